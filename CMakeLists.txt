@@ -36,13 +36,15 @@ function(akd_add_subdirectories)
 endfunction()
 
 # Each layer sees the headers of only those that it links.
+add_subdirectory(base)
 add_subdirectory(kernels)
+add_subdirectory(jobs)
 add_subdirectory(proto)
 add_subdirectory(backends)
 add_subdirectory(daemon)
 add_subdirectory(client)
 include(cmake/install.cmake)
-akd_quicken_small_calls(akd akd_backend akd_cpu akd_daemon akd_proto akd_wire)
+akd_quicken_small_calls(akd akd_backend akd_cpu akd_daemon akd_jobs akd_wire)
 
 if(AKD_BENCH OR AKD_TESTS)
   add_subdirectory(bench)

@@ -1,6 +1,6 @@
 add_library(akd_backend STATIC own_offsets.c reduction.c run.c workspace.c)
 target_include_directories(akd_backend PUBLIC .)
-target_link_libraries(akd_backend PUBLIC akd_proto Threads::Threads m)
+target_link_libraries(akd_backend PUBLIC akd_jobs Threads::Threads m)
 
 add_subdirectory(reference)
 add_subdirectory(suite)

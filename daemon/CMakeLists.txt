@@ -6,7 +6,7 @@ add_library(akd_daemon STATIC
   config.c
   link.c
   log.c
-  machine.c
+  placement.c
   systemd.c
   schedule/admission.c
   schedule/costs.c

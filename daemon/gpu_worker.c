@@ -10,7 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "machine.h"
+#include "placement.h"
 #include "server/server.h"
 #include "user/user.h"
 
@@ -92,7 +92,7 @@ int gpu_worker_tune(const char *device) {
 
 static void on_ready(void *context) {
     (void)context;
-    machine_hasten_thread();
+    placement_hasten_thread();
 }
 
 /* `status` is that of opening the back end. */

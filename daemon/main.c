@@ -13,6 +13,7 @@
 #include "gpu_worker.h"
 #include "log.h"
 #include "machine.h"
+#include "placement.h"
 #include "server/server.h"
 
 enum {
@@ -135,7 +136,7 @@ static void on_ready(void *context) {
     }
     log_line("version %s is serving %s with %s", AKD_VERSION, command->address.sun_path,
              command->cpu.backend.description);
-    machine_hasten_thread();
+    placement_hasten_thread();
     systemd_notify(&command->systemd, "READY=1");
 }
 

@@ -10,16 +10,9 @@ add_custom_command(
   COMMAND ${PROTOC_C} --proto_path=${CMAKE_CURRENT_SOURCE_DIR} --c_out=. akd.proto
   DEPENDS akd.proto)
 
-file(GLOB operations CONFIGURE_DEPENDS expression/*.c operations/*.c)
-add_library(akd_proto STATIC element_types.c failure.c job_check.c operations.c pages.c sorted_keys.c
-                             ${operations})
-target_include_directories(akd_proto PUBLIC .)
-target_link_libraries(akd_proto PUBLIC akd_kernel_headers)
-
-# What only the two ends of a socket need.
 add_library(akd_wire STATIC akd.pb-c.c array_file.c channel.c job_message.c ring.c socket_path.c)
 target_include_directories(akd_wire SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR}
                                                   ${PROTOBUF_C_INCLUDE_DIRS}
                                            PRIVATE ${XXHASH_INCLUDE_DIR})
 target_compile_definitions(akd_wire PUBLIC AKD_VERSION="${PROJECT_VERSION}")
-target_link_libraries(akd_wire PUBLIC akd_proto ${PROTOBUF_C_LIBRARY})
+target_link_libraries(akd_wire PUBLIC akd_jobs ${PROTOBUF_C_LIBRARY})

@@ -1,4 +1,4 @@
-/* The tables of proto/, for programs. */
+/* The tables of jobs/, for programs. */
 #include "akd.h"
 #include "operations.h"
 

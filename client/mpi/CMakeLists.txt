@@ -11,7 +11,7 @@ add_library(akd_mpi SHARED
 add_library(akd::mpi ALIAS akd_mpi)
 configure_file(akd_mpi.h ${PROJECT_BINARY_DIR}/include/akd_mpi.h COPYONLY)
 target_include_directories(akd_mpi PRIVATE .)
-target_link_libraries(akd_mpi PUBLIC akd::akd MPI::MPI_C PRIVATE akd_proto m)
+target_link_libraries(akd_mpi PUBLIC akd::akd MPI::MPI_C PRIVATE akd_jobs m)
 set_target_properties(akd_mpi PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
                                          INSTALL_RPATH $ORIGIN PUBLIC_HEADER akd_mpi.h)
 
@@ -24,7 +24,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
       add_library(akd_${name} OBJECT sort/merge_pair.c)
       target_compile_definitions(akd_${name} PRIVATE KEY_BITS=${bits} MERGE_PAIR=${name})
       target_compile_options(akd_${name} PRIVATE ${${isa}_flags})
-      target_link_libraries(akd_${name} PRIVATE akd_proto)
+      target_link_libraries(akd_${name} PRIVATE akd_jobs)
       target_link_libraries(akd_mpi PRIVATE akd_${name})
     endforeach()
   endforeach()

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "container.h"
-#include "machine.h"
+#include "placement.h"
 
 struct child {
     uv_process_t process;
@@ -80,9 +80,9 @@ static int spawn(uv_loop_t *loop, struct child *child, char **arguments, int soc
                                     .args = arguments,
                                     .stdio_count = CHILD_LIFELINE + 1,
                                     .stdio = descriptors};
-    machine_begin_spawning();
+    placement_begin_spawning();
     int error = uv_spawn(loop, &child->process, &options);
-    machine_end_spawning();
+    placement_end_spawning();
     return error;
 }
 

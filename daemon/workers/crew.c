@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "clock.h"
-#include "machine.h"
+#include "placement.h"
 
 enum {
     /* On other CPUs, before a thread gets on with its own work. */
@@ -103,7 +103,7 @@ void lane_sleep(struct lane *lane) {
 static void *run_lane(void *context) {
     struct lane *lane = context;
     if (lane->cpu >= 0)
-        machine_keep_to_cpu(lane->cpu);
+        placement_keep_to_cpu(lane->cpu);
     crew_lock(lane->crew);
     lane->crew->serve(lane);
     crew_unlock(lane->crew);
@@ -117,16 +117,16 @@ int crew_start(struct crew *crew, int count, void (*serve)(struct lane *lane)) {
         .lanes = aligned_alloc(_Alignof(struct lane), (size_t)count * sizeof(struct lane))};
     int error = crew->lanes ? 0 : ENOMEM;
     crew_lock(crew);
-    machine_begin_spawning();
+    placement_begin_spawning();
     while (!error && crew->count < count) {
         struct lane *lane = &crew->lanes[crew->count];
         *lane = (struct lane){
-            .number = crew->count, .cpu = machine_cpu_for(crew->count, count), .crew = crew};
+            .number = crew->count, .cpu = placement_cpu_for(crew->count, count), .crew = crew};
         sem_init(&lane->wake, 0, 0);
         error = pthread_create(&lane->thread, NULL, run_lane, lane);
         crew->count += !error;
     }
-    machine_end_spawning();
+    placement_end_spawning();
     crew_unlock(crew);
     return error;
 }

@@ -10,6 +10,7 @@
 #include "config.h"
 #include "container.h"
 #include "machine.h"
+#include "placement.h"
 #include "run.h"
 #include "schedule/fair_queue.h"
 #include "workers/crew.h"
@@ -163,7 +164,7 @@ static void tell_loop(struct threads *threads, const struct lane *lane) {
     bool is_home = lane->cpu >= 0 && lane->cpu == threads->home_cpu;
     threads->has_news = false;
     crew_unlock(&threads->crew);
-    machine_keep_loop_to_cpu(is_home ? lane->cpu : -1);
+    placement_keep_loop_to_cpu(is_home ? lane->cpu : -1);
     eventfd_write(threads->bell, 1);
     crew_lock(&threads->crew);
 }
@@ -227,7 +228,7 @@ static void start_trimming(struct threads *threads) {
 }
 
 static void on_idle(uv_timer_t *timer) {
-    machine_keep_loop_to_cpu(-1);
+    placement_keep_loop_to_cpu(-1);
     start_trimming(timer->data);
 }
 
@@ -289,7 +290,7 @@ static void prepared(uv_work_t *request, int status) {
 }
 
 static void run_inline(struct threads *threads, struct task *task) {
-    machine_keep_loop_to_cpu(-1);
+    placement_keep_loop_to_cpu(-1);
     task->failure.status = run_here(threads->backend, &threads->blocks, &task->job, NULL,
                                     &task->profile, &task->failure);
     task->profile.busy_ns = task->profile.run_ns = clock_ns() - task->arrival_ns;

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "machine.h"
+#include "placement.h"
 #include "test_daemon.h"
 
 static void put(const char *root, const char *group, const char *name, const char *text) {
@@ -53,7 +54,7 @@ static void *read_nice(void *nice) {
 TEST(a_hastened_thread_passes_on_its_nice_value) {
     setpriority(PRIO_PROCESS, 0, -3);
     int own = getpriority(PRIO_PROCESS, 0), inherited = own + 1;
-    machine_hasten_thread();
+    placement_hasten_thread();
     pthread_t thread;
     ck_assert_int_eq(pthread_create(&thread, NULL, read_nice, &inherited), 0);
     pthread_join(thread, NULL);

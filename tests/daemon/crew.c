@@ -2,7 +2,7 @@
 
 #include <sched.h>
 
-#include "machine.h"
+#include "placement.h"
 #include "test_daemon.h"
 
 enum {
@@ -53,7 +53,7 @@ TEST(a_call_brings_as_many_lanes_as_it_asks_for) {
 
 TEST(new_threads_do_not_inherit_the_cpu_that_the_loop_is_kept_to) {
     int cpus = allowed_cpus();
-    machine_keep_loop_to_cpu(sched_getcpu());
+    placement_keep_loop_to_cpu(sched_getcpu());
     ck_assert_int_eq(allowed_cpus(), 1);
     struct crew crew;
     ck_assert_int_eq(crew_start(&crew, cpus + 1, meet), 0);

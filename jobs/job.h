@@ -10,7 +10,7 @@
 #include "common/order.h"
 #include "element_types.h"
 
-/* X(CONSTANT, name, family). A row promises NAME_operation in proto/operations/, and then
+/* X(CONSTANT, name, family). A row promises NAME_operation in jobs/operations/, and then
  * reference_FAMILY, FAMILY_cases, cpu_plan_FAMILY and gpu_plan_FAMILY in backends/. Its place in
  * the list is its number on the wire. */
 #define OPERATION_LIST(X)                       \

@@ -1,16 +1,12 @@
 #include "machine.h"
 
 #include <limits.h>
-#include <pthread.h>
 #include <sched.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
-#include <uv.h>
 
 #include "counts.h"
 
@@ -99,81 +95,6 @@ int machine_threads(void) {
     return (int)smaller(own_limit(CGROUP_CPUS), cpus);
 }
 
-int machine_cpu_for(int thread, int threads) {
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0 || CPU_COUNT(&allowed) != threads)
-        return -1;
-    for (size_t cpu = 0;; cpu++)
-        if (CPU_ISSET(cpu, &allowed) && thread-- == 0)
-            return (int)cpu;
-}
-
-static bool keep_to_cpu(pid_t thread, int cpu) {
-    cpu_set_t only;
-    CPU_ZERO(&only);
-    CPU_SET((size_t)cpu, &only);
-    return sched_setaffinity(thread, sizeof only, &only) == 0;
-}
-
-void machine_keep_to_cpu(int cpu) {
-    keep_to_cpu(0, cpu);
-}
-
-static struct {
-    pthread_mutex_t lock;
-    _Atomic int cpu;   /* that it is kept to, or -1 */
-    cpu_set_t allowed; /* before that */
-} loop = {.lock = PTHREAD_MUTEX_INITIALIZER, .cpu = -1};
-
-static void place_loop(int cpu) {
-    pid_t thread = getpid();
-    if (cpu == loop.cpu ||
-        (loop.cpu < 0 && sched_getaffinity(thread, sizeof loop.allowed, &loop.allowed) != 0))
-        return;
-    if (cpu < 0 ? sched_setaffinity(thread, sizeof loop.allowed, &loop.allowed) == 0
-                : keep_to_cpu(thread, cpu))
-        loop.cpu = cpu;
-}
-
-/* It is only for speed, so nobody waits to do it. */
-void machine_keep_loop_to_cpu(int cpu) {
-    if (cpu == loop.cpu || pthread_mutex_trylock(&loop.lock) != 0)
-        return;
-    place_loop(cpu);
-    pthread_mutex_unlock(&loop.lock);
-}
-
-void machine_begin_spawning(void) {
-    pthread_mutex_lock(&loop.lock);
-    place_loop(-1);
-}
-
-void machine_end_spawning(void) {
-    pthread_mutex_unlock(&loop.lock);
-}
-
-/* libuv knows only of the process's own cgroup, and before 1.45 only of version 1. */
 uint64_t machine_memory_bytes(void) {
-    return (uint64_t)smaller((int64_t)uv_get_total_memory(), own_limit(CGROUP_BYTES));
-}
-
-/* From Linux 6.12 a short slice lets a thread go first. Older kernels ignore it. Threads and
- * processes that this one starts go back to the usual, unless that would also cost them a nice
- * value below 0, which they may have no right to take again. */
-void machine_hasten_thread(void) {
-    enum {
-        RESET_ON_FORK = 1,
-        SLICE_NS = 100000
-    };
-    int nice = getpriority(PRIO_PROCESS, 0);
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t runtime, deadline, period;
-    } attributes = {sizeof attributes, SCHED_OTHER, nice < 0 ? 0 : RESET_ON_FORK, nice,
-                    .runtime = SLICE_NS};
-    if (sched_getscheduler(0) == SCHED_OTHER)
-        syscall(SYS_sched_setattr, 0, &attributes, 0);
+    return (uint64_t)smaller(sysconf(_SC_PHYS_PAGES) * getpagesize(), own_limit(CGROUP_BYTES));
 }
