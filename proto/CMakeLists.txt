@@ -14,5 +14,6 @@ add_library(akd_wire STATIC akd.pb-c.c array_file.c channel.c job_message.c ring
 target_include_directories(akd_wire SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR}
                                                   ${PROTOBUF_C_INCLUDE_DIRS}
                                            PRIVATE ${XXHASH_INCLUDE_DIR})
+target_include_directories(akd_wire PUBLIC .)
 target_compile_definitions(akd_wire PUBLIC AKD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(akd_wire PUBLIC akd_jobs ${PROTOBUF_C_LIBRARY})
