@@ -5,7 +5,8 @@
  * may go on using it after fork().
  *
  * In an argument struct, set `size` to the struct's sizeof; every other field's zero value is its
- * default. Outputs are contiguous, in C order, and may overlap the inputs. */
+ * default. Such a struct may grow at its end, and a program built on an older header goes on
+ * working. Outputs are contiguous, in C order, and may overlap the inputs. */
 #ifndef AKD_H
 #define AKD_H
 
@@ -46,6 +47,10 @@ typedef struct akd_options {
     /* This client's share of a busy device beside its user's other clients, from 1 to 10000;
      * default: $AKD_WEIGHT, else 100. */
     int weight;
+    int : 32; /* where 0.1's struct had padding */
+    /* The most threads that a job on `local` may use, the caller's included. */
+    int threads;
+    int reserved; /* leave it zero */
 } akd_options;
 
 /* `options` may be NULL. The daemon is reached, or started, by the first call that needs it. */

@@ -42,7 +42,7 @@ struct akd_accumulator {
     struct job job; /* for one block */
     struct job_fields fields;
     char device[DEVICE_NAME_SIZE];
-    akd_profile *profile;
+    akd_profile *profile, total; /* the caller's, which may be shorter, is a copy of `total` */
 
     /* The stretch is `head`, up to the first whole leaf; `nodes`, up to `done`; and `waiting`. */
     int64_t start, done;
@@ -57,7 +57,8 @@ static akd_status open_accumulator(akd_client *client, const akd_reduce_args *ar
                                    akd_accumulator **opened, struct failure *failure) {
     TRY(check_given(client, "client", failure));
     TRY(check_given(opened, "accumulator", failure));
-    TRY(CHECK_STRUCT(akd_reduce_args, args, failure));
+    struct struct_room room;
+    TRY(READ_STRUCT(akd_reduce_args, args, &room, failure));
     if (args->profile)
         TRY(CHECK_STRUCT(akd_profile, args->profile, failure));
     akd_accumulator made = {.client = client,
@@ -124,8 +125,10 @@ static akd_status reduce_block(akd_accumulator *accumulator, const void *element
     call.job.data[SLOT_INPUT] = (void *)elements;
     call.job.data[SLOT_RESULT] = partial;
     TRY(call_run(accumulator->client, &call, NULL, failure));
-    if (accumulator->profile)
-        add_profile(accumulator->profile, &profile);
+    if (accumulator->profile) {
+        add_profile(&accumulator->total, &profile);
+        WRITE_STRUCT(accumulator->profile, &accumulator->total);
+    }
     return AKD_OK;
 }
 

@@ -33,24 +33,23 @@ void profile_export(const struct profile *profile, const struct job *job, const 
     if (!destination)
         return;
     double seconds = (double)profile->run_ns / NS_PER_SECOND;
-    *destination =
-        (akd_profile){.size = destination->size,
-                      .queued_us = microseconds_of(profile->queued_ns),
-                      .copy_us = microseconds_of(profile->copy_ns),
-                      .run_us = microseconds_of(profile->run_ns),
-                      .bytes_per_second = seconds > 0 ? (double)job_traffic(job) / seconds : 0,
-                      .launches = profile->launches,
-                      .traffic_bytes = profile->traffic_bytes,
-                      .workspace_bytes = profile->workspace_bytes,
-                      .batch = profile->batch};
-    snprintf(destination->device, sizeof destination->device, "%s", device);
-    snprintf(destination->reason, sizeof destination->reason, "%s", reason ? reason : "");
+    akd_profile whole = {.queued_us = microseconds_of(profile->queued_ns),
+                         .copy_us = microseconds_of(profile->copy_ns),
+                         .run_us = microseconds_of(profile->run_ns),
+                         .bytes_per_second = seconds > 0 ? (double)job_traffic(job) / seconds : 0,
+                         .launches = profile->launches,
+                         .traffic_bytes = profile->traffic_bytes,
+                         .workspace_bytes = profile->workspace_bytes,
+                         .batch = profile->batch};
+    snprintf(whole.device, sizeof whole.device, "%s", device);
+    snprintf(whole.reason, sizeof whole.reason, "%s", reason ? reason : "");
     for (uint32_t at = 0; at < profile->kernel_count && at < AKD_MAX_KERNELS; at++) {
         const struct kernel_time *time = &profile->kernels[at];
-        akd_kernel_time *kernel = &destination->kernels[destination->kernel_count++];
+        akd_kernel_time *kernel = &whole.kernels[whole.kernel_count++];
         *kernel = (akd_kernel_time){.launches = time->launches, .us = microseconds_of(time->ns)};
         snprintf(kernel->name, sizeof kernel->name, "%s", time->name);
     }
+    WRITE_STRUCT(destination, &whole);
 }
 
 /* ---- On this thread ---- */
@@ -228,20 +227,25 @@ akd_status call_try_device(akd_client *client, const char *device, struct failur
     return call_run(client, &call, NULL, failure);
 }
 
-static akd_status start(akd_client *client, call_builder *build, const void *args, akd_job **job) {
+static akd_status start(akd_client *client, call_builder *build, struct struct_type type,
+                        const void *args, akd_job **job) {
     struct call call;
     struct failure failure;
-    akd_status status = build(args, &call, &failure);
+    struct struct_room room;
+    args = struct_read(type, args, &room, &failure);
+    akd_status status = args ? build(args, &call, &failure) : failure_status(&failure);
     return publish(status == AKD_OK ? call_run(client, &call, job, &failure) : status, &failure);
 }
 
-akd_status call_operation(akd_client *client, call_builder *build, const void *args) {
-    return start(client, build, args, NULL);
+akd_status call_operation(akd_client *client, call_builder *build, struct struct_type type,
+                          const void *args) {
+    return start(client, build, type, args, NULL);
 }
 
-akd_status call_submit(akd_client *client, call_builder *build, const void *args, akd_job **job) {
+akd_status call_submit(akd_client *client, call_builder *build, struct struct_type type,
+                       const void *args, akd_job **job) {
     struct failure failure;
     TRY(publish(check_given(job, "job", &failure), &failure));
     *job = NULL;
-    return start(client, build, args, job);
+    return start(client, build, type, args, job);
 }

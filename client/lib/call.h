@@ -3,6 +3,7 @@
 #define AKD_CALL_H
 
 #include "client.h"
+#include "structs.h"
 
 /* How often a call's `interrupt` is asked. */
 #define INTERRUPT_PERIOD_NS (50 * NS_PER_MS)
@@ -24,17 +25,19 @@ struct call {
 /* Turns an operation's public arguments into a call. */
 typedef akd_status call_builder(const void *args, struct call *call, struct failure *failure);
 
-akd_status call_operation(akd_client *client, call_builder *build, const void *args);
-akd_status call_submit(akd_client *client, call_builder *build, const void *args, akd_job **job);
+akd_status call_operation(akd_client *client, call_builder *build, struct struct_type type,
+                          const void *args);
+akd_status call_submit(akd_client *client, call_builder *build, struct struct_type type,
+                       const void *args, akd_job **job);
 
 /* Defines akd_NAME and akd_submit_NAME, on build_NAME. */
-#define PUBLIC_OPERATION(name)                                                      \
-    akd_status akd_##name(akd_client *client, const akd_##name##_args *args) {      \
-        return call_operation(client, build_##name, args);                          \
-    }                                                                               \
-    akd_status akd_submit_##name(akd_client *client, const akd_##name##_args *args, \
-                                 akd_job **job) {                                   \
-        return call_submit(client, build_##name, args, job);                        \
+#define PUBLIC_OPERATION(name)                                                               \
+    akd_status akd_##name(akd_client *client, const akd_##name##_args *args) {               \
+        return call_operation(client, build_##name, STRUCT_TYPE(akd_##name##_args), args);   \
+    }                                                                                        \
+    akd_status akd_submit_##name(akd_client *client, const akd_##name##_args *args,          \
+                                 akd_job **job) {                                            \
+        return call_submit(client, build_##name, STRUCT_TYPE(akd_##name##_args), args, job); \
     }
 
 static inline uint32_t flag_if(bool condition, uint32_t flag) {

@@ -9,6 +9,7 @@
 
 #include "last_error.h"
 #include "remote.h"
+#include "structs.h"
 
 /* Each of a client's two pools keeps this much memory warm at most, or a sixteenth of the
  * machine's. */
@@ -73,8 +74,12 @@ static akd_status introduce(struct session *session, const akd_options *options,
 
 static akd_status configure(akd_client *client, const akd_options *options,
                             struct failure *failure) {
+    struct struct_room room;
     if (options)
-        TRY(CHECK_STRUCT(akd_options, options, failure));
+        TRY(READ_STRUCT(akd_options, options, &room, failure));
+    if (options && options->reserved)
+        return fail(failure, AKD_BAD_ARGUMENT, "`reserved` is %d, but must be 0",
+                    options->reserved);
     const char *device = options && options->device ? options->device : setting("AKD_DEVICE");
     const char *socket = options && options->socket ? options->socket : setting("AKD_SOCKET");
     TRY(device_name_copy(client->device, device ? device : "auto", failure));

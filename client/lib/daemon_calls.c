@@ -55,20 +55,20 @@ static akd_job_info job_of(const Akd__JobRecord *job) {
 }
 
 static void export_daemon(akd_client *client, const Akd__Daemon *daemon, akd_daemon_info *info) {
-    *info = (akd_daemon_info){.size = info->size,
-                              .pid = daemon->pid,
-                              .uptime_seconds = daemon->uptime_seconds,
-                              .threads = daemon->threads,
-                              .clients = daemon->clients,
-                              .buffers = daemon->buffers,
-                              .buffer_bytes = daemon->buffer_bytes,
-                              .workspace_bytes = daemon->workspace_bytes,
-                              .memory_limit = daemon->memory_limit,
-                              .jobs_active = daemon->jobs_active,
-                              .jobs_done = daemon->jobs_done,
-                              .jobs_failed = daemon->jobs_failed};
-    snprintf(info->version, sizeof info->version, "%s", daemon->version);
-    snprintf(info->socket, sizeof info->socket, "%s", client->session.dialer.address.sun_path);
+    akd_daemon_info whole = {.pid = daemon->pid,
+                             .uptime_seconds = daemon->uptime_seconds,
+                             .threads = daemon->threads,
+                             .clients = daemon->clients,
+                             .buffers = daemon->buffers,
+                             .buffer_bytes = daemon->buffer_bytes,
+                             .workspace_bytes = daemon->workspace_bytes,
+                             .memory_limit = daemon->memory_limit,
+                             .jobs_active = daemon->jobs_active,
+                             .jobs_done = daemon->jobs_done,
+                             .jobs_failed = daemon->jobs_failed};
+    snprintf(whole.version, sizeof whole.version, "%s", daemon->version);
+    snprintf(whole.socket, sizeof whole.socket, "%s", client->session.dialer.address.sun_path);
+    WRITE_STRUCT(info, &whole);
 }
 
 /* Hands what the answer holds to whichever visitors there are, and frees it. */
@@ -121,7 +121,8 @@ akd_status akd_daemon_status(akd_client *client, akd_daemon_info *info) {
 
 static akd_status inspect(akd_client *client, const akd_inspect_args *args,
                           struct failure *failure) {
-    TRY(CHECK_STRUCT(akd_inspect_args, args, failure));
+    struct struct_room room;
+    TRY(READ_STRUCT(akd_inspect_args, args, &room, failure));
     if (args->daemon)
         TRY(CHECK_STRUCT(akd_daemon_info, args->daemon, failure));
     Akd__Inspect wanted = AKD__INSPECT__INIT;

@@ -2,8 +2,6 @@
 #ifndef AKD_LAST_ERROR_H
 #define AKD_LAST_ERROR_H
 
-#include <stddef.h>
-
 #include "failure.h"
 
 void last_error_set(const struct failure *failure);
@@ -14,13 +12,6 @@ static inline akd_status publish(akd_status status, const struct failure *failur
         last_error_set(failure);
     return status;
 }
-
-/* Checks a public struct's first field. One from a newer header is fine while all that this
- * library does not know of is zero. */
-akd_status check_struct(const void *given, size_t known_size, const char *name,
-                        struct failure *failure);
-
-#define CHECK_STRUCT(type, given, failure) check_struct(given, sizeof(type), #type, failure)
 
 static inline akd_status check_given(const void *pointer, const char *name,
                                      struct failure *failure) {

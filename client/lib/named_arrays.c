@@ -14,6 +14,7 @@
 #include "pages.h"
 #include "questions.h"
 #include "residence.h"
+#include "structs.h"
 
 static akd_status write_file(akd_client *client, int descriptor, const akd_array *input,
                              struct job *job, const uint8_t *trailer, size_t trailer_bytes,
@@ -40,7 +41,8 @@ static akd_status write_file(akd_client *client, int descriptor, const akd_array
 
 static akd_status put(akd_client *client, const akd_put_args *args, struct failure *failure) {
     TRY(check_given(client, "client", failure));
-    TRY(CHECK_STRUCT(akd_put_args, args, failure));
+    struct struct_room room;
+    TRY(READ_STRUCT(akd_put_args, args, &room, failure));
     const akd_array *input = &args->input;
     struct job job = {0};
     bool scattered;
@@ -83,15 +85,16 @@ akd_status akd_put(akd_client *client, const akd_put_args *args) {
     return publish(put(client, args, &failure), &failure);
 }
 
-static void export_array(const Akd__Array *array, const void *data, akd_named_array *named) {
-    *named = (akd_named_array){.size = named->size,
-                               .array = {.data = data, .type = (akd_type)array->type}};
-    for (; named->array.rank < AKD_MAX_RANK && (size_t)named->array.rank < array->n_shape;
-         named->array.rank++)
-        named->array.shape[named->array.rank] = array->shape[named->array.rank];
-    snprintf(named->name, sizeof named->name, "%s", array->name);
-    snprintf(named->device, sizeof named->device, "%s", array->device);
-    snprintf(named->label, sizeof named->label, "%s", array->label);
+static akd_named_array named_array_of(const Akd__Array *array, const void *data) {
+    akd_named_array named = {.size = sizeof named,
+                             .array = {.data = data, .type = (akd_type)array->type}};
+    for (; named.array.rank < AKD_MAX_RANK && (size_t)named.array.rank < array->n_shape;
+         named.array.rank++)
+        named.array.shape[named.array.rank] = array->shape[named.array.rank];
+    snprintf(named.name, sizeof named.name, "%s", array->name);
+    snprintf(named.device, sizeof named.device, "%s", array->device);
+    snprintf(named.label, sizeof named.label, "%s", array->label);
+    return named;
 }
 
 /* Takes the descriptor if it succeeds. */
@@ -106,7 +109,8 @@ static akd_status map_file(akd_client *client, int descriptor, akd_named_array *
     Akd__Array *array;
     akd_status status = array_file_describe(start, whole.bytes, &array, failure);
     if (status == AKD_OK) {
-        export_array(array, start, found);
+        akd_named_array named = named_array_of(array, start);
+        WRITE_STRUCT(found, &named);
         akd__array__free_unpacked(array, NULL);
         session_lock(&client->session);
         status = shared_memory_adopt(&client->memory, descriptor, whole, found->device, failure);
@@ -153,8 +157,7 @@ static akd_status list(akd_client *client, void (*visit)(const akd_named_array *
     struct answer answer;
     TRY(ask(client, true, QUESTION_OF_KIND(LIST_ARRAYS), -1, &answer, failure));
     for (size_t at = 0; answer.content && at < answer.content->n_arrays; at++) {
-        akd_named_array named = {.size = sizeof named};
-        export_array(answer.content->arrays[at], NULL, &named);
+        akd_named_array named = named_array_of(answer.content->arrays[at], NULL);
         visit(&named, context);
     }
     answer_free(&answer);

@@ -31,7 +31,8 @@ static void release(void *context, void *memory) {
 static akd_status run_suite(akd_client *client, const akd_selftest_args *args, int64_t *passed,
                             struct failure *failure) {
     TRY(check_given(client, "client", failure));
-    TRY(CHECK_STRUCT(akd_selftest_args, args, failure));
+    struct struct_room room;
+    TRY(READ_STRUCT(akd_selftest_args, args, &room, failure));
     char device[DEVICE_NAME_SIZE], command[2 * DEVICE_NAME_SIZE];
     TRY(device_name_copy(device, args->device ? args->device : client->device, failure));
     snprintf(command, sizeof command, "akctl selftest --device %s", device);

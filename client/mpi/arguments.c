@@ -5,11 +5,6 @@
 /* libakd's limit on one job. */
 #define MAX_COUNT (INT64_C(1) << 40)
 
-enum {
-    /* No struct will grow to this, so a larger size was never set. */
-    MAX_STRUCT_BYTES = 4096
-};
-
 struct job_fields {
     AKD_JOB_FIELDS;
 };
@@ -28,14 +23,13 @@ bool check_count(struct team *team, int64_t count, const char *name) {
                      count);
 }
 
-/* One from a newer header is fine while all that this library does not know of is zero. */
-static bool check_size(struct team *team, const char *args, size_t known_size, const char *name) {
-    size_t size = *(const size_t *)args, known = known_size;
-    while (known < size && size <= MAX_STRUCT_BYTES && !args[known])
-        known++;
-    return known == size ||
-           team_fail(team, AKD_BAD_ARGUMENT, "`size` is %zu, but must be sizeof(%s), which is %zu",
-                     size, name, known_size);
+const void *read_arguments(struct team *team, struct struct_type type, const void *args,
+                           struct struct_room *room) {
+    struct failure failure;
+    args = struct_read(type, args, room, &failure);
+    if (!args)
+        team_fail(team, failure.status, "%s", failure.message);
+    return args;
 }
 
 static bool check_input(struct team *team, const akd_array *input) {
@@ -61,9 +55,8 @@ static bool check_input(struct team *team, const akd_array *input) {
     return check_array(team, input->data, count, (size_t)size, "input.data");
 }
 
-bool check_job(struct team *team, const void *args, size_t known_size, const char *name) {
-    if (!check_array(team, team->client, 1, 1, "client") ||
-        !check_array(team, args, 1, 1, "args") || !check_size(team, args, known_size, name))
+bool check_job(struct team *team, const void *args) {
+    if (!args || !check_array(team, team->client, 1, 1, "client"))
         return false;
     const struct job_fields *fields = args;
     if (fields->rows.along_axis || fields->rows.offsets)

@@ -3,11 +3,18 @@
 #ifndef AKD_MPI_ARGUMENTS_H
 #define AKD_MPI_ARGUMENTS_H
 
+#include "../lib/structs.h"
 #include "team.h"
 
-/* For a struct that begins with AKD_JOB_FIELDS. It sets the team's `self.count`. */
-bool check_job(struct team *team, const void *args, size_t known_size, const char *name);
-#define CHECK_JOB(team, type, args) check_job(team, args, sizeof(type), #type)
+FIRST_RELEASE(akd_mpi_sort_args, range);
+
+/* As struct_read. */
+const void *read_arguments(struct team *team, struct struct_type type, const void *args,
+                           struct struct_room *room);
+
+/* For what read_arguments gave, of a struct that begins with AKD_JOB_FIELDS. It sets the team's
+ * `self.count`. */
+bool check_job(struct team *team, const void *args);
 
 /* For an array that must be there unless it is empty. */
 bool check_array(struct team *team, const void *data, int64_t count, size_t alignment,

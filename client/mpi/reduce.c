@@ -27,8 +27,8 @@ static bool try_device(struct team *team, const akd_reduce_args *args) {
 
 static bool prepare(struct reduction *reduction, const akd_reduce_args *args) {
     struct team *team = &reduction->team;
-    if (!CHECK_JOB(team, akd_reduce_args, args) ||
-        !check_array(team, args->output, 1, 1, "output") || !try_device(team, args) ||
+    if (!check_job(team, args) || !check_array(team, args->output, 1, 1, "output") ||
+        !try_device(team, args) ||
         !team_check(team, akd_accumulator_open(team->client, args, &reduction->accumulator)))
         return false;
     akd_type type = args->input.type;
@@ -77,6 +77,8 @@ static bool give_state(void *context, int to) {
 
 static void reduce(struct reduction *reduction, const akd_reduce_args *args) {
     struct team *team = &reduction->team;
+    struct struct_room room;
+    args = read_arguments(team, STRUCT_TYPE(akd_reduce_args), args, &room);
     prepare(reduction, args);
     if (!team_meet(team))
         return;

@@ -20,7 +20,7 @@ struct selection {
 };
 
 static bool check_arguments(struct team *team, const akd_topk_args *args) {
-    if (!CHECK_JOB(team, akd_topk_args, args) || !check_count(team, args->k, "k"))
+    if (!check_job(team, args) || !check_count(team, args->k, "k"))
         return false;
     if (args->index_type != AKD_DEFAULT_TYPE && args->index_type != AKD_I64)
         return team_fail(team, AKD_BAD_TYPE, "index_type must be i64 across ranks");
@@ -130,8 +130,11 @@ static void select_top(struct selection *selection) {
 }
 
 akd_status akd_mpi_topk(akd_client *client, MPI_Comm comm, const akd_topk_args *args) {
-    struct selection selection = {.args = args};
-    if (team_open(&selection.team, client, comm))
+    struct selection selection = {0};
+    struct struct_room room;
+    if (team_open(&selection.team, client, comm)) {
+        selection.args = read_arguments(&selection.team, STRUCT_TYPE(akd_topk_args), args, &room);
         select_top(&selection);
+    }
     return team_close(&selection.team);
 }

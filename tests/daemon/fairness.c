@@ -29,7 +29,11 @@ static struct pair look(akd_client *client) {
 static akd_client *queue_jobs(const struct test_daemon *daemon, const char *name, int weight,
                               int count) {
     akd_client *client;
-    assert_ok(akd_connect(&(akd_options){sizeof(akd_options), daemon->socket, "cpu", name, weight},
+    assert_ok(akd_connect(&(akd_options){.size = sizeof(akd_options),
+                                         .socket = daemon->socket,
+                                         .device = "cpu",
+                                         .name = name,
+                                         .weight = weight},
                           &client));
     akd_reduce_args args = endless_args();
     args.input.shape[0] = 1;

@@ -72,7 +72,6 @@ akd_status akd_expression_type(const akd_expression *expression, akd_type *type)
 
 static akd_status build_map(const void *given, struct call *call, struct failure *failure) {
     const akd_map_args *args = given;
-    TRY(CHECK_STRUCT(akd_map_args, args, failure));
     TRY(begin(call, args, &args->expression, OPERATION_MAP, failure));
     if (!args->result_type)
         return fail(
@@ -85,7 +84,6 @@ static akd_status build_map(const void *given, struct call *call, struct failure
 
 static akd_status build_mapreduce(const void *given, struct call *call, struct failure *failure) {
     const akd_mapreduce_args *args = given;
-    TRY(CHECK_STRUCT(akd_mapreduce_args, args, failure));
     struct job reduction = {0};
     /* Only `initial` needs the type so soon, and finding it costs as much as a small job. */
     if (args->initial)

@@ -4,7 +4,6 @@
 #include "arrays.h"
 #include "call.h"
 #include "job_check.h"
-#include "last_error.h"
 
 static akd_status check_factors(const akd_matmul_args *args, struct failure *failure) {
     const akd_array *left = &args->input, *right = &args->right;
@@ -43,7 +42,6 @@ static akd_status describe_right(const akd_array *right, int64_t *numbers,
 
 static akd_status build_matmul(const void *given, struct call *call, struct failure *failure) {
     const akd_matmul_args *args = given;
-    TRY(CHECK_STRUCT(akd_matmul_args, args, failure));
     TRY(check_factors(args, failure));
     TRY(call_begin(call, args, OPERATION_MATMUL, failure));
     struct job *job = &call->job;

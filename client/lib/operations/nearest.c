@@ -2,11 +2,9 @@
 #include "operations/nearest.h"
 
 #include "call.h"
-#include "last_error.h"
 
 static akd_status build_nearest(const void *given, struct call *call, struct failure *failure) {
     const akd_nearest_args *args = given;
-    TRY(CHECK_STRUCT(akd_nearest_args, args, failure));
     if (args->input.rank != 2)
         return fail(failure, AKD_BAD_ARGUMENT, "the input has rank %d, but must be a matrix",
                     args->input.rank);

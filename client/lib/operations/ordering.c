@@ -1,6 +1,5 @@
 /* Sort, argsort, sort-by-key and top-k: each turns its arguments into a job. */
 #include "call.h"
-#include "last_error.h"
 
 static uint32_t order_flags(bool descending, bool nan_first) {
     return flag_if(descending, JOB_DESCENDING) | flag_if(nan_first, JOB_NAN_FIRST);
@@ -8,7 +7,6 @@ static uint32_t order_flags(bool descending, bool nan_first) {
 
 static akd_status build_sort(const void *given, struct call *call, struct failure *failure) {
     const akd_sort_args *args = given;
-    TRY(CHECK_STRUCT(akd_sort_args, args, failure));
     TRY(call_begin(call, args, OPERATION_SORT, failure));
     call->job.flags |= order_flags(args->descending, args->nan_first);
     call->job.data[SLOT_RESULT] = args->output;
@@ -17,7 +15,6 @@ static akd_status build_sort(const void *given, struct call *call, struct failur
 
 static akd_status build_argsort(const void *given, struct call *call, struct failure *failure) {
     const akd_argsort_args *args = given;
-    TRY(CHECK_STRUCT(akd_argsort_args, args, failure));
     TRY(call_begin(call, args, OPERATION_ARGSORT, failure));
     call->job.flags |= order_flags(args->descending, args->nan_first);
     call->job.index_type = args->index_type;
@@ -27,7 +24,6 @@ static akd_status build_argsort(const void *given, struct call *call, struct fai
 
 static akd_status build_sort_by_key(const void *given, struct call *call, struct failure *failure) {
     const akd_sort_by_key_args *args = given;
-    TRY(CHECK_STRUCT(akd_sort_by_key_args, args, failure));
     TRY(call_begin(call, args, OPERATION_SORT_BY_KEY, failure));
     struct job *job = &call->job;
     job->flags |= order_flags(args->descending, args->nan_first);
@@ -40,7 +36,6 @@ static akd_status build_sort_by_key(const void *given, struct call *call, struct
 
 static akd_status build_topk(const void *given, struct call *call, struct failure *failure) {
     const akd_topk_args *args = given;
-    TRY(CHECK_STRUCT(akd_topk_args, args, failure));
     TRY(call_begin(call, args, OPERATION_TOPK, failure));
     struct job *job = &call->job;
     job->flags |= order_flags(!args->smallest, args->nan_first) |

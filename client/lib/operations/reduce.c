@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "call.h"
-#include "last_error.h"
 #include "operations/scan.h"
 
 void reduce_args_to_job(const akd_reduce_args *args, struct job *job) {
@@ -17,7 +16,6 @@ void reduce_args_to_job(const akd_reduce_args *args, struct job *job) {
 
 static akd_status build_reduce(const void *given, struct call *call, struct failure *failure) {
     const akd_reduce_args *args = given;
-    TRY(CHECK_STRUCT(akd_reduce_args, args, failure));
     TRY(call_begin(call, args, OPERATION_REDUCE, failure));
     reduce_args_to_job(args, &call->job);
     call->job.data[SLOT_RESULT] = args->output;
@@ -26,7 +24,6 @@ static akd_status build_reduce(const void *given, struct call *call, struct fail
 
 static akd_status build_scan(const void *given, struct call *call, struct failure *failure) {
     const akd_scan_args *args = given;
-    TRY(CHECK_STRUCT(akd_scan_args, args, failure));
     TRY(call_begin(call, args, OPERATION_SCAN, failure));
     reduce_args_to_job(&(akd_reduce_args){.reduction = args->reduction,
                                           .skip_nan = args->skip_nan,

@@ -2,12 +2,10 @@
 #include "operations/search.h"
 
 #include "call.h"
-#include "last_error.h"
 
 static akd_status build_searchsorted(const void *given, struct call *call,
                                      struct failure *failure) {
     const akd_searchsorted_args *args = given;
-    TRY(CHECK_STRUCT(akd_searchsorted_args, args, failure));
     TRY(call_begin(call, args, OPERATION_SEARCHSORTED, failure));
     struct job *job = &call->job;
     job->flags |= flag_if(args->right, SEARCH_RIGHT);
@@ -21,7 +19,6 @@ static akd_status build_searchsorted(const void *given, struct call *call,
 
 static akd_status build_take(const void *given, struct call *call, struct failure *failure) {
     const akd_take_args *args = given;
-    TRY(CHECK_STRUCT(akd_take_args, args, failure));
     TRY(call_begin(call, args, OPERATION_TAKE, failure));
     struct job *job = &call->job;
     job->k = args->count;
@@ -33,7 +30,6 @@ static akd_status build_take(const void *given, struct call *call, struct failur
 
 static akd_status build_runs(const void *given, struct call *call, struct failure *failure) {
     const akd_runs_args *args = given;
-    TRY(CHECK_STRUCT(akd_runs_args, args, failure));
     TRY(call_begin(call, args, OPERATION_RUNS, failure));
     struct job *job = &call->job;
     job->k = args->capacity;
@@ -45,7 +41,6 @@ static akd_status build_runs(const void *given, struct call *call, struct failur
 
 static akd_status build_lexsort(const void *given, struct call *call, struct failure *failure) {
     const akd_lexsort_args *args = given;
-    TRY(CHECK_STRUCT(akd_lexsort_args, args, failure));
     TRY(call_begin(call, args, OPERATION_LEXSORT, failure));
     struct job *job = &call->job;
     job->flags |=

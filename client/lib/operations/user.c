@@ -194,7 +194,6 @@ static akd_status bind_arguments(struct user_call *call, const struct declaratio
 static akd_status build_launch(const void *given, struct user_call *call, struct failure *failure) {
     static const int64_t usual_blocks[3][3] = {{256, 1, 1}, {32, 8, 1}, {16, 4, 4}};
     const akd_launch_args *args = given;
-    TRY(CHECK_STRUCT(akd_launch_args, args, failure));
     TRY(begin(call, args, OPERATION_USER_KERNEL, &args->code, NULL, failure));
     int rank = args->rank ? args->rank : 1;
     if (rank < 1 || rank > 3)
@@ -221,7 +220,6 @@ static akd_status build_launch(const void *given, struct user_call *call, struct
 
 static akd_status build_fold(const akd_fold_args *args, enum operation operation,
                              struct user_call *call, struct failure *failure) {
-    TRY(CHECK_STRUCT(akd_fold_args, args, failure));
     TRY(begin(call, args, operation, &args->code, args->conversion, failure));
     struct declaration fold, conversion;
     TRY(declaration_read(args->code.source, DECLARED_OPERATOR, args->code.name, &fold, failure));
@@ -256,36 +254,39 @@ static akd_status build_scan_with(const void *args, struct user_call *call,
 static akd_status build_sort_with(const void *given, struct user_call *call,
                                   struct failure *failure) {
     const akd_sort_with_args *args = given;
-    TRY(CHECK_STRUCT(akd_sort_with_args, args, failure));
     TRY(begin(call, args, OPERATION_USER_SORT, &args->code, NULL, failure));
     struct declaration sort;
     TRY(declaration_read(args->code.source, DECLARED_COMPARISON, args->code.name, &sort, failure));
     return bind_arguments(call, &sort, (akd_argument[]){args->input, args->output}, failure);
 }
 
-static akd_status start(akd_client *client, user_builder *build, const void *args, akd_job **job) {
+static akd_status start(akd_client *client, user_builder *build, struct struct_type type,
+                        const void *args, akd_job **job) {
     struct user_call call = {0};
     struct failure failure;
-    akd_status status = build(args, &call, &failure);
+    struct struct_room room;
+    args = struct_read(type, args, &room, &failure);
+    akd_status status = args ? build(args, &call, &failure) : failure_status(&failure);
     if (status == AKD_OK)
         status = call_run(client, &call.call, job, &failure);
     free(call.heading);
     return publish(status, &failure);
 }
 
-static akd_status submit(akd_client *client, user_builder *build, const void *args, akd_job **job) {
+static akd_status submit(akd_client *client, user_builder *build, struct struct_type type,
+                         const void *args, akd_job **job) {
     struct failure failure;
     TRY(publish(check_given(job, "job", &failure), &failure));
     *job = NULL;
-    return start(client, build, args, job);
+    return start(client, build, type, args, job);
 }
 
 #define USER_OPERATION(name, args_type)                                                      \
     akd_status akd_##name(akd_client *client, const args_type *args) {                       \
-        return start(client, build_##name, args, NULL);                                      \
+        return start(client, build_##name, STRUCT_TYPE(args_type), args, NULL);              \
     }                                                                                        \
     akd_status akd_submit_##name(akd_client *client, const args_type *args, akd_job **job) { \
-        return submit(client, build_##name, args, job);                                      \
+        return submit(client, build_##name, STRUCT_TYPE(args_type), args, job);              \
     }
 
 USER_OPERATION(launch, akd_launch_args)

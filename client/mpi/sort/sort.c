@@ -50,7 +50,7 @@ akd_status akd_mpi_share(MPI_Comm comm, int64_t count, double weight, akd_mpi_ra
 }
 
 static bool check_arguments(struct team *team, const akd_mpi_sort_args *args) {
-    if (!CHECK_JOB(team, akd_mpi_sort_args, args) || !check_weight(team, args->weight) ||
+    if (!check_job(team, args) || !check_weight(team, args->weight) ||
         !check_count(team, args->capacity, "capacity"))
         return false;
     if (args->values && !args->value_size)
@@ -149,8 +149,11 @@ static void sort(struct sorting *sorting) {
 }
 
 akd_status akd_mpi_sort(akd_client *client, MPI_Comm comm, const akd_mpi_sort_args *args) {
-    struct sorting sorting = {.args = args};
-    if (team_open(&sorting.team, client, comm))
+    struct sorting sorting = {0};
+    struct struct_room room;
+    if (team_open(&sorting.team, client, comm)) {
+        sorting.args = read_arguments(&sorting.team, STRUCT_TYPE(akd_mpi_sort_args), args, &room);
         sort(&sorting);
+    }
     return team_close(&sorting.team);
 }

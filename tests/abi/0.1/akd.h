@@ -1,0 +1,625 @@
+/* libakd: sort, top-k and reduce on the machine's GPUs and CPU threads.
+ *
+ * A call returns AKD_OK or a code, and akd_last_error() then gives a sentence that names the
+ * cause. Nothing here prints, aborts or starts a thread. Threads may share a client, and a child
+ * may go on using it after fork().
+ *
+ * In an argument struct, set `size` to the struct's sizeof; every other field's zero value is its
+ * default. Outputs are contiguous, in C order, and may overlap the inputs. */
+#ifndef AKD_H
+#define AKD_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "akd_codes.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+/* ---- Names and errors ---- */
+
+const char *akd_version(void);
+/* Why this thread's latest failed call failed. Valid until the thread's next failure. */
+const char *akd_last_error(void);
+/* These give "BAD_TYPE", "f32" and "sum", or NULL for a value that is not in the enum. */
+const char *akd_status_name(akd_status status);
+const char *akd_type_name(akd_type type);
+const char *akd_reduction_name(akd_reduction reduction);
+/* Bytes in one element, or 0 for a value that is not a type. */
+size_t akd_type_size(akd_type type);
+/* The type that a reduction of `input` gives by default; AKD_DEFAULT_TYPE if it takes none. */
+akd_type akd_result_type(akd_reduction reduction, akd_type input);
+
+/* ---- Clients ---- */
+
+typedef struct akd_client akd_client;
+
+typedef struct akd_options {
+    size_t size;
+    const char *socket; /* default: $AKD_SOCKET, else the system's, else the user's own */
+    const char *device; /* for jobs that name none; default: $AKD_DEVICE, else "auto" */
+    const char *name;   /* shown by `akctl top`; default: the program's */
+    /* This client's share of a busy device beside its user's other clients, from 1 to 10000;
+     * default: $AKD_WEIGHT, else 100. */
+    int weight;
+} akd_options;
+
+/* `options` may be NULL. The daemon is reached, or started, by the first call that needs it. */
+akd_status akd_connect(const akd_options *options, akd_client **client);
+/* Cancels the client's jobs, and frees it and its shared memory. Takes NULL. */
+void akd_close(akd_client *client);
+
+/* Shared memory, aligned to a page and not zeroed. Jobs use any part of it with no copy. After
+ * fork(), parent and child see each other's writes to it. */
+akd_status akd_alloc(akd_client *client, size_t bytes, void **memory);
+/* Shared memory that a GPU keeps a copy of. It starts as `data`, or as zeros if that is NULL. Jobs
+ * on any part of it go to that device under `auto`, and there they read and write the device's copy
+ * alone. Read it only after akd_fetch, and let nothing but jobs write to it. On "cpu" it is plain
+ * shared memory. */
+akd_status akd_share(akd_client *client, const char *device, const void *data, size_t bytes,
+                     void **memory);
+/* Brings back what jobs have written on the device; AKD_DATA_LOST if its worker has died since. It
+ * does nothing to any other memory. */
+akd_status akd_fetch(akd_client *client, const void *memory);
+/* For what akd_alloc, akd_share and akd_get gave. Takes NULL. Jobs that still use the memory keep
+ * it until they end. */
+void akd_free(akd_client *client, const void *memory);
+
+/* ---- Arrays ---- */
+
+#define AKD_MAX_RANK 8
+
+typedef struct akd_array {
+    const void *data; /* the element whose indices are all 0 */
+    akd_type type;
+    int rank;
+    int64_t shape[AKD_MAX_RANK];
+    bool strided;                  /* false: contiguous, in C order */
+    int64_t strides[AKD_MAX_RANK]; /* in bytes, of any sign */
+} akd_array;
+
+akd_array akd_vector(akd_type type, const void *data, int64_t length);
+akd_array akd_matrix(akd_type type, const void *data, int64_t rows, int64_t columns);
+
+/* How a job cuts its input into rows. The zero value takes the whole array, in C order, as one. */
+typedef struct akd_rows {
+    bool along_axis;
+    int axis;               /* negative counts from the last */
+    const int64_t *offsets; /* row r of the flat array is [offsets[r], offsets[r + 1]) */
+    int64_t count;          /* ragged rows: one fewer than there are offsets */
+} akd_rows;
+
+akd_rows akd_axis(int axis);
+akd_rows akd_ragged(const int64_t *offsets, int64_t count);
+
+/* ---- Named arrays ----
+ *
+ * A named array is read-only, belongs to its user, and outlives the process that put it. */
+
+typedef struct akd_named_array {
+    size_t size;
+    char name[256];
+    akd_array array;
+    char device[32]; /* the GPU that keeps a copy, as for akd_share; empty for none */
+    char label[32];  /* a note. For AKD_TIME, NumPy's name for the type, such as "<M8[ns]" */
+} akd_named_array;
+
+typedef struct akd_put_args {
+    size_t size;
+    const char *name; /* from 1 to 255 bytes */
+    akd_array input;
+    const char *device, *label; /* may be NULL */
+    bool if_absent;             /* leave an array that already has the name */
+} akd_put_args;
+
+/* Copies the input. Those who hold an array that it replaces keep that. */
+akd_status akd_put(akd_client *client, const akd_put_args *args);
+/* Maps the array, with no copy, until akd_free(client, found->array.data). */
+akd_status akd_get(akd_client *client, const char *name, akd_named_array *found);
+akd_status akd_drop(akd_client *client, const char *name);
+/* Calls `visit` for each of the user's arrays, with no data. */
+akd_status akd_list(akd_client *client, void (*visit)(const akd_named_array *array, void *context),
+                    void *context);
+
+/* ---- Jobs ---- */
+
+#define AKD_MAX_KERNELS 16
+
+typedef struct akd_kernel_time {
+    char name[32];
+    uint64_t launches;
+    double us;
+} akd_kernel_time;
+
+/* Where a job ran and what it cost. */
+typedef struct akd_profile {
+    size_t size;
+    char device[32];
+    char reason[128]; /* why `auto` chose it; empty if it was named */
+    double queued_us;
+    double copy_us; /* to and from shared memory, and to and from the device */
+    double run_us;
+    double bytes_per_second;  /* of input and output, over run_us */
+    uint64_t launches;        /* GPU kernels */
+    uint64_t traffic_bytes;   /* read and written in device memory; counted on `sim` alone */
+    uint64_t workspace_bytes; /* taken beside the input and output */
+    uint64_t batch;           /* the jobs that ran as one with it, itself included; 0 if none did */
+    int kernel_count;
+    akd_kernel_time kernels[AKD_MAX_KERNELS]; /* by the GPU's own clock */
+} akd_profile;
+
+/* The fields that every job's arguments begin with.
+ *
+ *   device     "auto", "local", "cpu", "cuda:N", "hip:N", "opencl:N" or "sim"
+ *   timeout    seconds, after which the job ends with AKD_TIMED_OUT
+ *   profile    filled in when the job succeeds
+ *   interrupt  asked every 50 ms or so, on the thread that runs or waits for the job, whether to
+ *              cancel it */
+#define AKD_CALL_FIELDS               \
+    size_t size;                      \
+    const char *device;               \
+    double timeout;                   \
+    akd_profile *profile;             \
+    bool (*interrupt)(void *context); \
+    void *interrupt_context
+#define AKD_JOB_FIELDS \
+    AKD_CALL_FIELDS;   \
+    akd_array input;   \
+    akd_rows rows
+
+/* NaN goes last in both directions, unless `nan_first` is set. */
+typedef struct akd_sort_args {
+    AKD_JOB_FIELDS;
+    bool descending;
+    bool nan_first;
+    void *output; /* the input's shape and type */
+} akd_sort_args;
+
+/* Stable, in both directions. Indices count along the row, or in the flat array if ragged. */
+typedef struct akd_argsort_args {
+    AKD_JOB_FIELDS;
+    bool descending;
+    bool nan_first;
+    akd_type index_type; /* AKD_I64 (the default), AKD_U64, AKD_I32 or AKD_U32 */
+    void *indices;       /* the input's shape */
+} akd_argsort_args;
+
+/* Stable, in both directions. The input holds the keys. */
+typedef struct akd_sort_by_key_args {
+    AKD_JOB_FIELDS;
+    bool descending;
+    bool nan_first;
+    const void *values; /* one for each key, contiguous, in C order */
+    size_t value_size;  /* bytes in one value */
+    void *sorted_keys;  /* may be NULL */
+    void *sorted_values;
+} akd_sort_by_key_args;
+
+/* The first k of each row's stable sort, best first. The outputs have the input's shape, with k
+ * in place of the row's length. A short ragged row is padded with NaN (or 0) and index -1. */
+typedef struct akd_topk_args {
+    AKD_JOB_FIELDS;
+    int64_t k;
+    bool smallest;
+    bool nan_first;
+    bool reverse;        /* best last, and any padding first */
+    bool unsorted;       /* the same k, in their input order */
+    akd_type index_type; /* as for argsort; signed if ragged, and AKD_I64 with `ids` */
+    const int64_t *ids;  /* one for each element, contiguous: given back in place of indices */
+    void *values;        /* one of these two may be NULL */
+    void *indices;
+} akd_topk_args;
+
+/* One result for each row. */
+typedef struct akd_reduce_args {
+    AKD_JOB_FIELDS;
+    akd_reduction reduction;
+    bool skip_nan;
+    bool wrap;            /* integer sums and products are modular, and never AKD_OVERFLOW */
+    akd_type result_type; /* another float type for a float result, or integer for an integer */
+    /* One more element of each row, at index -1. It has the result's type for a sum or a product,
+     * and otherwise the input's. */
+    const void *initial;
+    void *output;
+} akd_reduce_args;
+
+/* Each row's running AKD_SUM, AKD_PROD, AKD_MIN or AKD_MAX. The other fields are a reduction's.
+ * What lies outside ragged rows becomes 0. */
+typedef struct akd_scan_args {
+    AKD_JOB_FIELDS;
+    akd_reduction reduction;
+    bool skip_nan;
+    bool wrap;
+    /* Each result leaves out its own element, so the first is `initial`: by default 0, 1, or the
+     * value that any element beats. */
+    bool exclusive;
+    akd_type result_type;
+    const void *initial;
+    void *output; /* the input's shape */
+} akd_scan_args;
+
+/* Where each query would go in the sorted, flat input: how many elements are below it. NaN is
+ * highest. If the input is not sorted, each answer is still from 0 to its length. */
+typedef struct akd_searchsorted_args {
+    AKD_JOB_FIELDS;
+    const void *queries; /* contiguous */
+    int64_t query_count;
+    akd_type query_type; /* the input's by default; another is compared exactly, by value */
+    bool right;          /* count the elements that equal it too */
+    akd_type index_type;
+    void *indices;
+} akd_searchsorted_args;
+
+/* The same elements of each row. An index that is negative counts from the end. */
+typedef struct akd_take_args {
+    AKD_JOB_FIELDS;
+    const void *indices; /* contiguous */
+    int64_t count;
+    akd_type index_type; /* any integer type; AKD_I64 by default */
+    void *output;        /* the input's shape, with `count` in place of the row's length */
+} akd_take_args;
+
+/* The first `capacity` runs of equal elements in the flat input. The zeros are equal, and so are
+ * NaNs. Past the last run, keys are 0 and offsets are the input's length. */
+typedef struct akd_runs_args {
+    AKD_JOB_FIELDS;
+    int64_t capacity;
+    void *keys;       /* each run's first element; may be NULL */
+    int64_t *offsets; /* capacity + 1 of them, as akd_ragged takes them */
+    int64_t *count;   /* of all the runs, which may be more than the capacity */
+} akd_runs_args;
+
+#define AKD_LEXSORT_KEYS 7
+
+/* A stable argsort by several keys, flat or ragged. The input is the least significant. */
+typedef struct akd_lexsort_args {
+    AKD_JOB_FIELDS;
+    struct {
+        akd_type type;
+        const void *data;     /* contiguous, with as many elements as the input */
+    } keys[AKD_LEXSORT_KEYS]; /* ever more significant, up to the first that is left zero */
+    bool descending;
+    bool nan_first;
+    akd_type index_type;
+    void *indices;
+} akd_lexsort_args;
+
+typedef enum akd_role {
+    AKD_ARRAY,      /* contiguous */
+    AKD_SCALAR,     /* one element, which is read during the call */
+    AKD_WEAK_SCALAR /* an i64, u64 or f64 that takes the other operand's type, as a number in the
+                       text does */
+} akd_role;
+
+typedef struct akd_variable {
+    const char *name;
+    akd_type type;
+    const void *data;
+    int64_t length; /* an array's, which must be the expression's */
+    akd_role role;
+} akd_variable;
+
+/* Such as "where(x > 0, a * x, i)", where `i` is the index. docs/expressions.md has the language.
+ */
+typedef struct akd_expression {
+    const char *text;
+    int64_t length;
+    const akd_variable *variables;
+    int variable_count;
+} akd_expression;
+
+/* Checks the expression, and gives the type that NumPy's rules would. */
+akd_status akd_expression_type(const akd_expression *expression, akd_type *type);
+
+/* In these two, `input` and `rows` are not used. */
+typedef struct akd_map_args {
+    AKD_JOB_FIELDS;
+    akd_expression expression;
+    akd_type result_type; /* needed: the expression is cast to it */
+    void *output;
+} akd_map_args;
+
+/* The other fields are those of a reduction of the whole map. */
+typedef struct akd_mapreduce_args {
+    AKD_JOB_FIELDS;
+    akd_expression expression;
+    akd_reduction reduction;
+    bool skip_nan;
+    bool wrap;
+    akd_type result_type;
+    const void *initial;
+    void *output;
+} akd_mapreduce_args;
+
+akd_status akd_sort(akd_client *client, const akd_sort_args *args);
+akd_status akd_argsort(akd_client *client, const akd_argsort_args *args);
+akd_status akd_sort_by_key(akd_client *client, const akd_sort_by_key_args *args);
+akd_status akd_topk(akd_client *client, const akd_topk_args *args);
+akd_status akd_reduce(akd_client *client, const akd_reduce_args *args);
+akd_status akd_scan(akd_client *client, const akd_scan_args *args);
+akd_status akd_map(akd_client *client, const akd_map_args *args);
+akd_status akd_mapreduce(akd_client *client, const akd_mapreduce_args *args);
+akd_status akd_searchsorted(akd_client *client, const akd_searchsorted_args *args);
+akd_status akd_take(akd_client *client, const akd_take_args *args);
+akd_status akd_runs(akd_client *client, const akd_runs_args *args);
+akd_status akd_lexsort(akd_client *client, const akd_lexsort_args *args);
+
+/* ---- Jobs in the background ----
+ *
+ * A submitted job uses its arrays and its profile until akd_wait or akd_cancel ends it. A job on
+ * `local` runs during the call that submits it. */
+
+typedef struct akd_job akd_job;
+
+akd_status akd_submit_sort(akd_client *client, const akd_sort_args *args, akd_job **job);
+akd_status akd_submit_argsort(akd_client *client, const akd_argsort_args *args, akd_job **job);
+akd_status akd_submit_sort_by_key(akd_client *client, const akd_sort_by_key_args *args,
+                                  akd_job **job);
+akd_status akd_submit_topk(akd_client *client, const akd_topk_args *args, akd_job **job);
+akd_status akd_submit_reduce(akd_client *client, const akd_reduce_args *args, akd_job **job);
+akd_status akd_submit_scan(akd_client *client, const akd_scan_args *args, akd_job **job);
+akd_status akd_submit_map(akd_client *client, const akd_map_args *args, akd_job **job);
+akd_status akd_submit_mapreduce(akd_client *client, const akd_mapreduce_args *args, akd_job **job);
+akd_status akd_submit_searchsorted(akd_client *client, const akd_searchsorted_args *args,
+                                   akd_job **job);
+akd_status akd_submit_take(akd_client *client, const akd_take_args *args, akd_job **job);
+akd_status akd_submit_runs(akd_client *client, const akd_runs_args *args, akd_job **job);
+akd_status akd_submit_lexsort(akd_client *client, const akd_lexsort_args *args, akd_job **job);
+
+#define AKD_FOREVER (-1.0)
+
+/* Waits up to `seconds`. AKD_PENDING leaves the job running; anything else is the job's result,
+ * and frees it. */
+akd_status akd_wait(akd_job *job, double seconds);
+/* Returns once nothing can write to the job's outputs, and frees it. Gives AKD_CANCELLED, or the
+ * job's own result if it came first. A cancelled job leaves its inputs as they were. */
+akd_status akd_cancel(akd_job *job);
+/* A descriptor for an event loop, owned by the client. When it is readable, call akd_wait(job, 0)
+ * on the client's jobs. */
+akd_status akd_event_descriptor(akd_client *client, int *descriptor);
+
+/* ---- Matrix products ---- */
+
+/* alpha × input × right + beta × addend. Each factor is a matrix, or has rank 3 and is a batch of
+ * them; a single matrix meets every one of a batch. Both have the same type of float. f16 and bf16
+ * are summed in f32. The last bits may differ between devices. */
+typedef struct akd_matmul_args {
+    AKD_JOB_FIELDS;      /* with no `rows` */
+    akd_array right;     /* aligned to its elements */
+    const double *alpha; /* 1 by default. If it is 0, the factors' values do not count */
+    double beta;
+    const void *addend;   /* like the output, and may be the output; not read if beta is 0 */
+    akd_type result_type; /* the input's by default; or AKD_F32, for f16 and bf16 */
+    void *output;         /* matrices × the input's rows × right's columns */
+} akd_matmul_args;
+
+akd_status akd_matmul(akd_client *client, const akd_matmul_args *args);
+akd_status akd_submit_matmul(akd_client *client, const akd_matmul_args *args, akd_job **job);
+
+/* ---- Nearest neighbours ---- */
+
+typedef enum akd_metric {
+    AKD_INNER_PRODUCT,
+    AKD_COSINE, /* 0 where either vector is zero */
+    AKD_L2      /* the squared distance: the smallest is best */
+} akd_metric;
+
+/* Each query's k best among the rows of the input, a matrix of f32, f16 or bf16. They come best
+ * first, with ties to the lowest index and NaN last. Leave `rows` as it is. */
+typedef struct akd_nearest_args {
+    AKD_JOB_FIELDS;
+    int64_t k;
+    akd_metric metric;
+    akd_type query_type; /* the input's, by default */
+    int64_t query_count;
+    const void *queries; /* contiguous, and each as long as a row */
+    const int64_t *ids;  /* one for each row: given back in place of indices */
+    float *scores;       /* query_count × k; one of these two may be NULL */
+    int64_t *indices;
+} akd_nearest_args;
+
+akd_status akd_nearest(akd_client *client, const akd_nearest_args *args);
+akd_status akd_submit_nearest(akd_client *client, const akd_nearest_args *args, akd_job **job);
+
+/* ---- Your own code ----
+ *
+ * Source in the dialect of <akd/device/user.h>, which docs/kernels.md describes. It is compiled on
+ * first use, and runs as you, in a disposable worker of your own daemon, and never on `local`.
+ * Under `auto` it runs where one of its arrays is resident, or else on `cpu`. */
+
+typedef struct akd_code {
+    const char *source;
+    const char *name; /* of an EACH, KERNEL, OPERATOR or COMPARISON in it */
+    const char *file; /* what messages and debuggers call the source; default: "kernel.c" */
+} akd_code;
+
+/* A contiguous array, or a value. A number is converted to its parameter's type, if that holds it.
+ */
+typedef struct akd_argument {
+    const void *data;
+    akd_type type; /* AKD_DEFAULT_TYPE for a struct */
+    size_t struct_size;
+    int64_t count;
+    bool is_value;
+    bool is_read_only; /* refuse code that would write to it */
+} akd_argument;
+
+akd_argument akd_buffer(akd_type type, const void *data, int64_t count);
+akd_argument akd_struct_buffer(size_t struct_size, const void *data, int64_t count);
+akd_argument akd_value(akd_type type, const void *data);
+akd_argument akd_struct_value(size_t struct_size, const void *data);
+
+typedef struct akd_launch_args {
+    AKD_CALL_FIELDS;
+    akd_code code;
+    int rank;         /* the range's axes: 1 (the default), 2 or 3 */
+    int64_t range[3]; /* x, y and z; x is the fastest */
+    int block[3];     /* its threads are a multiple of 64, up to 1024; by default 256 */
+    const akd_argument *arguments;
+    int argument_count;
+} akd_launch_args;
+
+/* A reduction has one output, and a scan one for each element. */
+typedef struct akd_fold_args {
+    AKD_CALL_FIELDS;
+    akd_code code;
+    const char *conversion; /* may name a CONVERSION, which each element goes through first */
+    akd_argument input, output;
+    const void *initial; /* may be NULL. It has the output's type, and goes first */
+    bool exclusive;      /* for a scan, which then needs `initial` */
+} akd_fold_args;
+
+/* Stable. */
+typedef struct akd_sort_with_args {
+    AKD_CALL_FIELDS;
+    akd_code code;
+    akd_argument input, output;
+} akd_sort_with_args;
+
+akd_status akd_launch(akd_client *client, const akd_launch_args *args);
+akd_status akd_reduce_with(akd_client *client, const akd_fold_args *args);
+akd_status akd_scan_with(akd_client *client, const akd_fold_args *args);
+akd_status akd_sort_with(akd_client *client, const akd_sort_with_args *args);
+akd_status akd_submit_launch(akd_client *client, const akd_launch_args *args, akd_job **job);
+akd_status akd_submit_reduce_with(akd_client *client, const akd_fold_args *args, akd_job **job);
+akd_status akd_submit_scan_with(akd_client *client, const akd_fold_args *args, akd_job **job);
+akd_status akd_submit_sort_with(akd_client *client, const akd_sort_with_args *args, akd_job **job);
+
+/* ---- Reducing more than fits in memory ----
+ *
+ * An accumulator takes one long row in pieces of any size, and gives the bits that akd_reduce
+ * would give for the whole. One thread at a time may use it. */
+
+typedef struct akd_accumulator akd_accumulator;
+
+/* Of `args->input`, only the type is read; `rows` and `output` are not. The profile, if any, adds
+ * up all the pieces. */
+akd_status akd_accumulator_open(akd_client *client, const akd_reduce_args *args,
+                                akd_accumulator **accumulator);
+akd_status akd_accumulator_add(akd_accumulator *accumulator, const void *elements, int64_t count);
+/* The reduction of all that has been added so far. */
+akd_status akd_accumulator_result(akd_accumulator *accumulator, void *output);
+/* Takes NULL. */
+void akd_accumulator_close(akd_accumulator *accumulator);
+
+/* Several accumulators with the same arguments, in any processes, can each take a stretch of the
+ * row. Each seeks to its stretch before it adds anything, and the one that starts at 0 adds the
+ * others' saved states, in order. A state is plain bytes, for the same version of libakd. */
+typedef struct akd_accumulator_state {
+    uint64_t opaque[1536];
+} akd_accumulator_state;
+
+akd_status akd_accumulator_seek(akd_accumulator *accumulator, int64_t position);
+akd_status akd_accumulator_save(akd_accumulator *accumulator, akd_accumulator_state *state);
+akd_status akd_accumulator_add_saved(akd_accumulator *accumulator,
+                                     const akd_accumulator_state *state);
+
+/* ---- The daemon and its devices ---- */
+
+typedef struct akd_device_info {
+    const char *id;      /* "cuda:0"; just "cuda" for a driver that offers no device */
+    const char *name;    /* the maker's name for it */
+    const char *problem; /* why it is unusable and what to install, or NULL */
+    bool emulated;       /* GPU code on a CPU, which `auto` never picks */
+    uint64_t memory_bytes;
+    uint64_t reserved_bytes; /* for jobs under way, and what only the device has a copy of */
+    uint64_t jobs_active, jobs_done;
+    double busy_seconds;
+    uint64_t restarts; /* of its worker */
+} akd_device_info;
+
+/* Calls `visit` for each device. What it is given lasts until it returns. */
+akd_status akd_devices(akd_client *client,
+                       void (*visit)(const akd_device_info *device, void *context), void *context);
+
+typedef struct akd_daemon_info {
+    size_t size;
+    char version[32];
+    char socket[108];
+    int64_t pid;
+    double uptime_seconds;
+    uint64_t threads;
+    uint64_t clients; /* the one that asks included */
+    uint64_t buffers;
+    uint64_t buffer_bytes;
+    uint64_t workspace_bytes; /* in use, or kept for the next job */
+    uint64_t memory_limit;    /* on buffers and workspace together */
+    uint64_t jobs_active;
+    uint64_t jobs_done;
+    uint64_t jobs_failed;
+} akd_daemon_info;
+
+typedef struct akd_client_info {
+    uint64_t number;
+    uint32_t user;
+    int64_t pid;
+    const char *name; /* as the client gave it: any bytes */
+    uint32_t weight;
+    uint64_t buffer_bytes;
+    uint64_t jobs_active, jobs_done;
+    double busy_seconds;
+} akd_client_info;
+
+typedef struct akd_job_info {
+    uint64_t number, client;
+    const char *client_name;
+    const char *operation;
+    akd_type type;
+    int64_t elements;
+    const char *device;                /* empty until it has one */
+    akd_status status;                 /* AKD_PENDING while it is under way */
+    bool waits_for_room;               /* in a quota, or in its device's memory */
+    double arrival_us;                 /* since the daemon started */
+    double queued_us, copy_us, run_us; /* once it has ended */
+} akd_job_info;
+
+/* All are optional. The clients and jobs are those of the caller's own user, or everyone's for
+ * root and the daemon's owner, up to 4096 of each. The devices are those found so far. */
+typedef struct akd_inspect_args {
+    size_t size;
+    akd_daemon_info *daemon; /* filled in first */
+    void (*visit_device)(const akd_device_info *device, void *context);
+    void (*visit_client)(const akd_client_info *client, void *context);
+    void (*visit_job)(const akd_job_info *job, void *context);
+    void *context;
+    bool history; /* the latest jobs to have ended, in place of those under way */
+} akd_inspect_args;
+
+/* None of these starts a daemon. akd_daemon_cancel takes a job's number from akd_daemon_inspect.
+ * akd_daemon_stop returns once the daemon has gone. */
+akd_status akd_daemon_status(akd_client *client, akd_daemon_info *info);
+akd_status akd_daemon_inspect(akd_client *client, const akd_inspect_args *args);
+akd_status akd_daemon_cancel(akd_client *client, uint64_t number);
+akd_status akd_daemon_stop(akd_client *client);
+
+/* Searches for the fastest tile sizes on a GPU, which takes minutes, and keeps them for later jobs.
+ * `report` gets lines of text that say what was chosen. Only the daemon's owner or root may. */
+akd_status akd_tune(akd_client *client, const char *device,
+                    void (*report)(const char *text, void *context), void *context);
+
+typedef struct akd_selftest_args {
+    size_t size;
+    const char *device;
+    uint64_t seed;
+    int64_t cases;      /* random cases, after the fixed ones; default 1000 */
+    int64_t max_length; /* elements in the largest case; default 2^20 */
+    const char *only;   /* run the cases whose description holds this text */
+    /* Told each case's description before it runs. */
+    void (*progress)(const char *description, void *context);
+    void *progress_context;
+} akd_selftest_args;
+
+/* Compares a device with the plain reference, bit for bit, and counts the cases that passed. It
+ * stops at the first that does not, with AKD_WRONG_RESULT and the command that repeats it. */
+akd_status akd_selftest(akd_client *client, const akd_selftest_args *args, int64_t *passed);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+
+#endif

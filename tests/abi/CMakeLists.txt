@@ -1,0 +1,4 @@
+akd_python_test(abi .)
+akd_check_test(structs SOURCES structs.c ${PROJECT_SOURCE_DIR}/client/lib/structs.c
+                       LIBRARIES akd_test_support)
+target_include_directories(test-structs PRIVATE ${PROJECT_SOURCE_DIR}/client/lib)
