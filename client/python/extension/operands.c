@@ -101,7 +101,8 @@ static bool describe_deep(struct input *input, struct job_fields *fields) {
     for (int axis = 0; axis < PyArray_NDIM(contiguous); axis++)
         fields->input.shape[(axis >= input->axis) + (axis > input->axis)] *=
             PyArray_DIM(contiguous, axis);
-    fields->rows.axis = 1;
+    if (input->axis >= 0)
+        fields->rows = akd_axis(1);
     return true;
 }
 
@@ -115,7 +116,6 @@ static void face_forward(akd_array *array, int axis) {
 static bool describe(struct input *input, enum input_freedom freedom, struct job_fields *fields) {
     PyArrayObject *array = input->array;
     int rank = PyArray_NDIM(array);
-    fields->rows.along_axis = input->axis >= 0;
     if (rank > AKD_MAX_RANK)
         return describe_deep(input, fields);
 
@@ -123,7 +123,8 @@ static bool describe(struct input *input, enum input_freedom freedom, struct job
         input->axis >= 0 ? freedom != KEEP_LAYOUT : freedom == ANY_SEQUENCE && !input->offsets;
     input->transposed =
         may_transpose && PyArray_IS_F_CONTIGUOUS(array) && !PyArray_IS_C_CONTIGUOUS(array);
-    fields->rows.axis = input->transposed ? rank - 1 - input->axis : input->axis;
+    if (input->axis >= 0)
+        fields->rows = akd_axis(input->transposed ? rank - 1 - input->axis : input->axis);
     fields->input.data = PyArray_DATA(array);
     fields->input.type = input->type;
     fields->input.rank = rank;
