@@ -111,6 +111,10 @@ static void trim(struct shared_memory *memory, size_t limit) {
     }
 }
 
+void shared_memory_trim(struct shared_memory *memory) {
+    trim(memory, 0);
+}
+
 /* ---- Parts ---- */
 
 static size_t part_size(size_t bytes) {

@@ -35,6 +35,8 @@ struct hold {
 void shared_memory_init(struct shared_memory *memory, struct session *session, size_t idle_limit,
                         size_t largest);
 void shared_memory_clear(struct shared_memory *memory);
+/* Gives back every buffer that neither the caller nor a job holds. */
+void shared_memory_trim(struct shared_memory *memory);
 
 akd_status shared_memory_check_size(const struct shared_memory *memory, size_t bytes,
                                     struct failure *failure);
