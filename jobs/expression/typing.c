@@ -1,6 +1,7 @@
 #include "expression/typing.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -235,13 +236,18 @@ static struct value multiply_out(struct builder *builder, struct value base, int
     return product;
 }
 
+static __int128 constant_as_integer(const struct step *step, akd_type type) {
+    return type == AKD_U64 ? (__int128)step->bits : (int64_t)step->bits;
+}
+
+static double constant_as_f64(const struct step *step, akd_type type) {
+    return type == AKD_F64 ? f64_of_bits(step->bits) : (double)constant_as_integer(step, type);
+}
+
 static struct value raise(struct builder *builder, struct value base, struct value exponent,
                           akd_type type) {
     const struct step *known = as_constant(builder, exponent);
-    double power = !known                     ? __builtin_nan("")
-                   : exponent.type == AKD_F64 ? f64_of_bits(known->bits)
-                   : exponent.type == AKD_U64 ? (double)known->bits
-                                              : (double)(int64_t)known->bits;
+    double power = known ? constant_as_f64(known, exponent.type) : NAN;
     if (power < 0 && !type_is_float(type))
         return complain(builder, AKD_BAD_ARGUMENT,
                         "an integer has no negative powers: make it a float");
@@ -268,6 +274,63 @@ static struct value negate_constant(struct builder *builder, struct value value)
                                                : constant(builder, AKD_I64, 0 - bits));
 }
 
+static bool fits_64_bits(__int128 number) {
+    return number >= INT64_MIN && number <= UINT64_MAX;
+}
+
+/* False if it has more than 64 bits. */
+static bool raise_exactly(__int128 base, __int128 exponent, __int128 *power) {
+    /* Only the parity of a larger exponent matters to a power that can fit. */
+    exponent = exponent > 64 ? 64 + exponent % 2 : exponent;
+    for (*power = 1; exponent > 0; exponent--)
+        if (__builtin_mul_overflow(*power, base, power) || !fits_64_bits(*power))
+            return false;
+    return true;
+}
+
+/* Python's arithmetic on two of its integers, but a divisor of 0 gives 0, as it does in an array.
+ */
+static struct value fold_integers(struct builder *builder, enum step_kind kind, __int128 one,
+                                  __int128 other) {
+    __int128 result = 0;
+    bool fits = true;
+    if (kind == STEP_add || kind == STEP_subtract) {
+        result = kind == STEP_add ? one + other : one - other;
+    } else if (kind == STEP_multiply) {
+        fits = !__builtin_mul_overflow(one, other, &result);
+    } else if (kind == STEP_pow) {
+        fits = raise_exactly(one, other, &result);
+    } else if (other != 0) {
+        __int128 quotient = one / other - (one % other != 0 && (one < 0) != (other < 0));
+        result = kind == STEP_floor_divide ? quotient : one - quotient * other;
+    }
+    if (!fits || !fits_64_bits(result))
+        return complain(builder, AKD_OVERFLOW, "an integer has more than 64 bits: make it a float");
+    return weak_if(true,
+                   constant(builder, result > INT64_MAX ? AKD_U64 : AKD_I64, (uint64_t)result));
+}
+
+/* Python works out the arithmetic between its own numbers before NumPy sees them, so 2**-1 is 0.5
+ * and 10**20 does not wrap round. This does the same, and is false for any other step. */
+static bool fold(struct builder *builder, enum step_kind kind, struct value one, struct value other,
+                 struct value *folded) {
+    const struct step *left = as_constant(builder, one), *right = as_constant(builder, other);
+    if (!one.is_weak || !other.is_weak || !left || !right)
+        return false;
+    bool has_float = type_is_float(one.type) || type_is_float(other.type);
+    if (kind == STEP_pow && (has_float || constant_as_integer(right, other.type) < 0)) {
+        double power = pow(constant_as_f64(left, one.type), constant_as_f64(right, other.type));
+        *folded = weak_if(true, constant(builder, AKD_F64, bits_of_f64(power)));
+        return true;
+    }
+    if (has_float || !(kind == STEP_add || kind == STEP_subtract || kind == STEP_multiply ||
+                       kind == STEP_floor_divide || kind == STEP_remainder || kind == STEP_pow))
+        return false;
+    *folded = fold_integers(builder, kind, constant_as_integer(left, one.type),
+                            constant_as_integer(right, other.type));
+    return true;
+}
+
 /* The type that a step works in, or AKD_DEFAULT_TYPE if it takes none such. */
 static akd_type working_type(enum step_kind kind, struct value one, struct value other) {
     akd_type type = promote(one, other);
@@ -291,6 +354,9 @@ struct value value_apply(struct builder *builder, enum step_kind kind, struct va
         return compare(builder, kind, one, other);
     if (kind == STEP_negate && one.is_weak && as_constant(builder, one))
         return negate_constant(builder, one);
+    struct value folded;
+    if (fold(builder, kind, one, other, &folded))
+        return folded;
     bool is_weak = one.is_weak && other.is_weak;
     akd_type type = working_type(kind, one, other);
     if (type == AKD_DEFAULT_TYPE)
