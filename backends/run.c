@@ -5,6 +5,7 @@
 #include "counts.h"
 #include "float_mode.h"
 #include "job_check.h"
+#include "operations/scan.h"
 
 /* What one step of a commit copies. */
 #define COMMIT_STEP_BYTES (INT64_C(1) << 20)
@@ -34,6 +35,7 @@ static akd_status move_to_workspace(struct run *run, enum slot slot, struct fail
 static akd_status copy_offsets(struct run *run, int64_t *steps, struct failure *failure) {
     run->offsets = (struct own_offsets){.job = &run->moved, .shared = job_offsets(run->job)};
     TRY(move_to_workspace(run, SLOT_OFFSETS, failure));
+    scan_note_in_place(&run->moved);
     if (own_offsets_steps(&run->offsets) > 1)
         *steps = own_offsets_steps(&run->offsets);
     else

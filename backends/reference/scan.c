@@ -116,7 +116,10 @@ static bool scan_row(const struct job *job, int64_t index) {
 akd_status reference_scan(const struct job *job, struct workspace *workspace,
                           struct failure *failure) {
     (void)workspace;
-    memset(job->data[SLOT_RESULT], 0, (size_t)job->bytes[SLOT_RESULT]);
+    if (job_has(job, SCAN_KEEPS_OUTSIDE) && job_has(job, JOB_RAGGED))
+        memcpy(job->data[SLOT_RESULT], job->data[SLOT_INPUT], (size_t)job->bytes[SLOT_RESULT]);
+    else
+        memset(job->data[SLOT_RESULT], 0, (size_t)job->bytes[SLOT_RESULT]);
     for (int64_t index = 0; index < job_rows(job); index++)
         if (!scan_row(job, index))
             return scan_fail(job, index, failure);

@@ -15,6 +15,16 @@ static uint64_t worst_element(akd_type type, bool largest) {
     return largest ? sign + (format.kind == KIND_TIME) : sign - 1;
 }
 
+static bool output_can_be_input(const struct job *job) {
+    return job->stride == 1 && type_size(job->type) == type_size(job->result_type);
+}
+
+void scan_note_in_place(struct job *job) {
+    if (job->operation == OPERATION_SCAN && job_has(job, JOB_RAGGED) && job->data[SLOT_INPUT] &&
+        job->data[SLOT_INPUT] == job->data[SLOT_RESULT] && output_can_be_input(job))
+        job->flags |= SCAN_KEEPS_OUTSIDE;
+}
+
 static akd_status measure_scan(struct job *job, struct failure *failure) {
     TRY(job_check_reduction(job, failure));
     if (job->reduction > AKD_MAX)
@@ -25,6 +35,11 @@ static akd_status measure_scan(struct job *job, struct failure *failure) {
         job->initial = worst_element(job->type, job->reduction == AKD_MAX);
     }
     job_size_slot(job, SLOT_RESULT, job->result_type, job_elements(job));
+    scan_note_in_place(job);
+    if (job_has(job, SCAN_KEEPS_OUTSIDE) && !output_can_be_input(job))
+        return fail(failure, AKD_BAD_ARGUMENT,
+                    "to keep what lies outside its rows, a scan needs a contiguous input with "
+                    "elements as large as the output's");
     if (!job_has(job, SCAN_PIECE))
         return AKD_OK;
     if (job_has(job, JOB_RAGGED) || job_rows(job) != 1)
@@ -42,7 +57,8 @@ static int64_t scan_workspace(const struct job *job) {
 const struct operation_entry scan_operation = {
     .name = "scan",
     .slot_names = {"input", "offsets", [SLOT_RESULT] = "output", [SLOT_SCAN_CARRY] = "carry"},
-    .flags = JOB_RAGGED | JOB_SKIP_NAN | JOB_WRAP | JOB_INITIAL | SCAN_EXCLUSIVE | SCAN_PIECE,
+    .flags = JOB_RAGGED | JOB_SKIP_NAN | JOB_WRAP | JOB_INITIAL | SCAN_EXCLUSIVE | SCAN_PIECE |
+             SCAN_KEEPS_OUTSIDE,
     .is_row_wise = true,
     .one_pass = true,
     .workspace_bytes = scan_workspace,

@@ -13,10 +13,18 @@
 #define SCAN_PIECE (JOB_OWN_FLAG << 1)
 #define SLOT_SCAN_CARRY SLOT_INDICES
 
+/* Outside ragged rows, the output is the input's bytes and not 0. The input is contiguous, and its
+ * elements are as large as the output's. */
+#define SCAN_KEEPS_OUTSIDE (JOB_OWN_FLAG << 2)
+
 enum {
     SCAN_CARRY_NUMBERS = 2,
     SCAN_PIECE_LEAST_TILES = 2
 };
+
+/* Sets SCAN_KEEPS_OUTSIDE in a ragged scan whose output is its input, and leaves any other job as
+ * it is. It must see the operands before either is moved to a copy. */
+void scan_note_in_place(struct job *job);
 
 /* The failure for an output that does not fit, in any row. */
 akd_status scan_fail(const struct job *job, int64_t row, struct failure *failure);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "cpu/scan/plan.h"
+#include "operations/scan.h"
 
 enum {
     /* A stretch stays in the second cache between its two passes. */
@@ -117,10 +118,16 @@ static void continue_row(struct scan *scan, int64_t row, int64_t index, int64_t 
     }
 }
 
-static void clear(const struct job *job, int64_t first, int64_t end) {
+static void fill_outside(const struct job *job, int64_t first, int64_t end) {
+    if (first >= end)
+        return;
     int64_t size = type_size(job->result_type);
-    if (first < end)
-        memset((char *)job->data[SLOT_RESULT] + first * size, 0, (size_t)((end - first) * size));
+    char *output = (char *)job->data[SLOT_RESULT] + first * size;
+    size_t bytes = (size_t)((end - first) * size);
+    if (job_has(job, SCAN_KEEPS_OUTSIDE))
+        memcpy(output, (const char *)job->data[SLOT_INPUT] + first * size, bytes);
+    else
+        memset(output, 0, bytes);
 }
 
 static void step(struct plan *plan, int64_t index, int lane) {
@@ -140,8 +147,8 @@ static void step(struct plan *plan, int64_t index, int lane) {
         scan->kernel->end_stream();
 
     int64_t rows_begin = row_begin(job, 0), rows_end = row_begin(job, job_rows(job));
-    clear(job, begin, rows_begin < end ? rows_begin : end);
-    clear(job, rows_end > begin ? rows_end : begin, end);
+    fill_outside(job, begin, rows_begin < end ? rows_begin : end);
+    fill_outside(job, rows_end > begin ? rows_end : begin, end);
 }
 
 akd_status scan_plan_along(struct scan *scan, struct workspace *workspace,

@@ -83,16 +83,24 @@ static void plan_class(const struct row_class *batch, void *context) {
              job->bytes[SLOT_SCAN_CARRY]);
 }
 
+static void fill_outside(struct gpu_plan *plan, const struct gpu_job *job, int64_t first,
+                         int64_t end) {
+    int64_t size = type_size(job->job.result_type), bytes = (end - first) * size;
+    struct gpu_pointer output = gpu_offset(job->operands[SLOT_RESULT], first * size);
+    if (job_has(&job->job, SCAN_KEEPS_OUTSIDE))
+        gpu_copy(plan, output, gpu_offset(job->operands[SLOT_INPUT], first * size), bytes);
+    else
+        gpu_fill(plan, output, 0, bytes);
+}
+
 void gpu_plan_scan(struct gpu_plan *plan, const struct gpu_job *job) {
     const struct job *shape = &job->job;
     if (reduction_needs_f64(shape) && !gpu_traits(plan)->has_f64)
         gpu_refuse(plan, AKD_NO_DEVICE, "a running %s of %s is computed in f64, " NOT_OFFERED,
                    reduction_names[shape->reduction], type_name(shape->type));
     if (job_has(shape, JOB_RAGGED)) {
-        struct gpu_pointer output = job->operands[SLOT_RESULT];
-        int64_t size = type_size(shape->result_type), end = job_offsets(shape)[shape->ragged_rows];
-        gpu_fill(plan, output, 0, job_offsets(shape)[0] * size);
-        gpu_fill(plan, gpu_offset(output, end * size), 0, (shape->length - end) * size);
+        fill_outside(plan, job, 0, job_offsets(shape)[0]);
+        fill_outside(plan, job, job_offsets(shape)[shape->ragged_rows], shape->length);
     }
     plan_row_classes(plan, job, plan_class, NULL);
 }

@@ -28,6 +28,8 @@ static const struct pitfall pitfalls[] = {
 static void pick(struct random *random, int64_t turn, int64_t max_length, struct test_case *test) {
     reduce_cases.pick(random, turn % 2 ? AKD_SUM : AKD_PROD + turn / 2 % 3, max_length, test);
     test->job.flags |= maybe(random, 3, SCAN_EXCLUSIVE);
+    /* In place, what lies outside the rows has a rule of its own. */
+    test->in_place |= job_has(&test->job, JOB_RAGGED) && random_one_in(random, 3);
 }
 
 const struct case_maker scan_cases = {.weight = 2, .pick = pick, PITFALLS(pitfalls)};
