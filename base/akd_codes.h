@@ -36,7 +36,7 @@ typedef enum akd_status {
 /* Element types, in the machine's byte order. */
 typedef enum akd_type {
     AKD_DEFAULT_TYPE = 0, /* for a result: the type that the operation picks */
-    AKD_BOOL = 1,         /* one byte, 0 or 1 */
+    AKD_BOOL = 1,         /* one byte; any but 0 is true */
     AKD_U8 = 2,
     AKD_I8 = 3,
     AKD_U16 = 4,

@@ -29,6 +29,8 @@ bool sorted_is_nan(const struct sorted_order *order, const void *key) {
 
 uint64_t sorted_place(const struct sorted_order *order, const void *key) {
     uint64_t bits = widen(order, key);
+    if (order->is_stable && order->format.kind == KIND_BOOL)
+        bits = bits != 0;
     return order->is_stable ? key_encode_tied(bits, order->widened)
                             : key_encode(bits, order->widened);
 }

@@ -104,7 +104,7 @@ static number take_step(const struct job *job, const struct step *step, const nu
         akd_type type = type_with(step->format);
         number value = number_of_bits(
             element_load(job->data[job_array_slot((int)step->bits)], at, type), type);
-        return type == AKD_BOOL ? value != 0 : value;
+        return value;
     }
     if (step->kind == STEP_constant || step->kind == STEP_index)
         return step->kind == STEP_index ? at : number_of_bits(step->bits, lane);

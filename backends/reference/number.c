@@ -60,7 +60,7 @@ number number_of_bits(uint64_t bits, akd_type type) {
         return NAN;
     if (format.kind == KIND_SIGNED || format.kind == KIND_TIME)
         return (number)(int64_t)((bits ^ sign) - sign);
-    return (number)bits;
+    return (number)(format.kind == KIND_BOOL ? bits != 0 : bits);
 }
 
 static uint64_t float_magnitude_bits(number magnitude, struct element_format format) {

@@ -15,9 +15,9 @@ struct item {
 typedef bool comparison(const struct job *job, const struct item *one, const struct item *other);
 
 static bool is_smaller(const struct job *job, const struct item *one, const struct item *other) {
-    /* Only a sort of values alone tells equal numbers, or NaNs, apart. */
+    /* Only a sort of values alone tells equal numbers, true bools or NaNs apart. */
     bool by_bits = job->operation == OPERATION_SORT;
-    if (isnan(one->value))
+    if (isnan(one->value) || (job->type == AKD_BOOL && one->value == other->value))
         return by_bits && one->bits < other->bits;
     if (one->value == other->value)
         return by_bits && signbit(one->value) && !signbit(other->value);

@@ -84,6 +84,8 @@ static inline uint32_t maybe(struct random *random, int64_t odds, uint32_t flag)
 
 /* False past the last. A case larger than `max_length` has a length of -1. */
 bool pitfall_case(int64_t ordinal, int64_t max_length, struct test_case *test);
+/* A `fill` of the bytes 0, 4, 255, 0 and 1, over and over. */
+void fill_any_true_bytes(void *input, int64_t count);
 void pitfall_fill(const struct pitfall *pitfall, void *input, int64_t count);
 
 void random_case(int64_t ordinal, const struct suite_options *options, struct test_case *test);

@@ -179,3 +179,11 @@ void input_fill(enum input_kind kind, akd_type type, void *array, int64_t count,
     for (int64_t index = 0; index < count; index++)
         element_store(array, index, type, element(&source, kind, index));
 }
+
+void input_vary_bools(void *array, int64_t count, int64_t odds, uint64_t seed) {
+    struct random random = {seed};
+    uint8_t *bytes = array;
+    for (int64_t index = 0; index < count; index++)
+        if (bytes[index] && random_one_in(&random, odds))
+            bytes[index] = (uint8_t)(1 + random_below(&random, UINT8_MAX));
+}

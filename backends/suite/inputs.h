@@ -33,5 +33,7 @@ enum input_kind {
 extern const char *const input_names[INPUT_KINDS];
 
 void input_fill(enum input_kind kind, akd_type type, void *array, int64_t count, uint64_t seed);
+/* Gives one in `odds` of the true bools a random byte other than 0. */
+void input_vary_bools(void *array, int64_t count, int64_t odds, uint64_t seed);
 
 #endif

@@ -48,6 +48,12 @@ bool pitfall_case(int64_t ordinal, int64_t max_length, struct test_case *test) {
     return true;
 }
 
+void fill_any_true_bytes(void *input, int64_t count) {
+    const uint8_t bytes[] = {0, 4, 255, 0, 1};
+    for (int64_t at = 0; at < count; at++)
+        element_store(input, at, AKD_BOOL, bytes[at % 5]);
+}
+
 void pitfall_fill(const struct pitfall *pitfall, void *input, int64_t count) {
     if (pitfall->fill) {
         pitfall->fill(input, count);

@@ -59,6 +59,16 @@ static struct job job_on(const struct trial *trial, char *image) {
     return job;
 }
 
+/* Any byte but 0 is a true bool. In half of the cases, some or all of them are other than 1. */
+static void vary_bools(const struct trial *trial, char *image) {
+    struct random random = {trial->test->seed + 1};
+    int64_t odds = PICK(&random, 0, 0, 1, 50);
+    for (enum slot slot = 0; odds && slot < SLOT_FIRST_OUTPUT; slot++)
+        if (trial->job.types[slot] == AKD_BOOL)
+            input_vary_bools(image + trial->starts[slot], trial->job.bytes[slot], odds,
+                             random_bits(&random));
+}
+
 static void fill_inputs(const struct trial *trial, char *image) {
     const struct test_case *test = trial->test;
     const struct job *job = &trial->job;
@@ -79,6 +89,7 @@ static void fill_inputs(const struct trial *trial, char *image) {
                    test->seed + slot);
     if (case_makers[job->operation]->fill)
         case_makers[job->operation]->fill(test, (struct job[]){job_on(trial, image)});
+    vary_bools(trial, image);
 }
 
 /* Holds the reference itself to an answer that was worked out by other means. */

@@ -86,6 +86,7 @@ INLINE u64 truncate_to(struct magnitude size, bool negative, struct element_form
 /* NaN is above every number. `right` counts the elements that equal the query too. */
 INLINE struct bound bound_of(u64 query, struct element_format from, struct element_format to,
                              bool right) {
+    query = element_normalize(query, from);
     struct bound bound = {query, right};
     if (from.kind == to.kind && from.bits == to.bits && from.fraction_bits == to.fraction_bits)
         return bound;

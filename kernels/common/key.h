@@ -45,8 +45,8 @@ INLINE KEY KEY_NAME(key_decode)(KEY key, struct key_order order) {
     return bits;
 }
 
-/* The key for a stable order, in which the zeros tie and so do all NaNs. It does not decode to
- * the element's own bits where that was -0.0 or a NaN. */
+/* The key for a stable order, in which the zeros tie, and so do all NaNs and all true bools. It
+ * does not decode to the element's own bits where that was -0.0, a NaN or a bool above 1. */
 INLINE KEY KEY_NAME(key_encode_tied)(KEY bits, struct key_order order) {
     if (order.infinity) {
         key_word infinity = (key_word)order.infinity;
@@ -54,6 +54,8 @@ INLINE KEY KEY_NAME(key_encode_tied)(KEY bits, struct key_order order) {
         KEY number = KEY_IF_BELOW(magnitude, 1, magnitude, bits);
         bits = KEY_IF_BELOW(infinity, magnitude, (key_word)(infinity + 1), number);
     }
+    if (KEY_BITS == 8 && order.is_bool)
+        bits = KEY_IF_BELOW(bits, 1, bits, 1);
     return KEY_NAME(key_encode)(bits, order);
 }
 

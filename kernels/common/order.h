@@ -10,12 +10,13 @@ struct key_order {
     u64 infinity; /* a float's +inf; 0 for other types */
     u64 rotate; /* added to the key: lifts negative integers, and carries NaNs round to the front */
     u64 flip;   /* all ones for a descending order */
+    u64 is_bool; /* in a stable order, every byte but 0 ties with 1 */
 };
 
 INLINE struct key_order key_order_of(struct element_format format, bool descending,
                                      bool nan_first) {
     bool nan_lowest = nan_first != descending;
-    struct key_order order = {0, 0, descending ? ~(u64)0 : 0};
+    struct key_order order = {0, 0, descending ? ~(u64)0 : 0, format.kind == KIND_BOOL ? 1U : 0U};
     if (format.kind == KIND_FLOAT) {
         u64 nan_patterns = 2 * (((u64)1 << format.fraction_bits) - 1);
         order.infinity = format_infinity(format);

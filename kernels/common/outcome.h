@@ -28,8 +28,6 @@ INLINE u64 extreme_element(struct reducer reducer, u64 key) {
         return format_nan(format);
     if (format.kind == KIND_FLOAT)
         return rank ^ (rank >= sign ? sign : format_mask(format));
-    if (format.kind == KIND_BOOL)
-        return rank != 0 ? 1 : 0;
     return format_is_signed(format) ? rank ^ sign : rank;
 }
 

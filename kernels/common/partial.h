@@ -61,6 +61,11 @@ INLINE bool reducer_has(struct reducer reducer, u32 option) {
     return (reducer.options & option) != 0;
 }
 
+/* Whether an integer sum adds 1 for each element that is not zero, as a sum of bools does too. */
+INLINE bool reducer_counts(struct reducer reducer) {
+    return reducer_has(reducer, REDUCE_COUNT) || reducer.input.kind == KIND_BOOL;
+}
+
 /* Whether it must keep to the order of leaves and their tree. */
 INLINE bool reducer_is_ordered(struct reducer reducer) {
     return reducer.operator_kind <= OPERATOR_FLOAT_PRODUCT;
@@ -89,6 +94,11 @@ INLINE bool element_is_zero(u64 bits, struct element_format format) {
     return (format.kind == KIND_FLOAT ? bits & ~format_sign_bit(format) : bits) == 0;
 }
 
+/* A bool is true if its byte is not 0. This gives 1 for that, and any other element as it is. */
+INLINE u64 element_normalize(u64 bits, struct element_format format) {
+    return format.kind == KIND_BOOL && bits != 0 ? 1 : bits;
+}
+
 INLINE bool integer_is_negative(u64 bits, struct element_format format) {
     return format_is_signed(format) && bits >= format_sign_bit(format);
 }
@@ -106,7 +116,8 @@ INLINE u64 extreme_key(struct reducer reducer, u64 bits) {
     if (element_is_nan(bits, format))
         return 0;
     if (format.kind != KIND_FLOAT)
-        return extreme_orient(reducer, format_is_signed(format) ? bits ^ sign : bits);
+        return extreme_orient(reducer, format_is_signed(format) ? bits ^ sign
+                                                                : element_normalize(bits, format));
     /* The zeros tie when a position is wanted. */
     bool negative = reducer_has(reducer, REDUCE_POSITION) ? bits > sign : bits >= sign;
     return extreme_orient(reducer, negative ? bits ^ format_mask(format) : bits | sign);
@@ -129,7 +140,7 @@ INLINE struct partial partial_of_element(struct reducer reducer, u64 bits, u64 p
     struct element_format format = reducer.input;
     struct partial partial = partial_identity(reducer);
     bool negative = integer_is_negative(bits, format);
-    u64 extended = negative ? bits | ~format_mask(format) : bits;
+    u64 extended = negative ? bits | ~format_mask(format) : element_normalize(bits, format);
 
     if (reducer_has(reducer, REDUCE_SKIP_NAN) && element_is_nan(bits, format)) {
         partial.skipped = reducer.operator_kind == OPERATOR_FLOAT_SUM ? 1 : 0;

@@ -45,6 +45,8 @@ INLINE void widen_integers(struct element_format format, const void *from, i64 s
         FOR_EACH(const u32, from, stride, count, to[at] = (*element ^ sign) - sign)
     } else if (format.bits == 16) {
         FOR_EACH(const u16, from, stride, count, to[at] = (*element ^ sign) - sign)
+    } else if (format.kind == KIND_BOOL) {
+        FOR_EACH(const u8, from, stride, count, to[at] = *element != 0)
     } else {
         FOR_EACH(const u8, from, stride, count, to[at] = (*element ^ sign) - sign)
     }

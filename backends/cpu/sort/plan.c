@@ -68,16 +68,23 @@ static u64 key_of(const struct sorting *sorting, u64 bits) {
     return keys[0] & UINT64_MAX >> (64 - 8 * sorting->element_size);
 }
 
-/* NaNs' keys lie beyond one of the infinities', and the zeros' side by side. */
+/* NaNs' keys lie beyond one of the infinities', and the zeros' side by side. The keys of bools
+ * above 1 lie beyond that of 1, so any of them will do for the zero that bools lack. */
 void find_ties(struct sorting *sorting) {
     u64 infinity = sorting->order.infinity, sign = (u64)1 << (8 * sorting->element_size - 1);
     /* Where the elements are not wanted, their keys are made to tie as they are read. */
-    bool plain = !infinity || !sorting->output.elements.data;
+    bool plain = !(infinity || sorting->order.is_bool) || !sorting->output.elements.data;
     sorting->pairs_are_keys =
         plain && sorting->tag_kind == TAG_INDEX && sorting->key_size == sizeof(u32);
     if (!has_pairs(sorting) || plain)
         return;
     bool rising = !sorting->order.flip;
+    if (sorting->order.is_bool) {
+        u64 of_true = key_of(sorting, 1), of_false = key_of(sorting, 0);
+        sorting->ties = (struct ties){true, rising ? of_false : of_true,
+                                      rising ? of_true : of_false, .zero = key_of(sorting, 2)};
+        return;
+    }
     u64 lowest = key_of(sorting, infinity | (rising ? sign : 0));
     u64 highest = key_of(sorting, infinity | (rising ? 0 : sign));
     sorting->ties = (struct ties){true, lowest ? lowest - 1 : 0, lowest ? highest : highest + 1,

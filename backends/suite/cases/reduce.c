@@ -19,6 +19,8 @@ static const struct pitfall pitfalls[] = {
      VALUES(100, 0.01), ANSWER(1)},
     {"half-sum-does-not-overflow", JOB(REDUCE, AKD_F16, 1, 8, .reduction = AKD_SUM),
      VALUES(32000, 32000, 32000, 32000, -32000, -32000, -32000, -32000), ANSWER(0)},
+    {"a-true-byte-counts-once", JOB(REDUCE, AKD_BOOL, 1, 5, .reduction = AKD_SUM),
+     .fill = fill_any_true_bytes, ANSWER(3)},
 };
 /* clang-format on */
 

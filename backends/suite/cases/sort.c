@@ -26,6 +26,8 @@ static const struct pitfall pitfalls[] = {
      VALUES(0.0, -0.0, 0.0), ANSWER(0, 1, 2)},
     {"descending-is-stable", JOB(ARGSORT, AKD_I32, 1, 3, .flags = JOB_DESCENDING),
      VALUES(0, 1, 0), ANSWER(1, 0, 2)},
+    {"true-bytes-tie", JOB(ARGSORT, AKD_BOOL, 1, 5, ),
+     .fill = fill_any_true_bytes, ANSWER(0, 3, 1, 2, 4)},
 };
 /* clang-format on */
 

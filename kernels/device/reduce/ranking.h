@@ -2,8 +2,8 @@
  * includes this too.
  *
  * An element's rough key takes three instructions. It is the true key, except that the zeros
- * differ and so do the NaNs. Tying those never turns an order round, so a kernel may take the
- * lowest rough key of a vector and tie only that.
+ * differ, and so do the NaNs and the true bools. Tying those never turns an order round, so a
+ * kernel may take the lowest rough key of a vector and tie only that.
  *
  * Elements and keys lie at the top of a `word` of WORD_BITS, 32 or 64, above zeros. */
 #ifndef AKD_DEVICE_REDUCE_RANKING_H
@@ -15,7 +15,7 @@
 struct ranking {
     u64 negate; /* the bits to flip in an element that has its sign set */
     u64 flip, add;
-    u64 lowest, highest; /* the NaNs lie beyond one of these */
+    u64 lowest, highest; /* the NaNs, or the bools above 1, lie beyond one of these */
     u64 first_zero, second_zero;
 };
 
@@ -30,6 +30,10 @@ INLINE struct ranking ranking_of(struct key_order order, u32 element_bits, bool 
     u64 add = order.rotate * unit + (infinity ? infinity + unit : 0);
     struct ranking ranking = {
         infinity ? ones ^ sign : 0, order.flip & ones, order.flip ? 0 - add : add, 0, ones, 0, 0};
+    if (order.is_bool && order.flip)
+        ranking.lowest = ranking_rough(ranking, unit);
+    else if (order.is_bool)
+        ranking.highest = ranking_rough(ranking, unit);
     if (!infinity)
         return ranking;
 

@@ -42,7 +42,7 @@ INLINE void running_add(struct running *running, struct reducer reducer, struct 
                         vector16 vector, u32 present, i32 first) {
     running->vectors++;
     running->elements += count_ones(present);
-    if (reducer_has(reducer, REDUCE_COUNT)) {
+    if (reducer_counts(reducer)) {
         UNROLL
         for (u32 at = 0; at < 4; at++)
             running->total += count_nonzero(reducer, vector.as_u32[at]);
@@ -60,7 +60,7 @@ INLINE struct partial running_finish(SHARED struct market *market, struct runnin
                                      struct reducer reducer, struct ranking ranking,
                                      struct row_layout layout, u64 leaf_start) {
     i64 total = (i64)running.total;
-    if (!reducer_has(reducer, REDUCE_COUNT))
+    if (!reducer_counts(reducer))
         total -= (i64)sum_bias(reducer) * running.vectors * VECTOR_LENGTH;
     else if (reducer_has(reducer, REDUCE_ZEROS))
         total = running.elements - total;

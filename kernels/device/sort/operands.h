@@ -43,8 +43,9 @@ INLINE void write_keys(struct sort_job job, struct operands operands,
     UNROLL
     for (u32 at = 0; at < SORT_BATCH; at++)
         bits[at] = key_decode((key_word)batch->items[at].key, job.order);
-    /* A stable sort's keys have lost the sign of a zero, and the bits of a NaN. */
-    if (SORT_TAGGED && job.order.infinity) {
+    /* A stable sort's keys have lost the sign of a zero, and the bits of a NaN or a true bool. To
+     * the test below, a bool has an infinity of 0. */
+    if (SORT_TAGGED && (job.order.infinity || (KEY_BITS == 8 && job.order.is_bool))) {
         UNROLL
         for (u32 at = 0; at < SORT_BATCH; at++) {
             key_word magnitude = (key_word)(bits[at] & (key_word)~KEY_SIGN);

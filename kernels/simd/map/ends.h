@@ -21,8 +21,6 @@ static void load(struct element_format format, const void *elements, int count,
         memcpy(block, elements, (size_t)count * format.bits / 8);
     else
         widen_halves(format, elements, count, (float *)block);
-    for (int at = 0; format.kind == KIND_BOOL && at < count; at++)
-        block->integers[at] = block->integers[at] != 0;
 }
 
 static const void *produce(const struct step *step, const void *array, i64 first, int count,

@@ -102,7 +102,7 @@ INLINE void store_extremes(const struct reducer *reducer, int mode, const elemen
     struct setup setup = setup_of(reducer, mode);
     element infinity = (element)format_infinity(reducer->input);
     element nan = (element)format_nan(reducer->input);
-    element ceiling = ELEMENT_BITS == 8 && reducer->input.kind == KIND_BOOL ? 1 : (element)-1;
+    element ceiling = ceiling_of(reducer);
     for (size_t row = 0; row < count; row++) {
         element bits = element_of(setup, keys[row]);
         if (mode == MODE_FLOATS)

@@ -7,7 +7,7 @@
 
 struct setup {
     int mode;
-    element pad;
+    element pad, ceiling;
     u64 sign; /* 0 for an unsigned type */
 };
 
@@ -16,7 +16,8 @@ INLINE int mode_of(const struct reducer *reducer) {
 }
 
 INLINE struct setup setup_of(const struct reducer *reducer, int wraps) {
-    return (struct setup){wraps, 1, reducer->input.kind == KIND_SIGNED ? ELEMENT_SIGN : 0};
+    return (struct setup){wraps, 1, ceiling_of(reducer),
+                          reducer->input.kind == KIND_SIGNED ? ELEMENT_SIGN : 0};
 }
 
 INLINE bool uses_second(struct setup setup) {
@@ -42,7 +43,7 @@ INLINE f64_vec halves_to_f64(vec halves, u64 lift, double scale) {
 
 INLINE struct lanes absorb(struct setup setup, struct lanes totals, pack elements, vec positions) {
     (void)positions;
-    vec bits = pack_widen(elements);
+    vec bits = pack_widen(pack_clamp(elements, setup.ceiling));
 #if ELEMENT_BITS == 64
     f64_vec numbers = halves_to_f64(bits >> 32, setup.sign >> 32, 0x1p32) +
                       halves_to_f64(bits & UINT32_MAX, 0, 1);
@@ -65,6 +66,7 @@ INLINE struct skim empty_skim(void) {
 }
 
 INLINE struct skim skim_pack(struct setup setup, struct skim skim, pack elements) {
+    elements = pack_clamp(elements, setup.ceiling);
     return (struct skim){skim.stand_in ^ elements ^ 1,
                          skim.strays | (elements + (element)(setup.sign ? 1 : -1))};
 }

@@ -1,4 +1,5 @@
-/* Sum and mean of integers and, as the other mode, count_nonzero of any type.
+/* Sum and mean of integers and, as the other mode, count_nonzero of any type, which
+ * is also the sum of bools.
  *
  * A signed element is lifted to unsigned by flipping its sign bit, and the lift comes off the sum
  * at the end. The first lane is the sum, wrapped. For 64-bit elements the second is the sum of
@@ -15,7 +16,7 @@ struct setup {
 };
 
 INLINE int mode_of(const struct reducer *reducer) {
-    return reducer_has(*reducer, REDUCE_COUNT);
+    return reducer_counts(*reducer);
 }
 
 INLINE struct setup setup_of(const struct reducer *reducer, int counts) {
@@ -108,7 +109,7 @@ INLINE struct halves exact_sum(struct setup setup, struct totals totals, size_t 
 static bool results(const struct reducer *reducer, struct totals totals,
                     const struct row_batch *rows, void *restrict output) {
     struct row_batch batch = *rows;
-    if (mode_of(reducer)) {
+    if (mode_of(reducer) && !reducer_has(*reducer, REDUCE_MEAN)) {
         memcpy(output, totals.first, batch.count * sizeof(u64));
         return true;
     }

@@ -31,6 +31,22 @@ INLINE const key_word *seconds(struct totals totals) {
     return (const key_word *)totals.second;
 }
 
+/* The largest value of an element: any byte of a bool above 1 counts as 1. */
+INLINE element ceiling_of(const struct reducer *reducer) {
+    return ELEMENT_BITS == 8 && reducer->input.kind == KIND_BOOL ? 1 : (element)-1;
+}
+
+INLINE pack pack_clamp(pack elements, element ceiling) {
+    if (ELEMENT_BITS > 8)
+        return elements;
+#ifdef VEC_X86
+    return (pack)VEC_X86(min_epu8)((vec_raw)elements, (vec_raw)pack_splat(ceiling));
+#else
+    pack above = (pack)(elements > ceiling);
+    return (above & ceiling) | (~above & elements);
+#endif
+}
+
 /* For any and count_nonzero: an element counts if (bits & mask) - 1 is below `limit`. */
 struct nonzero_test {
     element mask, limit;

@@ -22,6 +22,7 @@ enum {
 struct setup {
     int mode;
     element pad; /* ties with the worst elements, and comes after them */
+    element ceiling;
     key_word flip, rotate, infinity, worst;
 };
 
@@ -37,7 +38,8 @@ INLINE element element_of(struct setup setup, key_word rank) {
 
 INLINE struct setup setup_of(const struct reducer *reducer, int mode) {
     bool largest = reducer_has(*reducer, REDUCE_LARGEST);
-    struct setup setup = {.mode = mode, .worst = (key_word)~KEY_SIGN};
+    struct setup setup = {
+        .mode = mode, .ceiling = ceiling_of(reducer), .worst = (key_word)~KEY_SIGN};
     if (mode == MODE_INTEGERS) {
         struct key_order order =
             key_order_of(reducer->input, largest, !reducer_has(*reducer, REDUCE_SKIP_NAN));
@@ -83,7 +85,7 @@ INLINE struct lanes merge(struct setup setup, struct lanes left, struct lanes ri
 }
 
 INLINE struct lanes absorb(struct setup setup, struct lanes totals, pack elements, vec positions) {
-    vec bits = pack_widen(elements) << RANK_SHIFT;
+    vec bits = pack_widen(pack_clamp(elements, setup.ceiling)) << RANK_SHIFT;
     /* An f16's NaN would pass for a large f32. */
     if (ELEMENT_BITS == 16 && setup.mode != MODE_INTEGERS)
         bits = fill_chosen(bits, signed_less(vec_splat(setup.infinity), bits & ~KEY_SIGN));
@@ -152,8 +154,9 @@ INLINE size_t search(struct setup setup, const element *from, size_t length, ele
         pack elements = length - at >= PACK_LANES
                             ? pack_load(from + at, PACK_LANES)
                             : pack_load_first(from + at, PACK_LANES, length - at, 0, end);
-        size_t lane = pack_first_true((
-            pack)(ELEMENT_BITS == 8 ? elements == best : (pack)((elements & mask) - best) <= span));
+        size_t lane =
+            pack_first_true((pack)(ELEMENT_BITS == 8 ? pack_clamp(elements, setup.ceiling) == best
+                                                     : (pack)((elements & mask) - best) <= span));
         if (lane < PACK_LANES)
             return at + lane < length ? at + lane : 0;
     }
@@ -170,7 +173,6 @@ static bool take_shortcut(const struct reducer *reducer, const struct row_batch 
     struct setup setup = setup_of(reducer, mode_of(reducer));
     struct reducer plain = *reducer;
     plain.options &= ~REDUCE_POSITION;
-    plain.input.kind = plain.input.kind == KIND_BOOL ? KIND_UNSIGNED : plain.input.kind;
     for (size_t first = 0; first < rows->count; first += SEARCHED_ROWS) {
         struct row_batch few = *rows;
         few.data += batch_row_start(rows, first) * (i64)sizeof(element);

@@ -59,7 +59,7 @@ INLINE bool multiply_integers(const struct reducer *reducer, const u64 *from, u6
 /* What turns an element into its extreme_key(), with the top bit flipped, and back. */
 struct keying {
     bool is_float;
-    u64 sign, mask, infinity, nan, ceiling;
+    u64 sign, mask, infinity, nan;
     u64 flip, lift, nan_key;
 };
 
@@ -72,7 +72,6 @@ INLINE struct keying keying_of(const struct reducer *reducer) {
         .mask = format_mask(format),
         .infinity = is_float ? format_infinity(format) : 0,
         .nan = format_nan(format),
-        .ceiling = format.kind == KIND_BOOL ? 1 : 0,
         .flip = largest ? KEY_MAX : 0,
         .lift = (largest ? extreme_orient(*reducer, 0) + 1 : 0) ^ KEY_SIGN,
         .nan_key = (reducer_has(*reducer, REDUCE_SKIP_NAN) ? KEY_MAX : 0) ^ KEY_SIGN};
@@ -91,7 +90,7 @@ INLINE vec keys_of(struct keying keying, vec bits) {
 INLINE vec elements_of(struct keying keying, vec keys) {
     vec bits = (keys - keying.lift) ^ keying.flip ^ keying.sign;
     if (!keying.is_float)
-        return keying.ceiling ? signed_min(bits, vec_splat(keying.ceiling)) : bits;
+        return bits;
     bits = choose(bits_equal(bits & keying.sign, (vec){0}), bits, bits ^ keying.mask ^ keying.sign);
     return choose(bits_equal(keys, vec_splat(keying.nan_key)), vec_splat(keying.nan), bits);
 }

@@ -32,7 +32,8 @@ static const void *widen(const struct reducer *reducer, const char *from, i64 st
     if (reducer->input.bits == 64 && stride == 1 && !reducer_has(*reducer, REDUCE_SKIP_NAN))
         return from;
     struct element_format format = reducer->input;
-    format.kind = reducer->operator_kind == OPERATOR_EXTREME ? KIND_UNSIGNED : format.kind;
+    if (reducer->operator_kind == OPERATOR_EXTREME && format.kind != KIND_BOOL)
+        format.kind = KIND_UNSIGNED;
     if (reducer_is_ordered(*reducer))
         widen_floats(reducer, from, stride, count, to->floats);
     else

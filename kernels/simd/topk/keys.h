@@ -15,6 +15,8 @@ INLINE vec tied_keys(vec bits, struct key_order order) {
                       magnitude ^ below_zero);
         lift += nan;
     }
+    if (KEY_BITS == 8 && order.is_bool)
+        bits = vec_min(bits, vec_splat(1));
     return (bits + lift) ^ (key_word)order.flip;
 }
 

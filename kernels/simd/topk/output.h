@@ -72,6 +72,8 @@ static bool ties_may_differ(const void *elements, size_t count, const struct key
         bool is_nan = (signed_word)(bits & ~KEY_SIGN) > (signed_word)infinity;
         unusual |= (key_word)((bits == KEY_SIGN) | (is_nan & (bits != usual_nan)));
     }
+    for (size_t at = 0; KEY_BITS == 8 && order->is_bool && at < count; at++)
+        unusual |= ((const key_word *)elements)[at] >> 1;
     return unusual;
 }
 

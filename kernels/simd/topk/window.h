@@ -44,6 +44,8 @@ INLINE bool window_up_to(struct window *window, key_word limit, struct key_order
     if (infinity && !(respect_ties(&limit, KEY_SIGN, 0, order) &&
                       respect_ties(&limit, (key_word)(infinity + 1), KEY_MAX, order)))
         return false;
+    if (KEY_BITS == 8 && order.is_bool && !respect_ties(&limit, 1, KEY_MAX, order))
+        return false;
     key_word start = (key_word)((order.flip ? (key_word)~limit : 0) - (key_word)order.rotate);
     window->start = infinity ? (key_word)(start - infinity - 1) : start;
     window->span = limit;
