@@ -69,6 +69,8 @@ akd_status job_check(struct job *job, struct failure *failure) {
     if (!type_is_known(job->type))
         return fail(failure, AKD_BAD_TYPE, "the input's type is %u, but must be from %d to %d",
                     job->type, TYPE_FIRST, TYPE_END - 1);
+    if (job->flags & ~operation->flags & JOB_RAGGED)
+        return fail(failure, AKD_BAD_ARGUMENT, "%s takes no offsets", operation->name);
     if (job->flags & ~operation->flags)
         return fail(failure, AKD_BAD_ARGUMENT, "%s does not take the flags 0x%x", operation->name,
                     job->flags & ~operation->flags);

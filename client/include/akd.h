@@ -6,7 +6,8 @@
  *
  * In an argument struct, set `size` to the struct's sizeof; every other field's zero value is its
  * default. Such a struct may grow at its end, and a program built on an older header goes on
- * working. Outputs are contiguous, in C order, and may overlap the inputs. */
+ * working. A field that is set where it would be ignored is an error, unless it is said here not to
+ * be read. Outputs are contiguous, in C order, and may overlap the inputs. */
 #ifndef AKD_H
 #define AKD_H
 
@@ -84,7 +85,7 @@ typedef struct akd_array {
     int rank;
     int64_t shape[AKD_MAX_RANK];
     bool strided;                  /* false: contiguous, in C order */
-    int64_t strides[AKD_MAX_RANK]; /* in bytes, of any sign */
+    int64_t strides[AKD_MAX_RANK]; /* in bytes, of any sign. Unless `strided`, 0 or C order's */
 } akd_array;
 
 akd_array akd_vector(akd_type type, const void *data, int64_t length);
@@ -93,7 +94,7 @@ akd_array akd_matrix(akd_type type, const void *data, int64_t rows, int64_t colu
 /* How a job cuts its input into rows. The zero value takes the whole array, in C order, as one. */
 typedef struct akd_rows {
     bool along_axis;
-    int axis;               /* negative counts from the last */
+    int axis;               /* only with `along_axis`; negative counts from the last */
     const int64_t *offsets; /* row r of the flat array is [offsets[r], offsets[r + 1]) */
     int64_t count;          /* ragged rows: one fewer than there are offsets */
 } akd_rows;
@@ -163,7 +164,7 @@ typedef struct akd_profile {
  *   timeout    seconds, after which the job ends with AKD_TIMED_OUT
  *   profile    filled in when the job succeeds
  *   interrupt  asked every 50 ms or so, on the thread that runs or waits for the job, whether to
- *              cancel it */
+ *              cancel it. Nothing else reads `interrupt_context` */
 #define AKD_CALL_FIELDS               \
     size_t size;                      \
     const char *device;               \
@@ -216,10 +217,11 @@ typedef struct akd_topk_args {
     akd_type index_type; /* as for argsort; signed if ragged, and AKD_I64 with `ids` */
     const int64_t *ids;  /* one for each element, contiguous: given back in place of indices */
     void *values;        /* one of these two may be NULL */
-    void *indices;
+    void *indices;       /* `ids` is not read without it */
 } akd_topk_args;
 
-/* One result for each row. */
+/* One result for each row. `skip_nan` is not read for a type that has no NaN, nor `wrap` for a
+ * result that is not an integer sum or product. */
 typedef struct akd_reduce_args {
     AKD_JOB_FIELDS;
     akd_reduction reduction;
@@ -286,7 +288,7 @@ typedef struct akd_lexsort_args {
     struct {
         akd_type type;
         const void *data;     /* contiguous, with as many elements as the input */
-    } keys[AKD_LEXSORT_KEYS]; /* ever more significant, up to the first that is left zero */
+    } keys[AKD_LEXSORT_KEYS]; /* ever more significant, with the unused ones last, and zero */
     bool descending;
     bool nan_first;
     akd_type index_type;
@@ -304,7 +306,7 @@ typedef struct akd_variable {
     const char *name;
     akd_type type;
     const void *data;
-    int64_t length; /* an array's, which must be the expression's */
+    int64_t length; /* an array's, which must be the expression's; a scalar's is not read */
     akd_role role;
 } akd_variable;
 
@@ -313,14 +315,14 @@ typedef struct akd_variable {
 typedef struct akd_expression {
     const char *text;
     int64_t length;
-    const akd_variable *variables;
+    const akd_variable *variables; /* each with a name of its own; the text need not use all */
     int variable_count;
 } akd_expression;
 
 /* Checks the expression, and gives the type that NumPy's rules would. */
 akd_status akd_expression_type(const akd_expression *expression, akd_type *type);
 
-/* In these two, `input` and `rows` are not used. */
+/* In these two, `input` and `rows` are not read. */
 typedef struct akd_map_args {
     AKD_JOB_FIELDS;
     akd_expression expression;
@@ -446,9 +448,9 @@ typedef struct akd_code {
  */
 typedef struct akd_argument {
     const void *data;
-    akd_type type; /* AKD_DEFAULT_TYPE for a struct */
-    size_t struct_size;
-    int64_t count;
+    akd_type type;      /* AKD_DEFAULT_TYPE for a struct */
+    size_t struct_size; /* not read if there is a type */
+    int64_t count;      /* not read for a value */
     bool is_value;
     bool is_read_only; /* refuse code that would write to it */
 } akd_argument;
@@ -502,7 +504,7 @@ akd_status akd_submit_sort_with(akd_client *client, const akd_sort_with_args *ar
 typedef struct akd_accumulator akd_accumulator;
 
 /* Of `args->input`, only the type is read; `rows` and `output` are not. The profile, if any, adds
- * up all the pieces. */
+ * up all the pieces, and the timeout is for each of the jobs that they make. */
 akd_status akd_accumulator_open(akd_client *client, const akd_reduce_args *args,
                                 akd_accumulator **accumulator);
 akd_status akd_accumulator_add(akd_accumulator *accumulator, const void *elements, int64_t count);
@@ -591,7 +593,7 @@ typedef struct akd_inspect_args {
     void (*visit_client)(const akd_client_info *client, void *context);
     void (*visit_job)(const akd_job_info *job, void *context);
     void *context;
-    bool history; /* the latest jobs to have ended, in place of those under way */
+    bool history; /* `visit_job` gets the latest jobs to have ended, not those under way */
 } akd_inspect_args;
 
 /* None of these starts a daemon. akd_daemon_cancel takes a job's number from akd_daemon_inspect.
@@ -612,7 +614,7 @@ typedef struct akd_selftest_args {
     uint64_t seed;
     int64_t cases;      /* random cases, after the fixed ones; default 1000 */
     int64_t max_length; /* elements in the largest case; default 2^20 */
-    const char *only;   /* run the cases whose description holds this text */
+    const char *only;   /* run the cases whose description holds this text: there must be one */
     /* Told each case's description before it runs. */
     void (*progress)(const char *description, void *context);
     void *progress_context;

@@ -1,7 +1,6 @@
 #include "arrays.h"
 
-#include <inttypes.h>
-
+#include "array_check.h"
 #include "operations.h"
 
 akd_array akd_vector(akd_type type, const void *data, int64_t length) {
@@ -19,26 +18,6 @@ akd_rows akd_axis(int axis) {
 akd_rows akd_ragged(const int64_t *offsets, int64_t count) {
     /* A count with no offsets is refused, and so must 0 rows with none be. */
     return (akd_rows){.offsets = offsets, .count = offsets || count ? count : -1};
-}
-
-static akd_status check_array(const akd_array *array, struct failure *failure) {
-    if (array->rank < 0 || array->rank > AKD_MAX_RANK)
-        return fail(failure, AKD_BAD_ARGUMENT, "the input's rank is %d, but must be from 0 to %d",
-                    array->rank, AKD_MAX_RANK);
-    int64_t product = 1;
-    for (int axis = 0; axis < array->rank; axis++) {
-        int64_t extent = array->shape[axis];
-        if (extent < 0)
-            return fail(failure, AKD_BAD_ARGUMENT, "the input's shape[%d] is %" PRId64, axis,
-                        extent);
-        if (__builtin_mul_overflow(product, extent ? extent : 1, &product) ||
-            product > JOB_MAX_ELEMENTS)
-            return fail(failure, AKD_LIMIT,
-                        "the input's shape[%d] is %" PRId64
-                        ", which passes the limit of 2^40 elements",
-                        axis, extent);
-    }
-    return AKD_OK;
 }
 
 /* Several axes, seen as one. */
@@ -65,9 +44,13 @@ static akd_status find_axes(const akd_array *array, const akd_rows *rows, int *f
                             struct failure *failure) {
     *first = 0;
     *end = array->rank;
+    if (!rows->along_axis && rows->axis != 0)
+        return fail(failure, AKD_BAD_ARGUMENT,
+                    "rows.axis is %d, but `along_axis` is not set: use akd_axis(%d)", rows->axis,
+                    rows->axis);
     if (!rows->along_axis)
         return AKD_OK;
-    if (rows->offsets)
+    if (rows->offsets || rows->count)
         return fail(failure, AKD_BAD_ARGUMENT, "rows are given by an axis or by offsets, not both");
     if (rows->axis < -array->rank || rows->axis >= array->rank)
         return fail(failure, AKD_BAD_ARGUMENT, "axis is %d, but the input has %d dimension%s",
@@ -80,7 +63,7 @@ static akd_status find_axes(const akd_array *array, const akd_rows *rows, int *f
 akd_status array_to_job(const akd_array *array, const akd_rows *rows, struct job *job,
                         bool *scattered, struct failure *failure) {
     int first, end;
-    TRY(check_array(array, failure));
+    TRY(array_check(array, "the input", failure));
     TRY(find_axes(array, rows, &first, &end, failure));
     struct merged outer = merge_axes(array, 0, first), row = merge_axes(array, first, end),
                   inner = merge_axes(array, end, array->rank);

@@ -1,4 +1,5 @@
 add_library(akd_mpi SHARED
+  ../lib/array_check.c
   ../lib/structs.c
   arguments.c
   reduce.c

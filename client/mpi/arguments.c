@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "../lib/array_check.h"
+
 /* libakd's limit on one job. */
 #define MAX_COUNT (INT64_C(1) << 40)
 
@@ -36,19 +38,13 @@ static bool check_input(struct team *team, const akd_array *input) {
     int64_t size = (int64_t)akd_type_size(input->type), count = 1;
     if (size == 0)
         return team_fail(team, AKD_BAD_TYPE, "the input's type %u is not a type", input->type);
-    if (input->rank < 0 || input->rank > AKD_MAX_RANK)
-        return team_fail(team, AKD_BAD_ARGUMENT,
-                         "the input has %d dimensions, but may have 0 to %d", input->rank,
-                         AKD_MAX_RANK);
+    struct failure failure;
+    if (array_check(input, "the input", &failure) != AKD_OK)
+        return team_fail(team, failure.status, "%s", failure.message);
     bool has_gaps = false;
-    for (int axis = input->rank; axis-- > 0;) {
-        int64_t length = input->shape[axis];
-        has_gaps |= input->strided && length > 1 && input->strides[axis] != count * size;
-        if (!check_count(team, length, "a length of the input"))
-            return false;
-        if (__builtin_mul_overflow(count, length, &count) || count > MAX_COUNT)
-            return team_fail(team, AKD_LIMIT, "the input passes the limit of 2^40 elements");
-    }
+    for (int axis = input->rank; axis-- > 0; count *= input->shape[axis])
+        has_gaps |=
+            input->strided && input->shape[axis] > 1 && input->strides[axis] != count * size;
     if (has_gaps && count > 0)
         return team_fail(team, AKD_BAD_ARGUMENT, "the input must be contiguous, in C order");
     team->self.count = count;
@@ -59,7 +55,7 @@ bool check_job(struct team *team, const void *args) {
     if (!args || !check_array(team, team->client, 1, 1, "client"))
         return false;
     const struct job_fields *fields = args;
-    if (fields->rows.along_axis || fields->rows.offsets)
+    if (rows_are_set(&fields->rows))
         return team_fail(team, AKD_BAD_ARGUMENT,
                          "`rows` is set, but the ranks' inputs make one flat array");
     return check_input(team, &fields->input);

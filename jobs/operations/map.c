@@ -21,10 +21,21 @@ static akd_status append(struct job_extras *extras, const char *start, const cha
     return AKD_OK;
 }
 
+/* Each name in the text so far has a space after it. */
+static bool has_variable(const struct job_extras *extras, const char *name) {
+    size_t length = strlen(name);
+    for (const char *each = extras->text; *each; each += strcspn(each, " ") + 1)
+        if (strncmp(each, name, length) == 0 && each[length] == ' ')
+            return true;
+    return false;
+}
+
 akd_status map_add_variable(struct job_extras *extras, const char *name, enum variable_kind kind,
                             akd_type type, uint64_t bits, struct failure *failure) {
     if (!name || !*name || isdigit((unsigned char)*name) || strpbrk(name, " ;"))
         return fail(failure, AKD_BAD_ARGUMENT, "\"%s\" cannot name a variable", name ? name : "");
+    if (has_variable(extras, name))
+        return fail(failure, AKD_BAD_ARGUMENT, "two variables are called \"%s\"", name);
     if (extras->count == 2 * EXPRESSION_MAX_VARIABLES)
         return fail(failure, AKD_LIMIT, "an expression may have %d variables, and no more",
                     EXPRESSION_MAX_VARIABLES);

@@ -109,6 +109,53 @@ TEST(a_reduction_with_no_answer_says_why) {
     akd_close(client);
 }
 
+#define assert_refused(call, words) assert_fails(call, AKD_BAD_ARGUMENT, words)
+
+TEST(rows_that_would_be_ignored_are_refused) {
+    akd_client *client = local_client();
+    int64_t out[6] = {0};
+    assert_refused(CALL(reduce, MATRIX, .rows.axis = -1, .output = out), "`along_axis` is not set");
+    assert_refused(CALL(sort, MATRIX, .rows = {.along_axis = true, .count = 1}, .output = out),
+                   "not both");
+    assert_refused(CALL(take, VECTOR, .rows = akd_ragged(out, 1)), "take takes no offsets");
+    akd_array square = akd_matrix(AKD_F32, numbers, 2, 2);
+    assert_refused(CALL(matmul, .input = square, .right = square, .rows.axis = 1), "no axis");
+    assert_refused(CALL(nearest, .input = square, .rows.axis = 1), "last axis");
+    assert_refused(CALL(nearest, .input = square, .rows.count = 1), "last axis");
+    akd_close(client);
+}
+
+TEST(lengths_and_strides_that_would_be_ignored_are_refused) {
+    akd_client *client = local_client();
+    int64_t out[6];
+    akd_array no_rank = {.data = numbers, .type = AKD_I32, .shape = {6}};
+    assert_refused(CALL(reduce, .input = no_rank, .output = out),
+                   "shape[0] is set, but its rank is 0");
+    akd_array square = akd_matrix(AKD_F32, numbers, 2, 2), turned = square;
+    turned.strides[1] = 8;
+    assert_refused(CALL(sort, .input = turned, .output = out), "`strided` is not");
+    assert_refused(CALL(matmul, .input = square, .right = turned, .output = out),
+                   "the right factor's strides[1] is set");
+    assert_refused(CALL(put, .name = "turned", .input = turned), "`strided` is not");
+    akd_close(client);
+}
+
+TEST(keys_and_variables_that_would_be_ignored_are_refused) {
+    akd_client *client = local_client();
+    int64_t out[6];
+    assert_refused(CALL(lexsort, VECTOR, .keys[1] = {AKD_I32, numbers}, .indices = out),
+                   "keys[1] is set, but keys[0] is not");
+    akd_variable both[] = {{"x", AKD_I32, numbers, 6, AKD_ARRAY},
+                           {"x", AKD_I32, numbers, 1, AKD_SCALAR}};
+    assert_refused(CALL(mapreduce, .expression = {"x", 6, both, 2}, .output = out),
+                   "two variables are called \"x\"");
+    assert_refused(CALL(mapreduce, .expression = {"i", 6, both, -1}, .output = out),
+                   "variable_count is -1");
+    both[0].role = 1 << 24;
+    assert_refused(CALL(mapreduce, .expression = {"x", 6, both, 1}, .output = out), "role is");
+    akd_close(client);
+}
+
 TEST(a_struct_from_a_newer_header_works_until_it_sets_a_new_field) {
     akd_client *client = local_client();
     int32_t out[6];
@@ -138,6 +185,12 @@ TEST(a_named_device_never_falls_back) {
     assert_ok(CALL(sort, VECTOR, .device = "CPU", .output = out));
     akd_close(client);
     daemon_finish(&daemon);
+}
+
+TEST(a_reserved_option_must_be_zero) {
+    akd_client *client;
+    assert_refused(akd_connect(&(akd_options){.size = sizeof(akd_options), .reserved = 1}, &client),
+                   "`reserved` is 1");
 }
 
 TEST(an_unknown_instruction_set_is_refused) {

@@ -39,6 +39,7 @@ static akd_array copy_plainly(const akd_array *array, int64_t count, char *copy)
     akd_array plain = *array;
     plain.data = copy;
     plain.strided = false;
+    memset(plain.strides, 0, sizeof plain.strides);
     return plain;
 }
 

@@ -60,7 +60,7 @@ TEST(mistakes_are_named) {
     change;                                   \
     assert_fails(akd_matmul(client, &args), status, words)
     assert_refused(args.right.shape[0] = 2, AKD_BAD_ARGUMENT, "cannot multiply 2 x 3 by 2 x 2");
-    assert_refused(args.right.shape[1] = -1, AKD_BAD_ARGUMENT, "negative");
+    assert_refused(args.right.shape[1] = -1, AKD_BAD_ARGUMENT, "shape[1] is -1");
     assert_refused(args.right.shape[1] = INT64_MAX, AKD_LIMIT, "2^40 elements");
     assert_refused(args.right.rank = 1, AKD_BAD_ARGUMENT, "ranks 2 and 1");
     assert_refused(args.right.type = AKD_F64, AKD_BAD_TYPE, "f32 and f64");

@@ -42,6 +42,11 @@ static void refuse_sorts(void) {
     expect_refusal(sort, args.input.strided = true, BAD_ARGUMENT, "contiguous");
     expect_refusal(sort, args.input.data = NULL, BAD_ARGUMENT, "`input.data` is NULL");
     expect_refusal(sort, args.rows = akd_axis(0), BAD_ARGUMENT, "`rows`");
+    expect_refusal(sort, args.rows.axis = -1, BAD_ARGUMENT, "`rows`");
+    expect_refusal(sort, args.rows.count = 2, BAD_ARGUMENT, "`rows`");
+    expect_refusal(sort, args.input.strides[0] = 8, BAD_ARGUMENT, "`strided` is not");
+    expect_refusal(sort, args.input.shape[1] = 2, BAD_ARGUMENT, "its rank is 1");
+    expect_refusal(sort, args.sorted_values = results, BAD_ARGUMENT, "value_size is 0");
     expect_refusal(sort, args.descending = true, BAD_ARGUMENT, "the ranks disagree");
     expect_refusal(sort, args.value_size = 4, BAD_ARGUMENT, "`values` is NULL");
     expect_refusal(sort, args.weight = NAN, BAD_ARGUMENT, "weight is nan");

@@ -63,7 +63,7 @@ static void check_sort(struct random *random, const struct spread *spread, size_
     size_t kept = (size_t)planned.count, room = in_place && count > kept ? count : kept;
     args.capacity = (int64_t)room;
     args.sorted_keys = copy_of(NULL, room * size);
-    args.sorted_values = copy_of(NULL, room * value_size);
+    args.sorted_values = value_size ? copy_of(NULL, room * value_size) : NULL;
     args.input = spread_own(spread);
     args.values = value_size ? values + (size_t)spread->first * value_size : NULL;
     if (in_place && count) {
@@ -80,7 +80,8 @@ static void check_sort(struct random *random, const struct spread *spread, size_
     sort_on_one_machine(spread, &args, keys, values);
     size_t first = (size_t)range.first;
     expect(memcmp(args.sorted_keys, keys + first * size, kept * size) == 0);
-    expect(memcmp(args.sorted_values, values + first * value_size, kept * value_size) == 0);
+    expect(!value_size ||
+           memcmp(args.sorted_values, values + first * value_size, kept * value_size) == 0);
     free(keys), free(values), free(args.sorted_keys), free(args.sorted_values);
 }
 

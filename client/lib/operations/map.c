@@ -10,6 +10,10 @@
 
 static akd_status add_variable(struct call *call, const akd_variable *variable, int *array_count,
                                struct failure *failure) {
+    if ((unsigned)variable->role > AKD_WEAK_SCALAR)
+        return fail(failure, AKD_BAD_ARGUMENT,
+                    "a variable's role is %d, but must be AKD_ARRAY, AKD_SCALAR or AKD_WEAK_SCALAR",
+                    (int)variable->role);
     bool is_array = variable->role == AKD_ARRAY;
     uint64_t bits = 0;
     if (!is_array && variable->data)
@@ -36,7 +40,9 @@ static akd_status add_variable(struct call *call, const akd_variable *variable, 
 static akd_status begin(struct call *call, const void *args, const akd_expression *expression,
                         enum operation operation, struct failure *failure) {
     static const uint8_t nothing;
-    if (expression->variable_count != 0)
+    if (expression->variable_count < 0)
+        return fail(failure, AKD_BAD_ARGUMENT, "variable_count is %d", expression->variable_count);
+    if (expression->variable_count > 0)
         TRY(check_given(expression->variables, "variables", failure));
     call->fields = args;
     call->reason = NULL;

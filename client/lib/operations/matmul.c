@@ -1,13 +1,14 @@
 /* Matrix products: the arguments, as a job. */
 #include "operations/matmul.h"
 
+#include "array_check.h"
 #include "arrays.h"
 #include "call.h"
 #include "job_check.h"
 
 static akd_status check_factors(const akd_matmul_args *args, struct failure *failure) {
     const akd_array *left = &args->input, *right = &args->right;
-    if (args->rows.along_axis || args->rows.offsets || args->rows.count)
+    if (rows_are_set(&args->rows))
         return fail(failure, AKD_BAD_ARGUMENT, "matmul takes no axis and no offsets");
     if (left->rank < 2 || left->rank > 3 || right->rank < 2 || right->rank > 3)
         return fail(failure, AKD_BAD_ARGUMENT,
@@ -19,13 +20,13 @@ static akd_status check_factors(const akd_matmul_args *args, struct failure *fai
     if (type_is_known(left->type) && left->type != right->type)
         return fail(failure, AKD_BAD_TYPE, "the factors are %s and %s, but must have one type",
                     type_name(left->type), type_name(right->type));
-    return AKD_OK;
+    return array_check(right, "the right factor", failure);
 }
 
 static akd_status describe_right(const akd_array *right, int64_t *numbers,
                                  struct failure *failure) {
     int64_t size = type_size(right->type);
-    uint64_t packed = 1; /* may wrap, for a shape that job_check then refuses */
+    int64_t packed = 1;
     for (int axis = 2, given = right->rank - 1; axis >= 0; axis--, given--) {
         int64_t extent = numbers[MATMUL_SHAPE + axis] = given < 0 ? 1 : right->shape[given];
         bool strided = right->strided && extent > 1;
@@ -34,8 +35,8 @@ static akd_status describe_right(const akd_array *right, int64_t *numbers,
                 failure, AKD_BAD_ARGUMENT,
                 "`right` has a stride of %lld bytes, which is no multiple of its element's %d",
                 (long long)right->strides[given], (int)size);
-        numbers[MATMUL_STRIDES + axis] = strided ? right->strides[given] / size : (int64_t)packed;
-        packed *= (uint64_t)extent;
+        numbers[MATMUL_STRIDES + axis] = strided ? right->strides[given] / size : packed;
+        packed *= extent;
     }
     return AKD_OK;
 }

@@ -1,15 +1,20 @@
 /* Nearest neighbours: turns its arguments into a job. */
 #include "operations/nearest.h"
 
+#include "array_check.h"
 #include "call.h"
+
+static bool is_last_axis(const akd_rows *rows) {
+    return rows->along_axis && (rows->axis == 1 || rows->axis == -1) && !rows->offsets &&
+           !rows->count;
+}
 
 static akd_status build_nearest(const void *given, struct call *call, struct failure *failure) {
     const akd_nearest_args *args = given;
     if (args->input.rank != 2)
         return fail(failure, AKD_BAD_ARGUMENT, "the input has rank %d, but must be a matrix",
                     args->input.rank);
-    if (args->rows.offsets ||
-        (args->rows.along_axis && args->rows.axis != 1 && args->rows.axis != -1))
+    if (rows_are_set(&args->rows) && !is_last_axis(&args->rows))
         return fail(failure, AKD_BAD_ARGUMENT, "the vectors must lie along the input's last axis");
     if ((unsigned)args->metric > AKD_L2)
         return fail(failure, AKD_BAD_ARGUMENT,

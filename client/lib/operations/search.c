@@ -50,7 +50,12 @@ static akd_status build_lexsort(const void *given, struct call *call, struct fai
     job->extras = &call->extras;
     call->extras.text[0] = '\0';
     call->extras.count = 0;
-    for (int at = 0; at < AKD_LEXSORT_KEYS && (args->keys[at].type || args->keys[at].data); at++) {
+    for (int at = 0; at < AKD_LEXSORT_KEYS; at++) {
+        if (!args->keys[at].type && !args->keys[at].data)
+            continue;
+        if (at > call->extras.count)
+            return fail(failure, AKD_BAD_ARGUMENT, "keys[%d] is set, but keys[%d] is not", at,
+                        at - 1);
         call->extras.numbers[call->extras.count++] = args->keys[at].type;
         job->data[job_array_slot(at + 1)] = (void *)args->keys[at].data;
     }

@@ -53,8 +53,9 @@ static bool check_arguments(struct team *team, const akd_mpi_sort_args *args) {
     if (!check_job(team, args) || !check_weight(team, args->weight) ||
         !check_count(team, args->capacity, "capacity"))
         return false;
-    if (args->values && !args->value_size)
-        return team_fail(team, AKD_BAD_ARGUMENT, "`values` is given, but value_size is 0");
+    if ((args->values || args->sorted_values) && !args->value_size)
+        return team_fail(team, AKD_BAD_ARGUMENT, "`%s` is given, but value_size is 0",
+                         args->values ? "values" : "sorted_values");
     snprintf(team->self.request, REQUEST_SIZE, "a sort of %s with %zu-byte values%s%s",
              akd_type_name(args->input.type), args->value_size,
              word_if(args->descending, ", descending"), word_if(args->nan_first, ", nan_first"));
