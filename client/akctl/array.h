@@ -11,7 +11,7 @@
 struct element {
     akd_type type;
     /* The rest is for AKD_TIME. */
-    enum {
+    enum time_meaning {
         TIME_INTEGER, /* an integer of a text column, where some are missing */
         TIME_DURATION,
         TIME_DATE,
@@ -20,6 +20,14 @@ struct element {
     enum time_unit unit;
     int32_t multiple; /* units in one tick */
 };
+
+static inline const char *time_meaning_name(enum time_meaning meaning) {
+    static const char *const names[] = {[TIME_INTEGER] = "numbers",
+                                        [TIME_DURATION] = "durations",
+                                        [TIME_DATE] = "dates with no time zone",
+                                        [TIME_UTC_DATE] = "dates with a time zone"};
+    return names[meaning];
+}
 
 enum {
     MAX_RANK = 64 /* NumPy's limit */

@@ -11,7 +11,7 @@
 #define COMMON_OPTIONS "json socket help "
 #define FILE_OPTIONS "dtype format delimiter decimal na header no-header skip totals units "
 #define INPUT_OPTIONS "column field " FILE_OPTIONS
-#define RUN_OPTIONS "output output-format device timeout profile " COMMON_OPTIONS
+#define RUN_OPTIONS "output output-format device threads timeout profile " COMMON_OPTIONS
 #define JOB_OPTIONS "axis " RUN_OPTIONS INPUT_OPTIONS
 #define MATRIX_OPTIONS "width " RUN_OPTIONS FILE_OPTIONS
 #define REDUCTION_OPTIONS "skip-nan initial wrap result-type " JOB_OPTIONS
@@ -135,12 +135,12 @@ static const struct command {
     {"stop", run_stop, "stop akd", "", 0, "socket help ",
      "Returns once akd has gone. Fails if it was not running.\n", "  akctl stop\n"},
     {"bench", run_bench, "time sort, argsort, top-k and sum on a device", "[--device D]", 0,
-     "device max-length " COMMON_OPTIONS,
+     "device threads max-length " COMMON_OPTIONS,
      "Gives the median of seven runs on random f32 in shared memory, at several lengths up to "
      "2^24.\n",
      "  akctl bench --device cuda\n  akctl bench --max-length 100000000 --json\n"},
     {"selftest", run_selftest, "check a device against the reference, bit for bit", "[--device D]",
-     0, "device seed cases max-length only verbose " COMMON_OPTIONS,
+     0, "device threads seed cases max-length only verbose " COMMON_OPTIONS,
      "Stops at the first wrong result, and prints the command that repeats it.\n",
      "  akctl selftest --device cuda\n  akctl selftest --device cpu --cases 100 --only topk\n"},
 };

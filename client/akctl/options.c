@@ -60,6 +60,12 @@ static void read_positive(const struct row *row, const char *text, void *field) 
     *(int64_t *)field = integer_from(row, text, 1, "a whole number, 1 or more");
 }
 
+static void read_threads(const struct row *row, const char *text, void *field) {
+    read_positive(row, text, field);
+    if (*(int64_t *)field > INT32_MAX)
+        refuse(row, text, "below 2^31");
+}
+
 static void read_seed(const struct row *row, const char *text, void *field) {
     char *end;
     errno = 0;
@@ -166,6 +172,7 @@ static const struct row rows[] = {
     {"only", 0, "TEXT", read_text, AT(only), "run the cases whose description holds this"},
     {"verbose", 'v', NULL, read_flag, AT(verbose), "describe each case before it runs"},
     {"device", 0, "D", read_text, AT(device), "auto, local, cpu, cuda:N, opencl:N..."},
+    {"threads", 0, "N", read_threads, AT(threads), "the most threads that a job here may use"},
     {"timeout", 0, "SECONDS", read_seconds, AT(timeout), "fail if a job takes longer"},
     {"profile", 0, NULL, read_flag, AT(profile), "say where it ran and what it cost"},
     {"json", 0, NULL, read_flag, AT(json), "print the result, or else the --profile, as JSON"},
@@ -181,6 +188,43 @@ static int code_of(size_t row) {
     return rows[row].letter ? rows[row].letter : 256 + (int)row;
 }
 
+/* Whether the word is one that getopt_long would take for an option, were it not a value. */
+static bool looks_like_option(const char *word) {
+    if (word[0] != '-' || !word[1])
+        return false;
+    for (size_t row = 0; row < COUNT_OF(rows); row++)
+        if (word[1] == rows[row].letter && !word[2])
+            return true;
+    return word[1] == '-' && isalpha((unsigned char)word[2]);
+}
+
+/* `word` is the argument that ends with the value. `earlier` is the value that it last had. */
+static void check_value(const struct row *row, const char *value, const char *word,
+                        const char *earlier) {
+    if (value == word && looks_like_option(value))
+        die_of_usage("--%s needs a value; if %s is that value, write --%s=VALUE", row->name,
+                     QUOTED(value, strlen(value)), row->name);
+    if (value != word && word[1] != '-' && value[0] == '=' && value[1])
+        die_of_usage("-%c takes its value with no =", row->letter);
+    if (earlier && strcmp(earlier, value) != 0)
+        die_of_usage("--%s is given twice, as %s and as %s", row->name,
+                     QUOTED(earlier, strlen(earlier)), QUOTED(value, strlen(value)));
+}
+
+static void check_together(const struct options *options) {
+    if (options->column && options->field)
+        die_of_usage("give --column or --field, not both");
+    if (options->no_header && (options->header || options->units))
+        die_of_usage("--no-header cannot go with --%s", options->header ? "header" : "units");
+    if (options->json && !options->profile && options->output_format &&
+        options->output_format != FORMAT_JSON)
+        die_of_usage("--json disagrees with --output-format");
+    const char *device = options->device ? options->device : "auto";
+    if (options->threads && strcasecmp(device, "auto") != 0 && strcasecmp(device, "local") != 0)
+        die_of_usage("--threads is for auto and local, but --device is %s",
+                     QUOTED(device, strlen(device)));
+}
+
 void options_parse(int count, char **arguments, struct options *options) {
     struct option long_options[COUNT_OF(rows) + 1] = {0};
     char letters[2 * COUNT_OF(rows) + 2] = ":", *letter = letters + 1;
@@ -192,6 +236,7 @@ void options_parse(int count, char **arguments, struct options *options) {
         if (rows[row].letter && rows[row].value)
             *letter++ = ':';
     }
+    const char *values[COUNT_OF(rows)] = {0};
     *options = (struct options){.k = NOT_GIVEN, .axis = NOT_GIVEN};
     for (int code; (code = getopt_long(count, arguments, letters, long_options, NULL)) != -1;) {
         if (code == ':')
@@ -201,12 +246,16 @@ void options_parse(int count, char **arguments, struct options *options) {
         if (code == '?')
             die_of_usage("%s option %s: see akctl --help",
                          optopt ? "no value goes with" : "unknown", arguments[optind - 1]);
-        for (size_t row = 0; row < COUNT_OF(rows); row++)
-            if (code == code_of(row)) {
-                rows[row].read(&rows[row], optarg, (char *)options + rows[row].offset);
-                options->given |= UINT64_C(1) << row;
-            }
+        size_t row = 0;
+        while (code != code_of(row))
+            row++;
+        if (rows[row].value)
+            check_value(&rows[row], optarg, arguments[optind - 1], values[row]);
+        values[row] = optarg;
+        rows[row].read(&rows[row], optarg, (char *)options + rows[row].offset);
+        options->given |= UINT64_C(1) << row;
     }
+    check_together(options);
     options->operands = arguments + optind;
 }
 

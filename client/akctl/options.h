@@ -66,6 +66,7 @@ struct options {
     bool verbose;
 
     const char *device, *socket;
+    int64_t threads;
     double timeout, interval;
     bool profile, json, help, version;
 };
@@ -75,6 +76,21 @@ void options_parse(int count, char **arguments, struct options *options);
 /* `names` lists long options, each with a space after it. */
 const char *options_first_outside(const struct options *options, const char *names);
 void options_explain(const char *names);
+
+/* The name of the first option for text that is set, or NULL. */
+static inline const char *options_for_text(const struct options *options) {
+    return options->column      ? "column"
+           : options->field     ? "field"
+           : options->delimiter ? "delimiter"
+           : options->decimal   ? "decimal"
+           : options->missing   ? "na"
+           : options->header    ? "header"
+           : options->no_header ? "no-header"
+           : options->skip      ? "skip"
+           : options->totals    ? "totals"
+           : options->units     ? "units"
+                                : NULL;
+}
 
 /* The type with akd's name ("f32") or NumPy's ("float32"), or AKD_DEFAULT_TYPE. */
 akd_type type_named(const char *name);

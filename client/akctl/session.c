@@ -18,7 +18,8 @@ void session_open(struct session *session) {
     session->latest.size = sizeof session->latest;
     check(akd_connect(&(akd_options){.size = sizeof(akd_options),
                                      .socket = options->socket,
-                                     .device = session->device},
+                                     .device = session->device,
+                                     .threads = (int)options->threads},
                       &session->client));
 }
 

@@ -213,7 +213,11 @@ static akd_mpi_sort_args parse_options(int count, char **words) {
                                             {"version", no_argument, NULL, 'v'},
                                             {0}};
     akd_mpi_sort_args args = {.size = sizeof args, .weight = 1};
+    bool has_weight = false;
     for (int option; (option = getopt_long(count, words, ":", options, NULL)) != -1;) {
+        if ((option == 'D' && args.device) || (option == 'w' && has_weight))
+            die_of_usage("--%s is given twice", option == 'D' ? "device" : "weight");
+        has_weight |= option == 'w';
         args.descending |= option == 'd';
         args.nan_first |= option == 'n';
         args.device = option == 'D' ? optarg : args.device;

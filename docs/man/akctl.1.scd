@@ -19,6 +19,9 @@ a .npy file, raw binary, numbers one a line, or a column of a CSV or TSV file.
 With no _file_, or with *-*, it is standard input. The daemon starts by itself
 when a job needs it.
 
+An option that would be ignored is wrong usage, and so is one that is given
+twice with different values.
+
 # OPERATIONS
 
 Ties keep their input order, and NaN goes last. From text to text, *sort* and
@@ -39,7 +42,7 @@ stream an input of any size.
 *reduce* _reduction_ [_file_] [*--skip-nan*] [*--initial* _value_] [*--result-type* _type_]
 	Give the sum, prod, min, max, mean, argmin, argmax, any, all or
 	count\_nonzero. Integer sums and products are exact or fail, unless *--wrap*
-	makes them modular.
+	makes them modular. Durations have a sum and a mean.
 
 *scan* sum|prod|min|max [_file_] [*--exclusive*]
 	Give the running result, with the options of *reduce*. With *--exclusive*,
@@ -89,6 +92,10 @@ column of a table by its name or number. A matrix is a table's every column.
 *--device* _device_
 	auto, local, cpu, cuda:_n_, hip:_n_, opencl:_n_ or sim. A named device runs
 	the job or fails.
+
+*--threads* _n_
+	The most threads that a job in akctl's own process may use. It goes with auto
+	and local.
 
 *--timeout* _seconds_
 	Fail if any one job takes longer.
@@ -200,6 +207,9 @@ Every command takes *--socket* _path_, to use the daemon there and start none.
 
 *AKD_DEVICE*, *AKD_SOCKET*
 	The defaults for *--device* and *--socket*.
+
+*AKD_THREADS*, *OMP_NUM_THREADS*
+	The first of these that is set is the default for *--threads*.
 
 *AKD_AUTOSTART*
 	If it is 0, no daemon is started.

@@ -198,3 +198,53 @@ def test_results_as_text_and_json(akctl, tmp_path):
     assert (tmp_path / "x.csv").read_text() == "-inf,1e-05\n1.5,nan\n"
     days = np.array(["2024-02-29", "NaT", "1969-12-31"], "M8[D]")
     assert akctl.text("sort", days) == "1969-12-31\n2024-02-29\nNaT\n"
+
+
+SPELLINGS = """
+    ? b B h H i I l L q Q p P e f d <d >d =f >H <q bool int8 uint8 int16 uint16 int32 uint32 int64
+    uint64 float16 float32 float64 half single double float int uint intc uintc intp uintp byte
+    ubyte short ushort longlong ulonglong datetime64[s] >timedelta64[15m]
+"""
+
+
+def test_a_type_may_be_spelled_as_numpy_allows(akctl):
+    for name in SPELLINGS.split():
+        x = np.array([3, 0, -1]).astype(name)
+        file = npy(f"{{'descr': '{name}', 'fortran_order': False, 'shape': (3,)}}", x.tobytes())
+        assert_same(akctl.array("sort", file), np.sort(x).astype(x.dtype.newbyteorder("=")))
+
+
+def durations(rng, shape):
+    x = rng.integers(-(10**9), 10**9, shape).astype("m8[ms]")
+    x.flat[x.size // 3] = np.timedelta64("NaT", "ms")
+    return x, np.where(np.isnat(x), np.timedelta64(0, "ms"), x)
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis"), [((4, 5, 3), 1), ((4, 5), 1), ((2, 600_000), 1), ((2_200_000, 2), 0)]
+)
+def test_durations_have_a_sum_and_a_mean(akctl, rng, shape, axis):
+    x, filled = durations(rng, shape)
+    akctl.save(x=x)
+    total, count = filled.sum(axis), (~np.isnat(x)).sum(axis)
+    assert_same(akctl.array(f"reduce sum x.npy --axis {axis}"), x.sum(axis))
+    assert_same(akctl.array(f"reduce mean x.npy --axis {axis}"), x.mean(axis))
+    assert_same(akctl.array(f"reduce sum x.npy --axis {axis} --skip-nan"), total)
+    assert_same(akctl.array(f"reduce mean x.npy --axis {axis} --skip-nan"), total / count)
+
+
+def test_durations_have_a_running_sum(akctl, rng):
+    x, filled = durations(rng, (4, 5, 3))
+    assert_same(akctl.array("scan sum --axis 1", x), x.cumsum(1))
+    assert_same(akctl.array("scan sum --skip-nan", x), filled.cumsum())
+    x = np.array([1, "NaT", 2], "m8[s]")
+    assert akctl.text("scan sum --exclusive --initial 10", x).split() == ["10", "11", "NaT"]
+
+
+def test_a_sum_of_durations_is_exact_or_fails(akctl):
+    assert akctl.text("reduce mean --skip-nan", np.array(["NaT"], "m8[s]")) == "NaT\n"
+    for command in ("reduce", "scan"):
+        assert "does not fit" in akctl.error(f"{command} sum", np.array([2**62] * 2, "m8[s]"))
+        assert "does not fit" in akctl.error(f"{command} sum", np.array([-(2**62)] * 2, "m8[s]"))
+        akctl.error(f"{command} prod", np.array([1, 2], "m8[s]"))
+        akctl.error(f"{command} sum", np.array([1, 2], "M8[s]"))

@@ -43,10 +43,62 @@ def test_every_command_has_help_with_examples(akctl):
         ("map a a=1,5", "no comma"),
         ("matmul - --dtype f32 --format raw", "--width"),
         ("nearest base.npy", "needs -k"),
+        ("sort -c a -c b", '--column is given twice, as "a" and as "b"'),
+        ("topk -k 1 --count 2", "--count is given twice"),
+        ("sort --na x --na y", "--na is given twice"),
+        ("sort -o --json", "--output needs a value"),
+        ("sort -o -r", "--output needs a value"),
+        ("sort -o=x.txt", "-o takes its value with no ="),
+        ("sort --json -o x.npy", "--json disagrees"),
+        ("sort --json --output-format text", "--json disagrees"),
+        ("topk -k 1 --json -o x.npy --indices y.npy", "--json disagrees"),
+        ("sort --no-header --units skip", "cannot go with --units"),
+        ("sort --threads 0", "1 or more"),
+        ("sort --threads 4294967297", "below 2^31"),
+        ("sort --threads 2 --device cpu", "--threads is for auto and local"),
+        ("reduce max --wrap", "--wrap is for sum and prod"),
+        ("scan min --wrap", "--wrap is for sum and prod"),
+        ("map x a=2", "a is given, but the expression does not use it"),
+        ("map 1+1 --dtype f32", "there is no input"),
+        ("map 1+1 --header", "no input is text"),
+        ("runs @a -c x", "--column is for text"),
+        ("runs @a --format raw", "no input is a file"),
+        ("top --interval 2", "--interval is for a terminal"),
     ],
 )
 def test_wrong_usage_is_status_2(akctl, words, message):
     assert message in akctl.error(words, "1\n", status=2)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("search a.npy a.npy --column x", "--column is for text"),
+        ("matmul a.npy a.npy --skip 1", "--skip is for text"),
+        ("nearest a.npy a.npy -k 1 --header", "--header is for text"),
+        ("scan sum t.csv:x -c y", "so is the column of each text input"),
+        ("map x x=a.npy y=a.npy", "y is given, but the expression does not use it"),
+    ],
+)
+def test_what_no_input_would_use_is_refused(akctl, words, message):
+    akctl.save(a=[1.0, 2.0], t="x,y\n1,2\n")
+    assert message in akctl.error(words, status=2)
+
+
+def test_options_that_take_effect_are_not_refused(akctl):
+    akctl.save(a=[1.0, 2.0], t="x,y\n1,2\n")
+    assert akctl.text("sort -r -r --dtype i8 --dtype i8 --threads 2", "1\n2\n") == "2\n1\n"
+    assert akctl.text("reduce sum --initial -1 --na=--none --skip-nan", "5\n--none\n") == "4\n"
+    assert akctl.text("map 2*i x=a.npy") == "0\n2\n"
+    assert akctl.text("search a.npy t.csv -c y") == "1\n"
+    assert json.loads(akctl.text("topk a.npy -k 1 --json --indices i.npy"))["indices"] == [1]
+
+
+def test_an_initial_date_must_have_a_zone_just_if_the_input_has(akctl):
+    words, naive, zoned = "reduce max --initial ", "2024-01-01T09:00", "2024-01-01T10:00+02:00"
+    assert "dates with no time zone" in akctl.error(words + zoned, naive)
+    assert "dates with a time zone" in akctl.error(words + naive, zoned)
+    assert akctl.text(words + naive + "Z", zoned).startswith("2024-01-01T09:00")
 
 
 def test_failure_is_status_1(akctl):
@@ -103,6 +155,7 @@ def test_the_manuals_name_every_command_and_option(akctl):
     [
         ("to", ["topk", "top"]),
         ("topk --sm", ["--smallest"]),
+        ("sort --thr", ["--threads"]),
         ("sort --des", ["--descending"]),
         ("reduce arg", ["argmin", "argmax"]),
         ("scan m", ["min", "max"]),

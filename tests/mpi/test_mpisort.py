@@ -42,6 +42,7 @@ def test_weighted_ranks_replace_a_file_as_akctl_would(mpirun, mpisort, bin_dir, 
         ("--device abacus in.npy out.npy", 1, "abacus"),
         ("missing.npy out.npy", 1, "rank 1 cannot read missing.npy: No such file"),
         ("short.npy out.npy", 1, "should have 80 bytes of data, but has 79"),
+        ("--weight 1 --weight 2 in.npy out.npy", 2, "--weight is given twice"),
         ("--upward in.npy out.npy", 2, "--upward"),
     ],
 )

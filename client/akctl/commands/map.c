@@ -19,6 +19,7 @@ struct binding {
     char *name;
     const char *word; /* what follows NAME=, or NULL for a name that only the expression has */
     bool is_constant; /* such as pi, unless a column has the name */
+    bool is_used;     /* by the expression */
     uint64_t number;
     struct operand operand;
 };
@@ -47,12 +48,15 @@ static size_t word_length(const char *text) {
     return length;
 }
 
-/* NULL if the name is there already. */
-static struct binding *add_name(struct scope *scope, const char *name, size_t length) {
+static struct binding *find_name(struct scope *scope, const char *name, size_t length) {
     for (int at = 0; at < scope->binding_count; at++)
         if (strlen(scope->bindings[at].name) == length &&
             memcmp(scope->bindings[at].name, name, length) == 0)
-            return NULL;
+            return &scope->bindings[at];
+    return NULL;
+}
+
+static struct binding *add_name(struct scope *scope, const char *name, size_t length) {
     if (scope->binding_count == MOST_NAMES)
         die_of_usage("there are more than %d names", MOST_NAMES);
     struct binding *binding = &scope->bindings[scope->binding_count++];
@@ -69,9 +73,9 @@ static void take_operands(struct scope *scope, char **words) {
             scope->file = *words;
             continue;
         }
-        struct binding *binding = add_name(scope, *words, length);
-        if (!binding)
+        if (find_name(scope, *words, length))
             die_of_usage("%.*s is given twice", (int)length, *words);
+        struct binding *binding = add_name(scope, *words, length);
         binding->word = *words + length + 1;
         if (!*binding->word)
             die_of_usage("%s needs a file or a number after it", *words);
@@ -87,11 +91,14 @@ static void take_free_names(struct scope *scope, const char *text) {
             word.end[strspn(word.end, " \t\r\n")] == '(' || span_is_word(word, "and") ||
             span_is_word(word, "or") || span_is_word(word, "not"))
             continue;
-        struct binding *binding = add_name(scope, text, length);
-        akd_type type;
-        if (binding)
+        struct binding *binding = find_name(scope, text, length);
+        if (!binding) {
+            akd_type type;
+            binding = add_name(scope, text, length);
             binding->is_constant =
                 akd_expression_type(&(akd_expression){.text = binding->name}, &type) == AKD_OK;
+        }
+        binding->is_used = true;
     }
 }
 
@@ -193,6 +200,16 @@ static void open_operand(struct scope *scope, struct binding *binding, const cha
     scope->format = scope->format ? scope->format : binding->operand.format;
 }
 
+/* The only input need not be used, since it gives the result its shape. */
+static void refuse_unused(const struct scope *scope, int given) {
+    int inputs = 0;
+    for (int at = 0; at < scope->binding_count; at++)
+        inputs += scope->bindings[at].operand.name != NULL;
+    for (const struct binding *each = scope->bindings; each < scope->bindings + given; each++)
+        if (!each->is_used && (!each->operand.name || inputs > 1))
+            die_of_usage("%s is given, but the expression does not use it", each->name);
+}
+
 /* Gives the expression, with the output open. */
 static akd_expression bind_all(struct scope *scope, struct output *output) {
     struct options *options = &scope->options;
@@ -207,6 +224,8 @@ static akd_expression bind_all(struct scope *scope, struct output *output) {
     struct binding *first = first_free_name(scope);
     if (first)
         open_operand(scope, first, scope->file);
+    operands_check_options(options);
+    refuse_unused(scope, given);
     output_open(output, options->output, scope->format ? scope->format : FORMAT_TEXT, options);
     for (int at = 0; at < given; at++)
         if (scope->bindings[at].operand.name)

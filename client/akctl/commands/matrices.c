@@ -18,6 +18,7 @@ static void open_both(struct operand matrices[2], const struct session *session)
         if (matrices[at].format == FORMAT_RAW && !options.width)
             die_of_usage("%s is raw binary: give the --width of its rows", matrices[at].name);
     }
+    operands_check_options(&options);
     if (options.width && matrices[0].format != FORMAT_RAW && matrices[1].format != FORMAT_RAW)
         die_of_usage("--width is for raw binary");
 }

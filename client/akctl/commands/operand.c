@@ -8,6 +8,9 @@
 #include "report.h"
 #include "text/half.h"
 
+/* What the operands that have been opened are. */
+static struct { bool any, file, standard_input, text, text_with_no_column; } opened;
+
 static bool is_named_array(const char *word) {
     return word && word[0] == '@';
 }
@@ -35,18 +38,34 @@ static const char *split_column(struct operand *operand, const char *word) {
 }
 
 void operand_open(struct operand *operand, const char *word, const struct options *options) {
-    static bool took_standard_input;
+    opened.any = true;
     *operand = (struct operand){.name = word, .format = FORMAT_NPY, .options = *options};
     operand->options.stays_private = true;
     if (is_named_array(word))
         return;
     const char *path = word && !options->as_matrix ? split_column(operand, word) : word;
-    if (is_standard_stream(path) && took_standard_input)
+    if (is_standard_stream(path) && opened.standard_input)
         die_of_usage("only one input can be standard input");
-    took_standard_input |= is_standard_stream(path);
+    opened.standard_input |= is_standard_stream(path);
     source_open(&operand->source, path, &operand->options);
     operand->name = operand->source.name;
     operand->format = operand->source.format;
+    opened.file = true;
+    opened.text |= operand->format == FORMAT_TEXT;
+    opened.text_with_no_column |= operand->format == FORMAT_TEXT && path == word;
+}
+
+void operands_check_options(const struct options *options) {
+    const char *for_text = options_for_text(options);
+    if (for_text && !opened.text)
+        die_of_usage("--%s is for text, and no input is text", for_text);
+    if ((options->column || options->field) && !opened.text_with_no_column)
+        die_of_usage("--%s is given, but so is the column of each text input", for_text);
+    if (options->format && !opened.file)
+        die_of_usage("--format is given, but no input is a file");
+    if (options->type && !opened.any)
+        die_of_usage(
+            "--dtype is given, but there is no input: for the result's, give --result-type");
 }
 
 struct array map_named_array(struct session *session, const char *name) {

@@ -20,6 +20,8 @@ struct operand {
 
 /* `word` may be NULL, for standard input. */
 void operand_open(struct operand *operand, const char *word, const struct options *options);
+/* Once all of a command's operands are open, dies if an option applies to none of them. */
+void operands_check_options(const struct options *options);
 void operand_load(struct operand *operand, struct session *session);
 void operand_close(struct operand *operand, struct session *session);
 

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "commands.h"
+#include "durations.h"
 #include "files/binary.h"
 #include "files/output.h"
 #include "reducer.h"
@@ -28,17 +29,30 @@ static bool picks_an_element(akd_reduction reduction) {
 struct stream {
     akd_accumulator *accumulator;
     akd_profile profile;
+    int64_t length, missing; /* of durations */
 };
 
 static akd_status stream_open(struct stream *stream, const struct reducer *reducer) {
     akd_reduce_args args = reducer->args;
-    stream->profile.size = sizeof stream->profile;
+    *stream = (struct stream){.profile.size = sizeof stream->profile};
     args.profile = &stream->profile;
     return akd_accumulator_open(reducer->session->client, &args, &stream->accumulator);
 }
 
+/* It may change the elements. */
+static void stream_add(struct stream *stream, const struct reducer *reducer, void *elements,
+                       int64_t count) {
+    if (reducer->durations)
+        durations_clear_missing(&(struct rows){1, count, 1, -1}, elements, &stream->missing);
+    stream->length += count;
+    check(akd_accumulator_add(stream->accumulator, elements, count));
+}
+
 static void stream_finish(struct stream *stream, const struct reducer *reducer, void *output) {
     check(akd_accumulator_result(stream->accumulator, output));
+    if (reducer->durations)
+        *(int64_t *)output =
+            durations_result(reducer, *(int64_t *)output, stream->length, stream->missing);
     profile_add(&reducer->session->total, &stream->profile);
     akd_accumulator_close(stream->accumulator);
     stream->accumulator = NULL;
@@ -60,13 +74,28 @@ static char *result_at(const struct pass *pass, int64_t index) {
     return pass->results + index * size_of(pass->reducer.result.type);
 }
 
+/* Reduces the whole rows that the piece holds. */
+static void reduce_piece(struct pass *pass, const struct rows *rows, void *results) {
+    if (!pass->reducer.durations) {
+        reduce_rows(&pass->reducer, rows, pass->piece, results);
+        return;
+    }
+    int64_t count = rows->outer * rows->inner, *sums = results;
+    int64_t *missing = allocated(calloc((size_t)count + 1, sizeof *missing));
+    durations_clear_missing(rows, (int64_t *)pass->piece, missing);
+    reduce_rows(&pass->reducer, rows, pass->piece, sums);
+    for (int64_t at = 0; at < count; at++)
+        sums[at] = durations_result(&pass->reducer, sums[at], rows->length, missing[at]);
+    free(missing);
+}
+
 static void reduce_whole_slabs(struct pass *pass) {
     struct rows part = pass->rows;
     int64_t slab = part.length * part.inner, step = slab ? pass->room / slab : part.outer, done = 0;
     do {
         part.outer = smaller(step, pass->rows.outer - done);
         binary_read(&pass->binary, pass->piece, part.outer * slab);
-        reduce_rows(&pass->reducer, &part, pass->piece, result_at(pass, done * part.inner));
+        reduce_piece(pass, &part, result_at(pass, done * part.inner));
         done += part.outer;
     } while (done < pass->rows.outer);
 }
@@ -77,7 +106,7 @@ static void reduce_long_row(struct pass *pass, void *result) {
     int64_t left = pass->rows.length == UNKNOWN_LENGTH ? INT64_MAX : pass->rows.length;
     for (int64_t count = 1; left > 0 && count > 0; left -= count) {
         count = binary_read(&pass->binary, pass->piece, smaller(pass->room, left));
-        check(akd_accumulator_add(stream.accumulator, pass->piece, count));
+        stream_add(&stream, &pass->reducer, pass->piece, count);
     }
     stream_finish(&stream, &pass->reducer, result);
 }
@@ -103,7 +132,7 @@ static void reduce_long_strip(struct pass *pass, int64_t first, int64_t width, i
         for (int64_t row = 0; row < width; row++) {
             for (int64_t at = 0; at < length; at++)
                 memcpy(one_row + at * size, pass->piece + (at * width + row) * size, (size_t)size);
-            check(akd_accumulator_add(streams[row].accumulator, one_row, length));
+            stream_add(&streams[row], &pass->reducer, one_row, length);
         }
     }
     for (int64_t row = 0; row < width; row++)
@@ -123,7 +152,7 @@ static void reduce_by_strips(struct pass *pass, int64_t slab) {
             reduce_long_strip(pass, first, part.inner, result);
         } else {
             read_strip(pass, first, part.length, part.inner);
-            reduce_rows(&pass->reducer, &part, pass->piece, result_at(pass, result));
+            reduce_piece(pass, &part, result_at(pass, result));
         }
     }
 }

@@ -30,6 +30,9 @@ static struct cell initial_cell(const struct options *options) {
 bool reducer_prepare(struct reducer *reducer, struct session *session, akd_reduction reduction,
                      const struct element *input) {
     const struct options *options = &session->options;
+    bool accumulates = reduction == AKD_SUM || reduction == AKD_PROD;
+    if (options->wrap && !accumulates)
+        die_of_usage("--wrap is for sum and prod, and not %s", akd_reduction_name(reduction));
     akd_type result =
         options->result_type ? options->result_type : akd_result_type(reduction, input->type);
     *reducer = (struct reducer){session,
@@ -39,22 +42,29 @@ bool reducer_prepare(struct reducer *reducer, struct session *session, akd_reduc
                                 .result = *input};
     /* libakd words the refusal of a type that the reduction does not take. */
     reducer->result.type = result ? result : input->type;
+    if (input->type == AKD_TIME && input->meaning == TIME_DURATION && !options->result_type &&
+        (reduction == AKD_SUM || reduction == AKD_MEAN)) {
+        reducer->durations = reduction == AKD_SUM ? DURATIONS_SUM : DURATIONS_MEAN;
+        reducer->args.input.type = AKD_I64;
+        reducer->args.reduction = AKD_SUM;
+    }
     if (!options->initial)
         return true;
     reducer->args.initial = &reducer->initial;
     struct cell cell = initial_cell(options);
     if (input->type == AKD_TIME && input->meaning >= TIME_DATE)
         return cell.kind == CELL_DATE && input->multiple == 1 &&
+               cell.date.zoned == (input->meaning == TIME_UTC_DATE) &&
                date_to_ticks(&cell.date, input->unit, (int64_t *)&reducer->initial);
-    bool adds = reduction == AKD_SUM || reduction == AKD_PROD;
-    return cell_store(&cell, adds ? reducer->result.type : input->type, &reducer->initial);
+    return cell_store(&cell, accumulates ? reducer->result.type : input->type, &reducer->initial);
 }
 
 void reducer_open(struct reducer *reducer, struct session *session, akd_reduction reduction,
                   const struct element *input) {
     if (!reducer_prepare(reducer, session, reduction, input))
         die("--initial is %s, which does not fit the input's type, %s", session->options.initial,
-            akd_type_name(input->type));
+            input->type == AKD_TIME && input->meaning ? time_meaning_name(input->meaning)
+                                                      : akd_type_name(input->type));
 }
 
 void reduce_rows(const struct reducer *reducer, const struct rows *rows, const void *data,

@@ -18,6 +18,12 @@ struct reducer {
     akd_reduce_args args;
     struct element result;
     uint64_t initial;
+    /* For these, `args` is a sum of ticks, and durations.h has the rest of the work. */
+    enum {
+        DURATIONS_NONE,
+        DURATIONS_SUM,
+        DURATIONS_MEAN
+    } durations;
 };
 
 /* False if --initial does not fit the type. */

@@ -30,6 +30,7 @@ void run_runs(struct session *session) {
     struct operand operand;
     struct output_pair outputs;
     operand_open(&operand, options->operands[0], options);
+    operands_check_options(options);
     output_pair_open(&outputs, options->counts, operand.format, options);
     operand_load(&operand, session);
     const struct array *array = &operand.array;

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "commands.h"
+#include "durations.h"
 #include "files/output.h"
 #include "operand.h"
 #include "reducer.h"
@@ -13,7 +14,7 @@ static bool has_integers_with_gaps(const struct operand *operand) {
            !column->first.date && !column->first.above_i64;
 }
 
-/* As f64, their running total would be rounded. */
+/* Makes the array i64. As f64, a running total would be rounded. */
 static void fill_gaps(struct operand *operand, int64_t identity) {
     struct array old = operand->array;
     int64_t *values = operand_replace(operand, (struct element){.type = AKD_I64});
@@ -40,6 +41,7 @@ void run_scan(struct session *session) {
     struct operand operand;
     struct output output;
     operand_open(&operand, options->operands[1], options);
+    operands_check_options(options);
     output_open(&output, options->output, operand.format, options);
     operand_load(&operand, session);
     const struct array *array = &operand.array;
@@ -47,11 +49,14 @@ void run_scan(struct session *session) {
     bool has_gaps = accumulates && has_integers_with_gaps(&operand);
     if (has_gaps && options->skip_nan)
         fill_gaps(&operand, reduction == AKD_PROD);
-    if (accumulates)
-        require_numbers(&array->element, operand.name);
 
     struct reducer reducer;
     reducer_open(&reducer, session, (akd_reduction)reduction, &array->element);
+    const void *given = array->data;
+    if (reducer.durations)
+        fill_gaps(&operand, 0);
+    if (accumulates)
+        require_numbers(&array->element, operand.name);
     struct rows rows = rows_along(&array->shape, options->axis);
     struct buffer results =
         buffer_take_piece(session, shape_count(&array->shape), reducer.result.type);
@@ -62,6 +67,8 @@ void run_scan(struct session *session) {
                           .exclusive = options->exclusive,
                           .output = results.data};
     session_job_ended(session, akd_scan(session->client, &args));
+    if (reducer.durations)
+        durations_finish_scan(options, &rows, given, results.data);
     struct array scanned = {reducer.result, rows_result_shape(&rows, &array->shape, rows.length),
                             results.data};
     if (has_gaps && !options->skip_nan && !options->type)

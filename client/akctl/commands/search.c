@@ -32,12 +32,7 @@ static void require_order(const struct operand *sorted) {
 }
 
 static const char *kind_name(const struct element *element) {
-    static const char *const names[] = {
-        [TIME_DURATION] = "durations",
-        [TIME_DATE] = "dates with no time zone",
-        [TIME_UTC_DATE] = "dates with a time zone",
-    };
-    return element->type == AKD_TIME && element->meaning ? names[element->meaning] : "numbers";
+    return element->type == AKD_TIME ? time_meaning_name(element->meaning) : "numbers";
 }
 
 /* In months for years and months, and otherwise in the finest unit. */
@@ -110,6 +105,7 @@ void run_search(struct session *session) {
     struct output output;
     operand_open(&sorted, options.operands[0], &options);
     operand_open(&queries, options.operands[1], &options);
+    operands_check_options(&options);
     output_open(&output, options.output, queries.format, &options);
     sorted.options.keeps_lines = true;
     operand_load(&sorted, session);

@@ -114,6 +114,8 @@ void run_top(struct session *session) {
     static char frame[FRAME_BYTES];
     const char *terminal = getenv("TERM");
     bool live = isatty(STDOUT_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
+    if (!live && session->options.interval > 0)
+        die_of_usage("--interval is for a terminal: elsewhere top prints once");
     double seconds = session->options.interval > 0 ? session->options.interval : 1;
     struct timespec pause = {(time_t)seconds, (long)((seconds - (double)(time_t)seconds) * 1e9)};
     setvbuf(stdout, frame, _IOFBF, sizeof frame);

@@ -15,6 +15,22 @@ static const char *const codes[] = {
     [AKD_U32] = "u4",  [AKD_I32] = "i4", [AKD_U64] = "u8", [AKD_I64] = "i8", [AKD_F16] = "f2",
     [AKD_BF16] = "V2", [AKD_F32] = "f4", [AKD_F64] = "f8"};
 
+/* What else numpy.dtype() takes for each type, with a space after each name. A C long has 64 bits
+ * wherever akd runs. */
+static const char *const aliases[] = {[AKD_BOOL] = "? bool bool_ ",
+                                      [AKD_U8] = "B uint8 ubyte ",
+                                      [AKD_I8] = "b int8 byte ",
+                                      [AKD_U16] = "H uint16 ushort ",
+                                      [AKD_I16] = "h int16 short ",
+                                      [AKD_U32] = "I uint32 uintc ",
+                                      [AKD_I32] = "i int32 intc ",
+                                      [AKD_U64] = "L Q N P uint64 uint uintp ulong ulonglong ",
+                                      [AKD_I64] = "l q n p int64 int int_ intp long longlong ",
+                                      [AKD_F16] = "e float16 half ",
+                                      [AKD_BF16] = "",
+                                      [AKD_F32] = "f float32 single ",
+                                      [AKD_F64] = "d float64 double float "};
+
 static const char malformed[] = "its .npy header is malformed";
 
 struct cursor {
@@ -36,6 +52,14 @@ static bool take(struct cursor *cursor, const char *word) {
 
 static bool equals(struct cursor text, const char *word) {
     return take(&text, word) && text.at == text.end;
+}
+
+static bool is_among(struct cursor text, const char *names) {
+    size_t length = (size_t)(text.end - text.at);
+    for (; *names; names += strcspn(names, " ") + 1)
+        if (strcspn(names, " ") == length && memcmp(names, text.at, length) == 0)
+            return true;
+    return false;
 }
 
 static bool take_string(struct cursor *cursor, struct cursor *text) {
@@ -83,22 +107,22 @@ const char *npy_parse_type(const char *name, size_t length, struct npy_header *h
         text.at++;
     }
     for (akd_type type = AKD_BOOL; type <= AKD_F64; type++)
-        if (equals(text, codes[type])) {
+        if (equals(text, codes[type]) || is_among(text, aliases[type])) {
             header->element.type = type;
             header->opaque = type == AKD_BF16;
             return NULL;
         }
-    bool is_date = take(&text, "M8");
-    if (is_date || take(&text, "m8")) {
+    bool is_date = take(&text, "M8") || take(&text, "datetime64");
+    if (is_date || take(&text, "m8") || take(&text, "timedelta64")) {
         header->element.type = AKD_TIME;
         header->element.meaning = is_date ? TIME_DATE : TIME_DURATION;
         return parse_time_unit(text, &header->element);
     }
-    if (take(&text, "O"))
+    if (take(&text, "O") || take(&text, "object"))
         return "it is an object array: convert it to numbers with astype()";
-    if (take(&text, "U") || take(&text, "S"))
+    if (take(&text, "U") || take(&text, "S") || is_among(text, "c str bytes "))
         return "it holds strings, not numbers";
-    if (take(&text, "c"))
+    if (take(&text, "c") || is_among(text, "F D G "))
         return "it holds complex numbers, which akd does not take";
     return "its dtype is not bool, an integer or float of up to 64 bits, a date or a duration";
 }

@@ -22,8 +22,8 @@ static enum format find_format(const struct output *output, const char *path, en
     return *output->sink.temporary ? usual : FORMAT_TEXT;
 }
 
-void output_open(struct output *output, const char *path, enum format usual,
-                 const struct options *options) {
+static void open_one(struct output *output, const char *path, enum format usual,
+                     const struct options *options) {
     path = path ? path : "-";
     sink_open(&output->sink, path);
     output->format = find_format(output, path, usual, options);
@@ -34,6 +34,18 @@ void output_open(struct output *output, const char *path, enum format usual,
     output->separator = (char)(strcasecmp(path_extension(path), "csv") == 0   ? ','
                                : strcasecmp(path_extension(path), "tsv") == 0 ? '\t'
                                                                               : '\n');
+}
+
+/* `format` is that of the output which --json is for. */
+static void check_json(enum format format, const struct options *options) {
+    if (options->json && !options->profile && format != FORMAT_JSON)
+        die_of_usage("--json disagrees with the output's extension");
+}
+
+void output_open(struct output *output, const char *path, enum format usual,
+                 const struct options *options) {
+    open_one(output, path, usual, options);
+    check_json(output->format, options);
 }
 
 static void write_text(struct output *output, const struct array *array) {
@@ -129,9 +141,10 @@ void output_pair_open(struct output_pair *pair, const char *second_path, enum fo
     bool replaces_first =
         second_path && is_standard_stream(second_path) && is_standard_stream(options->output);
     if (!replaces_first)
-        output_open(&pair->first, options->output, usual, options);
+        open_one(&pair->first, options->output, usual, options);
     if (second_path)
-        output_open(&pair->second, second_path, usual, options);
+        open_one(&pair->second, second_path, usual, options);
+    check_json(pair->second.format == FORMAT_JSON ? FORMAT_JSON : pair->first.format, options);
 }
 
 void output_pair_commit(struct output_pair *pair, const char *const names[2],

@@ -175,17 +175,12 @@ static void open_descriptor(struct source *source, const char *path) {
 }
 
 void source_open(struct source *source, const char *path, const struct options *options) {
-    if (options->column && options->field)
-        die_of_usage("give --column or --field, not both");
-    if (options->no_header && (options->header || options->column))
-        die_of_usage("--no-header cannot go with --%s", options->header ? "header" : "column");
+    if (options->no_header && options->column)
+        die_of_usage("--no-header cannot go with --column");
     open_descriptor(source, path);
     source->options = options;
     source_fill(source, SAMPLE_BYTES);
-    bool has_text_options = options->column || options->field || options->delimiter ||
-                            options->decimal || options->missing || options->header ||
-                            options->no_header || options->skip || options->totals ||
-                            options->units;
+    bool has_text_options = options_for_text(options);
     source->format = find_format(source, options, has_text_options);
     if (source->format == FORMAT_TEXT)
         refuse_other_than_text(source);
