@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "arrays.h"
+#include "simd/gather/gather.h"
 
 enum {
     TILE = 32
@@ -14,13 +15,15 @@ struct plane {
     int64_t row_stride, column_stride; /* in bytes */
 };
 
+static bool is_transposed(struct plane plane) {
+    return plane.rows > 1 && llabs(plane.row_stride) < llabs(plane.column_stride);
+}
+
 INLINE void copy_tiles(char *to, const char *from, struct plane plane, int64_t size) {
-    bool transposed = plane.rows > 1 && llabs(plane.row_stride) < llabs(plane.column_stride);
-    int64_t width = transposed ? TILE : plane.columns;
     for (int64_t top = 0; top < plane.rows; top += TILE) {
         int64_t bottom = top + TILE < plane.rows ? top + TILE : plane.rows;
-        for (int64_t left = 0; left < plane.columns; left += width) {
-            int64_t right = left + width < plane.columns ? left + width : plane.columns;
+        for (int64_t left = 0; left < plane.columns; left += TILE) {
+            int64_t right = left + TILE < plane.columns ? left + TILE : plane.columns;
             for (int64_t row = top; row < bottom; row++)
                 for (int64_t column = left; column < right; column++)
                     memcpy(to + (row * plane.columns + column) * size,
@@ -35,6 +38,11 @@ static void copy_plane(char *to, const char *from, struct plane plane, int64_t s
         for (int64_t row = 0; row < plane.rows; row++)
             memcpy(to + row * plane.columns * size, from + row * plane.row_stride,
                    (size_t)(plane.columns * size));
+    } else if (!is_transposed(plane) && plane.columns >= TILE) {
+        gather_function *gather = gather_for(isa_best());
+        for (int64_t row = 0; row < plane.rows; row++)
+            gather(to + row * plane.columns * size, from + row * plane.row_stride,
+                   plane.column_stride, plane.columns, size);
     } else if (size == 1) {
         copy_tiles(to, from, plane, 1);
     } else if (size == 2) {

@@ -19,6 +19,9 @@ enum {
     MOST_FOLDED_WIDTH = 128,
     /* A smaller folded matrix is not worth its half-dozen kernel calls. */
     LEAST_FOLDED_ELEMENTS = 64,
+    /* Up to this length, it is quicker to gather each position of many rows than to fold each row.
+     */
+    MOST_GATHERED_LENGTH = 4,
     /* Long enough to stream from memory, with totals that stay in L1. */
     TILE_BYTES = 16384,
     /* Keep the work of joining a piece's totals, or its partials, small beside that of reading it.
@@ -75,7 +78,8 @@ static void push_band(struct unit *unit, int64_t first, int64_t step, int64_t en
     }
     char *gathered = totals_at(unit, plan->matrices.levels, 0).first;
     for (int64_t line = first; line < end; line += step) {
-        gather_elements(gathered, unit->data + line * line_bytes, column_stride, unit->width, size);
+        gather_elements(plan->isa, gathered, unit->data + line * line_bytes, column_stride,
+                        unit->width, size);
         band = (struct band){gathered,
                              gathered + unit->width * size,
                              gathered,
@@ -257,7 +261,8 @@ bool suits_across(const struct job *job) {
         return false;
     struct matrices matrices = matrices_of(job);
     bool nearer = llabs(matrices.column_stride) < llabs(job->stride) || job->length == 1;
-    return matrices.folded ||
+    bool is_tiny = job->inner == 1 && job->length <= MOST_GATHERED_LENGTH;
+    return matrices.folded || (is_tiny && matrices.width >= LEAST_WIDTH) ||
            (nearer && matrices.width >= LEAST_WIDTH && (job->stride != 1 || job->length == 1));
 }
 

@@ -10,6 +10,9 @@ enum {
     BATCH_ROWS = 256,
     /* What is gathered stays in L2, and a step of cache misses stays short. */
     GATHERED_PIECE_LENGTH = 1 << 15,
+    /* A long row is gathered this much at a time, which stays in L1. */
+    CHUNK_BYTES = 8192,
+    MOST_CHUNKS = GATHERED_PIECE_LENGTH * sizeof(uint64_t) / CHUNK_BYTES,
     /* From this length, a position is found by blocks: see position_by_blocks(). */
     BLOCKED_ROW_LENGTH = 1 << 11,
     LEAST_BLOCK_LENGTH = 1 << 8,
@@ -75,17 +78,41 @@ static bool goes_by_blocks(const struct reduce_plan *plan, int64_t length) {
     return reducer_has(plan->reducer, REDUCE_POSITION) && length >= BLOCKED_ROW_LENGTH;
 }
 
+static struct partial partial_of_packed(const struct reduce_plan *plan, const char *data,
+                                        int64_t length, struct totals totals) {
+    return (goes_by_blocks(plan, length) ? position_by_blocks : partial_of_run)(plan, data, length,
+                                                                                totals);
+}
+
+static int64_t chunk_length(const struct reduce_plan *plan) {
+    return CHUNK_BYTES >> __builtin_ctzll((uint64_t)plan->element_bytes);
+}
+
+/* Gathers and reduces a chunk at a time. Chunks are nodes of a float sum's tree. */
+static struct partial partial_of_strided(const struct reduce_plan *plan, const char *data,
+                                         int64_t length, char *scratch, struct totals totals) {
+    const int64_t size = plan->element_bytes, stride = plan->job->stride;
+    struct partial chunks[MOST_CHUNKS];
+    int64_t count = 0, done = 0;
+    do {
+        int64_t part = smaller(chunk_length(plan), length - done);
+        gather_elements(plan->isa, scratch, data + done * stride * size, stride, part, size);
+        chunks[count++] = partial_shift(
+            plan->reducer, partial_of_packed(plan, scratch, part, totals), (uint64_t)done);
+        done += part;
+    } while (done < length && !is_final(plan->reducer, chunks[count - 1]));
+    for (int64_t width = 1; width < count; width *= 2)
+        for (int64_t left = 0; left + width < count; left += 2 * width)
+            chunks[left] = partial_combine(plan->reducer, chunks[left], chunks[left + width]);
+    return chunks[0];
+}
+
 static struct partial partial_of_part(const struct reduce_plan *plan, struct row row, int64_t start,
                                       int64_t length, char *scratch, struct totals totals) {
-    const struct job *job = plan->job;
-    const char *data = input_at(job, row, start);
-    if (job->stride != 1) {
-        gather_elements(scratch, data, job->stride, length, plan->element_bytes);
-        data = scratch;
-    }
-    struct partial partial = goes_by_blocks(plan, length)
-                                 ? position_by_blocks(plan, data, length, totals)
-                                 : partial_of_run(plan, data, length, totals);
+    const char *data = input_at(plan->job, row, start);
+    struct partial partial = plan->job->stride == 1
+                                 ? partial_of_packed(plan, data, length, totals)
+                                 : partial_of_strided(plan, data, length, scratch, totals);
     return partial_shift(plan->reducer, partial, (uint64_t)start);
 }
 
@@ -129,7 +156,8 @@ static struct row_batch ragged_batch(const struct reduce_plan *plan, int64_t fir
         rows.data = input_at(job, job_row(job, first), 0);
         rows.end = plan->input_end;
     } else if (length > 0) {
-        gather_elements(scratch, input_at(job, job_row(job, first), 0), job->stride, length, size);
+        gather_elements(plan->isa, scratch, input_at(job, job_row(job, first), 0), job->stride,
+                        length, size);
     }
     return rows;
 }
@@ -158,7 +186,7 @@ static struct row_batch equal_batch(const struct reduce_plan *plan, int64_t firs
         } else if (row > 0) {
             data += job->inner_stride * size;
         }
-        gather_elements(to, data, job->stride, job->length, size);
+        gather_elements(plan->isa, to, data, job->stride, job->length, size);
     }
     return (struct row_batch){scratch, to, NULL, job->length, length, (size_t)count};
 }
@@ -167,7 +195,8 @@ static struct row_batch equal_batch(const struct reduce_plan *plan, int64_t firs
 static int64_t reduce_rows(struct reduce_plan *plan, int64_t first, int64_t count, char *scratch,
                            struct totals totals) {
     struct row row = job_row(plan->job, first);
-    if (goes_by_blocks(plan, row.length)) {
+    if (goes_by_blocks(plan, row.length) ||
+        (plan->job->stride != 1 && row.length > chunk_length(plan))) {
         store_partial(plan, first, partial_of_part(plan, row, 0, row.length, scratch, totals));
         return 1;
     }

@@ -3,9 +3,13 @@
 #define AKD_CPU_GATHER_H
 
 #include "job.h"
+#include "simd/gather/gather.h"
 
 /* Copies elements that lie `stride` elements apart, and puts them side by side. */
-void gather_elements(void *to, const void *from, int64_t stride, int64_t count, int64_t size);
+static inline void gather_elements(enum isa isa, void *to, const void *from, int64_t stride,
+                                   int64_t count, int64_t size) {
+    gather_for(isa)(to, from, stride * size, count, size);
+}
 
 /* A job of no elements may have no input: this is then some other address, with nothing to read. */
 static inline const char *input_start(const struct job *job) {

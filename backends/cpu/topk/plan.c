@@ -13,6 +13,7 @@ void selection_init(struct selection *selection, const struct cpu_backend *cpu,
     int64_t size = type_size(job->type);
     selection->job = job;
     selection->kernels = topk_kernels_for(cpu->isa, (size_t)size);
+    selection->isa = cpu->isa;
     selection->order = job_order(job);
     selection->element_size = size;
     selection->index_size = type_size(job->index_type);

@@ -21,6 +21,7 @@ struct selection {
     int64_t element_size, index_size;
     uint64_t worst_key;
     int lanes;
+    enum isa isa;
     char *values, *indices; /* of the outputs' shape */
 
     /* Each lane's scratch memory. */
@@ -65,7 +66,7 @@ INLINE const void *packed_part(const struct selection *selection, const struct d
     const struct job *job = selection->job;
     if (job->stride == 1)
         return input_at(job, row, start);
-    gather_elements(desk->gathered, input_at(job, row, start), job->stride, length,
+    gather_elements(selection->isa, desk->gathered, input_at(job, row, start), job->stride, length,
                     selection->element_size);
     return desk->gathered;
 }

@@ -1,4 +1,5 @@
 /* Exact sums, with the fixed order's 32 lanes in registers, and the coding of vectors as bytes. */
+#include "simd/gather/gather.h"
 #include "simd/nearest/sift.h"
 
 typedef double vec_doubles __attribute__((vector_size(VEC_BYTES)));
@@ -38,8 +39,7 @@ INLINE float float_of_f16(u16 bits) {
 INLINE void widen_elements(struct element_format format, const void *from, i64 stride, i64 count,
                            float *restrict to) {
     if (format.bits == 32)
-        for (i64 at = 0; at < count; at++)
-            to[at] = ((const float *)from)[at * stride];
+        SIMD_GATHER(to, from, stride * (i64)sizeof(float), count, sizeof(float));
     else if (format.fraction_bits == 7)
         for (i64 at = 0; at < count; at++)
             to[at] = float_of_bits((u32)((const u16 *)from)[at * stride] << 16);

@@ -178,6 +178,8 @@ INLINE struct lanes weave_columns(struct setup setup, struct band band, size_t c
             from = address_after(from, band.stride_bytes);
         }
     }
+    if (band.height > SETTLE_INTERVAL)
+        settle_chains(strands, WOVEN_STRANDS);
     return settle(fold_chains(setup, strands, WOVEN_STRANDS));
 }
 

@@ -113,9 +113,8 @@ INLINE void settle_chains(struct chains *chains, size_t count) {
         set_chain(chains, chain, settle(chain_at(chains, chain)));
 }
 
-/* Settles the first `count`, and folds them by halves. */
+/* Folds the first `count` by halves. */
 INLINE struct lanes fold_chains(struct setup setup, struct chains *chains, size_t count) {
-    settle_chains(chains, count);
     UNROLLED for (int level = __builtin_ctzll(count) - 1; level >= 0; level--) {
         size_t half = (size_t)1 << level;
         UNROLLED for (size_t chain = 0; chain < half; chain++) set_chain(
@@ -211,6 +210,7 @@ INLINE struct lanes fold_block(struct setup setup, const element *from, size_t l
     UNROLLED for (size_t chain = 0; chain < CHAINS; chain++) chains->second[chain] +=
         (key_word)(chain * ROW_LANES);
 #endif
+    settle_chains(chains, CHAINS);
     return fold_chains(setup, chains, CHAINS);
 }
 

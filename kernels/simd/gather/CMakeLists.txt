@@ -1,0 +1,1 @@
+akd_simd_kernel(gather any SOURCES gather.c DEFINES KEY_BITS=8)
