@@ -14,41 +14,41 @@
             statement;                                                 \
         }                                                              \
     } else {                                                           \
-        _Pragma("GCC unroll 1") for (i64 at = 0; at < (count); at++) { \
+        _Pragma("GCC unroll 4") for (i64 at = 0; at < (count); at++) { \
             type *element = (type *)(array) + at * (stride);           \
             statement;                                                 \
         }                                                              \
     }
 
-INLINE void widen_floats(const struct reducer *reducer, const void *from, i64 stride, i64 count,
+INLINE void widen_floats(const struct reducer *reducer, const void *from, i64 count,
                          double *restrict to) {
     const struct element_format format = reducer->input;
     if (format.bits == 32) {
-        FOR_EACH(const float, from, stride, count, to[at] = *element)
+        FOR_EACH(const float, from, 1, count, to[at] = *element)
     } else if (format.bits == 64) {
-        FOR_EACH(const double, from, stride, count, to[at] = *element)
+        FOR_EACH(const double, from, 1, count, to[at] = *element)
     } else {
         const struct element_format narrow = {16, KIND_FLOAT, format.fraction_bits};
-        FOR_EACH(const u16, from, stride, count, to[at] = float_widen(*element, narrow))
+        FOR_EACH(const u16, from, 1, count, to[at] = float_widen(*element, narrow))
     }
     const double skipped = reducer->operator_kind == OPERATOR_FLOAT_PRODUCT ? 1 : -0.0;
     for (i64 at = 0; reducer_has(*reducer, REDUCE_SKIP_NAN) && at < count; at++)
         to[at] = to[at] == to[at] ? to[at] : skipped;
 }
 
-INLINE void widen_integers(struct element_format format, const void *from, i64 stride, i64 count,
+INLINE void widen_integers(struct element_format format, const void *from, i64 count,
                            u64 *restrict to) {
     const u64 sign = format_is_signed(format) ? format_sign_bit(format) : 0;
     if (format.bits == 64) {
-        FOR_EACH(const u64, from, stride, count, to[at] = *element)
+        FOR_EACH(const u64, from, 1, count, to[at] = *element)
     } else if (format.bits == 32) {
-        FOR_EACH(const u32, from, stride, count, to[at] = (*element ^ sign) - sign)
+        FOR_EACH(const u32, from, 1, count, to[at] = (*element ^ sign) - sign)
     } else if (format.bits == 16) {
-        FOR_EACH(const u16, from, stride, count, to[at] = (*element ^ sign) - sign)
+        FOR_EACH(const u16, from, 1, count, to[at] = (*element ^ sign) - sign)
     } else if (format.kind == KIND_BOOL) {
-        FOR_EACH(const u8, from, stride, count, to[at] = *element != 0)
+        FOR_EACH(const u8, from, 1, count, to[at] = *element != 0)
     } else {
-        FOR_EACH(const u8, from, stride, count, to[at] = (*element ^ sign) - sign)
+        FOR_EACH(const u8, from, 1, count, to[at] = (*element ^ sign) - sign)
     }
 }
 

@@ -1,13 +1,18 @@
-/* Rows that lie side by side, in bands. A step takes a band a few lines further, or several whole
- * bands if they are short. */
+/* Rows that lie side by side, or are very short, in bands. A step takes a band a few lines further,
+ * or several whole bands if they are short. */
 #include "cpu/scan/plan.h"
 
 enum {
     ELEMENTS_PER_STEP = 1 << 16
 };
 
+/* The rows that can share a band. */
+static int64_t matrix_width(const struct job *job) {
+    return job->inner > 1 ? job->inner : job->outer;
+}
+
 static int64_t band_width(const struct job *job) {
-    return job->inner < SCAN_COLUMNS ? job->inner : SCAN_COLUMNS;
+    return smaller(matrix_width(job), SCAN_COLUMNS);
 }
 
 static int64_t lines_per_phase(const struct job *job) {
@@ -19,7 +24,7 @@ static int64_t bands_per_step(const struct job *job) {
 }
 
 static int64_t band_count(const struct job *job) {
-    return job->outer * divide_up(job->inner, SCAN_COLUMNS);
+    return job_rows(job) / matrix_width(job) * divide_up(matrix_width(job), SCAN_COLUMNS);
 }
 
 static void step(struct plan *plan, int64_t index, int lane) {
@@ -27,16 +32,17 @@ static void step(struct plan *plan, int64_t index, int lane) {
     struct scan *scan = (struct scan *)plan;
     const struct job *job = scan->job;
     union scan_columns own, *state = scan->states ? &scan->states[index] : &own;
-    int64_t per_row = larger(divide_up(job->inner, SCAN_COLUMNS), 1),
+    int64_t width = matrix_width(job), per_row = larger(divide_up(width, SCAN_COLUMNS), 1),
             size = type_size(job->result_type);
     int64_t first = scan->phase * lines_per_phase(job);
     int64_t end = step_end(index, band_count(job), bands_per_step(job));
     for (int64_t band = index * bands_per_step(job); band < end; band++) {
-        int64_t column = band % per_row * SCAN_COLUMNS, row = band / per_row * job->inner + column;
+        int64_t column = band % per_row * SCAN_COLUMNS, row = band / per_row * width + column;
         struct scan_part part = scan_part_of(scan, row, first, first + lines_per_phase(job));
-        part.columns = step_end(band % per_row, job->inner, SCAN_COLUMNS) - column;
+        part.columns = step_end(band % per_row, width, SCAN_COLUMNS) - column;
         for (int64_t at = 0; scan->shift && first == 0 && at < part.columns; at++)
-            store_element(part.output, at - job->inner, size, scan->first_output);
+            store_element(part.output, at * part.output_column_stride - job->inner, size,
+                          scan->first_output);
         if (!scan->kernel->across(&scan->reducer, &part, first, state))
             scan->has_fault = true;
     }

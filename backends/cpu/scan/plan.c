@@ -5,6 +5,14 @@
 
 /* Fewer rows side by side would leave most of a vector idle. */
 #define LEAST_COLUMNS 8
+/* Up to this length, rows that follow each other also take a lane each. */
+#define MOST_GATHERED_LENGTH 24
+
+static bool suits_across(const struct job *job) {
+    if (job->inner > 1)
+        return job->inner >= LEAST_COLUMNS;
+    return job->outer >= LEAST_COLUMNS && job->length <= MOST_GATHERED_LENGTH;
+}
 
 struct scan_part scan_part_of(const struct scan *scan, int64_t row, int64_t first, int64_t end) {
     const struct job *job = scan->job;
@@ -18,7 +26,8 @@ struct scan_part scan_part_of(const struct scan *scan, int64_t row, int64_t firs
         .stride = job->stride,
         .output_stride = job->inner,
         .columns = 1,
-        .column_stride = job->inner_stride,
+        .column_stride = job->inner > 1 ? job->inner_stride : job->outer_stride,
+        .output_column_stride = job->inner > 1 ? 1 : job->length,
         .streams = scan->streams && end - first >= SCAN_SEGMENT};
 }
 
@@ -47,6 +56,5 @@ akd_status cpu_plan_scan(const struct cpu_backend *cpu, const struct job *job,
     if (scan->shift)
         scan->first_output = scan_outcome(scan->reducer, scan_start(scan->reducer)).bits;
     *plan = &scan->plan;
-    return (job->inner < LEAST_COLUMNS ? scan_plan_along : scan_plan_across)(scan, workspace,
-                                                                             failure);
+    return (suits_across(job) ? scan_plan_across : scan_plan_along)(scan, workspace, failure);
 }

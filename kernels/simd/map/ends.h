@@ -16,7 +16,7 @@ static void widen_halves(struct element_format format, const u16 *halves, int co
 static void load(struct element_format format, const void *elements, int count,
                  union map_block *block) {
     if (format.kind != KIND_FLOAT)
-        widen_integers(format, elements, 1, count, block->integers);
+        widen_integers(format, elements, count, block->integers);
     else if (format.bits > 16)
         memcpy(block, elements, (size_t)count * format.bits / 8);
     else

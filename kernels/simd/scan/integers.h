@@ -1,5 +1,5 @@
-/* Scans whose order does not matter, in 64-bit lanes: sums and products of integers, and the lowest
- * of an extreme's keys. Along a row, sums and keys go through a vector by doubling steps. */
+/* Scans whose order does not matter, in 64-bit lanes: sums of integers, and the lowest of an
+ * extreme's keys. Along a row, sums and keys go through a vector by doubling steps. */
 #ifndef AKD_SIMD_SCAN_INTEGERS_H
 #define AKD_SIMD_SCAN_INTEGERS_H
 
@@ -31,29 +31,6 @@ INLINE u64 sum_integers(const u64 *from, u64 *to, i64 count, bool is_signed, u64
     }
     *total = sum;
     return fault;
-}
-
-/* integer_product_combine() of each in turn, with no branch on their signs. Gives whether every
- * product fits in 64 bits. `to` may be `from`, or NULL if only the total is wanted. */
-INLINE bool multiply_integers(const struct reducer *reducer, const u64 *from, u64 *to, i64 count,
-                              struct partial *total) {
-    const u64 top_bit = format_is_signed(reducer->input) ? KEY_SIGN : 0;
-    u64 magnitude = total->value, sign = total->extra & PRODUCT_NEGATIVE ? KEY_MAX : 0, beyond = 0;
-    bool too_large = total->extra & PRODUCT_TOO_LARGE, overflowed = false;
-    for (i64 at = 0; at < count; at++) {
-        u64 negative = (u64)((i64)(from[at] & top_bit) >> 63),
-            factor = (from[at] ^ negative) - negative;
-        too_large =
-            (too_large | __builtin_mul_overflow(magnitude, factor, &magnitude)) & (factor != 0);
-        sign ^= negative;
-        overflowed |= too_large;
-        beyond |= magnitude & (magnitude + sign);
-        if (to)
-            to[at] = (magnitude ^ sign) - sign;
-    }
-    *total = (struct partial){magnitude, .extra = (sign & PRODUCT_NEGATIVE) |
-                                                  (too_large ? PRODUCT_TOO_LARGE : 0)};
-    return !to || !(overflowed || (format_is_signed(reducer->result) && beyond >= KEY_SIGN));
 }
 
 /* What turns an element into its extreme_key(), with the top bit flipped, and back. */

@@ -1,6 +1,9 @@
 /* A scan goes a segment at a time through 64-bit lanes (floats.h, integers.h). Rows that lie side
  * by side are lanes already. What lanes cannot tell, such as whether a sum fits in a narrow type,
- * takes an element at a time (walk.h). */
+ * takes an element at a time (walk.h), and so do integer products and strided sums (direct.h). */
+#include "simd/gather/gather.h"
+#include "simd/reduce/reduce.h"
+#include "simd/scan/direct.h"
 #include "simd/scan/floats.h"
 #include "simd/scan/integers.h"
 #include "simd/scan/walk.h"
@@ -29,15 +32,22 @@ static const void *widen(const struct reducer *reducer, const char *from, i64 st
                          union segment *to) {
     for (i64 at = 0; stride == 1 && at < count * (reducer->input.bits / 8); at += 64)
         vec_prefetch(from + at, STREAM_PREFETCH_BYTES);
-    if (reducer->input.bits == 64 && stride == 1 && !reducer_has(*reducer, REDUCE_SKIP_NAN))
+    union segment packed;
+    const i64 size = reducer->input.bits / 8;
+    const bool are_lanes = size == sizeof(u64) && !reducer_has(*reducer, REDUCE_SKIP_NAN);
+    if (stride != 1) {
+        SIMD_GATHER(are_lanes ? to : &packed, from, stride * size, count, size);
+        from = (const char *)(are_lanes ? to : &packed);
+    }
+    if (are_lanes)
         return from;
     struct element_format format = reducer->input;
     if (reducer->operator_kind == OPERATOR_EXTREME && format.kind != KIND_BOOL)
         format.kind = KIND_UNSIGNED;
     if (reducer_is_ordered(*reducer))
-        widen_floats(reducer, from, stride, count, to->floats);
+        widen_floats(reducer, from, count, to->floats);
     else
-        widen_integers(format, from, stride, count, to->integers);
+        widen_integers(format, from, count, to->integers);
     return to;
 }
 
@@ -88,6 +98,27 @@ static void multiply_floats(const double *from, double *to, i64 count, bool scal
     *segments = (struct partial){after.bits, .extra = exponent - tiles.extra + (u64)after.exponent};
 }
 
+/* A total alone may be out of range with no fault, since a zero may have come before it. The
+ * reduction's kernel keeps track of that. */
+static bool multiply_integers(const struct reducer *reducer, const u64 *from, u64 *to, i64 count,
+                              struct partial *total) {
+    extern const struct reduce_kernel SIMD_NAME(integer_product);
+    if (to) {
+        const struct scan_part lanes = {from, to, .length = count, .stride = 1, .output_stride = 1};
+        return scan_directly(reducer, 64, &lanes, total);
+    }
+    struct reducer of_lanes = *reducer;
+    of_lanes.input.bits = 64;
+    vec arrays[2][2];
+    const struct totals totals = {(char *)arrays[0], (char *)arrays[1]};
+    const struct row_batch row = {(const char *)from, (const char *)(from + count),
+                                  .length = (size_t)count, .count = 1};
+    SIMD_NAME(integer_product).rows(&of_lanes, &row, totals);
+    *total = integer_product_combine(
+        *total, SIMD_NAME(integer_product).partial(&of_lanes, totals, 0, row.length));
+    return true;
+}
+
 /* There are no tiles where the order does not matter. `to` is NULL if only the total is wanted. */
 static bool scan_integers(const struct reducer *reducer, const u64 *from, u64 *to, i64 count,
                           struct partial *total) {
@@ -98,8 +129,7 @@ static bool scan_integers(const struct reducer *reducer, const u64 *from, u64 *t
         return true;
     }
     if (reducer->operator_kind == OPERATOR_INTEGER_PRODUCT)
-        return multiply_integers(reducer, from, to, count, total) ||
-               reducer_has(*reducer, REDUCE_WRAP);
+        return multiply_integers(reducer, from, to, count, total);
     u64 faults = 0, sum = total->value;
     for (i64 at = 0; !to && at < count; at++)
         sum += from[at];
@@ -161,6 +191,11 @@ INLINE u64 scan_line(const struct reducer *reducer, const void *lanes, union seg
         scale_floats(to->floats, 1, state->integers, columns);
     } else if (reducer->operator_kind == OPERATOR_EXTREME) {
         scan_extreme_line(keying_of(reducer), lanes, to->integers, columns, state->integers);
+    } else if (reducer->operator_kind == OPERATOR_INTEGER_PRODUCT) {
+        bool fits = format_is_signed(reducer->result)
+                        ? multiply_line(true, lanes, to->integers, columns, state->integers)
+                        : multiply_line(false, lanes, to->integers, columns, state->integers);
+        faults = fits ? 0 : KEY_SIGN;
     } else {
         const bool is_signed = format_is_signed(reducer->result);
         for (i64 at = 0; at < columns; at++) {
@@ -180,7 +215,7 @@ static bool across_lanes(const struct reducer *reducer, const struct scan_part *
     const struct partial start = position == 0 ? scan_start(*reducer) : (struct partial){0};
     for (i64 at = 0; position == 0 && at < columns; at++) {
         state->tiles[at] = f64_of_bits(start.value);
-        state->integers[at] = multiplies ? start.extra : start.value;
+        state->integers[at] = multiplies ? start.extra : low_bits_of(reducer, start);
         state->segments[at] = state->runs[at] = state->prefix[at] = neutral(multiplies);
     }
     u64 faults = 0;
@@ -194,19 +229,30 @@ static bool across_lanes(const struct reducer *reducer, const struct scan_part *
         if (reducer_is_ordered(*reducer))
             end_float_line(multiplies, columns, position + line, state);
         narrow(reducer, &wide, -0.0, columns,
-               (char *)part->output + line * part->output_stride * result_size, 1, part->streams);
+               (char *)part->output + line * part->output_stride * result_size,
+               part->output_column_stride, part->streams);
     }
     return faults >> 63 == 0 || reducer_has(*reducer, REDUCE_WRAP);
 }
 
+INLINE bool suits_direct(const struct reducer *reducer, const struct scan_part *part) {
+    bool is_strided = part->stride != 1 || part->output_stride != 1;
+    return part->output && reducer->result.bits == 64 &&
+           reducer->input.kind == reducer->result.kind &&
+           (reducer->operator_kind == OPERATOR_INTEGER_PRODUCT ||
+            (reducer->operator_kind == OPERATOR_INTEGER_SUM && is_strided));
+}
+
 static bool along(const struct reducer *reducer, const struct scan_part *part,
                   struct partial *tiles) {
+    if (suits_direct(reducer, part))
+        return scan_directly(reducer, reducer->input.bits, part, tiles);
     return (suits_lanes(reducer) ? along_lanes : walk)(reducer, part, tiles);
 }
 
 static bool across(const struct reducer *reducer, const struct scan_part *part, i64 position,
                    union scan_columns *state) {
-    if (suits_lanes(reducer) && reducer->operator_kind != OPERATOR_INTEGER_PRODUCT)
+    if (suits_lanes(reducer))
         return across_lanes(reducer, part, position, state);
     for (i64 column = 0; position == 0 && column < part->columns; column++)
         state->totals[column] = scan_start(*reducer);
@@ -220,7 +266,8 @@ static bool across(const struct reducer *reducer, const struct scan_part *part, 
             piece.input = (const char *)part->input +
                           (line * part->stride + column * part->column_stride) * size;
             piece.output =
-                (char *)part->output + (line * part->output_stride + column) * result_size;
+                (char *)part->output +
+                (line * part->output_stride + column * part->output_column_stride) * result_size;
             fits &= walk(reducer, &piece, &state->totals[column]);
         }
     }

@@ -15,8 +15,8 @@ struct scan_part {
     void *output; /* NULL if only a total is wanted */
     double *kept; /* NULL, or where a float sum of one tile then leaves its work for `settle` */
     i64 length, stride, output_stride;
-    i64 columns, column_stride; /* the outputs' columns are adjacent */
-    bool streams;               /* the output is too large for the caches */
+    i64 columns, column_stride, output_column_stride;
+    bool streams; /* the output is too large for the caches */
 };
 
 /* How far some rows have got. Only the kernel knows which of the two it uses. */
