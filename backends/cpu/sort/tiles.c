@@ -11,7 +11,8 @@ i64 tile_rows(const struct sorting *sorting) {
     if (job_has(job, JOB_RAGGED) || job->outer * job->inner < 2 || job->length > LEAF_MAX_COUNT ||
         (job->inner == 1 && (follow || job->length > NETWORK_SHORT_ROW)))
         return 0;
-    i64 rows = larger(SMALL_TILE_ITEMS / job->length, LINE_BYTES / (i64)sorting->element_size);
+    i64 line = LINE_BYTES / (i64)sorting->element_size;
+    i64 rows = larger(SMALL_TILE_ITEMS / job->length / line, 1) * line;
     rows = smaller(rows, smaller(job_rows(job), divide_up(sorting->step_items, job->length)));
     return rows > 1 ? smaller(rows, TILE_MAX_ROWS) : 0;
 }
@@ -30,6 +31,8 @@ void tile_open(struct tile *tile, const struct sorting *sorting, struct layout *
     tile->sorting.job = &tile->job;
     tile->sorting.streamed = false;
     tile->sorting.input.elements = packed_copy(sorting->input.elements, items, layout);
+    if (sorting->job->inner == 1)
+        return;
     tile->sorting.input.tags = packed_copy(sorting->input.tags, items, layout);
     tile->sorting.output.elements = packed_copy(sorting->output.elements, items, layout);
     tile->sorting.output.tags = packed_copy(sorting->output.tags, items, layout);
@@ -54,10 +57,19 @@ void tile_load(struct tile *tile, const struct sorting *sorting, i64 first, i64 
         }
     }
     move_rows(tile, &tile->sorting.input.elements, &sorting->input.elements, tile->starts, false);
-    move_rows(tile, &tile->sorting.input.tags, &sorting->input.tags, tile->shaped_starts, false);
+    if (job->inner > 1) {
+        move_rows(tile, &tile->sorting.input.tags, &sorting->input.tags, tile->shaped_starts,
+                  false);
+        return;
+    }
+    /* In the operands that have the input's shape, these rows are packed already. */
+    tile->sorting.input.tags = column_from(sorting->input.tags, tile->shaped_starts[0]);
+    tile->sorting.output = columns_from(sorting->output, tile->shaped_starts[0]);
 }
 
 void tile_store(const struct tile *tile, const struct sorting *sorting) {
+    if (sorting->job->inner == 1)
+        return;
     const struct columns *results = &tile->sorting.output;
     move_rows(tile, &results->elements, &sorting->output.elements, tile->shaped_starts, true);
     move_rows(tile, &results->tags, &sorting->output.tags, tile->shaped_starts, true);

@@ -6,7 +6,7 @@
 #include "cpu/sort/sorting.h"
 
 enum {
-    TILE_MAX_ROWS = 256
+    TILE_MAX_ROWS = MOST_MOVED_ROWS
 };
 
 struct tile {

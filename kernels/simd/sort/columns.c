@@ -1,11 +1,16 @@
 /* Each loop is compiled for each size, so that an item takes one load and one store at most. */
 #include "simd/sort/columns.h"
 
+#include "simd/gather/gather.h"
 #include "simd/vec.h"
 
 enum {
     /* Enough lines in flight to hide a miss to memory, and few enough to share one cache set. */
-    PREFETCH_PLACES = 8
+    PREFETCH_PLACES = 8,
+    /* Items along each side of a square that is transposed in registers. */
+    SQUARE_SIDE = 8,
+    /* So many lines stay in the first-level cache. */
+    SHARED_STRETCH = 256,
 };
 
 INLINE void move_sized(const struct column *to, const struct column *from, const u32 *positions,
@@ -19,11 +24,11 @@ INLINE void move_sized(const struct column *to, const struct column *from, const
             memcpy(target + at * size, source + positions[at] * size, size);
         return;
     }
-    if (!positions && column_is_packed(to) && from_stride == -to_stride) {
-        for (size_t at = 0; at < count; at++)
-            memcpy(target + at * size, source - at * size, size);
+    if (!positions && column_is_packed(to) && size <= sizeof(u64)) {
+        SIMD_GATHER(target, source, from_stride, (i64)count, (i64)size);
         return;
     }
+#pragma GCC unroll 4
     for (ptrdiff_t at = 0; at < (ptrdiff_t)count; at++)
         memcpy(target + at * to_stride, source + (positions ? positions[at] : at) * from_stride,
                size);
@@ -45,33 +50,137 @@ static void move(const struct column *to, const struct column *from, const u32 *
         move_sized(to, from, positions, count, 16);
 }
 
-/* Goes across the rows, since they share lines. The places ahead are too far apart to be guessed.
- */
-INLINE void move_across(char *packed, const struct column *apart, const i64 *starts, size_t rows,
-                        size_t length, bool outward, size_t size) {
-    char *place = apart->data;
-    ptrdiff_t stride = apart->stride;
-    for (size_t at = 0; at < length; at++, place += stride, packed += size) {
-        vec_prefetch(place + starts[0] * (i64)size, PREFETCH_PLACES * stride);
-        vec_prefetch(place + starts[rows - 1] * (i64)size, PREFETCH_PLACES * stride);
+/* Rows that are packed on one side and lie apart on the other. */
+struct row_move {
+    char *packed, *apart;
+    ptrdiff_t stride;
+    const i64 *starts;
+    size_t rows, length;
+};
+
+/* Three rounds of zipping line i with line i + 4 are a transposition. */
+#define DEFINE_TRANSPOSE(bits)                                                                    \
+    INLINE void transpose_##bits(char *to, ptrdiff_t to_step, const char *from, ptrdiff_t step) { \
+        u##bits __attribute__((vector_size(bits))) lines[SQUARE_SIDE], next[SQUARE_SIDE];         \
+        UNROLLED for (int at = 0; at < SQUARE_SIDE; at++)                                         \
+            memcpy(&lines[at], from + at * step, sizeof *lines);                                  \
+        UNROLLED for (int round = 0; round < 3; round++) {                                        \
+            UNROLLED for (size_t at = 0; at < SQUARE_SIDE / 2; at++) {                            \
+                __auto_type one = lines[at];                                                      \
+                __auto_type other = lines[at + SQUARE_SIDE / 2];                                  \
+                next[2 * at] = __builtin_shufflevector(one, other, 0, 8, 1, 9, 2, 10, 3, 11);     \
+                next[2 * at + 1] =                                                                \
+                    __builtin_shufflevector(one, other, 4, 12, 5, 13, 6, 14, 7, 15);              \
+            }                                                                                     \
+            UNROLLED for (int at = 0; at < SQUARE_SIDE; at++) lines[at] = next[at];               \
+        }                                                                                         \
+        UNROLLED for (int at = 0; at < SQUARE_SIDE; at++)                                         \
+            memcpy(to + at * to_step, &lines[at], sizeof *lines);                                 \
+    }
+
+DEFINE_TRANSPOSE(8)
+DEFINE_TRANSPOSE(16)
+DEFINE_TRANSPOSE(32)
+DEFINE_TRANSPOSE(64)
+
+INLINE void transpose(char *to, ptrdiff_t to_step, const char *from, ptrdiff_t step, size_t size) {
+    if (size == 1)
+        transpose_8(to, to_step, from, step);
+    else if (size == 2)
+        transpose_16(to, to_step, from, step);
+    else if (size == 4)
+        transpose_32(to, to_step, from, step);
+    else
+        transpose_64(to, to_step, from, step);
+}
+
+/* Moves `count` items of one row, from position `first`. */
+INLINE void move_run(const struct row_move *move, size_t row, size_t first, size_t count,
+                     bool outward, size_t size) {
+    const ptrdiff_t stride = move->stride;
+    char *own = move->packed + (row * move->length + first) * size;
+    char *theirs = move->apart + (ptrdiff_t)first * stride + move->starts[row] * (i64)size;
+    if (!outward && count > SQUARE_SIDE)
+        return SIMD_GATHER(own, theirs, stride, (i64)count, (i64)size);
+#pragma GCC unroll 8
+    for (size_t at = 0; at < count; at++, own += size, theirs += stride)
+        memcpy(outward ? theirs : own, outward ? own : theirs, size);
+}
+
+/* How many rows from the first start side by side, up to a square's. */
+INLINE size_t count_adjacent(const i64 *starts, size_t rows) {
+    size_t count = 1;
+    while (count < rows && count < SQUARE_SIDE && starts[count] == starts[0] + (i64)count)
+        count++;
+    return count;
+}
+
+/* Goes across the rows a few positions at a time, since they share lines. Rows that start side by
+ * side go as squares, through registers. The places ahead are too far apart to be guessed. */
+INLINE void move_across(struct row_move move, bool outward, size_t size) {
+    bool starts_square[MOST_MOVED_ROWS];
+    for (size_t row = 0; row < move.rows; row += starts_square[row] ? SQUARE_SIDE : 1)
+        starts_square[row] = SQUARE_SIDE * size <= VEC_BYTES &&
+                             count_adjacent(move.starts + row, move.rows - row) == SQUARE_SIDE;
+    const ptrdiff_t row_bytes = (ptrdiff_t)(move.length * size);
+    for (size_t next = 0; next < move.length; next += SQUARE_SIDE) {
+        /* The last positions overlap the ones before. */
+        const size_t at = next + SQUARE_SIDE <= move.length ? next : move.length - SQUARE_SIDE;
+        char *place = move.apart + (ptrdiff_t)at * move.stride;
+        UNROLLED for (i64 ahead = PREFETCH_PLACES; ahead < PREFETCH_PLACES + SQUARE_SIDE; ahead++) {
+            vec_prefetch(place + move.starts[0] * (i64)size, ahead * move.stride);
+            vec_prefetch(place + move.starts[move.rows - 1] * (i64)size, ahead * move.stride);
+        }
+        for (size_t row = 0; row < move.rows; row += starts_square[row] ? SQUARE_SIDE : 1) {
+            char *own = move.packed + (row * move.length + at) * size;
+            char *theirs = place + move.starts[row] * (i64)size;
+            if (SQUARE_SIDE * size > VEC_BYTES || !starts_square[row])
+                move_run(&move, row, at, SQUARE_SIDE, outward, size);
+            else if (outward)
+                transpose(theirs, move.stride, own, row_bytes, size);
+            else
+                transpose(own, row_bytes, theirs, move.stride, size);
+        }
+    }
+}
+
+/* Rows that are shorter than a square go a position at a time. */
+INLINE void move_positions(struct row_move move, bool outward, size_t size) {
+    for (size_t at = 0; at < move.length; at++, move.apart += move.stride, move.packed += size) {
 #pragma GCC unroll 4
-        for (size_t row = 0; row < rows; row++) {
-            char *own = packed + row * length * size, *theirs = place + starts[row] * (i64)size;
+        for (size_t row = 0; row < move.rows; row++) {
+            char *own = move.packed + row * move.length * size;
+            char *theirs = move.apart + move.starts[row] * (i64)size;
             memcpy(outward ? theirs : own, outward ? own : theirs, size);
         }
     }
 }
 
+INLINE void move_rows_sized(struct row_move move, bool outward, size_t size) {
+    if (move.length < SQUARE_SIDE)
+        return move_positions(move, outward, size);
+    if (move.rows >= SQUARE_SIDE || move.stride > LINE_BYTES || move.stride < -LINE_BYTES)
+        return move_across(move, outward, size);
+    /* A few rows that share every line take turns, a stretch at a time. */
+    for (size_t first = 0; first < move.length; first += SHARED_STRETCH) {
+        size_t left = move.length - first;
+        for (size_t row = 0; row < move.rows; row++)
+            move_run(&move, row, first, left < SHARED_STRETCH ? left : SHARED_STRETCH, outward,
+                     size);
+    }
+}
+
 INLINE void move_rows_one_way(char *packed, const struct column *apart, const i64 *starts,
                               size_t rows, size_t length, bool outward) {
+    const struct row_move move = {packed, apart->data, apart->stride, starts, rows, length};
     if (apart->size == 1)
-        move_across(packed, apart, starts, rows, length, outward, 1);
+        move_rows_sized(move, outward, 1);
     else if (apart->size == 2)
-        move_across(packed, apart, starts, rows, length, outward, 2);
+        move_rows_sized(move, outward, 2);
     else if (apart->size == 4)
-        move_across(packed, apart, starts, rows, length, outward, 4);
+        move_rows_sized(move, outward, 4);
     else
-        move_across(packed, apart, starts, rows, length, outward, 8);
+        move_rows_sized(move, outward, 8);
 }
 
 static void move_rows(void *packed, const struct column *apart, const i64 *starts, size_t rows,

@@ -9,6 +9,8 @@
 enum {
     /* Enough runs in flight to hide a miss to memory. A list ends with this many empty ones. */
     PREFETCH_RUNS = 8,
+    /* In one call of move_rows. */
+    MOST_MOVED_ROWS = 256,
 };
 
 /* Items of `size` bytes, `stride` bytes apart. */
