@@ -14,6 +14,9 @@ enum {
     PREFETCH_DISTANCE = 64,
     /* A shorter row is in the caches, where prefetching only adds work. */
     PREFETCHED_ROW_BYTES = 16 << 20,
+    /* With no more indices than this, the inner loop goes down this many rows, which stay in L1. */
+    MOST_PICKED = 8,
+    PICKED_ROWS = 64,
     ELEMENTS_PER_STEP = 1 << 16
 };
 
@@ -102,23 +105,54 @@ INLINE void copy_strided(i64 size, const char *from, int64_t stride, int64_t cou
         store_element(to, at, size, load_element(from, at * stride, size));
 }
 
-/* Copies slices of `inner` elements, but for the first `skipped`, until `left` are done. */
-static int64_t copy_slices(const struct job *job, const char *row, const int64_t *places, int count,
-                           int64_t skipped, int64_t left, char *output) {
-    const int64_t size = type_size(job->type), inner = job->inner, stride = job->inner_stride;
-    int64_t done = 0;
-    for (int at = 0; at < count; at++, skipped = 0) {
-        int64_t length = smaller(inner - skipped, left - done);
-        const char *from = row + (places[at] + skipped * stride) * size;
+/* Copies from `move` to twice as many bytes, as two moves that may overlap. */
+INLINE void copy_short_slices(size_t move, const char *row, const int64_t *places, int64_t count,
+                              int64_t size, size_t bytes, char *output) {
+    for (int64_t at = 0; at < count; at++, output += bytes) {
+        const char *from = row + places[at] * size;
+        memcpy(output, from, move);
+        memcpy(output + bytes - move, from + bytes - move, move);
+    }
+}
+
+/* Copies `length` elements of each slice, which are not empty. */
+static void copy_slices(const struct job *job, const char *row, const int64_t *places,
+                        int64_t count, int64_t length, char *output) {
+    const int64_t size = type_size(job->type), stride = job->inner_stride;
+    const size_t bytes = (size_t)(length * size);
+#define COPY_IF_UP_TO(move)                         \
+    if (stride == 1 && bytes <= (size_t)2 * (move)) \
+    return copy_short_slices(move, row, places, count, size, bytes, output)
+    COPY_IF_UP_TO(1);
+    COPY_IF_UP_TO(2);
+    COPY_IF_UP_TO(4);
+    COPY_IF_UP_TO(8);
+    COPY_IF_UP_TO(16);
+    COPY_IF_UP_TO(32);
+    COPY_IF_UP_TO(64);
+    for (int64_t at = 0; at < count; at++, output += bytes) {
         if (at + PREFETCH_DISTANCE / 4 < count)
             __builtin_prefetch(row + places[at + PREFETCH_DISTANCE / 4] * size);
         if (stride == 1)
-            memcpy(output + done * size, from, (size_t)(length * size));
+            memcpy(output, row + places[at] * size, bytes);
         else
-            FOR_SIZE(size, copy_strided, from, stride, length, output + done * size);
-        done += length;
+            FOR_SIZE(size, copy_strided, row + places[at] * size, stride, length, output);
     }
-    return done;
+}
+
+/* The same few places in each of many rows. */
+INLINE void pick_from_rows(i64 size, const char *row, int64_t row_stride, int64_t rows,
+                           const int64_t *places, int64_t count, char *output) {
+    for (int64_t first = 0; first < rows; first += PICKED_ROWS) {
+        const int64_t end = smaller(first + PICKED_ROWS, rows);
+        for (int64_t at = 0; at < count; at++) {
+            const char *from = row + places[at] * size;
+#pragma GCC unroll 4
+            for (int64_t each = first; each < end; each++)
+                store_element(output, each * count + at, size,
+                              load_element(from, each * row_stride, size));
+        }
+    }
 }
 
 static void note_fault(struct take *take, int64_t position) {
@@ -127,36 +161,53 @@ static void note_fault(struct take *take, int64_t position) {
         continue;
 }
 
+/* Makes the output from element `next`, for one batch of indices or until `end`. If the batch is
+ * all of the indices, it serves every whole row that is left. Gives how many elements it has made,
+ * or 0 for a bad index. */
+static int64_t take_batch(struct take *take, int64_t next, int64_t end) {
+    const struct job *job = take->job;
+    const int64_t size = type_size(job->type), inner = job->inner;
+    const int64_t slice = next / inner, skipped = next % inner, position = slice % job->k;
+    /* A slice that the step has only part of goes alone. */
+    const int64_t length = smaller(inner - skipped, end - next);
+    const int64_t slices = length < inner ? 1 : (end - next) / inner;
+    const int count = (int)smaller(smaller(slices, job->k - position), BATCH);
+    int64_t places[BATCH];
+    int valid = FOR_SIZE(type_size(job->payload_type), read_places, job, position, count, places);
+    if (valid < count) {
+        note_fault(take, position + valid);
+        return 0;
+    }
+    const int64_t rows = count == job->k ? slices / count : 1, row_stride = job->outer_stride;
+    const char *row = (const char *)job->data[SLOT_INPUT] +
+                      (slice / job->k * row_stride + skipped * job->inner_stride) * size;
+    char *output = (char *)job->data[SLOT_RESULT] + next * size;
+    if (inner == 1 && count <= MOST_PICKED) {
+        FOR_SIZE(size, pick_from_rows, row, row_stride, rows, places, count, output);
+        return rows * count;
+    }
+    for (int64_t each = 0; each < rows; each++, output += count * length * size) {
+        if (inner == 1)
+            FOR_SIZE(size, gather, row + each * row_stride * size, places, count, output);
+        else
+            copy_slices(job, row + each * row_stride * size, places, count, length, output);
+    }
+    return rows * count * length;
+}
+
 static void step(struct plan *plan, int64_t index, int lane) {
     (void)lane;
     struct take *take = (struct take *)plan;
     const struct job *job = take->job;
-    int64_t size = type_size(job->type), end = step_end(index, take->elements, ELEMENTS_PER_STEP);
-    if (job->inner == 1 && llabs(job->stride) * job->length * size < PREFETCHED_ROW_BYTES) {
-        note_fault(take, FOR_SIZE(type_size(job->payload_type), take_near_by, job,
-                                  index * ELEMENTS_PER_STEP, end));
+    int64_t next = index * ELEMENTS_PER_STEP;
+    int64_t end = step_end(index, take->elements, ELEMENTS_PER_STEP);
+    if (job->inner == 1 && job->k > MOST_PICKED &&
+        llabs(job->stride) * job->length * type_size(job->type) < PREFETCHED_ROW_BYTES) {
+        note_fault(take, FOR_SIZE(type_size(job->payload_type), take_near_by, job, next, end));
         return;
     }
-    for (int64_t next = index * ELEMENTS_PER_STEP; next < end;) {
-        int64_t slice = next / job->inner, position = slice % job->k, places[BATCH];
-        int64_t wanted = divide_up(end, job->inner) - slice;
-        wanted = wanted < job->k - position ? wanted : job->k - position;
-        int count = wanted < BATCH ? (int)wanted : BATCH;
-        int valid =
-            FOR_SIZE(type_size(job->payload_type), read_places, job, position, count, places);
-        if (valid < count) {
-            note_fault(take, position + valid);
-            return;
-        }
-        const char *row =
-            (const char *)job->data[SLOT_INPUT] + slice / job->k * job->outer_stride * size;
-        char *output = (char *)job->data[SLOT_RESULT] + next * size;
-        if (job->inner == 1)
-            FOR_SIZE(size, gather, row, places, count, output);
-        next += job->inner == 1
-                    ? count
-                    : copy_slices(job, row, places, count, next % job->inner, end - next, output);
-    }
+    for (int64_t made = 1; next < end && made > 0; next += made)
+        made = take_batch(take, next, end);
 }
 
 static akd_status advance(struct plan *plan, int64_t *steps, struct failure *failure) {

@@ -55,13 +55,22 @@ static void descend(const struct sorted_row *row, const key_word *limits, int co
         places[at] += count_below(elements + places[at], limits[at], &order);
 }
 
-static void bisect(const struct sorted_row *given, const key_word *limits, int count, i64 *places) {
-    const struct sorted_row row = {
-        .elements = given->elements, .stride = given->stride, .order = given->order};
+/* Each round reads an element for every query, and then compares them all as vectors. */
+static void bisect(const struct sorted_row *row, const key_word *limits, int count,
+                   i64 *restrict places) {
+    const key_word *elements = row->elements;
+    const struct key_order order = row->order;
+    const i64 stride = row->stride;
+    key_word keys[SEARCH_BATCH] = {0};
     /* Each answer is one of the `left` places from its own. */
-    for (i64 left = given->length + 1; left > 1; left -= left / 2)
+    for (i64 left = row->length + 1; left > 1; left -= left / 2) {
         for (int at = 0; at < count; at++)
-            places[at] += left / 2 & -(i64)(key_at(&row, places[at] + left / 2 - 1) < limits[at]);
+            keys[at] = elements[(places[at] + left / 2 - 1) * stride];
+        for (int at = 0; at < count; at += VEC_LANES)
+            vec_store(keys + at, key_encode_tied_lanes(vec_load(keys + at), order));
+        for (int at = 0; at < count; at++)
+            places[at] += left / 2 & -(i64)(keys[at] < limits[at]);
+    }
 }
 
 static void count_within(const struct sorted_row *row, const u64 *bounds, const bool *inclusive,
