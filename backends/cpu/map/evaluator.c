@@ -1,5 +1,6 @@
 #include "cpu/map/evaluator.h"
 
+#include "counts.h"
 #include "cpu/map/lane_width.h"
 #include "pages.h"
 
@@ -28,6 +29,19 @@ static void assign_blocks(struct evaluator *evaluator) {
     }
 }
 
+/* Whether the last step's lanes are elements of the expression's type already. A map's floats are
+ * not, since their NaNs must first be made the positive quiet one; a reduction does that itself. */
+static bool ends_in_elements(const struct evaluator *evaluator, unsigned lane_bits) {
+    const struct expression *expression = &evaluator->expression;
+    const struct step *last = &expression->steps[expression->count - 1];
+    unsigned bits = type_format(expression->type).bits;
+    if (last->is_uniform || last->operand_count == 0)
+        return false;
+    if (type_is_float(expression->type))
+        return bits >= 32 && evaluator->job->operation == OPERATION_MAPREDUCE;
+    return bits == lane_bits;
+}
+
 akd_status evaluator_init(struct evaluator *evaluator, const struct cpu_backend *cpu, int lanes,
                           const struct job *job, struct workspace *workspace,
                           struct failure *failure) {
@@ -35,40 +49,60 @@ akd_status evaluator_init(struct evaluator *evaluator, const struct cpu_backend 
         SIMD_TABLES(map_8), SIMD_TABLES(map_16), SIMD_TABLES(map_32), SIMD_TABLES(map_64)};
     evaluator->job = job;
     TRY(map_parse(job, &evaluator->expression, failure));
-    evaluator->kernel = kernels[__builtin_ctz(shorten_lanes(&evaluator->expression) / 8)][cpu->isa];
+    unsigned lane_bits = shorten_lanes(&evaluator->expression);
+    evaluator->kernel = kernels[__builtin_ctz(lane_bits / 8)][cpu->isa];
+    evaluator->ends_in_elements = ends_in_elements(evaluator, lane_bits);
+    evaluator->varying_count = 0;
+    for (int at = 0; at < evaluator->expression.count; at++)
+        if (!evaluator->expression.steps[at].is_uniform)
+            evaluator->varying[evaluator->varying_count++] = (uint16_t)at;
     assign_blocks(evaluator);
     size_t count = (size_t)lanes * (size_t)evaluator->block_count;
     evaluator->blocks = workspace_take(workspace, count * sizeof(union map_block), failure);
     return evaluator->blocks ? AKD_OK : AKD_NO_MEMORY;
 }
 
+/* Runs one step on `count` elements from `start`, and notes where its lanes are. */
+INLINE void apply_step(const struct evaluator *evaluator, int at, int64_t start, int count,
+                       void *block, const void **values) {
+    const struct step *step = &evaluator->expression.steps[at];
+    if (step->operand_count == 0) {
+        enum slot slot = job_array_slot(step->kind == STEP_load ? (int)step->bits : 0);
+        values[at] =
+            evaluator->kernel->produce(step, evaluator->job->data[slot], start, count, block);
+        return;
+    }
+    const void *const operands[3] = {values[step->operands[0]],
+                                     step->operand_count > 1 ? values[step->operands[1]] : NULL,
+                                     step->operand_count > 2 ? values[step->operands[2]] : NULL};
+    evaluator->kernel->steps[step->kind][step->lane](step, operands, block,
+                                                     (int)round_up((size_t)count, MAP_GRAIN));
+    values[at] = block;
+}
+
 void evaluate(const struct evaluator *evaluator, int lane, int64_t first, int64_t end, char *output,
               bool streams) {
     const struct expression *expression = &evaluator->expression;
     const struct map_kernel *kernel = evaluator->kernel;
+    const int last = expression->count - 1, block_length = kernel->block_length;
+    const int64_t size = type_size(expression->type);
     union map_block *blocks = evaluator->blocks + (ptrdiff_t)lane * evaluator->block_count;
     const void *values[EXPRESSION_MAX_STEPS];
-    for (int64_t start = first; start < end; start += kernel->block_length) {
-        int count = end - start < kernel->block_length ? (int)(end - start) : kernel->block_length;
-        for (int at = 0; at < expression->count; at++) {
-            const struct step *step = &expression->steps[at];
-            union map_block *block = &blocks[evaluator->block_of[at]];
-            if (step->is_uniform && start > first)
-                continue;
-            if (step->operand_count == 0) {
-                enum slot slot = job_array_slot(step->kind == STEP_load ? (int)step->bits : 0);
-                values[at] = kernel->produce(step, evaluator->job->data[slot], start, count, block);
-                continue;
-            }
-            const void *operands[3] = {NULL};
-            for (int which = 0; which < step->operand_count; which++)
-                operands[which] = values[step->operands[which]];
-            kernel->steps[step->kind][step->lane](step, operands, block,
-                                                  (int)round_up((size_t)count, MAP_GRAIN));
-            values[at] = block;
+    for (int at = 0; at <= last && first < end; at++)
+        if (expression->steps[at].is_uniform)
+            apply_step(evaluator, at, first, (int)smaller(end - first, block_length),
+                       &blocks[evaluator->block_of[at]], values);
+    for (int64_t start = first; start < end; start += block_length, output += block_length * size) {
+        int count = (int)smaller(end - start, block_length);
+        bool is_direct = evaluator->ends_in_elements && count == block_length && !streams;
+        for (int turn = 0; turn < evaluator->varying_count; turn++) {
+            int at = evaluator->varying[turn];
+            void *block = &blocks[evaluator->block_of[at]];
+            apply_step(evaluator, at, start, count, is_direct && at == last ? output : block,
+                       values);
         }
-        kernel->store(type_format(expression->type), values[expression->count - 1], count,
-                      output + (start - first) * type_size(expression->type), streams);
+        if (!is_direct)
+            kernel->store(type_format(expression->type), values[last], count, output, streams);
     }
     if (streams && kernel->end_stream)
         kernel->end_stream();

@@ -12,6 +12,10 @@ struct evaluator {
     int block_count;
     union map_block *blocks; /* that many for each lane */
     uint16_t block_of[EXPRESSION_MAX_STEPS];
+    /* The steps that are not uniform, and so run for each block. */
+    int varying_count;
+    uint16_t varying[EXPRESSION_MAX_STEPS];
+    bool ends_in_elements; /* the last step can write straight to the output */
     struct expression expression;
 };
 
