@@ -27,6 +27,7 @@ static akd_status status_of_errno(int number) {
         return AKD_PERMISSION;
     case EMFILE:
     case ENFILE:
+    case EFBIG:
         return AKD_LIMIT;
     default:
         return AKD_SYSTEM;
@@ -35,7 +36,10 @@ static akd_status status_of_errno(int number) {
 
 /* The C library's words for these do not say what to change. */
 static const char *advice_for_errno(int number) {
-    return number == EMFILE ? " (see `ulimit -n`)" : number == EAGAIN ? " (see `ulimit -u`)" : "";
+    return number == EMFILE   ? " (see `ulimit -n`)"
+           : number == EAGAIN ? " (see `ulimit -u`)"
+           : number == EFBIG  ? " (see `ulimit -f`)"
+                              : "";
 }
 
 void failure_set_errno(struct failure *failure, const char *format, ...) {

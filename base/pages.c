@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdint.h>
+#include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 /* From Linux 6.1 and 6.3. Older kernels refuse them, at no cost but speed. */
@@ -14,7 +16,17 @@
 #define MFD_NOEXEC_SEAL 8U
 #endif
 
+size_t pages_largest_memfd(void) {
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) == 0 ? limit.rlim_cur : SIZE_MAX;
+}
+
 int pages_open_memfd(size_t bytes) {
+    /* ftruncate would say so with SIGXFSZ, which ends the process. */
+    if (bytes > pages_largest_memfd()) {
+        errno = EFBIG;
+        return -1;
+    }
     unsigned flags = MFD_CLOEXEC | MFD_ALLOW_SEALING;
     int descriptor = memfd_create("akd", flags | MFD_NOEXEC_SEAL);
     if (descriptor < 0 && errno == EINVAL)
@@ -57,6 +69,34 @@ void *pages_map(int descriptor, size_t bytes, bool writable) {
     munmap(memory + bytes, HUGE_PAGE_BYTES - lead);
     madvise(memory, bytes, MADV_HUGEPAGE);
     return memory;
+}
+
+void *pages_map_shared(size_t bytes) {
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+bool pages_replace(char *start, size_t bytes, char *fresh) {
+    if (!fresh)
+        return false;
+    memcpy(fresh, start, bytes);
+    if (mremap(fresh, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, start) != MAP_FAILED)
+        return true;
+    munmap(fresh, bytes);
+    return false;
+}
+
+bool pages_make_private(char *start, size_t bytes, int descriptor, size_t offset) {
+    if (mmap(start, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED, descriptor,
+             (off_t)offset) == MAP_FAILED)
+        return false;
+    /* A page shows the file's changes until it is first written. */
+    for (size_t at = 0; at < bytes; at += (size_t)getpagesize()) {
+        char seen = __atomic_load_n(start + at, __ATOMIC_RELAXED);
+        __atomic_compare_exchange_n(start + at, &seen, seen, false, __ATOMIC_RELAXED,
+                                    __ATOMIC_RELAXED);
+    }
+    return true;
 }
 
 void pages_make_huge(char *start, size_t bytes) {

@@ -58,13 +58,15 @@ void channel_open(struct channel *channel, int socket, uint32_t max_length) {
 static void drop_leaving(struct channel *channel) {
     struct leaving_descriptor *first = STAILQ_FIRST(&channel->leaving);
     STAILQ_REMOVE_HEAD(&channel->leaving, next);
-    close(first->descriptor);
+    if (channel->socket >= 0)
+        close(first->descriptor);
     free(first);
 }
 
 void channel_close(struct channel *channel) {
-    close(channel->socket);
-    for (int at = 0; at < channel->arrived_count; at++)
+    if (channel->socket >= 0)
+        close(channel->socket);
+    for (int at = 0; channel->socket >= 0 && at < channel->arrived_count; at++)
         close(channel->arrived[at]);
     while (!STAILQ_EMPTY(&channel->leaving))
         drop_leaving(channel);

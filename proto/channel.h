@@ -45,6 +45,7 @@ struct channel {
 
 /* The channel owns the socket, and must not move. */
 void channel_open(struct channel *channel, int socket, uint32_t max_length);
+/* Once its socket has been set to -1, it closes no descriptor at all. */
 void channel_close(struct channel *channel);
 
 /* Reads once. AKD_PENDING: nothing was there. AKD_NO_DAEMON: the other end has gone. */

@@ -140,9 +140,15 @@ static bool daemon_would_gain(akd_client *client, const struct call *call) {
 
 /* `auto` is there to get the job done. But a refusal, or a dead daemon that the caller named, is
  * something to hear about. */
-static bool should_do_without(const akd_client *client, akd_status status) {
+bool call_should_do_without(const akd_client *client, akd_status status) {
+    const struct session *session = &client->session;
     return status == AKD_NO_MEMORY || status == AKD_LIMIT ||
-           (status == AKD_NO_DAEMON && !client->session.dialer.named);
+           (status == AKD_NO_DAEMON && (!session->dialer.named || session->has_stalled));
+}
+
+bool call_may_fall_back(const struct call *call) {
+    const struct operation_entry *operation = operations[call->job.operation];
+    return !operation->is_users_code && !(operation->is_inexact && call->job.resident_slots);
 }
 
 static akd_status check_call(const akd_client *client, struct call *call, struct failure *failure) {
@@ -201,8 +207,7 @@ akd_status call_run(akd_client *client, struct call *call, akd_job **submitted,
         residence_attract(client, call);
     if (automatic ? call->reason || daemon_would_gain(client, call) : !is_named(call, "local")) {
         akd_status status = run_remote(client, call, submitted, failure);
-        bool must_stay = operations[call->job.operation]->is_inexact && call->job.resident_slots;
-        if (!automatic || must_stay || !should_do_without(client, status))
+        if (!automatic || !call_may_fall_back(call) || !call_should_do_without(client, status))
             return status;
         call->reason = "the daemon could not take it";
     } else if (automatic) {

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/epoll.h>
 #include <unistd.h>
 
 #include "last_error.h"
@@ -141,16 +140,14 @@ void akd_close(akd_client *client) {
 
 /* With the client's lock held. Its event descriptor then speaks for the companion's jobs too. */
 static akd_status watch_companion(akd_client *client, struct failure *failure) {
-    if (!client->companion || client->session.events < 0)
+    if (!client->companion || !events_exist(&client->session.events))
         return AKD_OK;
     int descriptor;
     session_lock(&client->companion->session);
     akd_status status = session_event_descriptor(&client->companion->session, &descriptor, failure);
+    struct descriptor set = client->companion->session.events.set;
     session_unlock(&client->companion->session);
-    if (status == AKD_OK &&
-        epoll_ctl(client->session.events, EPOLL_CTL_ADD, descriptor,
-                  &(struct epoll_event){.events = EPOLLIN}) != 0 &&
-        errno != EEXIST)
+    if (status == AKD_OK && !events_watch(&client->session.events, &set))
         return fail_errno(failure, "cannot watch the user's own daemon");
     return status;
 }

@@ -1,10 +1,8 @@
 #include "mailbox.h"
 
-#include <poll.h>
 #include <sched.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "clock.h"
 #include "pages.h"
@@ -13,8 +11,6 @@ enum {
     /* A futex wakes sooner than a socket, but does not tell of the daemon's death. A wait that ends
      * after the kernel's next tick spares it the setting of a timer. */
     FUTEX_NS = 20000000,
-    /* The daemon takes about a millisecond to empty a full ring. */
-    FULL_PAUSE_NS = 100000,
     /* Reading the clock takes as long as this many looks at the ring. */
     LOOKS_PER_TICK = 32,
 };
@@ -28,24 +24,28 @@ int mailbox_make(struct mailbox *mailbox) {
 
 void mailbox_open(struct mailbox *mailbox, int bell) {
     mailbox->ring = (struct ring){&mailbox->memory->replies, &mailbox->memory->requests, 0, 0, 0};
-    mailbox->bell = bell;
+    mailbox->bell = descriptor_adopt(bell);
 }
 
 void mailbox_close(struct mailbox *mailbox) {
     if (mailbox_is_open(mailbox))
-        close(mailbox->bell);
+        descriptor_close(&mailbox->bell);
     if (mailbox->memory)
         munmap(mailbox->memory, sizeof *mailbox->memory);
     *mailbox = (struct mailbox){0};
 }
 
-void mailbox_post(struct mailbox *mailbox, const ProtobufCMessage *message, int socket) {
-    while (!ring_write(&mailbox->ring, message, sched_getcpu()))
-        if (ppoll(&(struct pollfd){socket, POLLRDHUP, 0}, 1, &(struct timespec){0, FULL_PAUSE_NS},
-                  NULL) > 0)
-            return;
-    if (ring_take_alarm(&mailbox->ring) != RING_NO_ALARM)
-        eventfd_write(mailbox->bell, 1);
+bool mailbox_post(struct mailbox *mailbox, const ProtobufCMessage *message) {
+    return ring_write(&mailbox->ring, message, sched_getcpu());
+}
+
+bool mailbox_wake_daemon(struct mailbox *mailbox) {
+    if (ring_take_alarm(&mailbox->ring) == RING_NO_ALARM)
+        return true;
+    if (!descriptor_is_own(&mailbox->bell))
+        return false;
+    eventfd_write(mailbox->bell.number, 1);
+    return true;
 }
 
 static bool spin(const struct ring *ring, int64_t end_ns) {

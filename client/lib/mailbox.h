@@ -3,12 +3,13 @@
 #ifndef AKD_MAILBOX_H
 #define AKD_MAILBOX_H
 
+#include "descriptor.h"
 #include "ring.h"
 
 struct mailbox {
     struct ring_memory *memory; /* NULL until it is offered to the daemon */
     struct ring ring;           /* not in use until the daemon has taken it */
-    int bell;
+    struct descriptor bell;
 };
 
 static inline bool mailbox_is_open(const struct mailbox *mailbox) {
@@ -22,8 +23,10 @@ void mailbox_open(struct mailbox *mailbox, int bell);
 /* Takes one in any state, and leaves it as if zeroed. */
 void mailbox_close(struct mailbox *mailbox);
 
-/* Waits for room, unless the socket shows that the daemon has gone. */
-void mailbox_post(struct mailbox *mailbox, const ProtobufCMessage *message, int socket);
+/* False if the ring is full. */
+bool mailbox_post(struct mailbox *mailbox, const ProtobufCMessage *message);
+/* After posting. False if the daemon sleeps, and the program has closed the bell. */
+bool mailbox_wake_daemon(struct mailbox *mailbox);
 /* Whether a reply came within a moment. It does not notice the daemon's death. */
 bool mailbox_linger(struct mailbox *mailbox, bool may_spin, int64_t deadline_ns);
 

@@ -19,6 +19,8 @@ struct akd_job {
     int64_t deadline_ns;
     int attempts;
     bool cancelled;
+    bool is_patient;    /* the caller named its device, so it waits for a stalled daemon */
+    bool may_fall_back; /* on `local`, when it is waited for */
 
     bool (*interrupt)(void *context);
     void *interrupt_context;
@@ -98,6 +100,10 @@ static void free_job(akd_job *job) {
 
 /* ---- Sending ---- */
 
+static bool is_overdue(const akd_job *job) {
+    return job->deadline_ns != NO_DEADLINE && clock_ns() >= job->deadline_ns;
+}
+
 static akd_status send_job(akd_job *job, struct failure *failure) {
     struct place places[PLACE_COUNT];
     for (akd_status status = AKD_PENDING; status != AKD_OK;) {
@@ -122,14 +128,30 @@ static akd_status send_job(akd_job *job, struct failure *failure) {
     return session_send(&job->client->session, &request, -1, &job->request, failure);
 }
 
+static bool must_wait_for_daemon(const akd_job *job, akd_status status) {
+    return status == AKD_NO_DAEMON && job->is_patient && session_is_stalled(&job->client->session);
+}
+
+static akd_status send_or_postpone(akd_job *job, struct failure *failure) {
+    int attempts = job->attempts;
+    akd_status status = send_job(job, failure);
+    if (!must_wait_for_daemon(job, status))
+        return status;
+    job->attempts = attempts;
+    session_postpone(&job->client->session, &job->request);
+    return AKD_OK;
+}
+
 /* With the lock held, but for the copies. */
 static akd_status stage_and_send(akd_job *job, const struct call *call, struct failure *failure) {
     struct session *session = &job->client->session;
-    TRY(session_open(session, true, failure));
+    akd_status status = session_open(session, true, failure);
+    if (status != AKD_OK && !must_wait_for_daemon(job, status))
+        return status;
     int64_t start = job->callers_profile ? clock_ns() : 0;
     TRY(staging_copy_in(&job->staging, job->client, call, failure));
     job->staging_ns = job->callers_profile ? clock_ns() - start : 0;
-    return send_job(job, failure);
+    return send_or_postpone(job, failure);
 }
 
 static akd_status start(akd_client *client, const struct call *call, bool in_background,
@@ -137,6 +159,13 @@ static akd_status start(akd_client *client, const struct call *call, bool in_bac
     akd_job *job;
     TRY(remote_new_job(client, call, &job, failure));
     job->callers_profile = call->fields->profile;
+    /* A fetch, and the empty job that tries a device, have no timeout or interrupt to end them. */
+    bool is_automatic = call->reason || strcmp(call->device, "auto") == 0;
+    job->is_patient =
+        !is_automatic && call->job.operation != OPERATION_FETCH && job_traffic(&call->job) > 0;
+    job->may_fall_back = in_background && is_automatic && call_may_fall_back(call);
+    job->request.needs_ticks =
+        in_background && (!job->is_patient || job->deadline_ns != NO_DEADLINE);
     session_lock(&client->session);
     job->request.in_background = in_background;
     akd_status status = stage_and_send(job, call, failure);
@@ -157,18 +186,54 @@ static void ask_to_cancel(akd_job *job) {
     job->cancelled = true;
 }
 
-static void recover(akd_job *job) {
+static akd_status check_wanted(const akd_job *job, struct failure *failure) {
+    if (job->cancelled || is_overdue(job))
+        return job_fail_as_stopped(job->cancelled ? AKD_CANCELLED : AKD_TIMED_OUT, failure);
+    return AKD_OK;
+}
+
+/* For a job that is lost or postponed. */
+static void send_again(akd_job *job) {
     struct failure *outcome = &job->request.outcome;
     session_claim(&job->client->session, &job->request);
-    akd_status status = job_outcome_after_crash(&job->staging.job, outcome);
-    if (status == AKD_PENDING) {
-        status =
-            job->cancelled ? job_fail_as_stopped(AKD_CANCELLED, outcome) : send_job(job, outcome);
-        if (status == AKD_OK)
+    akd_status status = AKD_OK;
+    if (!staging_is_needless(&job->staging)) {
+        status = check_wanted(job, outcome);
+        if (status == AKD_OK && (status = send_or_postpone(job, outcome)) == AKD_OK)
             return;
     }
     outcome->status = status;
     job->request.state = REQUEST_ANSWERED;
+}
+
+/* Stops waiting for a daemon that has stalled, unless the caller would rather wait. */
+static void consider_giving_up(akd_job *job) {
+    struct session *session = &job->client->session;
+    if (!liveness_is_in_doubt(&session->liveness))
+        return;
+    struct failure unwanted;
+    bool is_wanted = check_wanted(job, &unwanted) == AKD_OK;
+    if (is_wanted && (job->is_patient || !session_is_stalled(session)))
+        return;
+    ask_to_cancel(job);
+    session_abandon(session, &job->request);
+    if (!is_wanted)
+        job->request.outcome = unwanted;
+}
+
+/* Takes the job as far as it can go with no waiting. True once it has its outcome. */
+static bool advance(akd_job *job) {
+    struct request *request = &job->request;
+    if (request->state == REQUEST_WAITING)
+        consider_giving_up(job);
+    if (request->may_still_run &&
+        staging_quarantine(&job->staging, job->client, request->id, &request->outcome) != AKD_OK)
+        request->state = REQUEST_ANSWERED;
+    request->may_still_run = false;
+    bool has_succeeded = request->state == REQUEST_ANSWERED && request->outcome.status == AKD_OK;
+    if (request->state == REQUEST_LOST || (has_succeeded && staging_must_repeat(&job->staging)))
+        send_again(job);
+    return request->state == REQUEST_ANSWERED;
 }
 
 static void ask_interrupt(akd_job *job) {
@@ -182,18 +247,21 @@ static void ask_interrupt(akd_job *job) {
 
 /* With the lock held. False if the job is still running at the deadline. */
 static bool await_outcome(akd_job *job, int64_t deadline_ns) {
-    while (job->request.state != REQUEST_ANSWERED) {
+    struct session *session = &job->client->session;
+    for (bool is_late = false; !advance(job);) {
+        if (is_late)
+            return false;
         bool may_ask = job->interrupt && !job->cancelled;
         int64_t next_ask = may_ask ? job->asked_ns + INTERRUPT_PERIOD_NS : NO_DEADLINE;
+        int64_t until = next_ask < deadline_ns ? next_ask : deadline_ns;
         if (job->request.state == REQUEST_LOST)
-            recover(job);
-        else if (session_await(&job->client->session, &job->request,
-                               next_ask < deadline_ns ? next_ask : deadline_ns))
+            session_await_change(session, until);
+        else if (session_await(session, &job->request, until))
             continue;
-        else if (next_ask < deadline_ns)
+        int64_t now = clock_ns();
+        is_late = now >= deadline_ns;
+        if (now >= next_ask && !is_late)
             ask_interrupt(job);
-        else
-            return false;
     }
     return true;
 }
@@ -206,6 +274,26 @@ static void copy_out(akd_job *job) {
                    job->callers_profile);
 }
 
+/* The inputs are as they were, whether they are copies or the caller's own. */
+static akd_status fall_back(akd_job *job, struct failure *failure) {
+    struct job_fields fields = {.size = sizeof fields,
+                                .device = "local",
+                                .profile = job->callers_profile,
+                                .interrupt = job->interrupt,
+                                .interrupt_context = job->interrupt_context};
+    if (job->deadline_ns != NO_DEADLINE) {
+        fields.timeout = (double)(job->deadline_ns - clock_ns()) / NS_PER_SECOND;
+        if (fields.timeout <= 0)
+            return job_fail_as_stopped(AKD_TIMED_OUT, failure);
+    }
+    struct call call = {
+        .fields = &fields, .job = job->staging.job, .reason = "the daemon could not take it"};
+    for (enum slot slot = SLOT_FIRST_OUTPUT; slot < SLOT_COUNT; slot++)
+        if (job->staging.private_outputs[slot])
+            call.job.data[slot] = job->staging.private_outputs[slot];
+    return call_run(job->client, &call, NULL, failure);
+}
+
 static akd_status finish(akd_job *job, bool cancel, double seconds, struct failure *failure) {
     TRY(check_given(job, "job", failure));
     struct session *session = &job->client->session;
@@ -213,15 +301,16 @@ static akd_status finish(akd_job *job, bool cancel, double seconds, struct failu
     if (cancel)
         ask_to_cancel(job);
     bool ended = await_outcome(job, deadline_after(seconds));
+    akd_status status = job->request.outcome.status;
+    if (ended && status == AKD_OK)
+        staging_note_writes(&job->staging);
     session_unlock(session);
     if (!ended)
         return AKD_PENDING;
-    /* A broken connection may have lost the reply to a job that has replaced its input. */
-    bool has_committed =
-        job->staging.job.commit_word && *job->staging.job.commit_word == COMMIT_DONE;
-    akd_status status = has_committed ? AKD_OK : job->request.outcome.status;
     if (status == AKD_OK)
         copy_out(job);
+    else if (job->may_fall_back && !cancel && call_should_do_without(job->client, status))
+        status = fall_back(job, failure);
     else
         *failure = job->request.outcome;
     free_job(job);
@@ -266,8 +355,8 @@ void remote_disown_jobs(akd_client *client) {
     for (akd_job *job = LIST_FIRST(&client->jobs); job; job = LIST_NEXT(job, siblings)) {
         forget_callers_memory(job);
         memset(job->staging.holds, 0, sizeof job->staging.holds);
+        memset(job->staging.replaced, 0, sizeof job->staging.replaced);
         job->staging.lender = NULL;
-        job->staging.job.commit_word = NULL;
         job->request.state = REQUEST_ANSWERED;
         failure_set(&job->request.outcome, AKD_CANCELLED, "the job belongs to the parent process");
     }

@@ -48,10 +48,33 @@ static void release(akd_client *client, struct hold *hold) {
     session_unlock(&client->session);
 }
 
-static akd_status fetch(akd_client *client, struct residence *residence, struct failure *failure) {
-    uint64_t writes = residence->writes;
-    if (writes == residence->fetched)
+/* Drops this process's copy on the device if a parent or child has written the array since. */
+static akd_status catch_up(akd_client *client, struct hold hold, bool is_overwritten,
+                           struct failure *failure) {
+    struct residence *residence = shared_memory_residence(hold);
+    session_lock(&client->session);
+    uint64_t written = residence->versions->written;
+    bool is_behind = residence->known != written;
+    bool is_elsewhere = is_behind && !is_overwritten && residence_is_unfetched(residence);
+    if (is_behind && !is_elsewhere) {
+        shared_memory_withdraw(&client->memory, hold);
+        residence->known = written;
+    }
+    session_unlock(&client->session);
+    if (is_elsewhere)
+        return fail(failure, AKD_DATA_LOST,
+                    "a parent or child process has written to this resident array on %s, and has "
+                    "not fetched it",
+                    residence->device);
+    return AKD_OK;
+}
+
+static akd_status fetch(akd_client *client, struct hold hold, struct failure *failure) {
+    struct residence *residence = shared_memory_residence(hold);
+    uint64_t written = residence->versions->written;
+    if (!residence_is_unfetched(residence))
         return AKD_OK;
+    TRY(catch_up(client, hold, false, failure));
     struct call call = {
         .fields = &(struct job_fields){0},
         .job = {
@@ -67,7 +90,10 @@ static akd_status fetch(akd_client *client, struct residence *residence, struct 
     job_pack_strides(&call.job);
     TRY(job_check(&call.job, failure));
     TRY(remote_run(client, &call, failure));
-    residence->fetched = writes;
+    session_lock(&client->session);
+    if (residence->versions->fetched < written)
+        residence->versions->fetched = written;
+    session_unlock(&client->session);
     return AKD_OK;
 }
 
@@ -81,6 +107,13 @@ void residence_attract(akd_client *client, struct call *call) {
         }
         release(client, &hold);
     }
+}
+
+/* Whether the operand is an output that fills the array, so that nothing of the old is needed. Any
+ * input that lies there has had its own say. */
+static bool overwrites(const struct job *job, enum slot slot, const struct residence *residence) {
+    return slot >= SLOT_FIRST_OUTPUT && job->data[slot] == residence->whole.start &&
+           (size_t)job->bytes[slot] == residence->whole.bytes;
 }
 
 static akd_status prepare_operand(akd_client *client, struct call *call, enum slot slot,
@@ -99,15 +132,19 @@ static akd_status prepare_operand(akd_client *client, struct call *call, enum sl
     /* A user's code has a worker of its own, which is given the host's copy. */
     bool host_reads_it = operations[job->operation]->is_users_code || slot == SLOT_OFFSETS ||
                          (slot == SLOT_INPUT && call->scattered);
+    bool is_overwritten = overwrites(job, slot, residence);
     if (strcmp(device, residence->device) == 0 && !host_reads_it) {
+        TRY(catch_up(client, hold, is_overwritten, failure));
         job->resident_slots |= 1U << slot;
-        job->written_slots |= residence->writes != residence->fetched ? 1U << slot : 0;
+        job->written_slots |= residence_is_unfetched(residence) && !is_overwritten ? 1U << slot : 0;
         return AKD_OK;
     }
-    TRY(fetch(client, residence, failure));
+    akd_status status = fetch(client, hold, failure);
+    if (!is_output || (status != AKD_OK && !(status == AKD_DATA_LOST && is_overwritten)))
+        return status;
     session_lock(&client->session);
-    if (is_output)
-        shared_memory_withdraw(&client->memory, hold);
+    shared_memory_withdraw(&client->memory, hold);
+    residence_note_write(residence, true);
     session_unlock(&client->session);
     return AKD_OK;
 }
@@ -152,7 +189,7 @@ akd_status residence_fetch(akd_client *client, const void *memory, struct failur
     TRY(check_given(client, "client", failure));
     struct hold hold;
     struct residence *residence = hold_array(client, memory, 1, &hold);
-    akd_status status = residence ? fetch(client, residence, failure) : AKD_OK;
+    akd_status status = residence ? fetch(client, hold, failure) : AKD_OK;
     release(client, &hold);
     return status;
 }

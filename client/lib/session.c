@@ -1,9 +1,6 @@
 #include "session.h"
 
-#include <errno.h>
 #include <poll.h>
-#include <sys/epoll.h>
-#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "clock.h"
@@ -12,7 +9,9 @@
 enum {
     EXIT_PATIENCE_SECONDS = 60,
     /* The ring holds a few times this many replies. */
-    MANY_REPLIES = 128
+    MANY_REPLIES = 128,
+    /* The daemon takes about a millisecond to empty a full ring. */
+    FULL_PAUSE_NS = 100000
 };
 
 static bool is_connected(const struct session *session) {
@@ -21,25 +20,31 @@ static bool is_connected(const struct session *session) {
 
 /* Whether the descriptor became ready. A signal ends the wait early. */
 static bool poll_until(int descriptor, short events, int64_t deadline_ns) {
-    int64_t left = deadline_ns == NO_DEADLINE ? 0 : deadline_ns - clock_ns();
+    int64_t left = deadline_ns - clock_ns();
     struct timespec timeout = timespec_of(left > 0 ? left : 0);
-    return ppoll(&(struct pollfd){descriptor, events, 0}, 1,
-                 deadline_ns == NO_DEADLINE ? NULL : &timeout, NULL) > 0;
+    return ppoll(&(struct pollfd){descriptor, events, 0}, 1, &timeout, NULL) > 0;
 }
 
-static void close_descriptor(int *descriptor) {
-    if (*descriptor >= 0)
-        close(*descriptor);
-    *descriptor = -1;
+/* Must be asked before the socket is used. Once it is false, the reader ends the connection. */
+static bool has_socket(struct session *session) {
+    session->is_cut_off |= !descriptor_is_own(&session->socket);
+    return !session->is_cut_off;
+}
+
+static akd_status fail_as_stalled(struct session *session, struct failure *failure) {
+    session->has_stalled = true;
+    return fail(failure, AKD_NO_DAEMON, "akd (process %d) %s", session->liveness.pid,
+                session->liveness.stopped_looks ? "is stopped: `kill -CONT` continues it"
+                                                : "does not answer");
 }
 
 akd_status session_init(struct session *session, const char *path, struct failure *failure) {
     *session = (struct session){.lock = PTHREAD_MUTEX_INITIALIZER,
                                 .changed = PTHREAD_COND_INITIALIZER,
                                 .generation = 1,
-                                .lifeline = -1,
-                                .events = -1,
-                                .finished = -1};
+                                .socket = NO_DESCRIPTOR,
+                                .lifeline = NO_DESCRIPTOR,
+                                .events = NO_EVENTS};
     channel_open(&session->channel, -1, 0);
     TAILQ_INIT(&session->waiting);
     return dialer_init(&session->dialer, path, failure);
@@ -51,43 +56,55 @@ static void read_replies(struct session *session, int64_t deadline_ns);
 
 /* The socket is watched only while a reply is due. At other times the caller has no job to wait
  * for, and so no way to take a late bell, or the daemon's end, off the socket. */
-static int watch(const struct session *session, int operation, int descriptor) {
-    if (session->events < 0 || descriptor < 0)
-        return 0;
-    return epoll_ctl(session->events, operation, descriptor,
-                     &(struct epoll_event){.events = EPOLLIN});
+static akd_status watch_socket(struct session *session, struct failure *failure) {
+    if (events_exist(&session->events) && !events_watch(&session->events, &session->socket))
+        return fail_errno(failure, "cannot watch the connection");
+    return AKD_OK;
+}
+
+static void set_next_tick(struct session *session) {
+    if (!events_exist(&session->events))
+        return;
+    const struct request *request = TAILQ_FIRST(&session->waiting);
+    while (request && !request->needs_ticks)
+        request = TAILQ_NEXT(request, next);
+    int64_t left = session->liveness.next_look_ns - clock_ns();
+    bool is_wanted = request || session->postponed_count > 0;
+    events_set_tick(&session->events, !is_wanted ? 0 : left > 0 ? left : 1);
 }
 
 akd_status session_event_descriptor(struct session *session, int *descriptor,
                                     struct failure *failure) {
-    if (session->events < 0) {
-        session->events = epoll_create1(EPOLL_CLOEXEC);
-        session->finished = eventfd(session->unclaimed_count > 0, EFD_CLOEXEC | EFD_NONBLOCK);
-        if (session->events < 0 || session->finished < 0 ||
-            watch(session, EPOLL_CTL_ADD, session->finished) ||
-            (session->waiting_count && watch(session, EPOLL_CTL_ADD, session->channel.socket))) {
-            failure_set_errno(failure, "cannot make the event descriptor");
-            close_descriptor(&session->events);
-            close_descriptor(&session->finished);
-            return failure_status(failure);
-        }
-    }
+    TRY(events_open(&session->events, failure));
+    events_set_finished(&session->events, session->unclaimed_count > 0);
+    if (session->waiting_count)
+        TRY(watch_socket(session, failure));
     if (is_connected(session) && !session->reading)
         read_replies(session, 0);
-    *descriptor = session->events;
+    *descriptor = session->events.set.number;
     return AKD_OK;
 }
 
 void session_settle(struct session *session, struct request *request, enum request_state state) {
     request->state = state;
     request->unclaimed = request->in_background;
-    if (request->unclaimed && session->unclaimed_count++ == 0 && session->finished >= 0)
-        eventfd_write(session->finished, 1);
+    if (request->unclaimed && session->unclaimed_count++ == 0)
+        events_set_finished(&session->events, true);
+}
+
+void session_postpone(struct session *session, struct request *request) {
+    request->state = REQUEST_LOST;
+    request->is_postponed = true;
+    session->postponed_count++;
+    set_next_tick(session);
 }
 
 void session_claim(struct session *session, struct request *request) {
-    if (request->unclaimed && --session->unclaimed_count == 0 && session->finished >= 0)
-        eventfd_read(session->finished, &(eventfd_t){0});
+    if (request->is_postponed && --session->postponed_count == 0)
+        set_next_tick(session);
+    request->is_postponed = false;
+    if (request->unclaimed && --session->unclaimed_count == 0)
+        events_set_finished(&session->events, false);
     request->unclaimed = false;
 }
 
@@ -96,19 +113,26 @@ void session_claim(struct session *session, struct request *request) {
 static void end_request(struct session *session, struct request *request,
                         enum request_state state) {
     TAILQ_REMOVE(&session->waiting, request, next);
-    if (--session->waiting_count == 0)
-        watch(session, EPOLL_CTL_DEL, session->channel.socket);
+    if (--session->waiting_count == 0 && events_exist(&session->events)) {
+        events_unwatch(&session->events, &session->socket);
+        set_next_tick(session);
+    }
     session->question_count -= request->is_question;
     session_settle(session, request, state);
 }
 
-/* What was waiting gets `cause` as its answer, or is lost if that is NULL. */
-static void disconnect(struct session *session, const struct failure *cause) {
+/* What was waiting gets `cause` as its answer, or is lost if that is NULL. `is_quiet` says that
+ * nothing can act on it any more. */
+static void disconnect(struct session *session, const struct failure *cause, bool is_quiet) {
     /* A child that has yet to run its fork handlers would keep the socket in the set. */
-    watch(session, EPOLL_CTL_DEL, session->channel.socket);
-    if (is_connected(session))
-        channel_close(&session->channel);
-    close_descriptor(&session->lifeline);
+    events_unwatch(&session->events, &session->socket);
+    if (!descriptor_is_own(&session->socket))
+        session->channel.socket = -1;
+    channel_close(&session->channel);
+    session->socket = NO_DESCRIPTOR;
+    session->is_cut_off = false;
+    liveness_hear(&session->liveness);
+    descriptor_close(&session->lifeline);
     mailbox_close(&session->mailbox);
     session->ring_id = 0;
     session->trouble.status = AKD_OK;
@@ -116,14 +140,15 @@ static void disconnect(struct session *session, const struct failure *cause) {
     for (struct request *request; (request = TAILQ_FIRST(&session->waiting));) {
         if (cause)
             request->outcome = *cause;
+        request->may_still_run = !is_quiet;
         end_request(session, request, cause ? REQUEST_ANSWERED : REQUEST_LOST);
     }
 }
 
 void session_disown(struct session *session) {
-    close_descriptor(&session->events);
-    close_descriptor(&session->finished);
-    disconnect(session, &(struct failure){AKD_CANCELLED, "the job belongs to the parent process"});
+    events_close(&session->events);
+    disconnect(session, &(struct failure){AKD_CANCELLED, "the job belongs to the parent process"},
+               true);
     session->changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     session->reading = false;
 }
@@ -132,8 +157,10 @@ static void answer_request(struct session *session, const Akd__Reply *reply, int
     struct request *request = TAILQ_FIRST(&session->waiting);
     while (request && request->id != reply->id)
         request = TAILQ_NEXT(request, next);
-    if (!request)
+    if (!request) {
+        session->overhear(session->listener, reply);
         return;
+    }
     if (reply_status(reply, &request->outcome) == AKD_OK && request->read_reply)
         request->read_reply(request, reply, descriptor);
     end_request(session, request, REQUEST_ANSWERED);
@@ -143,14 +170,16 @@ static void answer_request(struct session *session, const Akd__Reply *reply, int
 static akd_status deliver(struct session *session, const ProtobufCMessage *message, int descriptor,
                           struct failure *failure) {
     const Akd__Reply *reply = (const Akd__Reply *)message;
-    if (reply->id == session->hello_id && session->lifeline < 0) {
-        session->lifeline = descriptor;
+    liveness_hear(&session->liveness);
+    if (reply->id == session->hello_id && session->lifeline.number < 0) {
+        session->lifeline = descriptor_adopt(descriptor);
     } else if (reply->id == session->ring_id && session->mailbox.memory && descriptor >= 0) {
         mailbox_open(&session->mailbox, descriptor);
     } else {
         if (reply->id != 0)
             answer_request(session, reply, &descriptor);
-        close_descriptor(&descriptor);
+        if (descriptor >= 0)
+            close(descriptor);
     }
     return reply->id == 0 ? reply_status(reply, failure) : AKD_OK;
 }
@@ -175,7 +204,8 @@ static akd_status read_ring(struct session *session, struct failure *failure) {
         ProtobufCMessage *message;
         akd_status status =
             ring_next(ring, &session->channel, &akd__reply__descriptor, &message, failure);
-        if (status == AKD_PENDING && (session->events < 0 || ring_set_alarm(ring, RING_BELL)))
+        if (status == AKD_PENDING &&
+            (!events_exist(&session->events) || ring_set_alarm(ring, RING_BELL)))
             break;
         if (status != AKD_PENDING)
             TRY(status == AKD_OK ? deliver(session, message, -1, failure) : status);
@@ -188,86 +218,125 @@ static akd_status read_ring(struct session *session, struct failure *failure) {
 static void hang_up(struct session *session, const struct failure *cause) {
     if (session->trouble.status == AKD_OK && cause->status != AKD_NO_DAEMON)
         session->trouble = *cause;
-    shutdown(session->channel.socket, SHUT_WR);
+    if (has_socket(session))
+        shutdown(session->socket.number, SHUT_WR);
+}
+
+/* AKD_PENDING if the socket is full. */
+static akd_status flush(struct session *session) {
+    struct failure failure;
+    akd_status status = has_socket(session) ? channel_flush(&session->channel, &failure) : AKD_OK;
+    if (status != AKD_OK && status != AKD_PENDING)
+        hang_up(session, &failure);
+    return status;
+}
+
+/* For whoever waits on the daemon. Any reply would show that it is alive. */
+static void look_at_daemon(struct session *session) {
+    if (liveness_look(&session->liveness)) {
+        Akd__Question question = QUESTION_OF_KIND(STATUS);
+        Akd__Request message = question_request(&question);
+        message.id = ++session->last_id;
+        channel_queue(&session->channel, &message.base, -1, &(struct failure){0});
+    }
+    if (channel_unsent_bytes(&session->channel) > 0)
+        flush(session);
 }
 
 /* Releases the lock. Only the thread that is reading may call it. */
-static bool await_end(struct session *session, int descriptor, short events) {
+static bool await_end(struct session *session, struct descriptor descriptor, short events) {
     int64_t deadline = clock_ns() + EXIT_PATIENCE_SECONDS * NS_PER_SECOND;
+    struct liveness liveness = session->liveness;
     session_unlock(session);
-    bool ended = descriptor < 0;
-    while (!ended && clock_ns() < deadline)
-        ended = poll_until(descriptor, events, deadline);
+    bool ended = descriptor.number < 0;
+    while (!ended && clock_ns() < deadline && descriptor_is_own(&descriptor) &&
+           !(liveness.is_stalled && liveness.stopped_looks)) {
+        ended = poll_until(descriptor.number, events, clock_ns() + LOOK_PERIOD_NS);
+        liveness_look(&liveness);
+    }
     session_lock(session);
     return ended;
 }
 
-/* No job ends while anything could still write to its outputs: a daemon that has yet to hear that
+/* It waits for whatever could still write to a job's outputs: a daemon that has yet to hear that
  * the connection is broken, or the workers of one that has died. */
 static void end_connection(struct session *session, struct failure *failure) {
     hang_up(session, failure);
     bool has_died = session->trouble.status == AKD_OK;
     bool has_jobs = session->waiting_count > session->question_count;
+    liveness_hear(&session->liveness);
     bool is_quiet = has_died ? await_end(session, session->lifeline, POLLIN)
-                             : !has_jobs || await_end(session, session->channel.socket, POLLRDHUP);
+                             : !has_jobs || await_end(session, session->socket, POLLRDHUP);
     *failure = session->trouble;
-    if (!is_quiet)
-        failure_set(failure, AKD_SYSTEM,
-                    "the connection ended, but akd or a worker has not ended its jobs in %d s",
-                    EXIT_PATIENCE_SECONDS);
-    disconnect(session, has_died && is_quiet ? NULL : failure);
+    disconnect(session, has_died ? NULL : failure, is_quiet);
 }
 
 /* Releases the lock until there may be a reply, and says whether the socket is readable. */
 static bool await_replies(struct session *session, int64_t deadline_ns) {
     struct mailbox *mailbox = &session->mailbox;
-    int socket = session->channel.socket;
+    struct descriptor socket = session->socket;
     bool has_ring = mailbox_is_open(mailbox);
     bool only_ring = has_ring && !session->question_count && !session->socket_is_busy;
-    bool must_poll = !only_ring || session->events >= 0;
+    bool must_poll = !only_ring || events_exist(&session->events);
     bool may_spin = !session->has_large_job;
     session->socket_is_busy = false;
     session_unlock(session);
     bool arrived = ring_has_message(&mailbox->ring) ||
                    (only_ring && mailbox_linger(mailbox, may_spin, deadline_ns)) ||
                    (has_ring && !ring_set_alarm(&mailbox->ring, RING_BELL));
+    bool polls = !arrived || must_poll, is_lost = polls && !descriptor_is_own(&socket);
     bool readable =
-        (!arrived || must_poll) && poll_until(socket, POLLIN, arrived ? 0 : deadline_ns);
+        polls && !is_lost && poll_until(socket.number, POLLIN, arrived ? 0 : deadline_ns);
     session_lock(session);
-    return readable;
+    session->is_cut_off |= is_lost;
+    return readable && has_socket(session);
 }
 
 static void read_replies(struct session *session, int64_t deadline_ns) {
     session->reading = true;
     struct failure failure, ring_failure;
-    akd_status status =
-        await_replies(session, deadline_ns) ? read_socket(session, &failure) : AKD_PENDING;
+    int64_t look_ns = session->liveness.next_look_ns;
+    bool readable = !session->is_cut_off &&
+                    await_replies(session, deadline_ns < look_ns ? deadline_ns : look_ns);
+    akd_status status = readable ? read_socket(session, &failure) : AKD_PENDING;
     /* The socket's end is the daemon's last word, so the ring is complete by then. */
     if (read_ring(session, &ring_failure) != AKD_PENDING && status == AKD_PENDING)
         status = (failure = ring_failure).status;
-    if (status != AKD_PENDING)
+    if (session->is_cut_off)
+        disconnect(session, NULL, false);
+    else if (status != AKD_PENDING)
         end_connection(session, &failure);
+    else
+        look_at_daemon(session);
+    set_next_tick(session);
     session->reading = false;
     pthread_cond_broadcast(&session->changed);
 }
 
-static void await_change(struct session *session, int64_t deadline_ns) {
-    struct timespec deadline = timespec_of(deadline_ns);
-    if (!session->reading)
+void session_await_change(struct session *session, int64_t deadline_ns) {
+    if (is_connected(session) && !session->reading) {
         read_replies(session, deadline_ns);
-    else if (deadline_ns == NO_DEADLINE)
-        pthread_cond_wait(&session->changed, &session->lock);
-    else
-        pthread_cond_clockwait(&session->changed, &session->lock, CLOCK_MONOTONIC, &deadline);
+        return;
+    }
+    int64_t latest = clock_ns() + LOOK_PERIOD_NS;
+    struct timespec deadline = timespec_of(deadline_ns < latest ? deadline_ns : latest);
+    pthread_cond_clockwait(&session->changed, &session->lock, CLOCK_MONOTONIC, &deadline);
 }
 
 bool session_await(struct session *session, struct request *request, int64_t deadline_ns) {
     while (request->state == REQUEST_WAITING) {
-        await_change(session, deadline_ns);
-        if (deadline_ns != NO_DEADLINE && clock_ns() >= deadline_ns)
+        session_await_change(session, deadline_ns);
+        if (liveness_is_in_doubt(&session->liveness) ||
+            (deadline_ns != NO_DEADLINE && clock_ns() >= deadline_ns))
             break;
     }
     return request->state != REQUEST_WAITING;
+}
+
+void session_abandon(struct session *session, struct request *request) {
+    fail_as_stalled(session, &request->outcome);
+    request->may_still_run = true;
+    end_request(session, request, REQUEST_ANSWERED);
 }
 
 akd_status session_await_exit(struct session *session, struct failure *failure) {
@@ -276,7 +345,7 @@ akd_status session_await_exit(struct session *session, struct failure *failure) 
     while (is_connected(session) && session->generation == generation) {
         if (clock_ns() >= deadline)
             return fail(failure, AKD_TIMED_OUT, "akd agreed to stop, but is still running");
-        await_change(session, deadline);
+        session_await_change(session, deadline);
     }
     return AKD_OK;
 }
@@ -288,6 +357,8 @@ static akd_status connect_and_greet(struct session *session, bool for_work,
     int socket;
     TRY(dial(&session->dialer, for_work, &socket, failure));
     channel_open(&session->channel, socket, FRAME_MAX_REPLY);
+    session->socket = descriptor_adopt(socket);
+    liveness_start(&session->liveness, socket);
     Akd__Hello hello = AKD__HELLO__INIT;
     hello.name = session->name;
     hello.has_weight = true;
@@ -298,7 +369,7 @@ static akd_status connect_and_greet(struct session *session, bool for_work,
     akd_status status = session_send(session, &message, -1, NULL, failure);
     session->hello_id = message.id;
     if (status != AKD_OK)
-        disconnect(session, failure);
+        disconnect(session, failure, true);
     return status;
 }
 
@@ -311,12 +382,20 @@ static void offer_ring(struct session *session) {
     if (session->mailbox.memory &&
         session_send(session, &message, descriptor, NULL, &(struct failure){0}) == AKD_OK)
         session->ring_id = message.id;
-    close_descriptor(&descriptor);
+    if (descriptor >= 0)
+        close(descriptor);
 }
 
 akd_status session_open(struct session *session, bool for_work, struct failure *failure) {
-    while (session->waiting_count >= CONNECTION_MAX_JOBS)
-        await_change(session, NO_DEADLINE);
+    if (session_is_stalled(session)) {
+        liveness_refresh(&session->liveness);
+        session_await_change(session, 0);
+    }
+    while (session->is_cut_off ||
+           (session->waiting_count >= CONNECTION_MAX_JOBS && !session_is_stalled(session)))
+        session_await_change(session, NO_DEADLINE);
+    if (session_is_stalled(session))
+        return fail_as_stalled(session, failure);
     if (!is_connected(session))
         TRY(connect_and_greet(session, for_work, failure));
     if (for_work && !session->ring_id)
@@ -324,16 +403,48 @@ akd_status session_open(struct session *session, bool for_work, struct failure *
     return AKD_OK;
 }
 
+/* Waits for room. False if the daemon stalls first. */
+static bool send_by_ring(struct session *session, Akd__Request *message) {
+    for (message->id = ++session->last_id; !mailbox_post(&session->mailbox, &message->base);) {
+        if (!has_socket(session) ||
+            poll_until(session->socket.number, POLLRDHUP, clock_ns() + FULL_PAUSE_NS))
+            return true;
+        look_at_daemon(session);
+        if (session_is_stalled(session))
+            return false;
+    }
+    session->is_cut_off |= !mailbox_wake_daemon(&session->mailbox);
+    return true;
+}
+
+/* A running daemon always reads. What a stalled one has no room for stays queued. */
+static akd_status send_by_socket(struct session *session, Akd__Request *message, int descriptor,
+                                 struct failure *failure) {
+    message->id = ++session->last_id;
+    if (!has_socket(session))
+        return AKD_OK;
+    TRY(channel_queue(&session->channel, &message->base, descriptor, failure));
+    while (flush(session) == AKD_PENDING && !session_is_stalled(session)) {
+        poll_until(session->socket.number, POLLOUT, clock_ns() + LOOK_PERIOD_NS);
+        look_at_daemon(session);
+    }
+    return AKD_OK;
+}
+
 akd_status session_send(struct session *session, Akd__Request *message, int descriptor,
                         struct request *request, struct failure *failure) {
-    message->id = ++session->last_id;
     bool is_question = message->kind_case == AKD__REQUEST__KIND_QUESTION;
     bool by_ring = mailbox_is_open(&session->mailbox) && !is_question && descriptor < 0;
-    if (request && session->waiting_count == 0 &&
-        watch(session, EPOLL_CTL_ADD, session->channel.socket) != 0 && errno != EEXIST)
-        return fail_errno(failure, "cannot watch the connection");
-    if (!by_ring &&
-        channel_queue(&session->channel, &message->base, descriptor, failure) != AKD_OK) {
+    if (request && session->waiting_count == 0) {
+        TRY(watch_socket(session, failure));
+        session->liveness.next_look_ns = clock_ns() + LOOK_PERIOD_NS;
+    }
+    if (by_ring && !send_by_ring(session, message)) {
+        if (request)
+            return fail_as_stalled(session, failure);
+        by_ring = false;
+    }
+    if (!by_ring && send_by_socket(session, message, descriptor, failure) != AKD_OK) {
         /* A cancel or a drop must take effect, and the connection's end does both. */
         if (!request && !is_question)
             hang_up(session, failure);
@@ -342,21 +453,23 @@ akd_status session_send(struct session *session, Akd__Request *message, int desc
     if (request) {
         request->id = message->id;
         request->state = REQUEST_WAITING;
+        request->may_still_run = false;
         TAILQ_INSERT_TAIL(&session->waiting, request, next);
         session->waiting_count++;
         session->question_count += request->is_question = is_question;
+        if (request->needs_ticks && !session->events.is_ticking)
+            set_next_tick(session);
     }
-    if (by_ring) {
-        mailbox_post(&session->mailbox, &message->base, session->channel.socket);
-        return AKD_OK;
-    }
-    /* The daemon always reads, so this cannot deadlock. */
-    akd_status status;
-    while ((status = channel_flush(&session->channel, failure)) == AKD_PENDING)
-        poll_until(session->channel.socket, POLLOUT, NO_DEADLINE);
-    if (status != AKD_OK)
-        hang_up(session, failure);
     return AKD_OK;
+}
+
+/* Nobody will know the id of a buffer that the daemon takes later, so a drop follows it. */
+static void abandon_question(struct session *session, const Akd__Request *message,
+                             struct request *request) {
+    session_abandon(session, request);
+    Akd__Request drop = drop_buffer_request(request->id);
+    if (message->kind_case == AKD__REQUEST__KIND_ADD_BUFFER)
+        send_by_socket(session, &drop, -1, &(struct failure){0});
 }
 
 akd_status session_ask(struct session *session, bool for_work, Akd__Request *message,
@@ -364,7 +477,9 @@ akd_status session_ask(struct session *session, bool for_work, Akd__Request *mes
     for (int attempt = 0; attempt < SESSION_ATTEMPTS; attempt++) {
         TRY(session_open(session, for_work, failure));
         TRY(session_send(session, message, descriptor, request, failure));
-        session_await(session, request, NO_DEADLINE);
+        while (!session_await(session, request, NO_DEADLINE))
+            if (session_is_stalled(session))
+                abandon_question(session, message, request);
         if (request->state == REQUEST_ANSWERED) {
             *failure = request->outcome;
             return failure->status;

@@ -8,7 +8,9 @@
 
 #include "channel.h"
 #include "dial.h"
+#include "events.h"
 #include "job_message.h"
+#include "liveness.h"
 #include "mailbox.h"
 
 #define NO_DEADLINE INT64_MAX
@@ -21,7 +23,7 @@ enum {
 enum request_state {
     REQUEST_WAITING,
     REQUEST_ANSWERED,
-    REQUEST_LOST /* the daemon and all its workers went away first */
+    REQUEST_LOST /* the connection ended first */
 };
 
 struct request {
@@ -29,8 +31,10 @@ struct request {
     uint64_t id;
     enum request_state state;
     bool in_background; /* its end makes the event descriptor readable */
-    bool unclaimed;
-    bool is_question; /* its reply may come by the socket */
+    bool unclaimed, is_postponed;
+    bool is_question;   /* its reply may come by the socket */
+    bool needs_ticks;   /* its caller would give it up if the daemon stalled */
+    bool may_still_run; /* it has ended here, but the daemon or a worker may yet act on it */
     /* May be NULL. Takes what it needs from a successful reply, and may set the outcome. To keep
      * the reply's descriptor, it leaves -1 in its place. */
     void (*read_reply)(struct request *request, const Akd__Reply *reply, int *descriptor);
@@ -44,10 +48,13 @@ struct session {
     char name[CLIENT_NAME_SIZE];
     uint32_t weight;
     struct channel channel; /* its socket is -1 while there is no connection */
-    uint64_t generation;    /* changes as each connection ends; never 0 */
+    struct descriptor socket, lifeline;
+    uint64_t generation; /* changes as each connection ends; never 0 */
     struct mailbox mailbox;
-    int lifeline;
-    struct failure trouble; /* why this end has hung up, if it has */
+    struct liveness liveness;
+    _Atomic bool has_stalled; /* a call has failed for that; may be read with no lock */
+    bool is_cut_off;          /* the program has closed one of the connection's descriptors */
+    struct failure trouble;   /* why this end has hung up, if it has */
     bool reading;
     bool has_large_job;  /* the latest will want every CPU, so nobody should spin for it */
     bool socket_is_busy; /* replies may have overflowed the ring */
@@ -55,8 +62,12 @@ struct session {
     TAILQ_HEAD(, request) waiting;
     size_t waiting_count, question_count;
 
-    int events, finished; /* the event descriptor, and an eventfd within it */
-    size_t unclaimed_count;
+    /* Is told of each reply that no request waits for. */
+    void (*overhear)(void *listener, const Akd__Reply *reply);
+    void *listener;
+
+    struct events events;
+    size_t unclaimed_count, postponed_count;
 };
 
 akd_status session_init(struct session *session, const char *path, struct failure *failure);
@@ -69,26 +80,37 @@ static inline void session_unlock(struct session *session) {
     pthread_mutex_unlock(&session->lock);
 }
 
+static inline bool session_is_stalled(const struct session *session) {
+    return session->liveness.is_stalled;
+}
+
 /* Closes every descriptor without a word to the daemon, and cancels what was waiting. For the
  * child of a fork, which may then connect for itself, and for the client's end. */
 void session_disown(struct session *session);
 
 /* Connects if need be (see `dial`). It may release the lock, to wait until the daemon has room for
- * another request. */
+ * another request. While the daemon is stalled, it gives AKD_NO_DAEMON at once. */
 akd_status session_open(struct session *session, bool for_work, struct failure *failure);
 /* After session_open. `request` is NULL for a message that gets no reply. */
 akd_status session_send(struct session *session, Akd__Request *message, int descriptor,
                         struct request *request, struct failure *failure);
-/* Releases the lock while it waits. False if the request is still waiting at the deadline. */
+/* Releases the lock while it waits. False if the request is still waiting at the deadline, or the
+ * daemon is in doubt (see liveness.h). */
 bool session_await(struct session *session, struct request *request, int64_t deadline_ns);
-/* All three, again if the request is lost. */
+/* All three, again if the request is lost. It gives up on a stalled daemon. */
 akd_status session_ask(struct session *session, bool for_work, Akd__Request *message,
                        int descriptor, struct request *request, struct failure *failure);
+/* Releases the lock until anything may have changed, and for LOOK_PERIOD_NS at most. */
+void session_await_change(struct session *session, int64_t deadline_ns);
+/* Stops waiting for a stalled daemon's reply, and answers the request with AKD_NO_DAEMON. */
+void session_abandon(struct session *session, struct request *request);
 /* Waits until the daemon and its workers have gone. */
 akd_status session_await_exit(struct session *session, struct failure *failure);
 
-/* Ends a request that is not in the session's list, and takes that back. */
+/* For a request that is not in the session's list. The first ends it. The second leaves it lost,
+ * to be sent once the daemon is no longer stalled. The third takes either back. */
 void session_settle(struct session *session, struct request *request, enum request_state state);
+void session_postpone(struct session *session, struct request *request);
 void session_claim(struct session *session, struct request *request);
 
 akd_status session_event_descriptor(struct session *session, int *descriptor,

@@ -1,5 +1,6 @@
 #include "shared_memory.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -19,15 +20,17 @@ enum {
 
 struct shared_buffer {
     TAILQ_ENTRY(shared_buffer) next;
-    int descriptor;
+    struct descriptor descriptor;
     char *start;
     size_t part_bytes;
     int part_count;
-    uint64_t held, lent; /* a bit for each part */
+    uint64_t held, lent, detached, private; /* a bit for each part */
     uint32_t holders[MAX_PARTS];
     bool is_retired; /* never to be used for anything else */
+    bool is_forked;
     struct residence residence;
     uint64_t id, generation; /* in the daemon, while that generation of the session lasts */
+    uint64_t doubtful_job;   /* likewise; see shared_memory_await_verdict */
 };
 
 #define FOR_EACH_BUFFER(buffer, memory)                                                 \
@@ -42,26 +45,35 @@ static uint64_t bit(int part) {
     return UINT64_C(1) << part;
 }
 
+static void overhear(void *listener, const Akd__Reply *reply);
+
 void shared_memory_init(struct shared_memory *memory, struct session *session, size_t idle_limit,
                         size_t largest) {
     *memory =
         (struct shared_memory){.session = session, .idle_limit = idle_limit, .largest = largest};
     TAILQ_INIT(&memory->buffers);
+    session->overhear = overhear;
+    session->listener = memory;
 }
 
 /* ---- Whole buffers ---- */
 
-static struct shared_buffer *create(size_t part_bytes, size_t parts, struct failure *failure) {
-    struct shared_buffer made = {.part_bytes = part_bytes,
-                                 .part_count = parts < MAX_PARTS ? (int)parts : MAX_PARTS};
+/* One that is not `for_daemon` has no descriptor, and so is not subject to `ulimit -f`. */
+static struct shared_buffer *create(size_t part_bytes, size_t parts, bool for_daemon,
+                                    struct failure *failure) {
+    struct shared_buffer made = {.descriptor = NO_DESCRIPTOR,
+                                 .part_bytes = part_bytes,
+                                 .part_count = parts < MAX_PARTS ? (int)parts : MAX_PARTS,
+                                 .is_retired = !for_daemon};
     size_t bytes = buffer_bytes(&made);
     struct shared_buffer *buffer = malloc(sizeof *buffer);
-    made.descriptor = buffer ? pages_open_memfd(bytes) : -1;
-    made.start = made.descriptor >= 0 ? pages_map(made.descriptor, bytes, true) : NULL;
+    if (buffer && !for_daemon)
+        made.start = pages_map_shared(bytes);
+    else if (buffer && (made.descriptor = descriptor_adopt(pages_open_memfd(bytes))).number >= 0)
+        made.start = pages_map(made.descriptor.number, bytes, true);
     if (!made.start) {
         failure_set_errno(failure, "cannot make %zu bytes of shared memory", bytes);
-        if (made.descriptor >= 0)
-            close(made.descriptor);
+        descriptor_close(&made.descriptor);
         free(buffer);
         return NULL;
     }
@@ -79,7 +91,7 @@ static void drop(struct session *session, uint64_t id) {
 void shared_memory_withdraw(struct shared_memory *memory, struct hold hold) {
     if (hold.buffer->generation == memory->session->generation)
         drop(memory->session, hold.buffer->id);
-    hold.buffer->generation = 0;
+    hold.buffer->generation = hold.buffer->doubtful_job = 0;
 }
 
 static void destroy(struct shared_memory *memory, struct shared_buffer *buffer) {
@@ -87,7 +99,9 @@ static void destroy(struct shared_memory *memory, struct shared_buffer *buffer) 
     memory->residence_count -= buffer->residence.whole.start != NULL;
     TAILQ_REMOVE(&memory->buffers, buffer, next);
     munmap(buffer->start, buffer_bytes(buffer));
-    close(buffer->descriptor);
+    if (buffer->residence.whole.start && !buffer->residence.is_read_only)
+        munmap(buffer->residence.versions, sizeof(struct versions));
+    descriptor_close(&buffer->descriptor);
     free(buffer);
 }
 
@@ -159,29 +173,36 @@ akd_status shared_memory_check_size(const struct shared_memory *memory, size_t b
 }
 
 static struct shared_buffer *add(struct shared_memory *memory, size_t part_bytes, size_t parts,
-                                 struct failure *failure) {
+                                 bool for_daemon, struct failure *failure) {
     session_unlock(memory->session);
-    struct shared_buffer *buffer = create(part_bytes, parts, failure);
+    struct shared_buffer *buffer = create(part_bytes, parts, for_daemon, failure);
     session_lock(memory->session);
     if (buffer)
         TAILQ_INSERT_HEAD(&memory->buffers, buffer, next);
     return buffer;
 }
 
-akd_status shared_memory_take(struct shared_memory *memory, size_t bytes, struct hold *hold,
-                              void **address, struct failure *failure) {
+static akd_status take(struct shared_memory *memory, size_t bytes, bool must_reach_daemon,
+                       struct hold *hold, void **address, struct failure *failure) {
     TRY(shared_memory_check_size(memory, bytes, failure));
     size_t part_bytes = part_size(bytes);
     struct shared_buffer *buffer = find_room(memory, part_bytes);
-    if (!buffer)
-        buffer =
-            add(memory, part_bytes,
-                part_bytes > SHARED_PART_BYTES ? 1 : SHARED_BUFFER_BYTES / part_bytes, failure);
+    if (!buffer) {
+        size_t largest = pages_largest_memfd();
+        size_t parts = (largest < SHARED_BUFFER_BYTES ? largest : SHARED_BUFFER_BYTES) / part_bytes;
+        buffer = add(memory, part_bytes, part_bytes > SHARED_PART_BYTES || !parts ? 1 : parts,
+                     must_reach_daemon || part_bytes <= largest, failure);
+    }
     if (!buffer)
         return failure_status(failure);
     *hold = hold_part(memory, buffer, __builtin_ctzll(~buffer->held));
     *address = buffer->start + (size_t)hold->part * buffer->part_bytes;
     return AKD_OK;
+}
+
+akd_status shared_memory_take(struct shared_memory *memory, size_t bytes, struct hold *hold,
+                              void **address, struct failure *failure) {
+    return take(memory, bytes, true, hold, address, failure);
 }
 
 void shared_memory_release(struct shared_memory *memory, struct hold *hold) {
@@ -197,7 +218,7 @@ void shared_memory_release(struct shared_memory *memory, struct hold *hold) {
 akd_status shared_memory_lend(struct shared_memory *memory, size_t bytes, void **address,
                               struct failure *failure) {
     struct hold hold;
-    TRY(shared_memory_take(memory, bytes, &hold, address, failure));
+    TRY(take(memory, bytes, false, &hold, address, failure));
     hold.buffer->lent |= bit(hold.part);
     return AKD_OK;
 }
@@ -216,9 +237,15 @@ akd_status shared_memory_lend_resident(struct shared_memory *memory, size_t byte
                                        const char *device, void **address,
                                        struct failure *failure) {
     TRY(shared_memory_check_size(memory, bytes, failure));
-    struct shared_buffer *buffer = add(memory, bytes ? bytes : 1, 1, failure);
-    if (!buffer)
+    struct versions *versions = pages_map_shared(sizeof *versions);
+    if (!versions)
+        return fail_errno(failure, "cannot make a page of shared memory");
+    struct shared_buffer *buffer = add(memory, bytes ? bytes : 1, 1, true, failure);
+    if (!buffer) {
+        munmap(versions, sizeof *versions);
         return failure_status(failure);
+    }
+    buffer->residence.versions = versions;
     lend_whole(memory, buffer, device);
     *address = buffer->start;
     return AKD_OK;
@@ -226,14 +253,16 @@ akd_status shared_memory_lend_resident(struct shared_memory *memory, size_t byte
 
 akd_status shared_memory_adopt(struct shared_memory *memory, int descriptor, struct extent whole,
                                const char *device, struct failure *failure) {
+    static struct versions never_written;
     struct shared_buffer *buffer = malloc(sizeof *buffer);
     if (!buffer)
         return fail_errno(failure, "cannot list an array");
-    *buffer = (struct shared_buffer){.descriptor = descriptor,
-                                     .start = whole.start,
-                                     .part_bytes = whole.bytes,
-                                     .part_count = 1,
-                                     .residence.is_read_only = true};
+    *buffer =
+        (struct shared_buffer){.descriptor = descriptor_adopt(descriptor),
+                               .start = whole.start,
+                               .part_bytes = whole.bytes,
+                               .part_count = 1,
+                               .residence = {.is_read_only = true, .versions = &never_written}};
     TAILQ_INSERT_HEAD(&memory->buffers, buffer, next);
     lend_whole(memory, buffer, device);
     return AKD_OK;
@@ -270,7 +299,7 @@ bool shared_memory_find(struct shared_memory *memory, const void *start, size_t 
     return found.buffer != NULL;
 }
 
-/* ---- The daemon, and fork ---- */
+/* ---- The daemon ---- */
 
 struct registration {
     struct request request;
@@ -284,29 +313,127 @@ static void note_generation(struct request *request, const Akd__Reply *reply, in
     registration->generation = registration->session->generation;
 }
 
+bool shared_memory_is_reachable(const struct shared_memory *memory, struct hold hold) {
+    return hold.buffer->generation == memory->session->generation ||
+           (hold.buffer->descriptor.number >= 0 && !hold.buffer->detached);
+}
+
+/* A program that has closed one has most likely closed them all. */
+static void forget_closed_descriptors(struct shared_memory *memory) {
+    FOR_EACH_BUFFER(buffer, memory) {
+        if (!descriptor_is_own(&buffer->descriptor)) {
+            buffer->descriptor = NO_DESCRIPTOR;
+            buffer->is_retired = true;
+        }
+    }
+    trim(memory, memory->idle_limit);
+}
+
+static akd_status register_buffer(struct shared_memory *memory, struct shared_buffer *buffer,
+                                  struct failure *failure) {
+    struct session *session = memory->session;
+    if (!descriptor_is_own(&buffer->descriptor)) {
+        forget_closed_descriptors(memory);
+        return AKD_PENDING;
+    }
+    Akd__Request message = add_buffer_request();
+    struct registration added = {.request.read_reply = note_generation, .session = session};
+    TRY(session_ask(session, true, &message, buffer->descriptor.number, &added.request, failure));
+    /* Another thread may have done the same meanwhile, or detached it. */
+    if (buffer->generation < added.generation && !buffer->detached) {
+        buffer->id = added.request.id;
+        buffer->generation = added.generation;
+        buffer->doubtful_job = 0;
+    } else if (added.generation == session->generation) {
+        drop(session, added.request.id);
+    }
+    return buffer->generation == session->generation ? AKD_OK : AKD_PENDING;
+}
+
 akd_status shared_memory_place(struct shared_memory *memory, struct hold hold, const void *address,
                                struct place *place, struct failure *failure) {
     struct session *session = memory->session;
     struct shared_buffer *buffer = hold.buffer;
-    if (buffer->generation != session->generation) {
-        Akd__Request message = add_buffer_request();
-        struct registration added = {.request.read_reply = note_generation, .session = session};
-        TRY(session_ask(session, true, &message, buffer->descriptor, &added.request, failure));
-        /* Another thread may have done the same meanwhile. */
-        if (buffer->generation < added.generation) {
-            buffer->id = added.request.id;
-            buffer->generation = added.generation;
-        } else if (added.generation == session->generation) {
-            drop(session, added.request.id);
-        }
+    while (buffer->doubtful_job && buffer->generation == session->generation) {
+        TRY(session_open(session, true, failure));
+        if (buffer->doubtful_job)
+            session_await_change(session, NO_DEADLINE);
     }
+    if (buffer->generation != session->generation)
+        TRY(register_buffer(memory, buffer, failure));
     *place = (struct place){buffer->id, (uint64_t)((const char *)address - buffer->start)};
     return AKD_OK;
 }
 
+/* A daemon that stops cleanly fetches each resident array, and says so with its buffer's id. */
+static void overhear(void *listener, const Akd__Reply *reply) {
+    struct shared_memory *memory = listener;
+    FOR_EACH_BUFFER(buffer, memory) {
+        struct residence *residence = shared_memory_residence((struct hold){buffer, 0});
+        if (!residence || buffer->generation != memory->session->generation)
+            continue;
+        if (reply->id == buffer->doubtful_job) {
+            buffer->doubtful_job = 0;
+            if (reply->status == AKD_OK)
+                shared_memory_withdraw(memory, (struct hold){buffer, 0});
+        } else if (reply->id == buffer->id && reply->status == AKD_OK) {
+            residence->saved_generation = buffer->generation;
+            if (residence->known == residence->versions->written)
+                residence->versions->fetched = residence->known;
+        }
+    }
+}
+
+/* ---- Jobs that were given up ---- */
+
+void shared_memory_retire(struct hold hold) {
+    hold.buffer->is_retired = true;
+}
+
+static bool move_part_to_fresh_pages(struct shared_buffer *buffer, int part) {
+    return pages_replace(buffer->start + (size_t)part * buffer->part_bytes, buffer->part_bytes,
+                         pages_map_shared(buffer->part_bytes));
+}
+
+akd_status shared_memory_detach(struct shared_memory *memory, struct hold hold,
+                                struct failure *failure) {
+    struct shared_buffer *buffer = hold.buffer;
+    if (buffer->detached & bit(hold.part))
+        return AKD_OK;
+    size_t offset = (size_t)hold.part * buffer->part_bytes;
+    if (descriptor_is_own(&buffer->descriptor) &&
+        pages_make_private(buffer->start + offset, buffer->part_bytes, buffer->descriptor.number,
+                           offset))
+        buffer->private |= bit(hold.part);
+    else if (!move_part_to_fresh_pages(buffer, hold.part))
+        return fail_errno(failure, "cannot take an output back from a stalled akd");
+    buffer->detached |= bit(hold.part);
+    buffer->is_retired = true;
+    shared_memory_withdraw(memory, hold);
+    return AKD_OK;
+}
+
+void shared_memory_await_verdict(struct hold hold, uint64_t job) {
+    hold.buffer->doubtful_job = job;
+}
+
+bool shared_memory_is_detached(struct hold hold) {
+    return hold.buffer && hold.buffer->detached;
+}
+
+/* ---- Fork ---- */
+
+bool shared_memory_is_forked(struct hold hold) {
+    return hold.buffer->is_forked;
+}
+
 void shared_memory_before_fork(struct shared_memory *memory) {
     FOR_EACH_BUFFER(buffer, memory) {
-        buffer->is_retired |= buffer->lent != 0;
+        buffer->is_forked |= buffer->lent != 0;
+        buffer->is_retired |= buffer->is_forked;
+        for (int part = 0; part < buffer->part_count; part++)
+            if (buffer->private & bit(part) && move_part_to_fresh_pages(buffer, part))
+                buffer->private &= ~bit(part);
     }
 }
 

@@ -18,13 +18,32 @@ struct shared_memory {
     _Atomic size_t residence_count; /* may be read with no lock */
 };
 
-/* Of a buffer that is one resident or named array. Whoever holds it may use this with no lock. */
+/* How often a resident array has been written, and how many of those writes the host's copy has.
+ * Children of fork() share this, as they share that copy. */
+struct versions {
+    _Atomic uint64_t written, fetched;
+};
+
+/* Of a buffer that is one resident or named array. Whoever holds it may read the first three with
+ * no lock. */
 struct residence {
     struct extent whole;
     char device[DEVICE_NAME_SIZE]; /* empty for none */
     bool is_read_only;
-    _Atomic uint64_t writes, fetched; /* the device's copy is the newer while these differ */
+    struct versions *versions;
+    uint64_t known;            /* the version in this process's copy on the device, if it has one */
+    uint64_t saved_generation; /* of the latest connection whose daemon fetched it as it stopped */
 };
+
+static inline bool residence_is_unfetched(const struct residence *residence) {
+    return residence->versions->written != residence->versions->fetched;
+}
+
+static inline void residence_note_write(struct residence *residence, bool on_host) {
+    residence->known = ++residence->versions->written;
+    if (on_host)
+        residence->versions->fetched = residence->known;
+}
 
 /* A hold on one part. The buffer is NULL for none. */
 struct hold {
@@ -65,9 +84,27 @@ bool shared_memory_find(struct shared_memory *memory, const void *start, size_t 
 void shared_memory_release(struct shared_memory *memory, struct hold *hold);
 
 /* Makes sure that the daemon has the held buffer, and says where an address lies in it. That is
- * true for as long as the session's generation stays the same. */
+ * true for as long as the session's generation stays the same. AKD_PENDING: it may have become
+ * unreachable. */
 akd_status shared_memory_place(struct shared_memory *memory, struct hold hold, const void *address,
                                struct place *place, struct failure *failure);
+/* False for a buffer that the daemon can no longer be given, since it has no descriptor or is
+ * detached. It is ordinary memory from then on. */
+bool shared_memory_is_reachable(const struct shared_memory *memory, struct hold hold);
+/* Whether another process may map it too. */
+bool shared_memory_is_forked(struct hold hold);
+
+/* These three are for an output of a job that was given up, and that a stalled daemon may yet run.
+ * The first is for a copy: its part is never used again. */
+void shared_memory_retire(struct hold hold);
+/* For the caller's own array: it keeps its address and contents, but leaves the memfd. */
+akd_status shared_memory_detach(struct shared_memory *memory, struct hold hold,
+                                struct failure *failure);
+/* For a resident array that the job would overwrite: no other job has it until the job's reply has
+ * come, and it is withdrawn if the job did succeed. */
+void shared_memory_await_verdict(struct hold hold, uint64_t job);
+/* If so, any job that was writing to the buffer may have written in vain. */
+bool shared_memory_is_detached(struct hold hold);
 
 /* What is lent stays shared with the child, so neither process may use those buffers again for
  * anything else. The child drops all the others, and every job's hold. */

@@ -5,6 +5,23 @@
 #include "arrays.h"
 #include "job_check.h"
 
+static bool overlaps_an_input(const struct job *job, enum slot output) {
+    const char *start = job->data[output], *end = start + job->bytes[output];
+    for (enum slot slot = 0; slot < SLOT_FIRST_OUTPUT; slot++)
+        if (job->bytes[slot] && job->data[slot] && !job_is_resident(job, slot) &&
+            start < job_span(job, slot) + job->bytes[slot] && job_span(job, slot) < end)
+            return true;
+    return false;
+}
+
+/* An array that another process maps could not be detached from a stalled daemon. */
+static bool needs_copy(const struct staging *staging, enum slot slot) {
+    const struct job *job = &staging->job;
+    return slot >= SLOT_FIRST_OUTPUT && !job_is_resident(job, slot) &&
+           job->operation != OPERATION_FETCH &&
+           (overlaps_an_input(job, slot) || shared_memory_is_forked(staging->holds[slot]));
+}
+
 /* Holds each operand that is shared already, and takes room for a copy of each other. */
 static akd_status reserve(struct staging *staging, struct shared_memory *memory, bool scattered,
                           void *copies[SLOT_COUNT], struct failure *failure) {
@@ -14,8 +31,13 @@ static akd_status reserve(struct staging *staging, struct shared_memory *memory,
         if (!bytes || !work->data[slot])
             continue;
         if (!(slot == SLOT_INPUT && scattered) &&
-            shared_memory_find(memory, job_span(work, slot), (size_t)bytes, &staging->holds[slot]))
-            continue;
+            shared_memory_find(memory, job_span(work, slot), (size_t)bytes,
+                               &staging->holds[slot])) {
+            if (!needs_copy(staging, slot))
+                continue;
+            staging->replaced[slot - SLOT_FIRST_OUTPUT] = staging->holds[slot];
+            staging->holds[slot].buffer = NULL;
+        }
         if (slot == SLOT_INPUT && bytes > job_elements(work) * type_size(work->type))
             bytes = job_elements(work) * type_size(work->type);
         TRY(shared_memory_take(memory, (size_t)bytes, &staging->holds[slot], &copies[slot],
@@ -45,18 +67,6 @@ static void copy_in(struct staging *staging, const struct call *call,
     }
 }
 
-static akd_status add_commit_word(struct staging *staging, struct shared_memory *memory,
-                                  struct failure *failure) {
-    if (!job_is_in_place(&staging->job))
-        return AKD_OK;
-    void *word;
-    TRY(shared_memory_take(memory, sizeof *staging->job.commit_word, &staging->holds[PLACE_COMMIT],
-                           &word, failure));
-    staging->job.commit_word = word;
-    *staging->job.commit_word = COMMIT_UNTOUCHED;
-    return AKD_OK;
-}
-
 akd_status staging_copy_in(struct staging *staging, akd_client *client, const struct call *call,
                            struct failure *failure) {
     void *copies[SLOT_COUNT] = {0};
@@ -64,40 +74,131 @@ akd_status staging_copy_in(struct staging *staging, akd_client *client, const st
     session_unlock(&client->session);
     copy_in(staging, call, copies);
     session_lock(&client->session);
-    return add_commit_word(staging, &client->memory, failure);
+    return AKD_OK;
+}
+
+/* Gives an operand a fresh copy, in place of the memory that it has. */
+static akd_status move(struct staging *staging, akd_client *client, enum slot slot,
+                       struct failure *failure) {
+    struct job *job = &staging->job;
+    if (job->written_slots >> slot & 1)
+        return fail(failure, AKD_DATA_LOST,
+                    "what jobs wrote to a resident array went when this process closed libakd's "
+                    "descriptors");
+    struct hold fresh, old = staging->holds[slot];
+    void *copy;
+    TRY(shared_memory_take(&client->memory, (size_t)job->bytes[slot], &fresh, &copy, failure));
+    if (slot < SLOT_FIRST_OUTPUT) {
+        session_unlock(&client->session);
+        memcpy(copy, job_span(job, slot), (size_t)job->bytes[slot]);
+        session_lock(&client->session);
+    } else if (!staging->private_outputs[slot]) {
+        staging->private_outputs[slot] = job->data[slot];
+        staging->replaced[slot - SLOT_FIRST_OUTPUT] = old;
+        old.buffer = NULL;
+    }
+    staging->holds[slot] = fresh;
+    job->data[slot] = (char *)copy + (slot == SLOT_INPUT ? job->input_lead : 0);
+    job->resident_slots &= ~(1U << slot);
+    shared_memory_release(&client->memory, &old);
+    return AKD_OK;
+}
+
+static akd_status place(struct staging *staging, akd_client *client, enum slot slot,
+                        struct place *place, struct failure *failure) {
+    struct job *job = &staging->job;
+    /* The last daemon may have fetched it as it stopped. */
+    if (job->written_slots >> slot & 1 &&
+        !residence_is_unfetched(shared_memory_residence(staging->holds[slot])))
+        job->written_slots &= ~(1U << slot);
+    if (staging->quarantined_slots >> slot & 1 ||
+        !shared_memory_is_reachable(&client->memory, staging->holds[slot]))
+        TRY(move(staging, client, slot, failure));
+    staging->quarantined_slots &= ~(1U << slot);
+    return shared_memory_place(&client->memory, staging->holds[slot], job->data[slot], place,
+                               failure);
 }
 
 akd_status staging_find_places(struct staging *staging, akd_client *client,
                                struct place places[PLACE_COUNT], struct failure *failure) {
     struct session *session = &client->session;
     TRY(session_open(session, true, failure));
-    uint64_t generation = session->generation;
-    for (int slot = 0; slot < PLACE_COUNT; slot++) {
-        const void *address =
-            slot == PLACE_COMMIT ? (void *)staging->job.commit_word : staging->job.data[slot];
-        places[slot] = (struct place){0, 0};
+    staging->generation = session->generation;
+    memset(places, 0, PLACE_COUNT * sizeof *places);
+    for (enum slot slot = 0; slot < SLOT_COUNT; slot++)
         if (staging->holds[slot].buffer)
-            TRY(shared_memory_place(&client->memory, staging->holds[slot], address, &places[slot],
-                                    failure));
-    }
+            TRY(place(staging, client, slot, &places[slot], failure));
     TRY(session_open(session, true, failure));
-    return generation == session->generation ? AKD_OK : AKD_PENDING;
+    for (enum slot slot = 0; slot < SLOT_COUNT; slot++)
+        if (shared_memory_is_detached(staging->holds[slot]))
+            return AKD_PENDING;
+    return staging->generation == session->generation ? AKD_OK : AKD_PENDING;
+}
+
+static akd_status quarantine_output(struct staging *staging, struct shared_memory *memory,
+                                    enum slot slot, uint64_t id, struct failure *failure) {
+    struct hold hold = staging->holds[slot];
+    if (job_is_resident(&staging->job, slot)) {
+        if (!residence_is_unfetched(shared_memory_residence(hold)))
+            shared_memory_withdraw(memory, hold);
+        else if (job_is_in_place_on_device(&staging->job))
+            shared_memory_await_verdict(hold, id);
+        return AKD_OK;
+    }
+    staging->quarantined_slots |= 1U << slot;
+    shared_memory_retire(hold);
+    return staging->private_outputs[slot] ? AKD_OK : shared_memory_detach(memory, hold, failure);
+}
+
+akd_status staging_quarantine(struct staging *staging, akd_client *client, uint64_t id,
+                              struct failure *failure) {
+    /* A late fetch can write only what the array holds already. */
+    if (staging->job.operation == OPERATION_FETCH)
+        return AKD_OK;
+    for (enum slot slot = SLOT_FIRST_OUTPUT; slot < SLOT_COUNT; slot++)
+        if (staging->holds[slot].buffer)
+            TRY(quarantine_output(staging, &client->memory, slot, id, failure));
+    return AKD_OK;
+}
+
+bool staging_must_repeat(const struct staging *staging) {
+    for (enum slot slot = SLOT_FIRST_OUTPUT; slot < SLOT_COUNT; slot++)
+        if (shared_memory_is_detached(staging->holds[slot]))
+            return true;
+    return false;
+}
+
+bool staging_is_needless(const struct staging *staging) {
+    const struct residence *residence = shared_memory_residence(staging->holds[SLOT_INPUT]);
+    return staging->job.operation == OPERATION_FETCH && residence &&
+           !residence_is_unfetched(residence);
+}
+
+void staging_note_writes(struct staging *staging) {
+    if (staging->job.operation == OPERATION_FETCH)
+        return;
+    for (enum slot slot = SLOT_FIRST_OUTPUT; slot < SLOT_COUNT; slot++) {
+        struct residence *residence = shared_memory_residence(
+            staging->private_outputs[slot] ? staging->replaced[slot - SLOT_FIRST_OUTPUT]
+                                           : staging->holds[slot]);
+        bool on_device = job_is_resident(&staging->job, slot);
+        if (residence && !(on_device && staging->generation <= residence->saved_generation))
+            residence_note_write(residence, !on_device);
+    }
 }
 
 void staging_release(struct staging *staging, akd_client *client) {
-    for (int slot = 0; slot < PLACE_COUNT; slot++)
+    for (enum slot slot = 0; slot < SLOT_COUNT; slot++)
         shared_memory_release(&client->memory, &staging->holds[slot]);
+    for (size_t at = 0; at < OUTPUT_COUNT; at++)
+        shared_memory_release(&client->memory, &staging->replaced[at]);
 }
 
 void staging_copy_out(struct staging *staging) {
-    for (enum slot slot = SLOT_FIRST_OUTPUT; slot < SLOT_COUNT; slot++) {
+    for (enum slot slot = SLOT_FIRST_OUTPUT; slot < SLOT_COUNT; slot++)
         if (staging->private_outputs[slot])
             memcpy(staging->private_outputs[slot], staging->job.data[slot],
                    (size_t)staging->job.bytes[slot]);
-        struct residence *residence = shared_memory_residence(staging->holds[slot]);
-        if (residence && job_is_resident(&staging->job, slot))
-            residence->writes++;
-    }
 }
 
 void staging_borrow_outputs(struct staging *staging, akd_client *lender) {
@@ -114,7 +215,7 @@ void staging_return_outputs(struct staging *staging) {
     if (!staging->lender)
         return;
     session_lock(&staging->lender->session);
-    for (size_t at = 0; at < sizeof staging->lent / sizeof *staging->lent; at++)
+    for (size_t at = 0; at < OUTPUT_COUNT; at++)
         shared_memory_release(&staging->lender->memory, &staging->lent[at]);
     session_unlock(&staging->lender->session);
 }

@@ -1,24 +1,42 @@
 /* Gives a job's operands a place in the memory that the daemon shares. Those that lie there already
- * are held, so that they outlive the job; the others are copied in, and back out. */
+ * are held, so that they outlive the job; the others are copied in, and back out.
+ *
+ * The daemon is never asked to write over an input, so that no crash can leave half of each. */
 #ifndef AKD_STAGING_H
 #define AKD_STAGING_H
 
 #include "call.h"
 
-struct staging {
-    struct job job; /* with every operand in shared memory */
-    struct hold holds[PLACE_COUNT];
-    void *private_outputs[SLOT_COUNT];
-    akd_client *lender; /* NULL, or another client, in whose memory those may lie */
-    struct hold lent[SLOT_COUNT - SLOT_FIRST_OUTPUT];
+enum {
+    OUTPUT_COUNT = SLOT_COUNT - SLOT_FIRST_OUTPUT
 };
 
-/* These three need the client's lock, which the first lets go of while it copies. */
+struct staging {
+    struct job job; /* with every operand in shared memory */
+    struct hold holds[SLOT_COUNT];
+    void *private_outputs[SLOT_COUNT];  /* where each output that has a copy belongs */
+    struct hold replaced[OUTPUT_COUNT]; /* on those that lie in the client's shared memory */
+    akd_client *lender;                 /* NULL, or another client, in whose memory they may lie */
+    struct hold lent[OUTPUT_COUNT];
+    uint32_t quarantined_slots; /* a bit for each output that needs a fresh copy to be sent again */
+    uint64_t generation;        /* of the connection that it was last placed for */
+};
+
+/* These need the client's lock, which the first two let go of while they copy. */
 akd_status staging_copy_in(struct staging *staging, akd_client *client, const struct call *call,
                            struct failure *failure);
-/* Where the daemon finds the operands. AKD_PENDING if the connection changed meanwhile. */
+/* Where the daemon finds the operands. AKD_PENDING if that changed meanwhile. */
 akd_status staging_find_places(struct staging *staging, akd_client *client,
                                struct place places[PLACE_COUNT], struct failure *failure);
+/* For job `id`, which the daemon may yet run: whatever it writes will change no caller's array. */
+akd_status staging_quarantine(struct staging *staging, akd_client *client, uint64_t id,
+                              struct failure *failure);
+/* After a success: whether another job's quarantine may have kept the results from the caller. */
+bool staging_must_repeat(const struct staging *staging);
+/* Whether it fetches an array that has nothing left to fetch. */
+bool staging_is_needless(const struct staging *staging);
+/* After a success: tells resident outputs which of their copies is the newer. */
+void staging_note_writes(struct staging *staging);
 void staging_release(struct staging *staging, akd_client *client);
 
 void staging_copy_out(struct staging *staging);

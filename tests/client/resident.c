@@ -8,14 +8,6 @@ enum {
     COUNT = 1000
 };
 
-static uint32_t *resident_keys(akd_client *client, int64_t count) {
-    uint32_t *shuffled = shared_keys(client, count);
-    void *keys;
-    assert_ok(akd_share(client, "sim", shuffled, (size_t)count * sizeof *shuffled, &keys));
-    akd_free(client, shuffled);
-    return keys;
-}
-
 static akd_status first_of(akd_client *client, const uint32_t *keys, const char *device,
                            uint32_t *first) {
     akd_sort_args args = sort_args(keys, 1, first);
@@ -77,6 +69,49 @@ TEST(a_dead_worker_loses_only_what_the_host_has_no_copy_of) {
     assert_fails(akd_fetch(client, lost), AKD_DATA_LOST, "resident array");
     assert_ok(first_of(client, fetched + 9, NULL, &first));
     ck_assert_uint_eq(first, 9);
+    akd_close(client);
+    daemon_finish(&daemon);
+}
+
+TEST_EACH(an_array_that_was_lost_is_good_again_once_it_is_overwritten_whole, 3) {
+    struct test_daemon daemon = daemon_start();
+    akd_client *client = daemon_client(&daemon, "auto");
+    uint32_t *lost = resident_keys(client, COUNT), *keys = shared_keys(client, COUNT), first;
+    assert_ok(sort_in_place(client, lost, NULL));
+    kill_and_await(daemon_worker(&daemon));
+    akd_sort_args args = sort_args(keys, COUNT - 1, lost);
+    args.device = (const char *[]){"sim", "cpu", "local"}[_i];
+    assert_fails(akd_sort(client, &args), AKD_DATA_LOST, "resident array");
+    assert_fails(sort_in_place(client, lost, args.device), AKD_DATA_LOST, "resident array");
+    args.input.shape[0] = COUNT;
+    assert_ok(akd_sort(client, &args));
+    assert_ok(first_of(client, lost + 9, NULL, &first));
+    assert_ok(akd_fetch(client, lost));
+    ck_assert(first == 9 && is_counting(lost, COUNT));
+    akd_close(client);
+    daemon_finish(&daemon);
+}
+
+TEST_EACH(a_child_and_its_parent_have_one_answer_or_an_error, 4) {
+    bool child_fetches = _i != 3;
+    struct test_daemon daemon = daemon_start();
+    akd_client *client = daemon_client(&daemon, "auto");
+    uint32_t *keys = resident_keys(client, COUNT), first;
+    assert_ok(first_of(client, keys + 5, NULL, &first));
+    ck_assert_uint_ne(first, 5);
+    pid_t child = fork();
+    if (child == 0)
+        _exit(sort_in_place(client, keys, (const char *[]){"sim", "cpu", "local", "sim"}[_i]) ||
+              (child_fetches && akd_fetch(client, keys)));
+    ck_assert_int_eq(exit_status_of(child), 0);
+    if (child_fetches) {
+        assert_ok(akd_fetch(client, keys));
+        assert_ok(first_of(client, keys + 5, NULL, &first));
+        ck_assert(first == 5 && is_counting(keys, COUNT));
+    } else {
+        assert_fails(akd_fetch(client, keys), AKD_DATA_LOST, "has not fetched it");
+        assert_fails(first_of(client, keys, NULL, &first), AKD_DATA_LOST, "has not fetched it");
+    }
     akd_close(client);
     daemon_finish(&daemon);
 }

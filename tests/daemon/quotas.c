@@ -53,7 +53,7 @@ static const struct {
 } too_little[] = {
     {"[users]\nshared_memory = 8M", AKD_LIMIT, "shared_memory"},
     {"[users]\nworkspace = 8M", AKD_LIMIT, "workspace quota"},
-    {"[users]\nworkspace = 1G\n[akd]\nmemory = 24M", AKD_NO_MEMORY, "akd's memory"},
+    {"[users]\nworkspace = 1G\n[akd]\nmemory = 40M", AKD_NO_MEMORY, "akd's memory"},
 };
 
 TEST_EACH(a_job_that_can_never_fit_is_refused_and_auto_does_without, COUNT_OF(too_little)) {

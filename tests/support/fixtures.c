@@ -28,6 +28,14 @@ uint32_t *shared_keys(akd_client *client, int64_t count) {
     return keys;
 }
 
+uint32_t *resident_keys(akd_client *client, int64_t count) {
+    uint32_t *shuffled = shared_keys(client, count);
+    void *keys;
+    assert_ok(akd_share(client, "sim", shuffled, (size_t)count * sizeof *shuffled, &keys));
+    akd_free(client, shuffled);
+    return keys;
+}
+
 akd_sort_args sort_args(const uint32_t *keys, int64_t count, uint32_t *sorted) {
     return (akd_sort_args){
         .size = sizeof(akd_sort_args), .input = akd_vector(AKD_U32, keys, count), .output = sorted};

@@ -8,6 +8,8 @@
 void fill_shuffled(uint32_t *keys, int64_t count, uint64_t seed);
 bool is_counting(const uint32_t *keys, int64_t count);
 uint32_t *shared_keys(akd_client *client, int64_t count);
+/* The same keys, resident on `sim`. */
+uint32_t *resident_keys(akd_client *client, int64_t count);
 
 akd_sort_args sort_args(const uint32_t *keys, int64_t count, uint32_t *sorted);
 /* Sorts private arrays on the client's device, and checks them. */
