@@ -25,6 +25,7 @@ struct block {
     struct block *next;
     char *memory;
     size_t bytes;
+    bool is_offered; /* to Linux, since it was last used */
 };
 
 void block_pool_init(struct block_pool *pool, size_t idle_limit) {
@@ -88,6 +89,20 @@ void block_pool_trim(struct block_pool *pool) {
     make_room(pool, 0);
 }
 
+static void offer(struct block *block) {
+    if (!block->is_offered)
+        madvise(block->memory, block->bytes, MADV_FREE);
+    block->is_offered = true;
+}
+
+void block_pool_offer(struct block_pool *pool) {
+    pthread_mutex_lock(&pool->lock);
+    for (struct block *block = pool->idle; block; block = block->next)
+        if (block->bytes >= HUGE_PAGE_BYTES)
+            offer(block);
+    pthread_mutex_unlock(&pool->lock);
+}
+
 bool block_pool_lend(struct block_pool *pool, struct keeper *keeper, struct allowance *allowance,
                      size_t bytes) {
     for (bool trimmed = false;; trimmed = true) {
@@ -135,6 +150,7 @@ static struct block *reuse_block(struct block_pool *pool, size_t bytes) {
     if (block) {
         *best = block->next;
         pool->idle_bytes -= block->bytes;
+        block->is_offered = false;
     }
     pthread_mutex_unlock(&pool->lock);
     return block;
@@ -212,7 +228,7 @@ void *workspace_take(struct workspace *workspace, size_t bytes, struct failure *
 static void return_blocks(struct block_pool *pool, struct block *blocks) {
     for (struct block *block = blocks; block; block = block->next)
         if (block->bytes >= RECLAIMABLE_BLOCK_BYTES)
-            madvise(block->memory, block->bytes, MADV_FREE);
+            offer(block);
 
     pthread_mutex_lock(&pool->lock);
     while (blocks) {

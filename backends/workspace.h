@@ -38,8 +38,9 @@ void allowance_settle(const struct allowance *allowance);
 /* Safe across threads. */
 struct block_pool {
     pthread_mutex_t lock;
-    struct block *idle; /* the latest given back comes first */
-    size_t idle_bytes, idle_limit;
+    struct block *idle;        /* the latest given back comes first */
+    _Atomic size_t idle_bytes; /* may be read with no lock */
+    size_t idle_limit;
     size_t mapped_bytes, mapped_limit;
     struct keeper *keeper; /* or NULL */
 };
@@ -54,6 +55,8 @@ bool block_pool_lend(struct block_pool *pool, struct keeper *keeper, struct allo
 void allowance_repay(struct allowance *allowance, size_t bytes);
 /* Unmaps every idle block. If the pool is still past its limit, its keeper gives way. */
 void block_pool_trim(struct block_pool *pool);
+/* Lets Linux take back the idle blocks when memory is short. */
+void block_pool_offer(struct block_pool *pool);
 size_t block_pool_mapped_bytes(struct block_pool *pool);
 
 /* For one thread at a time: take memory in a back end's `plan` or `advance`, not in a step. */

@@ -88,11 +88,15 @@ static int64_t own_limit(enum cgroup_resource resource) {
     return lowest;
 }
 
+int64_t machine_cpu_quota(void) {
+    return own_limit(CGROUP_CPUS);
+}
+
 int machine_threads(void) {
     cpu_set_t allowed;
     int cpus =
         sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : CPU_SETSIZE;
-    return (int)smaller(own_limit(CGROUP_CPUS), cpus);
+    return (int)smaller(machine_cpu_quota(), cpus);
 }
 
 uint64_t machine_memory_bytes(void) {

@@ -4,6 +4,8 @@
 
 #include <stdint.h>
 
+/* The CPUs that a cgroup's quota pays for, or INT64_MAX. */
+int64_t machine_cpu_quota(void);
 /* The CPUs in the affinity mask, or fewer if a cgroup's quota pays for fewer. */
 int machine_threads(void);
 uint64_t machine_memory_bytes(void);

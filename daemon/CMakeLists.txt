@@ -9,7 +9,6 @@ add_library(akd_daemon STATIC
   placement.c
   systemd.c
   schedule/admission.c
-  schedule/costs.c
   schedule/fair_queue.c
   schedule/ledger.c
   schedule/route.c
@@ -27,7 +26,6 @@ add_library(akd_daemon STATIC
   server/tuning.c
   workers/batcher.c
   workers/child.c
-  workers/crew.c
   workers/discovery.c
   workers/divider.c
   workers/gpu_process.c

@@ -8,24 +8,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-int placement_cpu_for(int thread, int threads) {
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0 || CPU_COUNT(&allowed) != threads)
-        return -1;
-    for (size_t cpu = 0;; cpu++)
-        if (CPU_ISSET(cpu, &allowed) && thread-- == 0)
-            return (int)cpu;
-}
-
 static bool keep_to_cpu(pid_t thread, int cpu) {
     cpu_set_t only;
     CPU_ZERO(&only);
     CPU_SET((size_t)cpu, &only);
     return sched_setaffinity(thread, sizeof only, &only) == 0;
-}
-
-void placement_keep_to_cpu(int cpu) {
-    keep_to_cpu(0, cpu);
 }
 
 static struct {

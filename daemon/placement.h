@@ -1,11 +1,6 @@
-/* Which CPUs the daemon's own threads run on, and how soon. */
+/* Which CPU the daemon's loop runs on, and how soon. */
 #ifndef AKD_PLACEMENT_H
 #define AKD_PLACEMENT_H
-
-/* Where there is a thread for each CPU, the CPU for one of them, and otherwise -1. Left to itself,
- * the kernel often wakes two on one CPU, and takes milliseconds to part them. */
-int placement_cpu_for(int thread, int threads);
-void placement_keep_to_cpu(int cpu);
 
 /* Any thread may keep the loop, which is the process's first, to one CPU, or free it with -1. A new
  * thread or process would inherit that, so the loop starts them between the other two calls. */

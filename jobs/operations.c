@@ -21,6 +21,17 @@ akd_status job_check_index_type(struct job *job, int64_t highest, struct failure
     return AKD_OK;
 }
 
+/* The CPU is done with less before a GPU has had its copies and launches. */
+#define GPU_WORTHY_BYTES (INT64_C(1) << 20)
+
+const char *operation_reason_to_stay(const struct job *job) {
+    if (operations[job->operation]->is_inexact)
+        return "its bits would depend on the device";
+    if (operations[job->operation]->one_pass)
+        return "reading it costs less than sending it to a GPU";
+    return job_work(job) < GPU_WORTHY_BYTES ? "too small for a GPU" : NULL;
+}
+
 int64_t job_output_bytes(const struct job *job) {
     int64_t bytes = 0;
     for (enum slot slot = SLOT_FIRST_OUTPUT; slot < SLOT_COUNT; slot++)

@@ -25,6 +25,7 @@ struct operation_entry {
     bool is_inexact;                    /* its bits may differ between devices */
     bool is_users_code; /* native code: for a disposable worker of that user alone */
     bool one_pass;      /* costs no more than a copy of its input would */
+    bool shares_scans;  /* in akd, jobs on one named array read it together */
     /* May be NULL. The host memory that its plan takes, where that is not about the size of its
      * operands, or for a one-pass job, twice that of its outputs. */
     int64_t (*workspace_bytes)(const struct job *job);
@@ -57,6 +58,9 @@ static inline int64_t job_work(const struct job *job) {
     const struct operation_entry *operation = operations[job->operation];
     return operation->work_bytes ? operation->work_bytes(job) : job_traffic(job);
 }
+
+/* Why `auto` would choose no GPU for a job that the host holds, or NULL if it might. */
+const char *operation_reason_to_stay(const struct job *job);
 
 int64_t job_output_bytes(const struct job *job);
 /* About what a back end takes beside the operands, leaving out what it takes for each thread. */

@@ -2,14 +2,13 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
+#include <strings.h>
+#include <sys/mman.h>
 
 #include "report.h"
 #include "views/profile.h"
 
-/* `auto` keeps a job on private memory in this process. Below this size, that is over before a
- * daemon could start. */
-#define SHARED_BYTES ((size_t)32 << 20)
+#define HUGE_PAGE_BYTES ((size_t)2 << 20)
 
 void session_open(struct session *session) {
     const struct options *options = &session->options;
@@ -41,27 +40,28 @@ void session_job_ended(struct session *session, akd_status status) {
     profile_add(&session->total, &session->latest);
 }
 
-static struct buffer take(struct session *session, int64_t count, akd_type type,
-                          size_t shared_bytes) {
-    size_t bytes;
-    if (__builtin_mul_overflow(count ? count : 1, akd_type_size(type), &bytes))
-        die("%" PRId64 " elements do not fit in memory", count);
-    bool may_be_local =
-        strcmp(session->device, "auto") == 0 || strcmp(session->device, "local") == 0;
-    struct buffer buffer = {.shared = bytes >= shared_bytes || !may_be_local};
-    if (buffer.shared)
-        check(akd_alloc(session->client, bytes, &buffer.data));
-    else
-        buffer.data = allocated(malloc(bytes));
-    return buffer;
+/* As NumPy does: on huge pages, a large array's first touch takes a quarter of the time. */
+static void *take_private(size_t bytes) {
+    if (bytes < 2 * HUGE_PAGE_BYTES)
+        return allocated(malloc(bytes));
+    bytes += -bytes % HUGE_PAGE_BYTES;
+    void *memory = allocated(aligned_alloc(HUGE_PAGE_BYTES, bytes));
+    madvise(memory, bytes, MADV_HUGEPAGE);
+    return memory;
 }
 
 struct buffer buffer_take(struct session *session, int64_t count, akd_type type) {
-    return take(session, count, type, SHARED_BYTES);
-}
-
-struct buffer buffer_take_piece(struct session *session, int64_t count, akd_type type) {
-    return take(session, count, type, SIZE_MAX);
+    size_t bytes;
+    if (__builtin_mul_overflow(count ? count : 1, akd_type_size(type), &bytes) ||
+        bytes > PTRDIFF_MAX)
+        die("%" PRId64 " elements do not fit in memory", count);
+    struct buffer buffer = {.shared = strcasecmp(session->device, "auto") != 0 &&
+                                      strcasecmp(session->device, "local") != 0};
+    if (buffer.shared)
+        check(akd_alloc(session->client, bytes, &buffer.data));
+    else
+        buffer.data = take_private(bytes);
+    return buffer;
 }
 
 void buffer_release(struct session *session, struct buffer buffer) {

@@ -23,7 +23,7 @@ bool session_show_progress(void *context);
 /* Takes the status of a job that had JOB_ARGUMENTS: dies if it failed, and counts its cost. */
 void session_job_ended(struct session *session, akd_status status);
 
-/* Memory for a job's arrays: shared, where the daemon will run the job. */
+/* Memory for a job's arrays: shared, if one of the daemon's devices was named. */
 struct buffer {
     void *data;
     bool shared;
@@ -32,8 +32,6 @@ struct buffer {
 struct buffer buffer_take(struct session *session, int64_t count, akd_type type);
 /* A file that is streamed is read this much at a time: few jobs, on data that is still in cache. */
 #define PIECE_BYTES (INT64_C(4) << 20)
-/* For a one-pass job on a piece of a file, which is not worth a daemon unless one is named. */
-struct buffer buffer_take_piece(struct session *session, int64_t count, akd_type type);
 void buffer_release(struct session *session, struct buffer buffer);
 
 #endif

@@ -1,8 +1,8 @@
 /* libakd: sort, top-k and reduce on the machine's GPUs and CPU threads.
  *
  * A call returns AKD_OK or a code, and akd_last_error() then gives a sentence that names the
- * cause. Nothing here prints, aborts or starts a thread. Threads may share a client, and a child
- * may go on using it after fork().
+ * cause. Nothing here prints or aborts. Threads may share a client, and a child may go on using it
+ * after fork().
  *
  * In an argument struct, set `size` to the struct's sizeof; every other field's zero value is its
  * default. Such a struct may grow at its end, and a program built on an older header goes on
@@ -49,7 +49,9 @@ typedef struct akd_options {
      * default: $AKD_WEIGHT, else 100. */
     int weight;
     int : 32; /* where 0.1's struct had padding */
-    /* The most threads that a job on `local` may use, the caller's included. */
+    /* The most threads that a job on `local` may use, the caller's included. With 1, libakd starts
+     * none. Default: $AKD_THREADS, else $OMP_NUM_THREADS, else what the caller's affinity mask and
+     * the cgroup's quota allow. */
     int threads;
     int reserved; /* leave it zero */
 } akd_options;
@@ -58,6 +60,9 @@ typedef struct akd_options {
 akd_status akd_connect(const akd_options *options, akd_client **client);
 /* Cancels the client's jobs, and frees it and its shared memory. Takes NULL. */
 void akd_close(akd_client *client);
+/* Changes `threads` for later jobs; 0 is the default again. The second gives what now holds. */
+akd_status akd_set_threads(akd_client *client, int threads);
+int akd_threads(akd_client *client);
 
 /* Shared memory, aligned to a page and not zeroed. Jobs use any part of it with no copy. After
  * fork(), parent and child see each other's writes to it. */
@@ -357,8 +362,9 @@ akd_status akd_lexsort(akd_client *client, const akd_lexsort_args *args);
 
 /* ---- Jobs in the background ----
  *
- * A submitted job uses its arrays and its profile until akd_wait or akd_cancel ends it. A job on
- * `local` runs during the call that submits it. */
+ * A submitted job uses its arrays and its profile until akd_wait or akd_cancel ends it. Jobs on
+ * `local` start in turn on libakd's threads. One that is tiny, or for which there can be no thread,
+ * runs during the call that submits it. */
 
 typedef struct akd_job akd_job;
 

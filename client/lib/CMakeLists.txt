@@ -15,7 +15,8 @@ file(RELATIVE_PATH bin_from_lib ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FUL
 target_compile_definitions(akd PRIVATE AKD_BIN_FROM_LIB="${bin_from_lib}")
 target_link_libraries(akd PRIVATE akd_wire akd_cpu akd_suite ${CMAKE_DL_LIBS})
 target_link_options(akd PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/akd.map
-                                LINKER:-Bsymbolic-functions)
+                                LINKER:-Bsymbolic-functions
+                                LINKER:-z,nodelete) # its threads may outlast a dlclose
 set_target_properties(akd PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
                                      INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON
                                      PUBLIC_HEADER "${public_headers}"

@@ -7,23 +7,17 @@
 #include "clock.h"
 #include "job_check.h"
 #include "last_error.h"
+#include "local.h"
 #include "remote.h"
 #include "residence.h"
-#include "run.h"
-
-/* Under `auto`, the daemon's threads must save more than reaching them costs: a round trip for
- * shared memory, and two copies for private memory, which only a sort can repay. */
-#define SHARED_SORT_ELEMENTS (INT64_C(1) << 17)
-#define SHARED_ONE_PASS_BYTES (INT64_C(16) << 20)
-#define PRIVATE_SORT_ELEMENTS (INT64_C(1) << 19)
-/* Starting the daemon takes about as long as sorting this many. */
-#define DAEMON_START_ELEMENTS (INT64_C(1) << 22)
+#include "routing.h"
 
 akd_status call_begin(struct call *call, const void *args, enum operation operation,
                       struct failure *failure) {
     const struct job_fields *fields = args;
     call->fields = fields;
     call->reason = NULL;
+    call->wants_timing = false;
     call->job = (struct job){.operation = operation};
     return array_to_job(&fields->input, &fields->rows, &call->job, &call->scattered, failure);
 }
@@ -52,57 +46,6 @@ void profile_export(const struct profile *profile, const struct job *job, const 
     WRITE_STRUCT(destination, &whole);
 }
 
-/* ---- On this thread ---- */
-
-struct watch {
-    const struct job_fields *fields;
-    int64_t start_ns, asked_ns;
-};
-
-static akd_status check_watch(void *context, struct failure *failure) {
-    struct watch *watch = context;
-    const struct job_fields *fields = watch->fields;
-    int64_t now = clock_ns();
-    if (fields->timeout > 0 && (double)(now - watch->start_ns) > fields->timeout * NS_PER_SECOND)
-        return job_fail_as_stopped(AKD_TIMED_OUT, failure);
-    if (!fields->interrupt || now - watch->asked_ns < INTERRUPT_PERIOD_NS)
-        return AKD_OK;
-    watch->asked_ns = now;
-    return fields->interrupt(fields->interrupt_context)
-               ? job_fail_as_stopped(AKD_CANCELLED, failure)
-               : AKD_OK;
-}
-
-static akd_status run_gathered(akd_client *client, const struct call *call, const struct job *job,
-                               struct failure *failure) {
-    const struct job_fields *fields = call->fields;
-    bool watched = fields->timeout > 0 || fields->interrupt;
-    int64_t start = watched || fields->profile ? clock_ns() : 0;
-    struct watch watch = {fields, start, start};
-    struct run_guard guard = {check_watch, &watch};
-    struct profile profile;
-    profile_reset(&profile);
-    TRY(run_here(&client->local.backend, &client->blocks, job, watched ? &guard : NULL, &profile,
-                 failure));
-    profile.run_ns = fields->profile ? clock_ns() - start : 0;
-    profile_export(&profile, job, "local", call->reason, fields->profile);
-    return AKD_OK;
-}
-
-static akd_status run_local(akd_client *client, const struct call *call, struct failure *failure) {
-    if (!call->scattered)
-        return run_gathered(client, call, &call->job, failure);
-    struct job job = call->job;
-    struct workspace workspace;
-    workspace_init(&workspace, &client->blocks);
-    void *copy = workspace_take(&workspace, (size_t)job.bytes[SLOT_INPUT], failure);
-    if (copy)
-        array_gather(&call->fields->input, copy, &job);
-    akd_status status = copy ? run_gathered(client, call, &job, failure) : AKD_NO_MEMORY;
-    workspace_release(&workspace);
-    return status;
-}
-
 /* ---- The choice ---- */
 
 /* strcmp's wide loads would wait for the bytes that were just stored. */
@@ -111,31 +54,6 @@ INLINE bool is_named(const struct call *call, const char *device) {
         if (call->device[at] != device[at])
             return false;
     return true;
-}
-
-static bool daemon_would_gain(akd_client *client, const struct call *call) {
-    const struct job *job = &call->job;
-    bool one_pass = operations[job->operation]->one_pass;
-    int64_t elements = operations[job->operation]->work_bytes
-                           ? job_work(job) / (2 * type_size(job->type))
-                           : job_elements(job);
-    if (one_pass ? elements * type_size(job->type) < SHARED_ONE_PASS_BYTES
-                 : elements < SHARED_SORT_ELEMENTS)
-        return false;
-    session_lock(&client->session);
-    bool shared = !call->scattered && shared_memory_find(&client->memory, job_span(job, SLOT_INPUT),
-                                                         (size_t)job->bytes[SLOT_INPUT], NULL);
-    /* Fresh buffers for the copies cost more than one sort saves. So a program sorts by itself
-     * until it has done enough to show that it will use them again. */
-    bool repeats = false;
-    if (!shared && !one_pass && elements >= PRIVATE_SORT_ELEMENTS &&
-        job_work(job) >= job_traffic(job)) {
-        repeats = client->elements_sorted >=
-                  (elements > DAEMON_START_ELEMENTS ? elements : DAEMON_START_ELEMENTS);
-        client->elements_sorted += repeats ? 0 : elements;
-    }
-    session_unlock(&client->session);
-    return shared || repeats;
 }
 
 /* `auto` is there to get the job done. But a refusal, or a dead daemon that the caller named, is
@@ -205,25 +123,18 @@ akd_status call_run(akd_client *client, struct call *call, akd_job **submitted,
     bool automatic = is_named(call, "auto");
     if (automatic && client->memory.residence_count > 0)
         residence_attract(client, call);
-    if (automatic ? call->reason || daemon_would_gain(client, call) : !is_named(call, "local")) {
+    if (automatic ? call->reason || routing_prefers_daemon(client, call)
+                  : !is_named(call, "local")) {
         akd_status status = run_remote(client, call, submitted, failure);
         if (!automatic || !call_may_fall_back(call) || !call_should_do_without(client, status))
             return status;
         call->reason = "the daemon could not take it";
-    } else if (automatic) {
-        call->reason = "reaching the daemon would cost more than it saves";
     }
     memcpy(call->device, "local", sizeof "local");
     if (client->memory.residence_count > 0)
         TRY(residence_prepare(client, call, failure));
-    if (!submitted)
-        return run_local(client, call, failure);
-    akd_job *job;
-    TRY(remote_new_job(client, call, &job, failure));
-    failure->status = run_local(client, call, failure);
-    remote_settle(job, failure);
-    *submitted = job;
-    return AKD_OK;
+    return submitted ? local_submit(client, call, submitted, failure)
+                     : local_run(client, call, failure);
 }
 
 akd_status call_try_device(akd_client *client, const char *device, struct failure *failure) {

@@ -19,6 +19,7 @@ struct call {
     bool scattered; /* the input must be gathered from fields->input first */
     char device[DEVICE_NAME_SIZE];
     const char *reason;       /* why libakd chose that device, or NULL */
+    bool wants_timing;        /* on `local`, to weigh against a GPU */
     struct job_extras extras; /* room for the job's; not zeroed */
 };
 

@@ -14,6 +14,9 @@
  * machine's. */
 #define POOL_LIMIT_BYTES ((size_t)1 << 30)
 
+/* Less cached workspace than this is not worth a thread to give it back. */
+#define NEGLIGIBLE_BYTES ((size_t)4 << 20)
+
 /* The library's only global state: fork() must reach every client. */
 static pthread_mutex_t clients_lock = PTHREAD_MUTEX_INITIALIZER;
 static TAILQ_HEAD(, akd_client) clients = TAILQ_HEAD_INITIALIZER(clients);
@@ -22,21 +25,56 @@ static TAILQ_HEAD(, akd_client) clients = TAILQ_HEAD_INITIALIZER(clients);
     for (akd_client * (client) = TAILQ_FIRST(&clients); (client); \
          (client) = TAILQ_NEXT(client, siblings))
 
+/* ---- Caches ---- */
+
+static void give_back_caches(void *context) {
+    akd_client *client = context;
+    block_pool_trim(&client->blocks);
+    session_lock(&client->session);
+    shared_memory_trim(&client->memory);
+    session_unlock(&client->session);
+}
+
+void client_note_workspace(akd_client *client) {
+    if (client->blocks.idle_bytes > NEGLIGIBLE_BYTES && !helpers_note_cached(&client->helpers))
+        block_pool_offer(&client->blocks);
+}
+
+/* The kernel cannot be offered shared memory. */
+void client_note_shared_memory(akd_client *client) {
+    if (!client->memory.has_large_idle || helpers_note_cached(&client->helpers))
+        return;
+    session_lock(&client->session);
+    shared_memory_trim(&client->memory);
+    session_unlock(&client->session);
+}
+
+/* ---- fork ---- */
+
 static void before_fork(void) {
     pthread_mutex_lock(&clients_lock);
     FOR_EACH_CLIENT(client) {
+        helpers_before_fork(&client->helpers);
+    }
+    FOR_EACH_CLIENT(client) {
         session_lock(&client->session);
+        thread_pool_lock(&client->helpers.pool);
         pthread_mutex_lock(&client->blocks.lock);
         shared_memory_before_fork(&client->memory);
     }
 }
 
-static void after_fork(void) {
+static void unlock_clients(bool in_child) {
     FOR_EACH_CLIENT(client) {
         pthread_mutex_unlock(&client->blocks.lock);
+        helpers_after_fork(&client->helpers, in_child);
         session_unlock(&client->session);
     }
     pthread_mutex_unlock(&clients_lock);
+}
+
+static void after_fork(void) {
+    unlock_clients(false);
 }
 
 static void after_fork_in_child(void) {
@@ -45,7 +83,7 @@ static void after_fork_in_child(void) {
         remote_disown_jobs(client);
         shared_memory_disown(&client->memory);
     }
-    after_fork();
+    unlock_clients(true);
     FOR_EACH_CLIENT(client) {
         block_pool_trim(&client->blocks);
     }
@@ -54,6 +92,8 @@ static void after_fork_in_child(void) {
 static void watch_forks(void) {
     pthread_atfork(before_fork, after_fork, after_fork_in_child);
 }
+
+/* ---- The start and the end ---- */
 
 static akd_status introduce(struct session *session, const akd_options *options,
                             struct failure *failure) {
@@ -83,6 +123,8 @@ static akd_status configure(akd_client *client, const akd_options *options,
     const char *socket = options && options->socket ? options->socket : setting("AKD_SOCKET");
     TRY(device_name_copy(client->device, device ? device : "auto", failure));
     TRY(cpu_backend_init(&client->local, 1, setting("AKD_ISA"), failure));
+    TRY(helpers_init(&client->helpers, options ? options->threads : 0, give_back_caches, client,
+                     failure));
     TRY(session_init(&client->session, socket, failure));
     TRY(introduce(&client->session, options, failure));
 
@@ -125,6 +167,7 @@ static void close_client(akd_client *client) {
     pthread_mutex_lock(&clients_lock);
     TAILQ_REMOVE(&clients, client, siblings);
     pthread_mutex_unlock(&clients_lock);
+    helpers_stop(&client->helpers);
     session_disown(&client->session);
     shared_memory_clear(&client->memory);
     block_pool_trim(&client->blocks);
@@ -155,7 +198,8 @@ static akd_status watch_companion(akd_client *client, struct failure *failure) {
 static akd_status add_companion(akd_client *client, struct failure *failure) {
     akd_options options = {.size = sizeof options,
                            .name = client->session.name,
-                           .weight = (int)client->session.weight};
+                           .weight = (int)client->session.weight,
+                           .threads = client->helpers.chosen};
     akd_client *made;
     TRY(open_client(&options, &made, failure));
     made->session.dialer = (struct dialer){.avoids_system = true};
@@ -204,6 +248,18 @@ void akd_free(akd_client *client, const void *memory) {
     session_lock(&client->session);
     shared_memory_take_back(&client->memory, memory);
     session_unlock(&client->session);
+    client_note_shared_memory(client);
+}
+
+akd_status akd_set_threads(akd_client *client, int threads) {
+    struct failure failure;
+    akd_status status = check_given(client, "client", &failure);
+    return publish(status ? status : helpers_set_limit(&client->helpers, threads, &failure),
+                   &failure);
+}
+
+int akd_threads(akd_client *client) {
+    return client ? helpers_limit(&client->helpers) : 0;
 }
 
 static akd_status watch(akd_client *client, int *descriptor, struct failure *failure) {

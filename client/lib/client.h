@@ -4,22 +4,30 @@
 
 #include "akd.h"
 #include "cpu/cpu.h"
+#include "helpers.h"
+#include "routing.h"
 #include "session.h"
 #include "shared_memory.h"
 
 struct akd_client {
     TAILQ_ENTRY(akd_client) siblings;
     char device[DEVICE_NAME_SIZE]; /* for jobs that name none */
-    struct cpu_backend local;
+    struct cpu_backend local;      /* with one lane */
     struct block_pool blocks;
+    struct helpers helpers;
+    struct routing routing;
 
     /* The session's lock guards the rest. */
     struct session session;
     struct shared_memory memory;
     LIST_HEAD(, akd_job) jobs;
-    int64_t elements_sorted; /* in large private arrays, by `auto` on the caller's thread */
-    akd_client *companion;   /* of the user's own daemon, if this one's is the system's; or NULL */
+    akd_client *companion; /* of the user's own daemon, if this one's is the system's; or NULL */
 };
+
+/* For the end of a job, or of a use of shared memory, with no lock held. What that left cached is
+ * given back once the client is idle. */
+void client_note_workspace(akd_client *client);
+void client_note_shared_memory(akd_client *client);
 
 /* The client that users' own code goes through: this one, or its companion. */
 akd_status client_of_own_daemon(akd_client *client, akd_client **own, struct failure *failure);

@@ -5,8 +5,10 @@
 #include <string.h>
 
 #include "clock.h"
+#include "counts.h"
 #include "job_check.h"
 #include "last_error.h"
+#include "local.h"
 #include "staging.h"
 
 struct akd_job {
@@ -14,6 +16,7 @@ struct akd_job {
     akd_client *client;
     LIST_ENTRY(akd_job) siblings;
 
+    struct local_job *local; /* NULL unless it runs on the client's own threads */
     struct staging staging;
     char device[DEVICE_NAME_SIZE]; /* the one that was named, and then the one that ran it */
     int64_t deadline_ns;
@@ -75,12 +78,25 @@ akd_status remote_new_job(akd_client *client, const struct call *call, akd_job *
     return AKD_OK;
 }
 
-void remote_settle(akd_job *job, const struct failure *outcome) {
+void remote_adopt(akd_job *job, struct local_job *local) {
     session_lock(&job->client->session);
-    job->request.outcome = *outcome;
+    job->local = local;
+    job->request.state = REQUEST_WAITING;
+    session_unlock(&job->client->session);
+}
+
+static void settle(akd_job *job) {
     job->request.in_background = true;
     session_settle(&job->client->session, &job->request, REQUEST_ANSWERED);
-    session_unlock(&job->client->session);
+    pthread_cond_broadcast(&job->client->session.changed);
+}
+
+void remote_settle(akd_job *job, const struct failure *outcome) {
+    struct session *session = &job->client->session;
+    session_lock(session);
+    job->request.outcome = *outcome;
+    settle(job);
+    session_unlock(session);
 }
 
 void remote_hold_outputs(akd_job *job, akd_client *lender) {
@@ -93,8 +109,11 @@ static void free_job(akd_job *job) {
     session_lock(&client->session);
     session_claim(&client->session, &job->request);
     staging_release(&job->staging, client);
+    if (job->local)
+        local_job_free(job->local);
     LIST_REMOVE(job, siblings);
     session_unlock(&client->session);
+    client_note_shared_memory(client);
     free(job);
 }
 
@@ -179,9 +198,35 @@ static akd_status start(akd_client *client, const struct call *call, bool in_bac
 
 /* ---- Waiting ---- */
 
+static void stop_local(akd_job *job, akd_status status) {
+    if (!local_job_stop(job->local, status))
+        return;
+    job_fail_as_stopped(status, &job->request.outcome);
+    settle(job);
+}
+
+/* A job that is still queued has no thread to notice its timeout. */
+static bool await_local(akd_job *job, int64_t deadline_ns) {
+    struct session *session = &job->client->session;
+    for (int64_t now; job->request.state == REQUEST_WAITING;) {
+        if ((now = clock_ns()) >= job->deadline_ns) {
+            job->deadline_ns = NO_DEADLINE;
+            stop_local(job, AKD_TIMED_OUT);
+        } else if (now >= deadline_ns) {
+            return false;
+        } else {
+            struct timespec until = timespec_of(smaller(deadline_ns, job->deadline_ns));
+            pthread_cond_clockwait(&session->changed, &session->lock, CLOCK_MONOTONIC, &until);
+        }
+    }
+    return true;
+}
+
 static void ask_to_cancel(akd_job *job) {
     Akd__Request request = cancel_request(job->request.id);
-    if (!job->cancelled && job->request.state == REQUEST_WAITING)
+    if (job->local)
+        stop_local(job, AKD_CANCELLED);
+    else if (!job->cancelled && job->request.state == REQUEST_WAITING)
         session_send(&job->client->session, &request, -1, NULL, &(struct failure){0});
     job->cancelled = true;
 }
@@ -224,7 +269,7 @@ static void consider_giving_up(akd_job *job) {
 /* Takes the job as far as it can go with no waiting. True once it has its outcome. */
 static bool advance(akd_job *job) {
     struct request *request = &job->request;
-    if (request->state == REQUEST_WAITING)
+    if (request->state == REQUEST_WAITING && !job->local)
         consider_giving_up(job);
     if (request->may_still_run &&
         staging_quarantine(&job->staging, job->client, request->id, &request->outcome) != AKD_OK)
@@ -256,7 +301,7 @@ static bool await_outcome(akd_job *job, int64_t deadline_ns) {
         int64_t until = next_ask < deadline_ns ? next_ask : deadline_ns;
         if (job->request.state == REQUEST_LOST)
             session_await_change(session, until);
-        else if (session_await(session, &job->request, until))
+        else if (job->local ? await_local(job, until) : session_await(session, &job->request, until))
             continue;
         int64_t now = clock_ns();
         is_late = now >= deadline_ns;
@@ -356,6 +401,8 @@ void remote_disown_jobs(akd_client *client) {
         forget_callers_memory(job);
         memset(job->staging.holds, 0, sizeof job->staging.holds);
         memset(job->staging.replaced, 0, sizeof job->staging.replaced);
+        if (job->local)
+            local_job_disown(job->local);
         job->staging.lender = NULL;
         job->request.state = REQUEST_ANSWERED;
         failure_set(&job->request.outcome, AKD_CANCELLED, "the job belongs to the parent process");

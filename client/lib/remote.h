@@ -9,9 +9,13 @@ akd_status remote_run(akd_client *client, const struct call *call, struct failur
 akd_status remote_submit(akd_client *client, const struct call *call, akd_job **job,
                          struct failure *failure);
 
-/* A handle for a submitted job that runs on this thread, and then its outcome. */
+struct local_job;
+
+/* A handle for a submitted job that runs on `local`, that job unless it runs at once, and then its
+ * outcome. */
 akd_status remote_new_job(akd_client *client, const struct call *call, akd_job **made,
                           struct failure *failure);
+void remote_adopt(akd_job *job, struct local_job *local);
 void remote_settle(akd_job *job, const struct failure *outcome);
 
 void remote_cancel_jobs(akd_client *client);

@@ -123,6 +123,7 @@ static void trim(struct shared_memory *memory, size_t limit) {
         else
             bytes += buffer_bytes(buffer);
     }
+    memory->has_large_idle = bytes >= SHARED_BUFFER_BYTES;
 }
 
 void shared_memory_trim(struct shared_memory *memory) {

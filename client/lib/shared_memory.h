@@ -14,8 +14,10 @@ struct shared_memory {
     struct session *session;
     TAILQ_HEAD(buffer_list, shared_buffer) buffers; /* the most recently used first */
     size_t idle_limit;
-    size_t largest;                 /* request that could ever be met */
-    _Atomic size_t residence_count; /* may be read with no lock */
+    size_t largest; /* request that could ever be met */
+    /* These two may be read with no lock. The second: some idle buffer is worth giving back. */
+    _Atomic size_t residence_count;
+    _Atomic bool has_large_idle;
 };
 
 /* How often a resident array has been written, and how many of those writes the host's copy has.

@@ -9,8 +9,6 @@
 #include "workers/divider.h"
 #include "workers/gpu_process.h"
 
-/* The CPU is done with less before a GPU has had its copies and launches. */
-#define GPU_WORTHY_BYTES (INT64_C(1) << 20)
 /* A smaller job has too few pieces of that size to share out. */
 #define SPLIT_WORTHY_BYTES (INT64_C(16) << 20)
 
@@ -66,10 +64,9 @@ static bool is_second_view(const struct scheduler *scheduler, int driver_index,
     return false;
 }
 
-/* When a job would be done there. An idle device that has yet to time such a job gets the chance.
- */
-static int64_t expected_end_ns(const struct device *device, const struct job *job) {
-    if (!costs_are_known(&device->costs, job) && device->jobs_active == 0)
+/* When a job would be done there. An idle GPU that has yet to time such a job gets the chance. */
+static int64_t expected_end_ns(const struct device *device, const struct job *job, bool is_cpu) {
+    if (!is_cpu && !costs_are_known(&device->costs, job) && device->jobs_active == 0)
         return 0;
     return device->backlog_ns + costs_expect(&device->costs, job);
 }
@@ -80,8 +77,7 @@ struct choice {
 };
 
 /* Leaves the best two. */
-static void consider(struct choice best[2], struct device *device, const struct job *job) {
-    struct choice choice = {device, expected_end_ns(device, job)};
+static void consider(struct choice best[2], struct choice choice) {
     bool wins = !best[0].device || choice.end_ns < best[0].end_ns;
     if (wins || !best[1].device || choice.end_ns < best[1].end_ns)
         best[1] = wins ? best[0] : choice;
@@ -126,23 +122,10 @@ static bool open_splitter(struct scheduler *scheduler, struct device *const *car
     return scheduler->splitter;
 }
 
-/* While the GPUs are being found and tested, jobs run on the CPU. */
-static struct device *choose(struct scheduler *scheduler, struct task *task) {
+/* Gives false if there is no card that `auto` could ever use. */
+static bool consider_gpus(struct scheduler *scheduler, const struct task *task,
+                          struct choice best[2]) {
     const struct job *job = &task->job;
-    const char *reason = NULL;
-    if (!operation_may_move(job->operation))
-        reason = operations[job->operation]->is_inexact
-                     ? "its bits would depend on the device"
-                     : "reading it costs less than sending it to a GPU";
-    else if (job_work(job) < GPU_WORTHY_BYTES && !task->is_piece)
-        reason = "too small for a GPU";
-    if (reason) {
-        if (job->profiled)
-            snprintf(task->reason, sizeof task->reason, "%s", reason);
-        return scheduler->own;
-    }
-    struct choice best[2] = {{NULL, 0}, {NULL, 0}};
-    consider(best, scheduler->own, job);
     struct device *cards[MAX_DEVICES];
     int count = list_cards(scheduler, cards);
     bool any_is_ready = false;
@@ -151,14 +134,37 @@ static struct device *choose(struct scheduler *scheduler, struct task *task) {
         any_is_ready |= is_ready;
         /* A sort's workspace is about as large as its operands. */
         if (is_ready && (uint64_t)job_traffic(job) <= cards[at]->memory_limit / 2)
-            consider(best, cards[at], job);
+            consider(best, (struct choice){cards[at], expected_end_ns(cards[at], job, false)});
     }
     if (any_is_ready && !task->is_piece && !task->shortages &&
         job_traffic(job) >= SPLIT_WORTHY_BYTES && pieces_can_cut(job) &&
         open_splitter(scheduler, cards, count))
-        consider(best, scheduler->splitter, job);
+        consider(best, (struct choice){scheduler->splitter,
+                                       expected_end_ns(scheduler->splitter, job, false)});
+    return count > 0 || !scheduler_discover_all(scheduler);
+}
+
+/* While the GPUs are being found and tested, jobs run on the CPU. */
+static struct device *choose(struct scheduler *scheduler, struct task *task) {
+    const struct job *job = &task->job;
+    const char *reason =
+        task->is_piece && operation_may_move(job->operation) ? NULL : operation_reason_to_stay(job);
+    if (reason) {
+        if (job->profiled)
+            snprintf(task->reason, sizeof task->reason, "%s", reason);
+        return scheduler->own;
+    }
+    struct choice best[2] = {{scheduler->own, expected_end_ns(scheduler->own, job, true)}};
+    consider_gpus(scheduler, task, best);
     explain(task, best);
     return best[0].device;
+}
+
+bool route_forecast(struct scheduler *scheduler, const struct task *task, int64_t *gpu_ns) {
+    struct choice best[2] = {{NULL, INT64_MAX}};
+    bool has_cards = consider_gpus(scheduler, task, best);
+    *gpu_ns = best[0].end_ns;
+    return has_cards;
 }
 
 akd_status route_by_name(struct scheduler *scheduler, const char *name, struct device **device,

@@ -6,10 +6,10 @@
 #include <string.h>
 #include <sys/queue.h>
 
+#include "costs.h"
 #include "gpu/gpu.h"
 #include "job_check.h"
 #include "job_message.h"
-#include "schedule/costs.h"
 
 struct buffer;
 struct client;

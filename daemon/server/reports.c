@@ -3,6 +3,8 @@
 #include <unistd.h>
 
 #include "clock.h"
+#include "operations.h"
+#include "schedule/route.h"
 #include "server/jobs.h"
 #include "workers/threads.h"
 
@@ -160,6 +162,20 @@ void report_arrays(struct connection *connection, uint64_t id) {
         if (each->buffer->account == connection->client.account)
             report->array_list[report->answer.n_arrays++] = each->description;
     send_report(connection, id, report);
+}
+
+akd_status report_forecast(struct connection *connection, uint64_t id, const Akd__Job *message,
+                           struct failure *failure) {
+    struct task task = {0};
+    struct job_extras extras;
+    struct place places[PLACE_COUNT];
+    TRY(job_from_message(message, &task.job, &extras, places, failure));
+    struct report *report = begin_report();
+    report->answer.has_gpu_ns =
+        !operation_reason_to_stay(&task.job) &&
+        route_forecast(&connection->server->scheduler, &task, &report->answer.gpu_ns);
+    send_report(connection, id, report);
+    return AKD_PENDING;
 }
 
 void report_devices(struct connection *connection) {

@@ -9,6 +9,9 @@
 void report_status(struct connection *connection, uint64_t id);
 void report_activity(struct connection *connection, uint64_t id, bool history);
 void report_arrays(struct connection *connection, uint64_t id);
+/* AKD_PENDING once it has replied. */
+akd_status report_forecast(struct connection *connection, uint64_t id, const Akd__Job *message,
+                           struct failure *failure);
 /* For the connection's waiting requests, if all drivers' devices are known by now. */
 void report_devices(struct connection *connection);
 

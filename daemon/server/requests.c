@@ -159,6 +159,8 @@ static akd_status consider(struct connection *connection, uint64_t id,
         return get_or_drop_array(connection, id, question, failure);
     case AKD__QUESTION__KIND_TUNE:
         return tuning_start(connection, id, question->tune, failure);
+    case AKD__QUESTION__KIND_FORECAST:
+        return report_forecast(connection, id, question->forecast, failure);
     case AKD__QUESTION__KIND_SELF_TEST:
         return self_test(connection, id, failure);
     case AKD__QUESTION__KIND_LIMIT_MEMORY:

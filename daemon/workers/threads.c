@@ -13,7 +13,7 @@
 #include "placement.h"
 #include "run.h"
 #include "schedule/fair_queue.h"
-#include "workers/crew.h"
+#include "thread_pool.h"
 
 enum {
     /* Done in a few microseconds, which is less than waking a thread takes. */
@@ -58,7 +58,7 @@ struct threads {
     bool is_trimming;
 
     _Atomic uint64_t steps;
-    struct crew crew; /* whose lock guards the rest */
+    struct thread_pool pool; /* whose lock guards the rest */
     struct share queue;
     struct task_list ended;
     bool has_news; /* of which the loop has yet to be told */
@@ -115,9 +115,9 @@ static void end_work(struct threads *threads, struct work *work) {
     TAILQ_INSERT_TAIL(&threads->ended, work->task, waiting);
     bool is_last = fair_queue_is_empty(&threads->queue);
     int cpu = work->task->clients_cpu;
-    threads->home_cpu = is_last && crew_is_awake_on(&threads->crew, cpu) ? cpu : -1;
+    threads->home_cpu = is_last && thread_pool_is_awake_on(&threads->pool, cpu) ? cpu : -1;
     if (is_last)
-        crew_call_spinners(&threads->crew);
+        thread_pool_call_spinners(&threads->pool);
 }
 
 /* Runs one step, or moves to the next phase, with the lock released meanwhile. */
@@ -126,7 +126,7 @@ static void take_turn(struct threads *threads, struct work *work, int lane) {
     int64_t step = stepping ? work->next_step++ : 0, steps = 0;
     akd_status stop = work->can_stop ? work->stop : AKD_OK;
     work->busy++;
-    crew_unlock(&threads->crew);
+    thread_pool_unlock(&threads->pool);
 
     int64_t start = clock_ns();
     if (stepping)
@@ -135,7 +135,7 @@ static void take_turn(struct threads *threads, struct work *work, int lane) {
         steps = next_phase(work, stop);
     int64_t elapsed = clock_ns() - start;
 
-    crew_lock(&threads->crew);
+    thread_pool_lock(&threads->pool);
     work->busy--;
     work->lane_ns += elapsed;
     threads->steps++;
@@ -145,7 +145,7 @@ static void take_turn(struct threads *threads, struct work *work, int lane) {
     work->widest_phase = steps > work->widest_phase ? steps : work->widest_phase;
     if (steps == 0) {
         int64_t lanes =
-            work->widest_phase < threads->crew.count ? work->widest_phase : threads->crew.count;
+            work->widest_phase < threads->pool.count ? work->widest_phase : threads->pool.count;
         work->task->profile.busy_ns = lanes > 1 ? work->lane_ns / lanes : work->lane_ns;
         end_work(threads, work);
         threads->has_news = true;
@@ -154,44 +154,44 @@ static void take_turn(struct threads *threads, struct work *work, int lane) {
     work->steps = steps;
     work->next_step = 0;
     work->can_stop = run_can_stop(work->run);
-    crew_call(&threads->crew, steps - 1);
+    thread_pool_call(&threads->pool, steps - 1, -1);
 }
 
 /* When the last job ends, its reply needs no interrupt if it all happens on the CPU that the client
  * left, which is `home_cpu`. That CPU's lane wakes the loop there and sleeps. The other lanes
  * linger, or the kernel would choose one of their idle CPUs for the client. */
-static void tell_loop(struct threads *threads, const struct lane *lane) {
-    bool is_home = lane->cpu >= 0 && lane->cpu == threads->home_cpu;
+static void tell_loop(struct threads *threads, const struct pool_thread *thread) {
+    bool is_home = thread->cpu >= 0 && thread->cpu == threads->home_cpu;
     threads->has_news = false;
-    crew_unlock(&threads->crew);
-    placement_keep_loop_to_cpu(is_home ? lane->cpu : -1);
+    thread_pool_unlock(&threads->pool);
+    placement_keep_loop_to_cpu(is_home ? thread->cpu : -1);
     eventfd_write(threads->bell, 1);
-    crew_lock(&threads->crew);
+    thread_pool_lock(&threads->pool);
 }
 
 /* For a lane with nothing to do. One with no CPU of its own might be in another's way. */
-static int64_t spin_ns(const struct threads *threads, const struct lane *lane) {
-    if (lane->cpu < 0)
+static int64_t spin_ns(const struct threads *threads, const struct pool_thread *thread) {
+    if (thread->cpu < 0)
         return 0;
     if (!fair_queue_is_empty(&threads->queue))
         return PHASE_SPIN_NS;
-    return threads->home_cpu >= 0 && threads->home_cpu != lane->cpu ? LINGER_NS : 0;
+    return threads->home_cpu >= 0 && threads->home_cpu != thread->cpu ? LINGER_NS : 0;
 }
 
-static void serve_lane(struct lane *lane) {
-    struct threads *threads = CONTAINER_OF(lane->crew, struct threads, crew);
-    for (bool may_spin = false; !threads->crew.is_closing;) {
+static void serve(struct pool_thread *thread) {
+    struct threads *threads = CONTAINER_OF(thread->pool, struct threads, pool);
+    for (bool may_spin = false; !threads->pool.is_closing;) {
         struct fair_entry *entry = fair_queue_pick(&threads->queue, is_ready);
-        int64_t spin = entry || !may_spin ? 0 : spin_ns(threads, lane);
+        int64_t spin = entry || !may_spin ? 0 : spin_ns(threads, thread);
         may_spin = true;
         if (threads->has_news && spin != LINGER_NS)
-            tell_loop(threads, lane);
+            tell_loop(threads, thread);
         else if (entry)
-            take_turn(threads, work_of(entry), lane->number);
+            take_turn(threads, work_of(entry), thread->number);
         else if (spin > 0)
-            may_spin = lane_spin(lane, spin);
+            may_spin = pool_thread_spin(thread, spin);
         else
-            lane_sleep(lane);
+            pool_thread_sleep(thread, 0);
     }
 }
 
@@ -245,9 +245,9 @@ static void report_ended(uv_poll_t *wake, int status, int events) {
     struct threads *threads = wake->data;
     eventfd_read(threads->bell, &(eventfd_t){0});
     struct task_list ended = TAILQ_HEAD_INITIALIZER(ended);
-    crew_lock(&threads->crew);
+    thread_pool_lock(&threads->pool);
     TAILQ_CONCAT(&ended, &threads->ended, waiting);
-    crew_unlock(&threads->crew);
+    thread_pool_unlock(&threads->pool);
     for (struct task *task = TAILQ_FIRST(&ended), *next; task; task = next) {
         next = TAILQ_NEXT(task, waiting);
         report(threads, task);
@@ -261,11 +261,11 @@ static void enqueue(struct threads *threads, struct work *work) {
     const struct share_name path[SHARE_DEPTH] = {{task->owner.user, task->owner.user_weight},
                                                  {task->owner.client, task->owner.client_weight},
                                                  {is_small, USUAL_WEIGHT}};
-    crew_lock(&threads->crew);
+    thread_pool_lock(&threads->pool);
     bool added = fair_queue_add(&threads->queue, path, &work->entry);
     /* Those for a large job wake while the first is planning it. */
-    crew_call(&threads->crew, is_small ? 1 : 2 + work_bytes / LANE_BYTES);
-    crew_unlock(&threads->crew);
+    thread_pool_call(&threads->pool, is_small ? 1 : 2 + work_bytes / LANE_BYTES, -1);
+    thread_pool_unlock(&threads->pool);
     if (!added) {
         failure_set(&task->failure, AKD_NO_MEMORY, "there is no memory to queue a job");
         report(threads, task);
@@ -321,7 +321,7 @@ static void submit(struct device *device, struct task *task) {
 static void cancel(struct device *device, struct task *task) {
     struct threads *threads = threads_of(device);
     struct work *work = task->device_state;
-    crew_lock(&threads->crew);
+    thread_pool_lock(&threads->pool);
     work->stop = task->stop;
     /* It may be far down its client's queue, even if it has begun. */
     if (work->entry.share && work->busy == 0 && work->steps == 0) {
@@ -331,7 +331,7 @@ static void cancel(struct device *device, struct task *task) {
     } else if (work->entry.share) {
         fair_queue_hasten(&work->entry);
     }
-    crew_unlock(&threads->crew);
+    thread_pool_unlock(&threads->pool);
 }
 
 static void on_handle_closed(uv_handle_t *handle) {
@@ -340,9 +340,28 @@ static void on_handle_closed(uv_handle_t *handle) {
 
 static void close_device(struct device *device) {
     struct threads *threads = threads_of(device);
-    crew_stop(&threads->crew);
+    thread_pool_lock(&threads->pool);
+    thread_pool_close(&threads->pool);
+    thread_pool_unlock(&threads->pool);
     uv_close((uv_handle_t *)&threads->wake_loop, on_handle_closed);
     uv_close((uv_handle_t *)&threads->idle_timer, on_handle_closed);
+}
+
+/* Each keeps to a CPU where there is one for each. Gives an errno, or 0. */
+static int start_threads(struct threads *threads) {
+    struct thread_pool *pool = &threads->pool;
+    int count = threads->backend->lanes;
+    thread_pool_init(pool, serve, false);
+    thread_pool_lock(pool);
+    placement_begin_spawning();
+    cpu_set_t cpus;
+    bool has_cpu_each = sched_getaffinity(0, sizeof cpus, &cpus) == 0 && CPU_COUNT(&cpus) == count;
+    int error = thread_pool_open(pool, count, has_cpu_each ? &cpus : NULL) ? 0 : ENOMEM;
+    for (int at = 0; !error && at < count; at++)
+        error = pool_thread_call(&pool->threads[at]);
+    placement_end_spawning();
+    thread_pool_unlock(pool);
+    return error;
 }
 
 akd_status threads_open(uv_loop_t *loop, const char *id, struct backend *backend,
@@ -374,7 +393,7 @@ akd_status threads_open(uv_loop_t *loop, const char *id, struct backend *backend
     uv_timer_init(loop, &threads->idle_timer);
     threads->wake_loop.data = threads->idle_timer.data = threads->trimming.data = threads;
 
-    int error = crew_start(&threads->crew, backend->lanes, serve_lane);
+    int error = start_threads(threads);
     if (error) {
         close_device(&threads->device);
         errno = error;

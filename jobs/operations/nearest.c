@@ -86,6 +86,7 @@ const struct operation_entry nearest_operation = {
     .slot_names = {"input", [SLOT_PAYLOAD] = "ids", "queries", [SLOT_RESULT] = "scores", "indices"},
     .flags = JOB_IDS | NEAREST_COSINE | NEAREST_L2,
     .optional_slots = 1 << SLOT_RESULT | 1 << SLOT_INDICES,
+    .shares_scans = true,
     .workspace_bytes = nearest_workspace,
     .scratch_bytes = nearest_scratch,
     .work_bytes = nearest_work,

@@ -3,7 +3,8 @@ target_include_directories(akd_raw_client PUBLIC .)
 target_link_libraries(akd_raw_client PUBLIC akd_test_support akd_daemon)
 
 akd_check_test(daemon LIBRARIES akd_raw_client
-               SOURCES bad_requests.c cgroups.c costs.c crew.c fair_queue.c fairness.c lifecycle.c quotas.c)
+               SOURCES bad_requests.c cgroups.c costs.c fair_queue.c fairness.c lifecycle.c quotas.c
+                       thread_pool.c)
 akd_check_test(recovery SOURCES recovery.c LIBRARIES akd_test_support)
 akd_check_test(pieces SOURCES pieces.c LIBRARIES akd_test_support)
 akd_check_test(users SOURCES users.c LIBRARIES akd_raw_client)

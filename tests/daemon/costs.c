@@ -1,5 +1,5 @@
 /* What `auto` learns from the times that jobs took. */
-#include "schedule/costs.h"
+#include "costs.h"
 #include "job_check.h"
 #include "test.h"
 

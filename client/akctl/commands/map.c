@@ -240,7 +240,7 @@ static akd_expression bind_all(struct scope *scope, struct output *output) {
 
 static struct buffer compute(struct session *session, const akd_expression *expression,
                              akd_type type) {
-    struct buffer results = buffer_take_piece(session, expression->length, type);
+    struct buffer results = buffer_take(session, expression->length, type);
     akd_map_args args = {JOB_ARGUMENTS(akd_map_args, session), .expression = *expression,
                          .result_type = type, .output = results.data};
     session_job_ended(session, akd_map(session->client, &args));
@@ -253,7 +253,7 @@ static struct buffer compute_and_reduce(struct session *session, const akd_expre
     struct reducer reducer;
     reducer_open(&reducer, session, reduction_from(session->options.reduction), &result->element);
     struct rows rows = rows_along(&result->shape, session->options.axis);
-    struct buffer totals = buffer_take_piece(session, rows.outer * rows.inner, reducer.result.type);
+    struct buffer totals = buffer_take(session, rows.outer * rows.inner, reducer.result.type);
     if (rows.outer * rows.inner == 1) {
         akd_mapreduce_args args = {JOB_ARGUMENTS(akd_mapreduce_args, session),
                                    .expression = *expression, REDUCER_ARGUMENTS(reducer),

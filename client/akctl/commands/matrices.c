@@ -145,7 +145,7 @@ void run_matmul(struct session *session) {
     give_one_type(factors, left.columns);
 
     akd_type type = options->result_type ? options->result_type : factors[0].array.element.type;
-    struct buffer product = buffer_take_piece(session, shape_count(&shape), type);
+    struct buffer product = buffer_take(session, shape_count(&shape), type);
     akd_matmul_args args = {JOB_ARGUMENTS(akd_matmul_args, session),
                             .input = stack_array(&left, &factors[0].array),
                             .right = stack_array(&right, &factors[1].array), .result_type = type,
@@ -208,8 +208,8 @@ void run_nearest(struct session *session) {
     }
     int64_t count = check_vectors(base, queries, options->k);
 
-    struct buffer scores = buffer_take_piece(session, count * options->k, AKD_F32);
-    struct buffer indices = buffer_take_piece(session, count * options->k, AKD_I64);
+    struct buffer scores = buffer_take(session, count * options->k, AKD_F32);
+    struct buffer indices = buffer_take(session, count * options->k, AKD_I64);
     akd_nearest_args args = {JOB_ARGUMENTS(akd_nearest_args, session),
                              .input = array_for_job(&base->array, base->name),
                              .k = options->k,

@@ -170,9 +170,8 @@ static void reduce_binary(struct session *session, struct source *source, akd_re
         (rows.inner > 1 && slab > PIECE_BYTES / pass.size ? STRIP_BYTES : PIECE_BYTES) / pass.size;
     if (pass.binary.count != UNKNOWN_LENGTH)
         pass.room = smaller(pass.room, pass.binary.count);
-    struct buffer piece = buffer_take_piece(session, pass.room, header->element.type);
-    struct buffer results =
-        buffer_take_piece(session, rows.outer * rows.inner, pass.reducer.result.type);
+    struct buffer piece = buffer_take(session, pass.room, header->element.type);
+    struct buffer results = buffer_take(session, rows.outer * rows.inner, pass.reducer.result.type);
     pass.piece = piece.data;
     pass.results = results.data;
     if (slab <= pass.room || rows.outer == 0)

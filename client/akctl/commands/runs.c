@@ -42,8 +42,8 @@ void run_runs(struct session *session) {
         .input = akd_vector(array->element.type, array->data, shape_count(&array->shape)),
         .offsets = &first_offset, .count = &count};
     session_job_ended(session, akd_runs(session->client, &args));
-    struct buffer keys = buffer_take_piece(session, count, array->element.type);
-    struct buffer offsets = buffer_take_piece(session, count + 1, AKD_I64);
+    struct buffer keys = buffer_take(session, count, array->element.type);
+    struct buffer offsets = buffer_take(session, count + 1, AKD_I64);
     args.capacity = count;
     args.keys = keys.data;
     args.offsets = offsets.data;

@@ -58,8 +58,7 @@ void run_scan(struct session *session) {
     if (accumulates)
         require_numbers(&array->element, operand.name);
     struct rows rows = rows_along(&array->shape, options->axis);
-    struct buffer results =
-        buffer_take_piece(session, shape_count(&array->shape), reducer.result.type);
+    struct buffer results = buffer_take(session, shape_count(&array->shape), reducer.result.type);
     akd_scan_args args = {JOB_ARGUMENTS(akd_scan_args, session),
                           .input = rows_array(&rows, array->element.type, array->data),
                           .rows = akd_axis(ROWS_AXIS),

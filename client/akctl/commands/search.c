@@ -115,7 +115,7 @@ void run_search(struct session *session) {
 
     akd_type type = options.index_type ? options.index_type : AKD_I64;
     int64_t count = shape_count(&queries.array.shape);
-    struct buffer places = buffer_take_piece(session, count, type);
+    struct buffer places = buffer_take(session, count, type);
     akd_searchsorted_args args = {JOB_ARGUMENTS(akd_searchsorted_args, session),
                                   .input = akd_vector(sorted.array.element.type, sorted.array.data,
                                                       shape_count(&sorted.array.shape)),

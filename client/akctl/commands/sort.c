@@ -20,7 +20,7 @@ static struct buffer find_order(struct session *session, const struct input *inp
     const struct options *options = &session->options;
     int64_t count = shape_count(&input->array.shape);
     struct buffer order = input->buffer.shared ? buffer_take(session, count, type)
-                                               : buffer_take_piece(session, count, type);
+                                               : buffer_take(session, count, type);
     akd_argsort_args args = {JOB_ARGUMENTS(akd_argsort_args, session),
                              .input =
                                  rows_array(rows, input->array.element.type, input->array.data),

@@ -87,7 +87,7 @@ static struct best best_of_binary(struct session *session, struct source *source
     int64_t k = session->options.k;
     if (rows.length != UNKNOWN_LENGTH && k > rows.length)
         pick(session, &rows, type, NULL, true, NULL, NULL);
-    struct best best = {.buffer = buffer_take_piece(session, rows.outer * k * rows.inner, type),
+    struct best best = {.buffer = buffer_take(session, rows.outer * k * rows.inner, type),
                         .indices = new_indices(rows.outer * k * rows.inner)};
     best.values = (struct array){
         binary.header.element, rows_result_shape(&rows, &binary.header.shape, k), best.buffer.data};
@@ -100,7 +100,7 @@ static struct best best_of_binary(struct session *session, struct source *source
         slabs = larger(1, room / larger(held, 1));
     }
     struct buffer piece =
-        buffer_take_piece(session, smaller(slabs, rows.outer) * held * rows.inner, type);
+        buffer_take(session, smaller(slabs, rows.outer) * held * rows.inner, type);
     for (int64_t done = 0; done < rows.outer && binary.count != 0; done += slabs) {
         struct rows part = {smaller(slabs, rows.outer - done), rows.length, rows.inner, rows.axis};
         int64_t first = done * k * rows.inner;
@@ -126,7 +126,7 @@ static struct best best_of_table(struct session *session, struct table *table, i
         *places = *places ? *places : new_indices(count);
         if (last) {
             column_settle(column);
-            best.buffer = buffer_take_piece(session, count, column->element.type);
+            best.buffer = buffer_take(session, count, column->element.type);
         }
         pick(session, &rows, column->element.type, column->values.data, last, best.buffer.data,
              *places);

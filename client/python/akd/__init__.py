@@ -6,7 +6,7 @@ NumPy arrays go in and come out, with the same bits on every device:
 >>> akd.topk([0.5, 2.0, 1.0], 2)
 (array([2., 1.]), array([1, 2]))
 
-Small jobs run on the calling thread. The first that needs the daemon starts one.
+Jobs run in this process, on the cores that are free. The first that needs the daemon starts one.
 """
 
 from akd import _core
@@ -35,6 +35,7 @@ from akd._resident import Array
 from akd._scans import cumulative_prod, cumulative_sum, scan
 from akd._search import lexsort, runs, searchsorted, take
 from akd._sharing import Device, devices, empty, share
+from akd._threads import set_threads, threads
 
 __version__: str = _core.VERSION
 
@@ -82,10 +83,12 @@ __all__ = [
     "runs",
     "scan",
     "searchsorted",
+    "set_threads",
     "share",
     "sort",
     "sort_by_key",
     "sum",
     "take",
+    "threads",
     "topk",
 ]

@@ -1,4 +1,4 @@
-/* The module, and its list of devices. */
+/* The module, its list of devices, and its limit on threads. */
 #define DEFINES_NUMPY_API
 #include "extension.h"
 
@@ -18,7 +18,22 @@ static PyObject *core_devices(PyObject *module, PyObject *nothing) {
     return client ? listing_end(&listing, akd_devices(client, list_device, &listing)) : NULL;
 }
 
+static PyObject *core_set_threads(PyObject *module, PyObject *arguments) {
+    (void)module;
+    int threads;
+    akd_client *client = PyArg_ParseTuple(arguments, "i", &threads) ? session_client() : NULL;
+    return client && RELEASED(akd_set_threads(client, threads)) ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyObject *core_threads(PyObject *module, PyObject *nothing) {
+    (void)module, (void)nothing;
+    akd_client *client = session_client();
+    return client ? PyLong_FromLong(akd_threads(client)) : NULL;
+}
+
 static PyMethodDef functions[] = {
+    {"set_threads", core_set_threads, METH_VARARGS, NULL},
+    {"threads", core_threads, METH_NOARGS, NULL},
     {"allocate", core_allocate, METH_VARARGS, NULL},
     {"fetch", core_fetch, METH_O, NULL},
     {"put", core_put, METH_VARARGS, NULL},

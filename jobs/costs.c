@@ -1,4 +1,4 @@
-#include "schedule/costs.h"
+#include "costs.h"
 
 #include "operations.h"
 

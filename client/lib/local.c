@@ -1,0 +1,180 @@
+#include "local.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "arrays.h"
+#include "clock.h"
+#include "float_mode.h"
+#include "job_check.h"
+#include "operations.h"
+#include "remote.h"
+
+enum {
+    /* No smaller job has two steps. */
+    PARALLEL_BYTES = 256 << 10,
+    /* Done in about the time that it would take to wake a thread for it. */
+    TINY_BYTES = 32 << 10,
+};
+
+/* A job as it runs, on whichever thread leads it. */
+struct local_run {
+    akd_client *client;
+    const struct call *call;
+    bool is_submitted;
+    _Atomic akd_status stop; /* set by another thread */
+    int64_t start_ns, asked_ns;
+};
+
+static akd_status check_for_stop(void *context, struct failure *failure) {
+    struct local_run *run = context;
+    const struct job_fields *fields = run->call->fields;
+    int64_t now = clock_ns();
+    if (run->stop)
+        return job_fail_as_stopped(run->stop, failure);
+    if (fields->timeout > 0 && (double)(now - run->start_ns) > fields->timeout * NS_PER_SECOND)
+        return job_fail_as_stopped(AKD_TIMED_OUT, failure);
+    if (!fields->interrupt || now - run->asked_ns < INTERRUPT_PERIOD_NS)
+        return AKD_OK;
+    run->asked_ns = now;
+    return fields->interrupt(fields->interrupt_context)
+               ? job_fail_as_stopped(AKD_CANCELLED, failure)
+               : AKD_OK;
+}
+
+static akd_status run_on_lanes(akd_client *client, int lanes, const struct job *job,
+                               const struct run_guard *guard, struct profile *profile,
+                               struct failure *failure) {
+    struct cpu_backend cpu = client->local;
+    cpu.backend.lanes = lanes;
+    struct run run;
+    float_mode callers_mode = float_mode_reset();
+    run_init(&run, &cpu.backend, &client->blocks, job);
+    akd_status status = helpers_run(&client->helpers, &run, guard, failure);
+    run_finish(&run, profile);
+    float_mode_restore(callers_mode);
+    return status;
+}
+
+static akd_status run_gathered(struct local_run *run, const struct job *job,
+                               struct failure *failure) {
+    akd_client *client = run->client;
+    const struct job_fields *fields = run->call->fields;
+    struct run_guard checks = {check_for_stop, run};
+    const struct run_guard *guard =
+        fields->timeout > 0 || fields->interrupt || run->is_submitted ? &checks : NULL;
+    bool is_timed = fields->profile || run->call->wants_timing;
+    int64_t work = job_work(job), start = is_timed ? clock_ns() : 0;
+    int lanes =
+        work < PARALLEL_BYTES ? 1 : helpers_admit(&client->helpers, work, run->is_submitted);
+    struct profile profile;
+    profile_reset(&profile);
+    TRY(lanes > 1
+            ? run_on_lanes(client, lanes, job, guard, &profile, failure)
+            : run_here(&client->local.backend, &client->blocks, job, guard, &profile, failure));
+    if (!is_timed)
+        return AKD_OK;
+    profile.queued_ns = run->is_submitted ? start - run->start_ns : 0;
+    profile.run_ns = clock_ns() - start;
+    if (run->call->wants_timing)
+        routing_learn(client, job, profile.run_ns);
+    profile_export(&profile, job, "local", run->call->reason, fields->profile);
+    return AKD_OK;
+}
+
+static akd_status run_scattered(struct local_run *run, struct failure *failure) {
+    struct job job = run->call->job;
+    struct workspace workspace;
+    workspace_init(&workspace, &run->client->blocks);
+    void *copy = workspace_take(&workspace, (size_t)job.bytes[SLOT_INPUT], failure);
+    if (copy)
+        array_gather(&run->call->fields->input, copy, &job);
+    akd_status status = copy ? run_gathered(run, &job, failure) : AKD_NO_MEMORY;
+    workspace_release(&workspace);
+    return status;
+}
+
+static akd_status run_call(struct local_run *run, struct failure *failure) {
+    akd_status status = run->call->scattered ? run_scattered(run, failure)
+                                             : run_gathered(run, &run->call->job, failure);
+    client_note_workspace(run->client);
+    return status;
+}
+
+akd_status local_run(akd_client *client, const struct call *call, struct failure *failure) {
+    int64_t now = call->fields->timeout > 0 || call->fields->interrupt ? clock_ns() : 0;
+    return run_call(&(struct local_run){client, call, false, AKD_OK, now, now}, failure);
+}
+
+/* ---- Submitted jobs ---- */
+
+struct local_job {
+    struct submission submission; /* first, so that it leads back here */
+    struct local_run run;
+    struct call call;
+    struct job_fields fields;
+    struct hold holds[SLOT_COUNT]; /* on the operands that lie in shared memory */
+    akd_job *handle;
+};
+
+static void lead(struct submission *submission) {
+    struct local_job *job = (struct local_job *)submission;
+    struct failure outcome;
+    outcome.status = check_for_stop(&job->run, &outcome);
+    if (outcome.status == AKD_OK)
+        outcome.status = run_call(&job->run, &outcome);
+    remote_settle(job->handle, &outcome);
+}
+
+/* The caller's arguments need not outlast its call. Its `interrupt` is asked while it waits. */
+static void copy_call(struct local_job *job, akd_client *client, const struct call *call) {
+    job->call = *call;
+    job->call.fields = &job->fields;
+    if (call->job.extras)
+        job->call.job.extras = memcpy(&job->call.extras, call->job.extras, sizeof call->extras);
+    job->fields = *call->fields;
+    job->fields.interrupt = NULL;
+    job->run = (struct local_run){client, &job->call, true, AKD_OK, clock_ns(), 0};
+
+    session_lock(&client->session);
+    for (enum slot slot = 0; slot < SLOT_COUNT; slot++)
+        if (call->job.bytes[slot] && call->job.data[slot])
+            shared_memory_find(&client->memory, call->job.data[slot], 1, &job->holds[slot]);
+    session_unlock(&client->session);
+}
+
+akd_status local_submit(akd_client *client, const struct call *call, akd_job **submitted,
+                        struct failure *failure) {
+    struct local_job *job = NULL;
+    if (job_work(&call->job) > TINY_BYTES && !(job = calloc(1, sizeof *job)))
+        return fail_errno(failure, "cannot start a job");
+    if (remote_new_job(client, call, submitted, failure) != AKD_OK) {
+        free(job);
+        return failure_status(failure);
+    }
+    if (job) {
+        copy_call(job, client, call);
+        job->submission.lead = lead;
+        remote_adopt(job->handle = *submitted, job);
+        if (helpers_submit(&client->helpers, &job->submission))
+            return AKD_OK;
+    }
+    failure->status = local_run(client, call, failure);
+    remote_settle(*submitted, failure);
+    return AKD_OK;
+}
+
+bool local_job_stop(struct local_job *job, akd_status status) {
+    job->run.stop = status;
+    return helpers_withdraw(&job->run.client->helpers, &job->submission);
+}
+
+void local_job_disown(struct local_job *job) {
+    memset(job->holds, 0, sizeof job->holds);
+}
+
+void local_job_free(struct local_job *job) {
+    for (enum slot slot = 0; slot < SLOT_COUNT; slot++)
+        shared_memory_release(&job->run.client->memory, &job->holds[slot]);
+    free(job);
+}
