@@ -209,6 +209,7 @@ int pool_thread_call(struct pool_thread *thread) {
     int error = deliver(claim(thread));
     if (error)
         give_up_starting(thread);
+    thread->is_running = !error;
     return error;
 }
 

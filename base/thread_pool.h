@@ -29,7 +29,7 @@ struct pool_thread {
     int cpu;               /* the only one of them, or -1 */
     int64_t rest_until_ns; /* thread_pool_call passes it over until then */
     struct thread_pool *pool;
-    bool is_running; /* and `id` is set */
+    bool is_running; /* false too while it is being started, which may fail */
     pthread_t id;
     sem_t wake;
 };

@@ -68,7 +68,7 @@ TEST(more_memory_than_the_machine_has_is_refused) {
     akd_close(client);
 }
 
-TEST(auto_uses_the_daemon_only_where_that_gains) {
+TEST(auto_sends_nothing_to_a_daemon_that_has_no_gpu) {
     enum {
         COUNT = 1 << 23
     };
@@ -86,12 +86,13 @@ TEST(auto_uses_the_daemon_only_where_that_gains) {
     assert_ok(akd_reduce(client, &one_pass));
     ck_assert_str_eq(profile.device, "local");
     assert_ok(akd_sort(client, &large));
-    ck_assert_str_eq(profile.device, "cpu");
+    ck_assert_str_eq(profile.device, "local");
     large.input.data = large.output = private;
-    for (int round = 0; round < 2; round++) {
+    for (int round = 0; round < 3; round++) {
         assert_ok(akd_sort(client, &large));
-        ck_assert_str_eq(profile.device, round ? "cpu" : "local");
+        ck_assert_str_eq(profile.device, "local");
     }
+    ck_assert_uint_eq(daemon_info(client).jobs_done, 0);
     free(private);
     akd_close(client);
     daemon_finish(&daemon);

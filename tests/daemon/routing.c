@@ -85,7 +85,7 @@ static void argsort_on(const struct machine *machine, const akd_argsort_args *ar
     ck_assert_int_eq(wrong, 0);
 }
 
-/* No card holds this job, so once the CPU has been timed a split is tried. Its pieces are a new
+/* No card holds this job, so a split is tried. Its pieces are a new
  * kind of job, of which each card gets some. */
 static void check_split(const struct machine *machine) {
     const int64_t count = 9 * (int64_t)COUNT;
@@ -98,10 +98,15 @@ static void check_split(const struct machine *machine) {
                              .profile = &profile,
                              .input = akd_vector(AKD_U32, keys, count),
                              .indices = order};
-    for (int run = 0; run < 2; run++)
-        argsort_on(machine, &args, "cpu");
 
     /* With no descriptor for its trays the split is refused, and the job is routed afresh. */
+    argsort_on(machine,
+               &(akd_argsort_args){.size = sizeof args,
+                                   .device = "cpu",
+                                   .profile = &profile,
+                                   .input = args.input,
+                                   .indices = order},
+               "cpu");
     rlim_t usual = limit_descriptors(machine->daemon.pid, 0);
     argsort_on(machine, &args, "cpu");
     ck_assert_str_eq(profile.reason, "no GPU is ready for it");
@@ -117,7 +122,7 @@ TEST(auto_times_each_card_once_it_is_ready_and_then_takes_the_fastest) {
     struct machine machine;
     boot(&machine, "device_memory = 48M");
     akd_profile profile = sort_on_auto(machine.client, COUNT);
-    ck_assert_str_eq(profile.device, "cpu");
+    ck_assert_str_eq(profile.device, "local");
     ck_assert_str_eq(profile.reason, "no GPU is ready for it");
     assert_contains(sort_until(machine.client, COUNT, "cuda:").reason, "to time");
     while (jobs_done_on(&machine, "cuda:0") < 2 || jobs_done_on(&machine, "cuda:1") < 2) {
@@ -125,9 +130,8 @@ TEST(auto_times_each_card_once_it_is_ready_and_then_takes_the_fastest) {
         sort_on_auto(machine.client, COUNT);
     }
     /* A stand-in is hundreds of times slower than the CPU. */
-    profile = sort_until(machine.client, COUNT, "expected to end");
-    ck_assert_str_eq(profile.device, "cpu");
-    assert_contains(profile.reason, "on cuda:");
+    profile = sort_until(machine.client, COUNT, "a GPU would take longer");
+    ck_assert_str_eq(profile.device, "local");
 
     check_split(&machine);
 
@@ -142,7 +146,7 @@ TEST(auto_opens_no_card_that_would_shut_other_processes_out) {
     setenv("STANDIN_EXCLUSIVE", "1", 1);
     boot(&machine, "");
     ck_assert_uint_eq(jobs_done_on(&machine, "cuda:0"), 0);
-    ck_assert_str_eq(sort_on_auto(machine.client, COUNT).device, "cpu");
+    ck_assert_str_eq(sort_on_auto(machine.client, COUNT).device, "local");
     ck_assert_int_eq(daemon_worker(&machine.daemon), 0);
     ck_assert_msg(sorts_rightly(machine.client, 1000, 1), "%s", akd_last_error());
     shut_down(&machine);
