@@ -301,7 +301,8 @@ static bool await_outcome(akd_job *job, int64_t deadline_ns) {
         int64_t until = next_ask < deadline_ns ? next_ask : deadline_ns;
         if (job->request.state == REQUEST_LOST)
             session_await_change(session, until);
-        else if (job->local ? await_local(job, until) : session_await(session, &job->request, until))
+        else if (job->local ? await_local(job, until)
+                            : session_await(session, &job->request, until))
             continue;
         int64_t now = clock_ns();
         is_late = now >= deadline_ns;
