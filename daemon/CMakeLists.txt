@@ -22,6 +22,7 @@ add_library(akd_daemon STATIC
   server/reports.c
   server/requests.c
   server/rings.c
+  server/saving.c
   server/server.c
   server/tuning.c
   workers/batcher.c

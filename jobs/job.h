@@ -219,6 +219,20 @@ static inline void job_pack_strides(struct job *job) {
     job->inner_stride = 1;
 }
 
+/* The job that copies a GPU's copy of a whole buffer over the host's. It needs job_check. */
+static inline struct job job_to_fetch(struct extent whole) {
+    struct job job = {.operation = OPERATION_FETCH,
+                      .type = AKD_U8,
+                      .outer = 1,
+                      .length = (int64_t)whole.bytes,
+                      .inner = 1,
+                      .resident_slots = 1 << SLOT_INPUT,
+                      .written_slots = 1 << SLOT_INPUT};
+    job.data[SLOT_INPUT] = job.data[SLOT_RESULT] = whole.start;
+    job_pack_strides(&job);
+    return job;
+}
+
 static inline const int64_t *job_offsets(const struct job *job) {
     return job->data[SLOT_OFFSETS];
 }

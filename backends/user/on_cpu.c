@@ -11,6 +11,7 @@
 #include "user/cpu_compiler.h"
 #include "user/launches.h"
 #include "user/user.h"
+#include "user/windows.h"
 
 enum {
     COPY_STEP_BYTES = 1 << 20,
@@ -26,6 +27,7 @@ struct user_cpu {
     struct backend backend;
     struct cpu_compiler compiler;
     struct programs programs;
+    struct windows windows;
     struct team *teams[];
 };
 
@@ -35,6 +37,7 @@ struct user_plan {
     const struct job *job;
     struct user_launches launches;
     char *memories[MEMORY_COUNT];
+    const struct window *windows[SLOT_COUNT]; /* of the outputs */
     uint64_t fault;
     atomic_bool has_failed;
     struct failure failure;
@@ -102,6 +105,9 @@ static akd_status advance(struct plan *base, int64_t *steps, struct failure *fai
         }
         *steps = divide_up(plan->units, plan->step_units);
     }
+    for (enum slot slot = SLOT_FIRST_OUTPUT; *steps == 0 && slot < SLOT_COUNT; slot++)
+        if (plan->windows[slot])
+            window_flush(plan->windows[slot]);
     return AKD_OK;
 }
 
@@ -123,13 +129,29 @@ static void step(struct plan *base, int64_t index, int lane) {
         plan->failure = failure;
 }
 
+static akd_status place_arrays(struct user_plan *plan, struct failure *failure) {
+    const struct job *job = plan->job;
+    for (enum slot slot = 0; slot < SLOT_COUNT; slot++) {
+        if (slot >= SLOT_FIRST_OUTPUT && job->bytes[slot])
+            TRY(windows_open(&plan->cpu->windows, job, slot, &plan->windows[slot], failure));
+        plan->memories[slot] = plan->windows[slot] ? plan->windows[slot]->view : job->data[slot];
+    }
+    return AKD_OK;
+}
+
+/* No `detach` will end a window on the job's workspace. */
+static void finish(struct plan *base, struct profile *profile) {
+    (void)profile;
+    windows_forget(&((struct user_plan *)base)->cpu->windows, NULL);
+}
+
 static akd_status plan_job(struct backend *backend, const struct job *job,
                            struct workspace *workspace, struct plan **made,
                            struct failure *failure) {
     struct user_plan *plan = workspace_take(workspace, sizeof *plan, failure);
     if (!plan)
         return AKD_NO_MEMORY;
-    *plan = (struct user_plan){.plan = {advance, step, NULL},
+    *plan = (struct user_plan){.plan = {advance, step, finish},
                                .cpu = (struct user_cpu *)backend,
                                .job = job,
                                .fault = UINT64_MAX,
@@ -139,8 +161,7 @@ static akd_status plan_job(struct backend *backend, const struct job *job,
     TRY(user_launches_of(job, true, &plan->launches, failure));
     if (plan->launches.count > 0)
         TRY(find_kernel(plan->cpu, &plan->launches, 0, &plan->launch.kernel, failure));
-    for (enum slot slot = 0; slot < SLOT_COUNT; slot++)
-        plan->memories[slot] = job->data[slot];
+    TRY(place_arrays(plan, failure));
     plan->memories[MEMORY_FAULT] = (char *)&plan->fault;
     plan->memories[MEMORY_SCRATCH] =
         workspace_take(workspace, (size_t)plan->launches.scratch_bytes, failure);
@@ -148,10 +169,15 @@ static akd_status plan_job(struct backend *backend, const struct job *job,
     return plan->memories[MEMORY_SCRATCH] ? AKD_OK : AKD_NO_MEMORY;
 }
 
+static void detach(struct backend *backend, void *memory) {
+    windows_forget(&((struct user_cpu *)backend)->windows, memory);
+}
+
 static void close_cpu(struct backend *backend) {
     struct user_cpu *cpu = (struct user_cpu *)backend;
     for (int lane = 0; lane < backend->lanes; lane++)
         blocks_free(cpu->teams[lane]);
+    windows_close(&cpu->windows);
     programs_close(&cpu->programs);
     cache_close(cpu->programs.cache);
     free(cpu);
@@ -168,7 +194,9 @@ akd_status user_open_cpu(int lanes, const char *isa_name, struct backend **backe
         free(cpu);
         return status;
     }
-    cpu->backend = (struct backend){.lanes = lanes, .plan = plan_job, .close = close_cpu};
+    cpu->backend =
+        (struct backend){.lanes = lanes, .plan = plan_job, .detach = detach, .close = close_cpu};
+    pthread_mutex_init(&cpu->windows.lock, NULL);
     programs_init(&cpu->programs, &cpu->compiler.device, cache_open());
     user_programs_init(&cpu->programs);
     *backend = &cpu->backend;

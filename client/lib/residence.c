@@ -75,19 +75,8 @@ static akd_status fetch(akd_client *client, struct hold hold, struct failure *fa
     if (!residence_is_unfetched(residence))
         return AKD_OK;
     TRY(catch_up(client, hold, false, failure));
-    struct call call = {
-        .fields = &(struct job_fields){0},
-        .job = {
-            .operation = OPERATION_FETCH,
-            .type = AKD_U8,
-            .outer = 1,
-            .length = (int64_t)residence->whole.bytes,
-            .inner = 1,
-            .data = {[SLOT_INPUT] = residence->whole.start, [SLOT_RESULT] = residence->whole.start},
-            .resident_slots = 1 << SLOT_INPUT,
-            .written_slots = 1 << SLOT_INPUT}};
+    struct call call = {.fields = &(struct job_fields){0}, .job = job_to_fetch(residence->whole)};
     memcpy(call.device, residence->device, sizeof call.device);
-    job_pack_strides(&call.job);
     TRY(job_check(&call.job, failure));
     TRY(remote_run(client, &call, failure));
     session_lock(&client->session);

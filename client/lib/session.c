@@ -463,13 +463,19 @@ akd_status session_send(struct session *session, Akd__Request *message, int desc
     return AKD_OK;
 }
 
+void session_drop_now(struct session *session, uint64_t buffer) {
+    Akd__Request drop = drop_buffer_request(buffer);
+    struct failure failure;
+    if (send_by_socket(session, &drop, -1, &failure) != AKD_OK)
+        hang_up(session, &failure);
+}
+
 /* Nobody will know the id of a buffer that the daemon takes later, so a drop follows it. */
 static void abandon_question(struct session *session, const Akd__Request *message,
                              struct request *request) {
     session_abandon(session, request);
-    Akd__Request drop = drop_buffer_request(request->id);
     if (message->kind_case == AKD__REQUEST__KIND_ADD_BUFFER)
-        send_by_socket(session, &drop, -1, &(struct failure){0});
+        session_drop_now(session, request->id);
 }
 
 akd_status session_ask(struct session *session, bool for_work, Akd__Request *message,

@@ -100,6 +100,8 @@ bool session_await(struct session *session, struct request *request, int64_t dea
 /* All three, again if the request is lost. It gives up on a stalled daemon. */
 akd_status session_ask(struct session *session, bool for_work, Akd__Request *message,
                        int descriptor, struct request *request, struct failure *failure);
+/* Drops a buffer by the socket, and so in order with the buffers that are added. */
+void session_drop_now(struct session *session, uint64_t buffer);
 /* Releases the lock until anything may have changed, and for LOOK_PERIOD_NS at most. */
 void session_await_change(struct session *session, int64_t deadline_ns);
 /* Stops waiting for a stalled daemon's reply, and answers the request with AKD_NO_DAEMON. */

@@ -330,6 +330,19 @@ static void forget_closed_descriptors(struct shared_memory *memory) {
     trim(memory, memory->idle_limit);
 }
 
+/* Whether the daemon had any. */
+static bool withdraw_idle(struct shared_memory *memory) {
+    bool any = false;
+    FOR_EACH_BUFFER(buffer, memory) {
+        if (buffer->held || buffer->generation != memory->session->generation)
+            continue;
+        session_drop_now(memory->session, buffer->id);
+        buffer->generation = 0;
+        any = true;
+    }
+    return any;
+}
+
 static akd_status register_buffer(struct shared_memory *memory, struct shared_buffer *buffer,
                                   struct failure *failure) {
     struct session *session = memory->session;
@@ -339,7 +352,12 @@ static akd_status register_buffer(struct shared_memory *memory, struct shared_bu
     }
     Akd__Request message = add_buffer_request();
     struct registration added = {.request.read_reply = note_generation, .session = session};
-    TRY(session_ask(session, true, &message, buffer->descriptor.number, &added.request, failure));
+    akd_status status =
+        session_ask(session, true, &message, buffer->descriptor.number, &added.request, failure);
+    /* The client's own cache may be what fills its quota. */
+    if (status == AKD_LIMIT && withdraw_idle(memory))
+        return AKD_PENDING;
+    TRY(status);
     /* Another thread may have done the same meanwhile, or detached it. */
     if (buffer->generation < added.generation && !buffer->detached) {
         buffer->id = added.request.id;

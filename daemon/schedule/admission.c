@@ -90,8 +90,19 @@ static bool fits(struct budget budget, uint64_t beside) {
     return budget.wanted == 0 || (beside <= budget.limit && budget.wanted <= budget.limit - beside);
 }
 
+/* A task that needs memory has an operand, which leads to the store. */
+static void make_room(const struct task *task) {
+    int slot = 0;
+    while (slot < PLACE_COUNT && !task->buffers[slot])
+        slot++;
+    if (slot < PLACE_COUNT)
+        buffer_store_make_room(task->buffers[slot]->store, task->client->account->ledger,
+                               task->host_bytes);
+}
+
 /* AKD_PENDING if it fits within the first `count` budgets only once other tasks have ended. */
 static akd_status check_budgets(struct task *task, int count) {
+    make_room(task);
     struct budget budgets[BUDGET_COUNT];
     list_budgets(task, budgets);
     akd_status status = AKD_OK;

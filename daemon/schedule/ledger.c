@@ -35,6 +35,14 @@ uint64_t ledger_workspace_room(const struct ledger *ledger) {
     return (ledger->config ? ledger->config->memory : UINT64_MAX) - ledger->shared_memory;
 }
 
+uint64_t ledger_free_bytes(const struct ledger *ledger) {
+    return ledger_workspace_room(ledger) - ledger->workspace;
+}
+
+uint64_t account_free_shared(const struct account *account) {
+    return account->quota.shared_memory - account->used.shared_memory;
+}
+
 static akd_status add_one(const struct account *account, uint64_t *used, uint64_t quota,
                           const char *name, struct failure *failure) {
     if (*used >= quota)
@@ -55,13 +63,13 @@ akd_status account_add_job(struct account *account, struct failure *failure) {
 
 akd_status account_add_shared(struct account *account, uint64_t bytes, struct failure *failure) {
     struct ledger *ledger = account->ledger;
-    if (bytes > account->quota.shared_memory - account->used.shared_memory)
+    if (bytes > account_free_shared(account))
         return fail(failure, AKD_LIMIT,
                     "%" PRIu64 " bytes, with the %" PRIu64
                     " that user %u already shares, pass its shared_memory quota of %" PRIu64,
                     bytes, account->used.shared_memory, account->user,
                     account->quota.shared_memory);
-    uint64_t free_bytes = ledger_workspace_room(ledger) - ledger->workspace;
+    uint64_t free_bytes = ledger_free_bytes(ledger);
     if (bytes > free_bytes)
         return fail(failure, AKD_NO_MEMORY,
                     "%" PRIu64 " bytes cannot be shared, since only %" PRIu64

@@ -47,6 +47,10 @@ akd_status ledger_find_account(struct ledger *ledger, uint32_t user, struct acco
 
 /* What all workspaces together may take, beside the shared memory of the moment. */
 uint64_t ledger_workspace_room(const struct ledger *ledger);
+/* What neither has taken. */
+uint64_t ledger_free_bytes(const struct ledger *ledger);
+/* What the user's shared_memory quota has left. */
+uint64_t account_free_shared(const struct account *account);
 
 akd_status account_add_connection(struct account *account, struct failure *failure);
 akd_status account_add_job(struct account *account, struct failure *failure);

@@ -1,10 +1,21 @@
 #include "server/buffer_table.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 akd_status buffer_table_add(struct buffer_table *table, uint64_t id, struct buffer *buffer,
                             struct failure *failure) {
+    /* Idle buffers give way to others', but no connection may hoard them. */
+    uint64_t quota = buffer->account->quota.shared_memory;
+    if (table->bytes + buffer->bytes > quota) {
+        failure_set(failure, AKD_LIMIT,
+                    "%zu bytes, with the %" PRIu64 " that this connection already shares, pass its "
+                    "user's shared_memory quota of %" PRIu64,
+                    buffer->bytes, table->bytes, quota);
+        buffer_release(buffer);
+        return AKD_LIMIT;
+    }
     if (table->count == table->capacity) {
         size_t capacity = 2 * table->capacity + 8;
         struct buffer_entry *grown = reallocarray(table->entries, capacity, sizeof *grown);
@@ -17,6 +28,7 @@ akd_status buffer_table_add(struct buffer_table *table, uint64_t id, struct buff
     }
     table->entries[table->count++] = (struct buffer_entry){id, buffer};
     table->bytes += buffer->bytes;
+    buffer->tables++;
     return AKD_OK;
 }
 
@@ -42,6 +54,7 @@ void buffer_table_drop(struct buffer_table *table, uint64_t id) {
         return;
     struct buffer *buffer = entry->buffer;
     table->bytes -= buffer->bytes;
+    buffer->tables--;
     table->count--;
     memmove(entry, entry + 1, (size_t)(table->entries + table->count - entry) * sizeof *entry);
     buffer_release(buffer);

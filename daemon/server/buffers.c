@@ -53,6 +53,49 @@ void buffer_set_home(struct buffer *buffer, struct device *home) {
     count_at_home(buffer, 1);
 }
 
+static void discharge(struct buffer *buffer) {
+    LIST_REMOVE(buffer, charges);
+    buffer->is_charged = false;
+    account_remove_shared(buffer->account, buffer->bytes);
+}
+
+/* The next that is idle, from `buffer` on; or NULL. One with unfetched results is no cache. */
+static struct buffer *next_idle(struct buffer *buffer) {
+    while (buffer && (buffer->holders > buffer->tables || buffer->home))
+        buffer = LIST_NEXT(buffer, charges);
+    return buffer;
+}
+
+/* Until `account` has room for the bytes; or if that is NULL, until the ledger has. */
+static void discharge_idle(struct buffer_store *store, const struct ledger *ledger,
+                           const struct account *account, uint64_t bytes) {
+    struct buffer *buffer = LIST_FIRST(&store->charged);
+    while (bytes > (account ? account_free_shared(account) : ledger_free_bytes(ledger)) &&
+           (buffer = next_idle(buffer))) {
+        struct buffer *next = LIST_NEXT(buffer, charges);
+        if (!account || buffer->account == account)
+            discharge(buffer);
+        buffer = next;
+    }
+}
+
+void buffer_store_make_room(struct buffer_store *store, const struct ledger *ledger,
+                            uint64_t bytes) {
+    discharge_idle(store, ledger, NULL, bytes);
+}
+
+akd_status buffer_charge(struct buffer *buffer, struct failure *failure) {
+    struct account *account = buffer->account;
+    if (buffer->is_charged || !account)
+        return AKD_OK;
+    discharge_idle(buffer->store, account->ledger, account, buffer->bytes);
+    discharge_idle(buffer->store, account->ledger, NULL, buffer->bytes);
+    TRY(account_add_shared(account, buffer->bytes, failure));
+    buffer->is_charged = true;
+    LIST_INSERT_HEAD(&buffer->store->charged, buffer, charges);
+    return AKD_OK;
+}
+
 void buffer_hold(struct buffer *buffer) {
     buffer->holders++;
 }
@@ -67,8 +110,8 @@ void buffer_release(struct buffer *buffer) {
     if (buffer->is_read_only)
         LIST_REMOVE(buffer, siblings);
     buffer_set_home(buffer, NULL);
-    if (buffer->account)
-        account_remove_shared(buffer->account, buffer->bytes);
+    if (buffer->is_charged)
+        discharge(buffer);
     uv_queue_work(buffer->store->loop, &buffer->work, unmap, forget);
 }
 
@@ -137,13 +180,13 @@ static akd_status map(struct buffer *fresh, struct account *account, struct buff
     TRY(examine(fresh->descriptor, &status, &is_read_only, failure));
     struct buffer *twin = is_read_only ? find_read_only(store, account, &status) : NULL;
     if (twin) {
+        TRY(buffer_charge(twin, failure));
         buffer_hold(*mapped = twin);
         return AKD_OK;
     }
-    if (account)
-        TRY(account_add_shared(account, (uint64_t)status.st_size, failure));
     fresh->account = account;
     store->bytes += fresh->bytes = (size_t)status.st_size;
+    TRY(buffer_charge(fresh, failure));
     fresh->memory = pages_map(fresh->descriptor, fresh->bytes, !is_read_only);
     if (!fresh->memory)
         return fail_errno(failure, "cannot map a buffer of %zu bytes", fresh->bytes);

@@ -14,6 +14,7 @@ struct buffer_store {
     struct backend *backend; /* is told of each, so that it may pin it */
     uint64_t count, bytes;   /* until they are unmapped */
     LIST_HEAD(, buffer) read_only;
+    LIST_HEAD(, buffer) charged; /* to their accounts */
 };
 
 /* A GPU worker's hold on a buffer. */
@@ -32,6 +33,9 @@ struct buffer {
     char *memory;
     size_t bytes;
     int holders;
+    int tables; /* the holders that are connections' tables. With no other, it is idle */
+    bool is_charged;
+    LIST_ENTRY(buffer) charges;
     /* A write-sealed memfd is one buffer, however many of a user's clients send it. */
     bool is_read_only;
     ino_t inode;
@@ -47,6 +51,14 @@ akd_status buffer_open(struct buffer_store *store, struct account *account, int 
                        struct buffer **buffer, struct failure *failure);
 void buffer_hold(struct buffer *buffer);
 void buffer_release(struct buffer *buffer);
+
+/* An idle buffer may be only a client's cache, and its pages are that client's own. So it counts
+ * against the quotas only until another wants the room, and then again from its next job. */
+akd_status buffer_charge(struct buffer *buffer, struct failure *failure);
+/* Stops counting idle buffers, until akd's memory has so many bytes free or none is left. */
+void buffer_store_make_room(struct buffer_store *store, const struct ledger *ledger,
+                            uint64_t bytes);
+
 /* Counts its bytes against that device's memory, in place of its last home's. Takes NULL. */
 void buffer_set_home(struct buffer *buffer, struct device *home);
 

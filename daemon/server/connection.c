@@ -7,6 +7,7 @@
 #include "log.h"
 #include "server/jobs.h"
 #include "server/requests.h"
+#include "server/saving.h"
 #include "server/tuning.h"
 
 static struct connection *connection_of(struct link *link) {
@@ -25,6 +26,12 @@ bool connection_may_manage(const struct connection *connection, uint32_t user) {
 void connection_close_if_done(struct connection *connection) {
     if (connection->state == CONNECTION_OPEN || connection->state == CONNECTION_CLOSED ||
         connection->job_count > 0 || connection->self_test_request || connection->tuning)
+        return;
+    if (connection->server->stopping && !connection->has_begun_saving) {
+        connection->has_begun_saving = true;
+        saving_start(connection);
+    }
+    if (connection->saves > 0)
         return;
     connection->state = CONNECTION_CLOSED;
     ring_port_close(&connection->ring);

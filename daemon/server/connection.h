@@ -34,6 +34,8 @@ struct connection {
     struct buffer_table buffers;
     TAILQ_HEAD(job_list, job_request) jobs;
     size_t job_count;
+    bool has_begun_saving;
+    size_t saves;             /* see saving.h */
     struct failure last_word; /* sent before the close, unless it is AKD_OK */
 };
 

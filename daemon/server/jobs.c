@@ -77,6 +77,28 @@ static akd_status bind_operands(const struct connection *connection, struct task
     return job_check_operands(job, failure);
 }
 
+static void release_buffers(const struct task *task) {
+    for (int slot = 0; slot < PLACE_COUNT; slot++)
+        if (task->buffers[slot])
+            buffer_release(task->buffers[slot]);
+}
+
+/* All are held first, so that none gives way to another. */
+static akd_status take_quotas(const struct task *task, struct failure *failure) {
+    for (int slot = 0; slot < PLACE_COUNT; slot++)
+        if (task->buffers[slot])
+            buffer_hold(task->buffers[slot]);
+    akd_status status = AKD_OK;
+    for (int slot = 0; slot < PLACE_COUNT && status == AKD_OK; slot++)
+        if (task->buffers[slot])
+            status = buffer_charge(task->buffers[slot], failure);
+    if (status == AKD_OK)
+        status = account_add_job(task->client->account, failure);
+    if (status != AKD_OK)
+        release_buffers(task);
+    return status;
+}
+
 static akd_status read_task(struct connection *connection, const Akd__Job *message,
                             struct job_request *request, struct failure *failure) {
     struct task *task = &request->task;
@@ -101,7 +123,7 @@ static akd_status read_task(struct connection *connection, const Akd__Job *messa
                                      client->number, client->weight};
     if (job_work(&task->job) >= RING_LARGE_JOB_BYTES)
         task->clients_cpu = ring_writers_cpu(&connection->ring.ring);
-    return account_add_job(client->account, failure);
+    return take_quotas(task, failure);
 }
 
 static void describe(const struct job_request *request, bool ended, struct job_record *record) {
@@ -166,9 +188,7 @@ static void on_done(struct task *task) {
     send_outcome(request);
     keep_count(request);
 
-    for (int slot = 0; slot < PLACE_COUNT; slot++)
-        if (task->buffers[slot])
-            buffer_release(task->buffers[slot]);
+    release_buffers(task);
     TAILQ_REMOVE(&connection->jobs, request, siblings);
     connection->job_count--;
     if (request->timed)
@@ -207,9 +227,6 @@ akd_status jobs_start(struct connection *connection, uint64_t id, const Akd__Job
         return failure_status(failure);
     }
 
-    for (int slot = 0; slot < PLACE_COUNT; slot++)
-        if (request->task.buffers[slot])
-            buffer_hold(request->task.buffers[slot]);
     TAILQ_INSERT_TAIL(&connection->jobs, request, siblings);
     connection->job_count++;
     server->jobs_active++;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "container.h"
@@ -134,4 +135,11 @@ void child_kill(struct child *child) {
     /* One that leads a group takes its compiler with it. */
     uv_kill(-child->process.pid, SIGKILL);
     uv_process_kill(&child->process, SIGKILL);
+}
+
+bool child_continue(struct child *child) {
+    siginfo_t stop = {0};
+    return child->running &&
+           waitid(P_PID, (id_t)child->process.pid, &stop, WSTOPPED | WNOHANG | WNOWAIT) == 0 &&
+           stop.si_pid != 0 && uv_process_kill(&child->process, SIGCONT) == 0;
 }

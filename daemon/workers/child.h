@@ -26,5 +26,7 @@ akd_status child_start(uv_loop_t *loop, int lifeline, const char *flag, const ch
 /* Gives the request its id, and returns that. */
 uint64_t child_send(struct child *child, Akd__Request request, int descriptor);
 void child_kill(struct child *child);
+/* Continues it if a signal has stopped it, and says whether one had. */
+bool child_continue(struct child *child);
 
 #endif

@@ -29,6 +29,11 @@ enum {
     GRACE_MS = 100
 };
 
+/* A worker that a signal has stopped holds up an impatient task for about this long. */
+enum {
+    STOP_CHECK_MS = 500
+};
+
 enum trust {
     TRUST_UNASKED,
     TRUST_WANTED,
@@ -56,7 +61,7 @@ struct gpu_process {
     struct failure last_word; /* why the worker ended, if it said */
     uv_timer_t pause;
     uint64_t pause_ms;
-    uv_timer_t watchdog;
+    uv_timer_t watchdog, stop_check;
     uint64_t hang_ms, steps;
     int quiet_ticks;
     enum trust trust;
@@ -121,6 +126,26 @@ static void watch(struct gpu_process *process) {
     uint64_t tick_ms = process->hang_ms / WATCHDOG_TICKS;
     process->quiet_ticks = 0;
     uv_timer_start(&process->watchdog, on_watchdog, tick_ms, tick_ms);
+}
+
+/* A caller that named the device may be content to wait. But one on `auto` has to name it too, if
+ * an array is resident there. */
+static bool has_impatient_task(const struct task_list *list) {
+    const struct task *task = TAILQ_FIRST(list);
+    while (task && !task->stop && !task_is_auto(task) && !task->job.resident_slots)
+        task = TAILQ_NEXT(task, waiting);
+    return task != NULL;
+}
+
+/* No task can leave a stopped worker, which might write to its outputs later. To kill the worker
+ * would lose what only the device has, so it is continued. */
+static void on_stop_check(uv_timer_t *timer) {
+    struct gpu_process *process = timer->data;
+    if (!process->worker || TAILQ_EMPTY(&process->sent))
+        uv_timer_stop(timer);
+    else if ((has_impatient_task(&process->sent) || has_impatient_task(&process->waiting)) &&
+             child_continue(process->worker))
+        log_line("%s: its worker was stopped with a job, and is continued", process->device.id);
 }
 
 /* A commit is akd's own code, and is left to finish, or the task's input would be lost. */
@@ -213,9 +238,14 @@ static void on_closed(uv_handle_t *timer) {
     free(timer->data);
 }
 
-static void on_watchdog_closed(uv_handle_t *timer) {
+static void on_stop_check_closed(uv_handle_t *timer) {
     struct gpu_process *process = timer->data;
     uv_close((uv_handle_t *)&process->pause, on_closed);
+}
+
+static void on_watchdog_closed(uv_handle_t *timer) {
+    struct gpu_process *process = timer->data;
+    uv_close((uv_handle_t *)&process->stop_check, on_stop_check_closed);
 }
 
 static void on_ended(const char *how, void *context) {
@@ -301,6 +331,8 @@ static akd_status send_task(struct gpu_process *process, struct task *task) {
 
     errand_of(task)->request = child_send(process->worker, job_request(&message.job), -1);
     errand_of(task)->sent_ns = clock_ns();
+    if (!uv_is_active((uv_handle_t *)&process->stop_check))
+        uv_timer_start(&process->stop_check, on_stop_check, STOP_CHECK_MS, STOP_CHECK_MS);
     return AKD_OK;
 }
 
@@ -390,7 +422,8 @@ struct device *gpu_process_open(const struct worker_options *options, const char
     TAILQ_INIT(&process->sent);
     uv_timer_init(options->loop, &process->pause);
     uv_timer_init(options->loop, &process->watchdog);
-    process->pause.data = process->watchdog.data = process;
+    uv_timer_init(options->loop, &process->stop_check);
+    process->pause.data = process->watchdog.data = process->stop_check.data = process;
     return &process->device;
 }
 

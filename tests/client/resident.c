@@ -73,6 +73,37 @@ TEST(a_dead_worker_loses_only_what_the_host_has_no_copy_of) {
     daemon_finish(&daemon);
 }
 
+/* The results have been waited for, or their job is only waited for after the restart. */
+TEST_EACH(a_clean_stop_keeps_unfetched_results, 4) {
+    struct test_daemon daemon = daemon_start();
+    akd_client *client = daemon_client(&daemon, "auto"), *stopper = daemon_client(&daemon, NULL);
+    uint32_t *read = resident_keys(client, COUNT), *used = resident_keys(client, COUNT), first;
+    assert_ok(sort_in_place(client, read, NULL));
+    akd_sort_args args = sort_args(used, COUNT, used);
+    akd_job *job;
+    uint64_t done = daemon_info(stopper).jobs_done;
+    assert_ok(akd_submit_sort(client, &args, &job));
+    wait_until(daemon_info(stopper).jobs_done > done);
+    if (_i & 1)
+        assert_ok(akd_wait(job, AKD_FOREVER));
+    if (_i & 2)
+        assert_ok(akd_daemon_stop(stopper));
+    else
+        kill(daemon.pid, SIGTERM);
+    ck_assert_int_eq(exit_status_of(daemon.pid), 0);
+
+    assert_ok(akd_fetch(client, read));
+    ck_assert(is_counting(read, COUNT));
+    daemon_restart(&daemon);
+    if (!(_i & 1))
+        assert_ok(akd_wait(job, AKD_FOREVER));
+    assert_ok(first_of(client, used + 9, "sim", &first));
+    ck_assert_uint_eq(first, 9);
+    akd_close(stopper);
+    akd_close(client);
+    daemon_finish(&daemon);
+}
+
 TEST_EACH(an_array_that_was_lost_is_good_again_once_it_is_overwritten_whole, 3) {
     struct test_daemon daemon = daemon_start();
     akd_client *client = daemon_client(&daemon, "auto");

@@ -73,6 +73,41 @@ TEST_EACH(a_job_that_can_never_fit_is_refused_and_auto_does_without, COUNT_OF(to
     daemon_finish(&daemon);
 }
 
+/* A sort of 8 MiB shares twice that, and is expected to take 24 MiB of workspace. */
+static const char *const room_for_one[] = {"[users]\nshared_memory = 20M", "memory = 44M"};
+
+TEST_EACH(what_an_idle_client_has_cached_leaves_room_for_another, COUNT_OF(room_for_one)) {
+    struct test_daemon daemon = daemon_start_with(room_for_one[_i]);
+    akd_client *clients[] = {daemon_client(&daemon, "cpu"), daemon_client(&daemon, "cpu"),
+                             daemon_client(&daemon, "cpu")};
+    for (size_t turn = 0; turn < 2 * COUNT_OF(clients); turn++)
+        ck_assert_msg(sorts_rightly(clients[turn % COUNT_OF(clients)], 2 * MIB, turn), "%s",
+                      akd_last_error());
+    /* Nor does a client's cache stand in its own way. */
+    ck_assert_msg(sorts_rightly(clients[0], MIB, 1), "%s", akd_last_error());
+    for (size_t at = 0; at < COUNT_OF(clients); at++)
+        akd_close(clients[at]);
+    daemon_finish(&daemon);
+}
+
+TEST(what_a_running_job_shares_still_counts) {
+    struct test_daemon daemon = daemon_start_with("[users]\nshared_memory = 20M");
+    akd_client *busy = daemon_client(&daemon, "cpu"), *other = daemon_client(&daemon, "cpu");
+    ck_assert(sorts_rightly(other, 2 * MIB, 1));
+    akd_reduce_args args = endless_args();
+    args.input.data = shared_keys(busy, 3 * MIB);
+    akd_job *job;
+    assert_ok(akd_submit_reduce(busy, &args, &job));
+    await_jobs(busy, 2);
+    ck_assert(!sorts_rightly(other, 2 * MIB, 1));
+    assert_contains(akd_last_error(), "shared_memory quota");
+    ck_assert_int_eq(akd_cancel(job), AKD_CANCELLED);
+    ck_assert(sorts_rightly(other, 2 * MIB, 1));
+    akd_close(busy);
+    akd_close(other);
+    daemon_finish(&daemon);
+}
+
 static void count_waiting(const akd_job_info *job, void *count) {
     *(int *)count += job->waits_for_room;
 }

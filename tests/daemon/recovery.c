@@ -69,6 +69,56 @@ TEST(a_hung_worker_is_replaced_and_its_job_runs_again) {
     daemon_finish(&daemon);
 }
 
+static bool at_once(void *context) {
+    (void)context;
+    return true;
+}
+
+/* The watchdog would take ten minutes. */
+TEST_EACH(a_stopped_worker_holds_up_no_timeout_interrupt_or_auto_and_loses_nothing, 3) {
+    struct test_daemon daemon = daemon_start();
+    akd_client *client = daemon_client(&daemon, "auto");
+    uint32_t *resident = resident_keys(client, COUNT), *sorted = shared_keys(client, COUNT);
+    akd_sort_args args = sort_args(resident, COUNT, resident);
+    assert_ok(akd_sort(client, &args));
+    freeze(daemon_worker(&daemon));
+    akd_reduce_args endless = endless_args();
+    endless.device = "sim";
+    endless.timeout = _i == 0 ? 0.1 : 0;
+    endless.interrupt = _i == 1 ? at_once : NULL;
+    if (_i < 2)
+        ck_assert_int_eq(akd_reduce(client, &endless), _i ? AKD_CANCELLED : AKD_TIMED_OUT);
+    args.output = sorted;
+    assert_ok(akd_sort(client, &args));
+    assert_ok(akd_fetch(client, resident));
+    ck_assert(is_counting(sorted, COUNT) && is_counting(resident, COUNT));
+    akd_close(client);
+    daemon_finish(&daemon);
+}
+
+/* akd is killed at the first sign of a result, be that in the array or in its own count. */
+TEST(an_in_place_job_leaves_its_input_or_its_result_whenever_akd_dies) {
+    enum {
+        LARGE = 1 << 23
+    };
+    struct test_daemon daemon = daemon_start();
+    akd_client *client = daemon_client(&daemon, "cpu"), *observer = daemon_client(&daemon, NULL);
+    uint32_t *keys = shared_keys(client, LARGE), *original = shared_keys(client, LARGE);
+    akd_sort_args args = sort_args(keys, LARGE, keys);
+    akd_job *job;
+    assert_ok(akd_submit_sort(client, &args, &job));
+    while (*(volatile uint32_t *)keys == *original && daemon_info(observer).jobs_done == 0)
+        continue;
+    daemon_kill(&daemon);
+    akd_status status = akd_wait(job, AKD_FOREVER);
+    ck_assert(status == AKD_OK
+                  ? is_counting(keys, LARGE)
+                  : status == AKD_NO_DAEMON && !memcmp(keys, original, sizeof(uint32_t[LARGE])));
+    akd_close(observer);
+    akd_close(client);
+    daemon_finish(&daemon);
+}
+
 TEST(workers_die_with_akd_and_jobs_go_to_its_successor) {
     struct test_daemon daemon = daemon_start();
     akd_client *client = daemon_client(&daemon, "sim");
@@ -94,7 +144,7 @@ TEST(a_job_fails_when_no_daemon_comes_back) {
     daemon_finish(&daemon);
 }
 
-TEST(the_commit_word_decides_a_crashed_jobs_fate) {
+TEST(the_commit_word_of_a_client_that_sends_one_decides_a_crashed_jobs_fate) {
     uint32_t keys[4], other[4], word;
     struct job job = {.type = AKD_U32,
                       .outer = 1,

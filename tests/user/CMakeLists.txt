@@ -1,4 +1,4 @@
-akd_check_test(user SOURCES calls.c rig.c trust.c workers.c LIBRARIES akd_raw_client)
+akd_check_test(user SOURCES calls.c overruns.c rig.c trust.c workers.c LIBRARIES akd_raw_client)
 
 if(TARGET akd_python AND NOT AKD_SANITIZE)
   akd_python_test(user-python ${CMAKE_CURRENT_SOURCE_DIR})
