@@ -1,18 +1,28 @@
 # Run by `cmake --install`: copies the libraries that `programs` need into `lib_dir`, each under the
-# one name that the loader asks for, since a wheel cannot hold a symbolic link.
+# one name that the loader asks for, since a wheel cannot hold a symbolic link. Other projects' get
+# private names, there and in the programs in `bin_dir`.
+
+cmake_policy(VERSION 3.22)
+include(${CMAKE_CURRENT_LIST_DIR}/private_libraries.cmake)
 
 file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${programs} RESOLVED_DEPENDENCIES_VAR libraries
      PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+)\\.so")
+cmake_path(ABSOLUTE_PATH bin_dir BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX})
 cmake_path(ABSOLUTE_PATH lib_dir BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX})
+list(TRANSFORM programs REPLACE ".*/" ${bin_dir}/ OUTPUT_VARIABLE installed)
+set(renamings)
 foreach(library IN LISTS libraries)
-  cmake_path(GET library FILENAME name)
+  cmake_path(GET library FILENAME soname)
+  set(name ${soname})
+  if(NOT soname MATCHES "^(lib)?akd")
+    akd_private_name(${soname} name)
+    list(APPEND renamings ${soname} ${name})
+  endif()
   file(REAL_PATH ${library} real)
   file(INSTALL ${real} DESTINATION ${lib_dir} RENAME ${name})
-
-  # Debian keeps each library's licence in one known place.
-  execute_process(COMMAND dpkg-query --search */${name} OUTPUT_VARIABLE owner ERROR_QUIET)
-  string(REGEX MATCH "^[^:]+" package "${owner}")
-  if(package AND EXISTS /usr/share/doc/${package}/copyright)
-    file(INSTALL /usr/share/doc/${package}/copyright DESTINATION ${lib_dir}/licenses RENAME ${package})
-  endif()
+  list(APPEND installed ${lib_dir}/${name})
+  akd_install_licence(${name} ${lib_dir}/licenses)
+endforeach()
+foreach(file IN LISTS installed)
+  akd_rename_in($ENV{DESTDIR}${file} ${renamings})
 endforeach()

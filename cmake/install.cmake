@@ -13,6 +13,11 @@ endif()
 
 install(TARGETS ${programs})
 install(TARGETS akd EXPORT akd INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(FILES $<TARGET_FILE:akd_sleef> TYPE LIB)
+install(CODE "include(\"${CMAKE_CURRENT_LIST_DIR}/private_libraries.cmake\")
+              set(folder \"${CMAKE_INSTALL_DOCDIR}/licenses\")
+              cmake_path(ABSOLUTE_PATH folder BASE_DIRECTORY \${CMAKE_INSTALL_PREFIX})
+              akd_install_licence($<TARGET_FILE_NAME:akd_sleef> \${folder})")
 # The kernel dialect, for editors and for reading. akd compiles from a copy of its own.
 set(dialect ${CMAKE_INSTALL_INCLUDEDIR}/akd)
 install(DIRECTORY kernels/common DESTINATION ${dialect})

@@ -1,9 +1,10 @@
-pkg_check_modules(SLEEF REQUIRED sleef)
-target_link_libraries(akd_simd PUBLIC ${SLEEF_LINK_LIBRARIES} m)
+akd_add_private_sleef()
+target_link_libraries(akd_simd PUBLIC akd_sleef m)
 
 # Nothing reads errno or the exception flags, and minding them would keep the loops scalar.
 akd_simd_kernel(map 64 SOURCES map.c DEFINES KEY_BITS=64
-                OPTIONS ${SLEEF_CFLAGS} -fno-math-errno -fno-trapping-math)
+                OPTIONS -isystem$<TARGET_PROPERTY:akd_sleef,INTERFACE_INCLUDE_DIRECTORIES>
+                        -fno-math-errno -fno-trapping-math)
 foreach(bits 8 16 32)
   akd_simd_kernel(map ${bits} SOURCES short_lanes.c DEFINES KEY_BITS=${bits})
 endforeach()

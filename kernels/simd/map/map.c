@@ -2,7 +2,8 @@
  * within one unit in the last place. */
 #include "simd/map/map.h"
 
-#include <sleef.h>
+#include <math.h>
+#include <private_sleef.h>
 
 #include "common/arithmetic.h"
 #include "simd/map/ends.h"
@@ -26,27 +27,50 @@
             step_##name##_##lane(__VA_ARGS__);                                        \
     }
 
+/* See cmake/private_libraries.cmake. */
+#define SLEEF(name) SlefE_##name
 #if VEC_BYTES == 64
-#define SLEEF_f32(name) Sleef_##name##f16_u10avx512f
-#define SLEEF_f64(name) Sleef_##name##d8_u10avx512f
+#define SLEEF_f32(name) SLEEF(name##f16_u10avx512f)
+#define SLEEF_f64(name) SLEEF(name##d8_u10avx512f)
 #elif VEC_BYTES == 32
-#define SLEEF_f32(name) Sleef_##name##f8_u10avx2
-#define SLEEF_f64(name) Sleef_##name##d4_u10avx2
+#define SLEEF_f32(name) SLEEF(name##f8_u10avx2)
+#define SLEEF_f64(name) SLEEF(name##d4_u10avx2)
 #else
-#define SLEEF_f32(name) Sleef_##name##f4_u10
-#define SLEEF_f64(name) Sleef_##name##d2_u10
+#define SLEEF_f32(name) SLEEF(name##f4_u10)
+#define SLEEF_f64(name) SLEEF(name##d2_u10)
 #endif
 #define VECTOR(operand) (lanes) vec_load((const char *)operands[operand] + at)
 #define VECTORS_1 VECTOR(0)
 #define VECTORS_2 VECTOR(0), VECTOR(1)
 
-#define LIBRARY_LOOP(name, lane, ...)                                                 \
-    static void name##_##lane(const struct step *step, const void *const operands[3], \
-                              void *result, int count) {                              \
-        typedef lane lanes __attribute__((vector_size(VEC_BYTES)));                   \
-        (void)step;                                                                   \
-        for (size_t at = 0; at < (size_t)count * sizeof(lane); at += VEC_BYTES)       \
-            vec_store((char *)result + at, (vec)SLEEF_##lane(name)(__VA_ARGS__));     \
+/* SLEEF overflows early: cosh(89.0f) and log1p(3e38f) are finite, and it gives infinity. So libm is
+ * asked again about an infinity from an ordinary number. Its double function is quick to confirm a
+ * true overflow, and its long double one gives the last bit. */
+#define MEND_OVERFLOWS(name, lane, arity)                                                     \
+    static __attribute__((noinline)) void mend_##name##_##lane(const void *const operands[3], \
+                                                               lane *result, int count) {     \
+        const lane *a = operands[0], *b = operands[1];                                        \
+        (void)b;                                                                              \
+        for (int at = 0; at < count; at++)                                                    \
+            if (isinf(result[at]) && isfinite(a[at]) && a[at] != 0 &&                         \
+                !isinf((lane)name(ARGUMENTS_##arity)))                                        \
+                result[at] = (lane)name##l(ARGUMENTS_##arity);                                \
+    }
+
+#define LIBRARY_LOOP(name, lane, arity)                                                      \
+    MEND_OVERFLOWS(name, lane, arity)                                                        \
+    static void name##_##lane(const struct step *step, const void *const operands[3],        \
+                              void *result, int count) {                                     \
+        typedef lane lanes __attribute__((vector_size(VEC_BYTES)));                          \
+        (void)step;                                                                          \
+        vec infinite = {0};                                                                  \
+        for (size_t at = 0; at < (size_t)count * sizeof(lane); at += VEC_BYTES) {            \
+            lanes values = SLEEF_##lane(name)(VECTORS_##arity);                              \
+            infinite |= (vec)((lanes)((vec)values & ~(vec)(-(lanes){0})) == (lane)INFINITY); \
+            vec_store((char *)result + at, (vec)values);                                     \
+        }                                                                                    \
+        if (vec_any(infinite))                                                               \
+            mend_##name##_##lane(operands, result, count);                                   \
     }
 
 #define INTEGER_LOOPS(name, operands) \
@@ -55,7 +79,7 @@
     LOOP(name, f32, f32, ARGUMENTS_##operands) LOOP(name, f64, f64, ARGUMENTS_##operands)
 #define ALL_LOOPS(name, operands) INTEGER_LOOPS(name, operands) FLOAT_LOOPS(name, operands)
 #define LIBRARY_LOOPS(name, operands) \
-    LIBRARY_LOOP(name, f32, VECTORS_##operands) LIBRARY_LOOP(name, f64, VECTORS_##operands)
+    LIBRARY_LOOP(name, f32, operands) LIBRARY_LOOP(name, f64, operands)
 #define SELECT_LOOP(lane) LOOP(select, lane, i64, a[at], b[at], c[at])
 #define OTHER_LOOPS(lane) SELECT_LOOP(lane) LOOP(narrow, lane, lane, a[at], format)
 

@@ -1,0 +1,1 @@
+akd_check_test(maths SOURCES edges.c LIBRARIES akd_test_support m)
