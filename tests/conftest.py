@@ -58,7 +58,7 @@ def running_daemon(bin_dir, *flags, environment=None):
 @pytest.fixture(scope="session")
 def start_daemon(bin_dir):
     """`with start_daemon("--threads", "3") as daemon:` gives a test an akd of its own."""
-    return lambda *flags, **options: running_daemon(bin_dir, *flags, **options)
+    return lambda *flags, folder=bin_dir, **options: running_daemon(folder, *flags, **options)
 
 
 @pytest.fixture(scope="session")

@@ -113,20 +113,62 @@ def test_the_daemon_is_asked_only_where_it_repays_the_copies():
     assert [job.device for job in jobs] == ["cpu", "local", "local", "local"]
 
 
-def test_an_installed_package_can_use_the_openblas_of_numpy(build_dir, tmp_path):
+def run_python(script, **variables):
+    command = [sys.executable, "-c", f"import akd\n{script}"]
+    return subprocess.check_output(command, env={**os.environ, **variables}, text=True)
+
+
+@pytest.fixture
+def no_system_openblas(tmp_path):
+    """Gives the folder of NumPy's own copy, and variables that hide the system's."""
     bundled = Path(np.__file__).parent.with_name("numpy.libs")
     if not bundled.exists():
         pytest.skip("this NumPy did not come from pip")
-    folder = tmp_path / "site-packages/akd/lib"
-    folder.mkdir(parents=True)
-    shutil.copy(build_dir / "lib/libakd.so.0", folder)
-    (tmp_path / "site-packages/numpy.libs").symlink_to(bundled)
-    # This hides the system's.
-    (folder / "libopenblas.so.0").touch()
-    script = "import akd; print(akd.matmul([[1.0, 2], [3, 4]], [[1.0, 0], [10, 1]]).tolist())"
-    environment = {**os.environ, "LD_LIBRARY_PATH": str(folder)}
-    printed = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
-    assert printed == "[[21.0, 2.0], [43.0, 4.0]]\n"
+    (tmp_path / "libopenblas.so.0").touch()
+    return bundled, {"LD_LIBRARY_PATH": str(tmp_path)}
+
+
+def test_python_can_use_the_openblas_that_numpy_has_loaded(no_system_openblas):
+    script = "print(akd.matmul([[1.0, 2], [3, 4]], [[1.0, 0], [10, 1]], device='local').tolist())"
+    assert run_python(script, **no_system_openblas[1]) == "[[21.0, 2.0], [43.0, 4.0]]\n"
+
+
+@pytest.mark.parametrize("installer", ["pip", "conda"])
+@pytest.mark.parametrize("root", [".", "lib/python3.11/site-packages/akd"])
+def test_a_wheels_programs_find_the_environments_openblas(
+    build_dir, start_daemon, no_system_openblas, tmp_path, root, installer
+):
+    bundled, variables = no_system_openblas
+    prefix = tmp_path / "env [a,b]"
+    packages, programs = prefix / "lib/python3.11/site-packages", prefix / root / "bin"
+    libraries = prefix / root / "lib/akd"
+    for folder in (packages, programs, libraries):
+        folder.mkdir(parents=True, exist_ok=True)
+    shutil.copy(build_dir / "bin/akd", programs)
+    for library in (build_dir / "lib/libakd.so.0", *build_dir.glob("lib/akdsleef.*")):
+        shutil.copy(library, libraries)
+    if installer == "pip":
+        (packages / "numpy.libs").symlink_to(bundled)
+    else:
+        for library in bundled.iterdir():
+            name = "libopenblas.so.0" if "openblas" in library.name else library.name
+            (prefix / "lib" / name).symlink_to(library)
+    (tmp_path / "a.txt").write_text("1 2\n3 4\n")
+    variables["LD_LIBRARY_PATH"] += f":{libraries}"
+    with start_daemon(environment=variables, folder=programs) as daemon:
+        for device in ("local", "cpu"):
+            command = [build_dir / "bin/akctl", "matmul", "a.txt", "a.txt", "--device", device]
+            environment = {**daemon.environment, **variables}
+            printed = subprocess.check_output(command, env=environment, cwd=tmp_path, text=True)
+            assert printed.split() == ["7", "10", "15", "22"]
+
+
+def test_a_build_for_openmp_brings_no_runtime_into_the_process(tmp_path):
+    library, source = tmp_path / "openblas.so", Path(__file__).with_name("openmp_blas.c")
+    subprocess.run(["gcc", "-shared", "-fPIC", "-fopenmp", source, "-o", library], check=True)
+    script = """print(akd.matmul([[1.0, 2], [3, 4]], [[1.0, 0], [10, 1]], device='local').tolist())
+print('libgomp' in open('/proc/self/maps').read())"""
+    assert run_python(script, AKD_OPENBLAS=library) == "[[21.0, 2.0], [43.0, 4.0]]\nFalse\n"
 
 
 @pytest.mark.parametrize(

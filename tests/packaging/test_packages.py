@@ -143,8 +143,27 @@ def test_the_wheel_sorts_on_cpu_with_no_daemon_started_by_hand(environment, new_
 
 def test_the_wheel_needs_no_library_but_the_systems_own(environment):
     for program in environment.glob("**/bin/ak*"):
-        outside = re.findall(rf"(lib[\w+-]+)\S* => (?!{environment})", run("ldd", program))
+        outside = re.findall(rf"([\w+-]+)\S* => (?!{environment})", run("ldd", program))
         assert set(outside) <= {"libc", "libm", "libdl", "libpthread", "libgcc_s", "libstdc++"}
+
+
+def test_the_wheels_libraries_can_stand_in_for_nobodys(environment):
+    libraries = list(environment.glob("**/lib/akd/*.so.*"))
+    assert len(libraries) > 4
+    for library in libraries:
+        assert re.search(r"soname: \[(lib)?akd", run("readelf", "--dynamic", library))
+    assert any(environment.glob("lib/akd/licenses/libsleef*")) or not shutil.which("dpkg-query")
+
+
+def test_a_program_gets_its_own_sleef_though_it_loads_libakd_first(prefix):
+    script = f"""if True:
+        import ctypes
+        ctypes.CDLL("{next(prefix.glob("lib*/libakd.so.0"))}", ctypes.RTLD_GLOBAL)
+        print(hasattr(ctypes.CDLL(None), "Sleef_sin_u10"))
+        print("libsleef" in open("/proc/self/maps").read())
+        ctypes.CDLL("libsleef.so.3")
+        print("libsleef" in open("/proc/self/maps").read())"""
+    assert run(sys.executable, "-c", script).split() == ["False", "False", "True"]
 
 
 @pytest.mark.parametrize("name", [name for name in PRINTS if name.endswith(".py")])

@@ -1,20 +1,21 @@
 /* OpenBLAS starts its threads as it loads, unless its environment says otherwise, and the program
  * may be using a copy of its own with threads. So akd's copy goes into a new namespace of the
- * loader's, with a second libc whose environment akd can set without touching the program's. */
+ * loader's, with a second libc whose environment akd can set without touching the program's, and an
+ * OpenMP of one thread in place of a second real runtime. */
 #include "cpu/matmul/blas.h"
 
-#include <dirent.h>
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
-#include <limits.h>
-#include <link.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-#define USUAL_NAME "libopenblas.so.0"
+#include "cpu/matmul/blas_search.h"
+#include "pages.h"
 
 /* From cblas.h. */
 enum {
@@ -38,11 +39,11 @@ enum {
 
 static struct {
     atomic_bool is_open;
-    /* Held for writing to load and to fork, and to call a build that has no locks of its own. */
+    /* Held for writing to load and to fork, and for reading during a call. */
     pthread_rwlock_t lock;
     char ***environment;
     Lmid_t space;
-    bool is_serial;
+    sem_t calls; /* how many more may be under way */
     BLAS_CALLS(float) f32;
     BLAS_CALLS(double) f64;
 } blas = {.lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP};
@@ -77,8 +78,33 @@ static char **environment_for(enum isa isa) {
     return variables;
 }
 
+/* The bytes of serial_openmp/, as a shared library. */
+extern const char serial_openmp[], serial_openmp_end[];
+__asm__(".pushsection .rodata\n"
+        "serial_openmp: .incbin \"" SERIAL_OPENMP "\"\n"
+        "serial_openmp_end:\n"
+        ".popsection");
+
+/* In a new namespace. NULL where the system runs no code from a memfd. */
+static void *load_serial_openmp(void) {
+    size_t bytes = (size_t)(serial_openmp_end - serial_openmp);
+    int file = pages_open_memfd(bytes);
+    if (file < 0)
+        return NULL;
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", file);
+    void *library = pwrite(file, serial_openmp, bytes, 0) == (ssize_t)bytes
+                        ? dlmopen(LM_ID_NEWLM, path, RTLD_NOW)
+                        : NULL;
+    close(file);
+    return library;
+}
+
 static bool make_space(void) {
-    void *libc = dlmopen(LM_ID_NEWLM, LIBC_SO, RTLD_NOW);
+    void *openmp = load_serial_openmp();
+    if (!openmp || dlinfo(openmp, RTLD_DI_LMID, &blas.space) != 0)
+        blas.space = LM_ID_NEWLM;
+    void *libc = dlmopen(blas.space, LIBC_SO, RTLD_NOW);
     if (libc && dlinfo(libc, RTLD_DI_LMID, &blas.space) == 0)
         blas.environment = dlsym(libc, "environ");
     return blas.environment != NULL;
@@ -96,6 +122,16 @@ static void *find(void *library, const char *name) {
     return function;
 }
 
+/* Each call that is under way takes one of OpenBLAS's buffers. It has two for each thread that it
+ * was built for, and at least 50. Past those it warns, or ends the program. */
+static unsigned count_buffers(void *library) {
+    const char *(*configuration)(void) = find(library, "openblas_get_config");
+    const char *setting = configuration ? strstr(configuration(), "MAX_THREADS=") : NULL;
+    long threads = setting ? strtol(strchr(setting, '=') + 1, NULL, 10) : 0;
+    /* It may keep one for itself. */
+    return (unsigned)(threads > 25 ? 2 * threads : 50) - 1;
+}
+
 /* NULL, or what went wrong. */
 static const char *load(const char *name) {
     void *library = dlmopen(blas.space, name, RTLD_NOW);
@@ -110,34 +146,13 @@ static const char *load(const char *name) {
         dlclose(library);
         return "that library is something else";
     }
-    blas.is_serial = threading() == 0;
+    /* A serial build has no locks of its own. */
+    sem_init(&blas.calls, 0, threading() == 0 ? 1 : count_buffers(library));
     return NULL;
 }
 
-/* Where akd is one of Python's packages: the copy that came with NumPy, from pip or from conda. */
-static bool load_from_packages(void) {
-    char packages[PATH_MAX], path[2 * PATH_MAX];
-    struct link_map *self;
-    if (!dladdr1(&blas, &(Dl_info){0}, (void **)&self, RTLD_DL_LINKMAP) ||
-        !realpath(*self->l_name ? self->l_name : "/proc/self/exe", packages))
-        return false;
-    char *end = strstr(packages, "-packages/akd/");
-    if (!end)
-        return false;
-    end[strlen("-packages")] = '\0';
-    snprintf(path, sizeof path, "%s/numpy.libs", packages);
-    DIR *folder = opendir(path);
-    if (!folder) {
-        snprintf(path, sizeof path, "%s/../../" USUAL_NAME, packages);
-        return !load(path);
-    }
-    bool loaded = false;
-    for (const struct dirent *entry; !loaded && (entry = readdir(folder));) {
-        snprintf(path, sizeof path, "%s/numpy.libs/%s", packages, entry->d_name);
-        loaded = strstr(entry->d_name, "openblas") && !load(path);
-    }
-    closedir(folder);
-    return loaded;
+static bool try_to_load(const char *path) {
+    return !load(path);
 }
 
 static akd_status open_locked(enum isa isa, struct failure *failure) {
@@ -146,13 +161,13 @@ static akd_status open_locked(enum isa isa, struct failure *failure) {
     *blas.environment = environment_for(isa);
     const char *named = secure_getenv("AKD_OPENBLAS");
     bool is_named = named && *named;
-    const char *name = is_named ? named : USUAL_NAME, *problem = load(name);
+    const char *name = is_named ? named : BLAS_SONAME, *problem = load(name);
     if (problem)
         failure_set(failure, AKD_NO_DEVICE,
                     "matmul on the CPU needs OpenBLAS, and %s will not do (%s): install "
                     "libopenblas0-pthread, or set AKD_OPENBLAS to the library's path",
                     name, problem);
-    blas.is_open = !problem || (!is_named && load_from_packages());
+    blas.is_open = !problem || (!is_named && blas_search(try_to_load));
     return blas.is_open ? AKD_OK : AKD_NO_DEVICE;
 }
 
@@ -208,7 +223,10 @@ static void multiply_vector(const struct blas_product *product) {
 }
 
 void blas_multiply(const struct blas_product *product) {
-    (blas.is_serial ? pthread_rwlock_wrlock : pthread_rwlock_rdlock)(&blas.lock);
+    pthread_rwlock_rdlock(&blas.lock);
+    while (sem_wait(&blas.calls) != 0)
+        continue; /* after a signal */
     (product->rows == 1 || product->columns == 1 ? multiply_vector : multiply_matrices)(product);
+    sem_post(&blas.calls);
     unlock();
 }
