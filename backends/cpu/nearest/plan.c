@@ -14,6 +14,10 @@ enum {
     SCORING_COST = 32,
     CODING_COST = 128,
     STEP_COST = 1 << 26,
+    /* Scoring one query waits on memory, so short steps cost little, and more threads can help. */
+    SCORING_STEP_COST = 1 << 24,
+    /* So many vectors stay in the cache while each query of a step meets them. */
+    SHARED_VECTORS = 8,
     /* A vector costs this many elements more than it has. */
     VECTOR_OVERHEAD = 64,
     SHORT_VECTOR = 16,
@@ -96,6 +100,13 @@ static void score_panel(const struct search *search, int64_t index, int64_t firs
         return;
     }
     int64_t last = step_end(index, base->shape.count, PANEL_VECTORS);
+    if (base->shape.stride == 1 && base->shape.format.bits == 32) {
+        for (int64_t row = index * PANEL_VECTORS; row < last; row += SHARED_VECTORS)
+            for (int64_t at = first; at < end; at++)
+                query_offer_in_place(&search->queries[at], base, row,
+                                     smaller(SHARED_VECTORS, last - row));
+        return;
+    }
     for (int64_t row = index * PANEL_VECTORS; row < last; row++) {
         const float *vector = base_vector(base, row, desk);
         for (int64_t at = first; at < end; at++)
@@ -162,8 +173,9 @@ static void cut_into_chunks(struct search *search) {
     int64_t cost = !search->sieves ? READING_COST * 2 + SCORING_COST * group
                    : search->copy  ? READING_COST + group
                                    : CODING_COST + group;
+    int64_t step_cost = search->sieves ? STEP_COST : SCORING_STEP_COST;
     search->panels_per_chunk =
-        at_least_one(STEP_COST / (cost * PANEL_VECTORS * (search->job->length + VECTOR_OVERHEAD)));
+        at_least_one(step_cost / (cost * PANEL_VECTORS * (search->job->length + VECTOR_OVERHEAD)));
     search->chunks = divide_up(panel_count(&search->base), search->panels_per_chunk);
 }
 

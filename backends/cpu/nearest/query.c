@@ -81,19 +81,35 @@ static void keep(struct query *query, u64 rank) {
     pthread_mutex_unlock(&query->lock);
 }
 
-void query_offer(struct query *query, const struct base *base, const float *vector, i64 index) {
-    const struct nearest_kernel *kernel = base->kernel;
-    i64 dimensions = base->shape.dimensions;
-    double sum = (query->probe.metric == METRIC_L2 ? kernel->distance : kernel->product)(
-        vector, query->probe.vector, dimensions);
+/* `sum` is the vector's product with the query, or its distance. */
+INLINE void offer_sum(struct query *query, const struct base *base, const float *vector, i64 index,
+                      double sum) {
     if (query->probe.metric == METRIC_COSINE)
-        sum = cosine_of(sum, kernel->product(vector, vector, dimensions), query->probe.square);
+        sum = cosine_of(sum, base->kernel->product(vector, vector, base->shape.dimensions),
+                        query->probe.square);
     float score = (float)sum;
     u32 bits;
     memcpy(&bits, &score, sizeof bits);
     u64 rank = rank_of(bits, query->probe.metric, (u64)index);
     if (rank < atomic_load_explicit(&query->bar, memory_order_relaxed))
         keep(query, rank);
+}
+
+void query_offer(struct query *query, const struct base *base, const float *vector, i64 index) {
+    const struct nearest_kernel *kernel = base->kernel;
+    offer_sum(query, base, vector, index,
+              (query->probe.metric == METRIC_L2 ? kernel->distance : kernel->product)(
+                  vector, query->probe.vector, base->shape.dimensions));
+}
+
+void query_offer_in_place(struct query *query, const struct base *base, i64 first, i64 count) {
+    const i64 stride = base->shape.vector_stride;
+    const float *vectors = (const float *)base->data + first * stride;
+    double sums[PANEL_VECTORS];
+    base->kernel->sum_each(query->probe.metric == METRIC_L2, vectors, stride, count,
+                           query->probe.vector, base->shape.dimensions, sums);
+    for (i64 at = 0; at < count; at++)
+        offer_sum(query, base, vectors + at * stride, first + at, sums[at]);
 }
 
 void query_offer_panel(struct query *query, const struct base *base, i64 index) {

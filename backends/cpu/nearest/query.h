@@ -24,6 +24,8 @@ void query_make_sieve(struct query *query, const struct base *base, const float 
                       const struct desk *desk, i8 *codes, struct sieve *sieve);
 /* Scores a vector exactly, and keeps it if it is among the best. */
 void query_offer(struct query *query, const struct base *base, const float *vector, i64 index);
+/* The same for up to a panel of the base's own vectors, which are adjacent f32 elements. */
+void query_offer_in_place(struct query *query, const struct base *base, i64 first, i64 count);
 /* The same for a whole panel, across it. */
 void query_offer_panel(struct query *query, const struct base *base, i64 index);
 /* Once all offers have been made. */

@@ -8,6 +8,8 @@ enum {
     DOUBLE_LANES = VEC_BYTES / sizeof(double),
     REGISTERS = SCORE_LANES / DOUBLE_LANES,
     PANEL_REGISTERS = PANEL_VECTORS / DOUBLE_LANES,
+    /* Vectors whose lanes half of the registers hold. They share the widening of the query. */
+    ROWS_ABREAST = VEC_BYTES == 64 ? 4 : 1,
     /* Each is a few lines in another page, which the processor would not foresee. */
     DIMENSIONS_AHEAD = 2
 };
@@ -80,13 +82,6 @@ INLINE vec_doubles add_term(bool is_distance, vec_doubles sum, vec_doubles one, 
 #endif
 }
 
-INLINE void add_terms(bool is_distance, const float *one, const float *other, vec_doubles *lanes) {
-#pragma GCC unroll 16
-    for (i64 at = 0; at < REGISTERS; at++)
-        lanes[at] = add_term(is_distance, lanes[at], load_doubles(one + at * DOUBLE_LANES),
-                             load_doubles(other + at * DOUBLE_LANES));
-}
-
 INLINE void pad(float padded[SCORE_LANES], const float *from, i64 count) {
 #pragma GCC unroll 8
     for (i64 at = 0; at < SCORE_LANES; at += VEC_LANES) {
@@ -108,40 +103,84 @@ INLINE double fold_by_halves(vec_doubles *lanes) {
     return sums[0];
 }
 
-/* Padding with +0.0 can change only a zero's sign, which a score does not keep. */
-INLINE double sum_terms(bool is_distance, const float *one, const float *other, i64 dimensions) {
-    struct leaf_sums sums = {0};
-    for (i64 at = 0; at < dimensions;) {
-        vec_doubles lanes[REGISTERS];
-#pragma GCC unroll 16
-        for (int lane = 0; lane < REGISTERS; lane++)
-            lanes[lane] = (vec_doubles){0};
-        i64 end = at + SCORE_LEAF < dimensions ? at + SCORE_LEAF : dimensions;
-        for (; at + SCORE_LANES <= end; at += SCORE_LANES) {
-            vec_prefetch(one + at, PREFETCH_BYTES);
-            vec_prefetch(one + at, PREFETCH_BYTES + 64);
-            add_terms(is_distance, one + at, other + at, lanes);
-        }
-        if (at < end) {
-            float padded[2][SCORE_LANES];
-            pad(padded[0], one + at, end - at);
-            pad(padded[1], other + at, end - at);
-            add_terms(is_distance, padded[0], padded[1], lanes);
-            at = end;
-        }
-        if (dimensions <= SCORE_LEAF)
-            return fold_by_halves(lanes);
-        leaf_sums_add(&sums, fold_by_halves(lanes));
+/* One round of lanes, for each of `rows` vectors that lie `stride` apart. */
+INLINE void add_terms(bool is_distance, int rows, const float *one, i64 stride, const float *other,
+                      vec_doubles lanes[][REGISTERS]) {
+    UNROLLED for (i64 at = 0; at < REGISTERS; at++) {
+        vec_doubles shared = load_doubles(other + at * DOUBLE_LANES);
+        UNROLLED for (int row = 0; row < rows; row++) lanes[row][at] =
+            add_term(is_distance, lanes[row][at],
+                     load_doubles(one + row * stride + at * DOUBLE_LANES), shared);
     }
-    return leaf_sums_total(&sums);
+}
+
+/* Padding with +0.0 can change only a zero's sign, which a score does not keep. */
+INLINE void sum_leaves(bool is_distance, int rows, const float *one, i64 stride, const float *other,
+                       i64 count, double *totals) {
+    vec_doubles lanes[ROWS_ABREAST][REGISTERS];
+    UNROLLED for (int row = 0; row < rows; row++)
+        UNROLLED for (int lane = 0; lane < REGISTERS; lane++) lanes[row][lane] = (vec_doubles){0};
+    /* Each of several vectors fetches the one that will take its place, if both fit the cache. */
+    const i64 to_next = rows * stride * (i64)sizeof(float);
+    const i64 ahead =
+        rows > 1 && to_next <= STREAM_PREFETCH_BYTES ? to_next : PREFETCH_BYTES / rows;
+    i64 at = 0;
+    for (; at + SCORE_LANES <= count; at += SCORE_LANES) {
+        UNROLLED for (int row = 0; row < rows; row++) {
+            vec_prefetch(one + row * stride + at, ahead);
+            vec_prefetch(one + row * stride + at, ahead + LINE_BYTES);
+        }
+        add_terms(is_distance, rows, one + at, stride, other + at, lanes);
+    }
+    if (at < count) {
+        float padded[ROWS_ABREAST][SCORE_LANES], padded_other[SCORE_LANES];
+        UNROLLED for (int row = 0; row < rows; row++)
+            pad(padded[row], one + row * stride + at, count - at);
+        pad(padded_other, other + at, count - at);
+        add_terms(is_distance, rows, (const float *)padded, SCORE_LANES, padded_other, lanes);
+    }
+    UNROLLED for (int row = 0; row < rows; row++) totals[row] = fold_by_halves(lanes[row]);
+}
+
+INLINE void sum_terms(bool is_distance, int rows, const float *one, i64 stride, const float *other,
+                      i64 dimensions, double *totals) {
+    struct leaf_sums sums[ROWS_ABREAST];
+    UNROLLED for (int row = 0; row < rows; row++) sums[row] = (struct leaf_sums){0};
+    for (i64 at = 0; at < dimensions; at += SCORE_LEAF) {
+        i64 count = dimensions - at < SCORE_LEAF ? dimensions - at : SCORE_LEAF;
+        sum_leaves(is_distance, rows, one + at, stride, other + at, count, totals);
+        if (dimensions <= SCORE_LEAF)
+            return;
+        UNROLLED for (int row = 0; row < rows; row++) leaf_sums_add(&sums[row], totals[row]);
+    }
+    UNROLLED for (int row = 0; row < rows; row++) totals[row] = leaf_sums_total(&sums[row]);
 }
 
 static double product(const float *one, const float *other, i64 dimensions) {
-    return sum_terms(false, one, other, dimensions);
+    double total;
+    sum_terms(false, 1, one, 0, other, dimensions, &total);
+    return total;
 }
 
 static double distance(const float *one, const float *other, i64 dimensions) {
-    return sum_terms(true, one, other, dimensions);
+    double total;
+    sum_terms(true, 1, one, 0, other, dimensions, &total);
+    return total;
+}
+
+static void sum_each(bool is_distance, const float *vectors, i64 stride, i64 count,
+                     const float *other, i64 dimensions, double *totals) {
+    i64 at = 0;
+    for (; ROWS_ABREAST > 1 && at + ROWS_ABREAST <= count; at += ROWS_ABREAST) {
+        if (is_distance)
+            sum_terms(true, ROWS_ABREAST, vectors + at * stride, stride, other, dimensions,
+                      totals + at);
+        else
+            sum_terms(false, ROWS_ABREAST, vectors + at * stride, stride, other, dimensions,
+                      totals + at);
+    }
+    for (; at < count; at++)
+        totals[at] = (is_distance ? distance : product)(vectors + at * stride, other, dimensions);
 }
 
 /* ---- Across a panel: for short vectors, and for those that lie side by side ---- */
@@ -166,7 +205,7 @@ INLINE const float *read_dimension(const struct panel_place *panel, i64 dimensio
         widen_elements(shape->format, from, shape->vector_stride, panel->count, room);
         return room;
     }
-    for (i64 at = 0; at < PANEL_VECTORS * (i64)sizeof(float); at += 64)
+    for (i64 at = 0; at <= PANEL_VECTORS * size; at += LINE_BYTES)
         vec_prefetch(from, DIMENSIONS_AHEAD * shape->stride * size + at);
     if (size == sizeof(float))
         return (const float *)from;
@@ -277,5 +316,5 @@ static struct coding encode(const float *vector, double factor, const float *cen
                            (float)(square * (1 - MARGIN) / 2)};
 }
 
-const struct nearest_kernel SIMD_NAME(nearest) = {QUERY_LIMIT, widen,  product, distance,
-                                                  rank_across, encode, sift};
+const struct nearest_kernel SIMD_NAME(nearest) = {QUERY_LIMIT, widen,       product, distance,
+                                                  sum_each,    rank_across, encode,  sift};

@@ -56,6 +56,9 @@ struct nearest_kernel {
     /* In f64 and in the fixed order: the sum of products, or of squared differences. */
     double (*product)(const float *one, const float *other, i64 dimensions);
     double (*distance)(const float *one, const float *other, i64 dimensions);
+    /* Either of those for each of `count` vectors, which lie `stride` floats apart. */
+    void (*sum_each)(bool is_distance, const float *vectors, i64 stride, i64 count,
+                     const float *other, i64 dimensions, double *totals);
     /* The ranks of the panel that starts at `first`, with a vector in each lane. Gives the best. */
     u64 (*rank_across)(const struct vectors *shape, const void *data, i64 first,
                        const struct probe *probe, u64 ranks[PANEL_VECTORS]);
