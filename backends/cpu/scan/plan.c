@@ -7,6 +7,8 @@
 #define LEAST_COLUMNS 8
 /* Up to this length, rows that follow each other also take a lane each. */
 #define MOST_GATHERED_LENGTH 24
+/* A shorter row starts and ends within lines too often, which are slow to write past the caches. */
+#define LEAST_STREAMED_LENGTH 8192
 
 static bool suits_across(const struct job *job) {
     if (job->inner > 1)
@@ -28,7 +30,8 @@ struct scan_part scan_part_of(const struct scan *scan, int64_t row, int64_t firs
         .columns = 1,
         .column_stride = job->inner > 1 ? job->inner_stride : job->outer_stride,
         .output_column_stride = job->inner > 1 ? 1 : job->length,
-        .streams = scan->streams && end - first >= SCAN_SEGMENT};
+        .streams = scan->streams && end - first >= SCAN_SEGMENT &&
+                   (job->inner > 1 || whole.length >= LEAST_STREAMED_LENGTH)};
 }
 
 static akd_status advance(struct plan *plan, int64_t *steps, struct failure *failure) {

@@ -9,6 +9,9 @@
 #include "simd/scan/walk.h"
 #include "simd/widen.h"
 
+/* A segment's outputs are stored in one burst, which would otherwise wait for each line. */
+#define OUTPUT_PREFETCH_BYTES 4096
+
 union segment {
     _Alignas(64) double floats[SCAN_SEGMENT];
     u64 integers[SCAN_SEGMENT];
@@ -56,6 +59,8 @@ static void narrow(const struct reducer *reducer, const void *from, double tiles
                    char *to, i64 stride, bool streams) {
     union segment narrowed;
     streams = streams && stride == 1 && count == SCAN_SEGMENT;
+    for (i64 at = 0; !streams && stride == 1 && at < count * (reducer->result.bits / 8); at += 64)
+        vec_prefetch(to + at, OUTPUT_PREFETCH_BYTES);
     void *place = streams ? (void *)&narrowed : to;
     if (reducer_is_ordered(*reducer))
         narrow_floats(reducer->result, from, tiles, count, place, stride);
