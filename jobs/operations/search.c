@@ -73,16 +73,19 @@ static int64_t take_work(const struct job *job) {
     return job->bytes[SLOT_PAYLOAD] + 2 * job->bytes[SLOT_RESULT];
 }
 
-static int64_t no_workspace(const struct job *job) {
-    (void)job;
-    return 0;
+int64_t take_packed_bytes(const struct job *job) {
+    /* A row that spans less stays in the second cache as it is. */
+    const int64_t least_span_bytes = 1 << 20;
+    bool repays = job_rows(job) == 1 && (job->stride > 1 || job->stride < -1) &&
+                  job->bytes[SLOT_INPUT] >= least_span_bytes && 2 * job->k >= job->length;
+    return repays ? job->length * type_size(job->type) : 0;
 }
 
 const struct operation_entry take_operation = {
     .name = "take",
     .slot_names = {"input", [SLOT_PAYLOAD] = "indices", [SLOT_RESULT] = "output"},
     .one_pass = true,
-    .workspace_bytes = no_workspace,
+    .workspace_bytes = take_packed_bytes,
     .work_bytes = take_work,
     .measure = measure_take,
 };

@@ -1,4 +1,5 @@
-akd_check_test(cpu-select SOURCES reduce.c rig.c scan.c topk.c LIBRARIES akd_cpu akd_simd akd_suite)
+akd_check_test(cpu-select SOURCES gather.c reduce.c rig.c scan.c topk.c
+               LIBRARIES akd_cpu akd_simd akd_suite)
 
 set(size --cases 500 --max-length 140000)
 if(AKD_SANITIZE)

@@ -28,7 +28,8 @@ struct trial trial_of(struct job job, enum input_kind kind, int variant) {
             job.data[slot] = allocate(job.bytes[slot]);
     input_fill(kind, job.type, job.data[SLOT_INPUT], job_elements(&job), (uint64_t)variant);
     if (job.data[SLOT_PAYLOAD])
-        input_fill(INPUT_ANY_BITS, AKD_I64, job.data[SLOT_PAYLOAD], job_elements(&job), 1);
+        input_fill(INPUT_ANY_BITS, AKD_I64, job.data[SLOT_PAYLOAD],
+                   job.bytes[SLOT_PAYLOAD] / type_size(AKD_I64), 1);
     return (struct trial){.job = job, .variant = variant};
 }
 

@@ -1,4 +1,5 @@
 /* Running products and extremes, which go through lanes, over several stretches and bands. */
+#include "operations/scan.h"
 #include "reference/number.h"
 #include "rig.h"
 #include "test.h"
@@ -39,4 +40,13 @@ TEST_EACH(running_products_of_integers_are_exact, 8) {
 
 TEST_EACH(a_running_product_leaves_its_range_and_returns, 6 * COUNT_OF(float_types)) {
     check_plunging(scan(AKD_PROD, float_types[_i / 6], _i % 2, JOB_SKIP_NAN), _i);
+}
+
+TEST_EACH(short_rows_that_follow_each_other_are_exact, 4 * 3) {
+    static const akd_type types[] = {AKD_I16, AKD_F32, AKD_U64};
+    struct job job = scan((akd_reduction)(AKD_SUM + _i % 4), types[_i / 4], false, 0);
+    job.flags = _i % 3 ? 0 : SCAN_EXCLUSIVE;
+    job.length = _i % 2 ? 3 : 20;
+    job.outer = LONG_ROW / job.length;
+    check_job(job, INPUT_NEAR_ONE, _i);
 }

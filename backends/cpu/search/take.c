@@ -7,17 +7,20 @@
 #include "cpu/cpu.h"
 #include "cpu/elements.h"
 #include "operations/search.h"
+#include "simd/gather/gather.h"
 
 enum {
     BATCH = 512,
     /* About the misses that a core can have under way. */
     PREFETCH_DISTANCE = 64,
     /* A shorter row is in the caches, where prefetching only adds work. */
-    PREFETCHED_ROW_BYTES = 16 << 20,
+    PREFETCHED_ROW_BYTES = 32 << 20,
     /* With no more indices than this, the inner loop goes down this many rows, which stay in L1. */
     MOST_PICKED = 8,
     PICKED_ROWS = 64,
-    ELEMENTS_PER_STEP = 1 << 16
+    ELEMENTS_PER_STEP = 1 << 16,
+    /* Slices of a line or more are copied at the speed of memory, so a step takes more of them. */
+    COPIED_BYTES_PER_STEP = 1 << 19
 };
 
 #define NO_FAULT INT64_MAX
@@ -25,8 +28,12 @@ enum {
 struct take {
     struct plan plan;
     const struct job *job;
-    int64_t elements; /* of the output */
+    int64_t elements, per_step; /* of the output */
+    enum isa isa;
     bool has_run;
+    /* A row with gaps may first be packed, in a phase of its own. `job` is then `packed`. */
+    const struct job *strided;
+    struct job packed;
     _Atomic int64_t first_fault;
 };
 
@@ -67,21 +74,34 @@ INLINE int read_places(i64 size, const struct job *job, int64_t first, int count
     return count;
 }
 
+/* One row's elements for the indices from `position` to `end`. Gives the position of a bad index,
+ * or `end`. The fewer instructions each takes, the more misses the processor has under way. */
+INLINE int64_t take_from_row(i64 size, i64 index_size, struct checker checker, const char *row,
+                             int64_t stride, int64_t position, int64_t end, char *output) {
+#pragma GCC unroll 4
+    for (int64_t index; position < end; position++) {
+        if (!read_index(index_size, checker, position, &index))
+            break;
+        store_element(output, position, size, load_element(row, index * stride, size));
+    }
+    return position;
+}
+
 /* The output's elements from `next` to `end`. Gives the position of a bad index, or NO_FAULT. */
 INLINE int64_t take_near(i64 size, i64 index_size, const struct job *job, int64_t next,
                          int64_t end) {
     const struct checker checker = checker_of(index_size, job);
-    const int64_t count = job->k, stride = job->stride, row_stride = job->outer_stride;
-    const void *input = job->data[SLOT_INPUT];
-    void *output = job->data[SLOT_RESULT];
-    for (int64_t row = next / count, position = next % count; next < end; row++, position = 0) {
-        for (int64_t stop = smaller(count, position + end - next), index; position < stop;
-             position++, next++) {
-            if (!read_index(index_size, checker, position, &index))
-                return position;
-            store_element(output, next, size,
-                          load_element(input, row * row_stride + index * stride, size));
-        }
+    const int64_t count = job->k, stride = job->stride;
+    for (int64_t row = next / count, first = next % count; row * count < end; row++, first = 0) {
+        const char *input = (const char *)job->data[SLOT_INPUT] + row * job->outer_stride * size;
+        char *output = (char *)job->data[SLOT_RESULT] + row * count * size;
+        const int64_t stop = smaller(count, end - row * count);
+        int64_t reached =
+            stride == 1
+                ? take_from_row(size, index_size, checker, input, 1, first, stop, output)
+                : take_from_row(size, index_size, checker, input, stride, first, stop, output);
+        if (reached < stop)
+            return reached;
     }
     return NO_FAULT;
 }
@@ -100,44 +120,16 @@ INLINE void gather(i64 size, const char *row, const int64_t *places, int count, 
     }
 }
 
-INLINE void copy_strided(i64 size, const char *from, int64_t stride, int64_t count, char *to) {
-    for (int64_t at = 0; at < count; at++)
-        store_element(to, at, size, load_element(from, at * stride, size));
-}
-
-/* Copies from `move` to twice as many bytes, as two moves that may overlap. */
-INLINE void copy_short_slices(size_t move, const char *row, const int64_t *places, int64_t count,
-                              int64_t size, size_t bytes, char *output) {
-    for (int64_t at = 0; at < count; at++, output += bytes) {
-        const char *from = row + places[at] * size;
-        memcpy(output, from, move);
-        memcpy(output + bytes - move, from + bytes - move, move);
-    }
-}
-
 /* Copies `length` elements of each slice, which are not empty. */
-static void copy_slices(const struct job *job, const char *row, const int64_t *places,
+static void copy_slices(const struct take *take, const char *row, const int64_t *places,
                         int64_t count, int64_t length, char *output) {
+    const struct job *job = take->job;
     const int64_t size = type_size(job->type), stride = job->inner_stride;
-    const size_t bytes = (size_t)(length * size);
-#define COPY_IF_UP_TO(move)                         \
-    if (stride == 1 && bytes <= (size_t)2 * (move)) \
-    return copy_short_slices(move, row, places, count, size, bytes, output)
-    COPY_IF_UP_TO(1);
-    COPY_IF_UP_TO(2);
-    COPY_IF_UP_TO(4);
-    COPY_IF_UP_TO(8);
-    COPY_IF_UP_TO(16);
-    COPY_IF_UP_TO(32);
-    COPY_IF_UP_TO(64);
-    for (int64_t at = 0; at < count; at++, output += bytes) {
-        if (at + PREFETCH_DISTANCE / 4 < count)
-            __builtin_prefetch(row + places[at + PREFETCH_DISTANCE / 4] * size);
-        if (stride == 1)
-            memcpy(output, row + places[at] * size, bytes);
-        else
-            FOR_SIZE(size, copy_strided, row + places[at] * size, stride, length, output);
-    }
+    if (stride == 1)
+        return slice_gather_for(take->isa)(output, row, places, count, size, length * size);
+    for (int64_t at = 0; at < count; at++)
+        gather_for(take->isa)(output + at * length * size, row + places[at] * size, stride * size,
+                              length, size);
 }
 
 /* The same few places in each of many rows. */
@@ -190,7 +182,7 @@ static int64_t take_batch(struct take *take, int64_t next, int64_t end) {
         if (inner == 1)
             FOR_SIZE(size, gather, row + each * row_stride * size, places, count, output);
         else
-            copy_slices(job, row + each * row_stride * size, places, count, length, output);
+            copy_slices(take, row + each * row_stride * size, places, count, length, output);
     }
     return rows * count * length;
 }
@@ -199,8 +191,8 @@ static void step(struct plan *plan, int64_t index, int lane) {
     (void)lane;
     struct take *take = (struct take *)plan;
     const struct job *job = take->job;
-    int64_t next = index * ELEMENTS_PER_STEP;
-    int64_t end = step_end(index, take->elements, ELEMENTS_PER_STEP);
+    int64_t next = index * take->per_step;
+    int64_t end = step_end(index, take->elements, take->per_step);
     if (job->inner == 1 && job->k > MOST_PICKED &&
         llabs(job->stride) * job->length * type_size(job->type) < PREFETCHED_ROW_BYTES) {
         note_fault(take, FOR_SIZE(type_size(job->payload_type), take_near_by, job, next, end));
@@ -210,9 +202,26 @@ static void step(struct plan *plan, int64_t index, int lane) {
         made = take_batch(take, next, end);
 }
 
+static void pack_step(struct plan *plan, int64_t index, int lane) {
+    (void)lane;
+    const struct take *take = (struct take *)plan;
+    const struct job *job = take->strided;
+    const int64_t size = type_size(job->type), first = index * ELEMENTS_PER_STEP;
+    gather_for(take->isa)((char *)take->packed.data[SLOT_INPUT] + first * size,
+                          (const char *)job->data[SLOT_INPUT] + first * job->stride * size,
+                          job->stride * size,
+                          step_end(index, job->length, ELEMENTS_PER_STEP) - first, size);
+}
+
 static akd_status advance(struct plan *plan, int64_t *steps, struct failure *failure) {
     struct take *take = (struct take *)plan;
-    *steps = take->has_run ? 0 : divide_up(take->elements, ELEMENTS_PER_STEP);
+    if (take->strided && !plan->step) {
+        plan->step = pack_step;
+        *steps = divide_up(take->job->length, ELEMENTS_PER_STEP);
+        return AKD_OK;
+    }
+    plan->step = step;
+    *steps = take->has_run ? 0 : divide_up(take->elements, take->per_step);
     take->has_run = true;
     return take->first_fault == NO_FAULT ? AKD_OK
                                          : take_fail(take->job, take->first_fault, failure);
@@ -220,11 +229,27 @@ static akd_status advance(struct plan *plan, int64_t *steps, struct failure *fai
 
 akd_status cpu_plan_take(const struct cpu_backend *cpu, const struct job *job,
                          struct workspace *workspace, struct plan **plan, struct failure *failure) {
-    (void)cpu;
     struct take *take = workspace_take(workspace, sizeof *take, failure);
     if (!take)
         return AKD_NO_MEMORY;
-    *take = (struct take){{advance, step, NULL}, job, job_rows(job) * job->k, false, NO_FAULT};
+    take->plan = (struct plan){.advance = advance};
+    take->job = job;
+    take->isa = cpu->isa;
+    take->elements = job_rows(job) * job->k;
+    const int64_t size = type_size(job->type);
+    bool copies_lines = job->inner_stride == 1 && job->inner * size >= LINE_BYTES;
+    take->per_step = copies_lines ? COPIED_BYTES_PER_STEP / size : ELEMENTS_PER_STEP;
+    take->has_run = false;
+    take->strided = NULL;
+    atomic_init(&take->first_fault, NO_FAULT);
     *plan = &take->plan;
-    return AKD_OK;
+    size_t packed_bytes = (size_t)take_packed_bytes(job);
+    if (packed_bytes == 0)
+        return AKD_OK;
+    take->strided = job;
+    take->packed = *job;
+    take->job = &take->packed;
+    job_pack_strides(&take->packed);
+    take->packed.data[SLOT_INPUT] = workspace_take(workspace, packed_bytes, failure);
+    return take->packed.data[SLOT_INPUT] ? AKD_OK : AKD_NO_MEMORY;
 }

@@ -85,7 +85,9 @@ INLINE void gather_sized(char *to, const char *from, i64 stride_bytes, i64 count
 }
 
 void SIMD_NAME(gather)(void *to, const void *from, i64 stride_bytes, i64 count, i64 size) {
-    if (size == 1)
+    if (stride_bytes == size)
+        memcpy(to, from, (size_t)(count * size));
+    else if (size == 1)
         gather_sized(to, from, stride_bytes, count, 1);
     else if (size == 2)
         gather_sized(to, from, stride_bytes, count, 2);
@@ -93,4 +95,49 @@ void SIMD_NAME(gather)(void *to, const void *from, i64 stride_bytes, i64 count, 
         gather_sized(to, from, stride_bytes, count, 4);
     else
         gather_sized(to, from, stride_bytes, count, 8);
+}
+
+/* ---- Slices ---- */
+
+enum {
+    /* Enough slices in flight to hide a miss to memory. */
+    SLICES_AHEAD = 16,
+    /* From here the C library's copy repays its call. */
+    LEAST_LIBRARY_BYTES = 512
+};
+
+/* In moves of a constant size, no larger than a slice, of which the last may overlap the others. */
+INLINE void copy_slices(i64 move, char *restrict to, const char *from, const i64 *places, i64 count,
+                        i64 size, i64 bytes) {
+    for (i64 at = 0; at < count; at++, to += bytes) {
+        const char *slice = from + places[at] * size;
+        if (at + SLICES_AHEAD < count)
+            __builtin_prefetch(from + places[at + SLICES_AHEAD] * size);
+        memcpy(to, slice, (size_t)move);
+        for (i64 done = move; move == VEC_BYTES && done + move < bytes; done += move) {
+            vec lanes = vec_load(slice + done);
+            __asm__("" ::: "memory"); /* or the compiler makes a call of memcpy of this loop */
+            vec_store(to + done, lanes);
+        }
+        memcpy(to + bytes - move, slice + bytes - move, (size_t)move);
+    }
+}
+
+void SIMD_NAME(gather_slices)(char *to, const char *from, const i64 *places, i64 count,
+                              i64 element_size, i64 bytes) {
+    if (bytes >= LEAST_LIBRARY_BYTES) {
+        for (i64 at = 0; at < count; at++)
+            memcpy(to + at * bytes, from + places[at] * element_size, (size_t)bytes);
+        return;
+    }
+#define COPY_IF_AT_LEAST(move)                  \
+    if ((move) <= VEC_BYTES && bytes >= (move)) \
+    return copy_slices(move, to, from, places, count, element_size, bytes)
+    COPY_IF_AT_LEAST(64);
+    COPY_IF_AT_LEAST(32);
+    COPY_IF_AT_LEAST(16);
+    COPY_IF_AT_LEAST(8);
+    COPY_IF_AT_LEAST(4);
+    COPY_IF_AT_LEAST(2);
+    COPY_IF_AT_LEAST(1);
 }

@@ -1,4 +1,4 @@
-/* Packs elements that lie a fixed distance apart, so that a kernel can read them as vectors. */
+/* Packs what lies apart: elements at a fixed distance, or slices at listed places. */
 #ifndef AKD_SIMD_GATHER_H
 #define AKD_SIMD_GATHER_H
 
@@ -13,6 +13,17 @@ extern gather_function SIMD_NAMES(gather_any);
 
 INLINE gather_function *gather_for(enum isa isa) {
     static gather_function *const functions[ISA_COUNT] = SIMD_TABLES(gather_any);
+    return functions[isa];
+}
+
+/* Copies `count` slices of `bytes` each, which is not 0. Slice i starts at element places[i]. */
+typedef void slice_gather_function(char *to, const char *from, const i64 *places, i64 count,
+                                   i64 element_size, i64 bytes);
+
+extern slice_gather_function SIMD_NAMES(gather_slices_any);
+
+INLINE slice_gather_function *slice_gather_for(enum isa isa) {
+    static slice_gather_function *const functions[ISA_COUNT] = SIMD_TABLES(gather_slices_any);
     return functions[isa];
 }
 
