@@ -143,24 +143,29 @@ static void copy_call(struct local_job *job, akd_client *client, const struct ca
     session_unlock(&client->session);
 }
 
-akd_status local_submit(akd_client *client, const struct call *call, akd_job **submitted,
-                        struct failure *failure) {
-    struct local_job *job = NULL;
-    if (job_work(&call->job) > TINY_BYTES && !(job = calloc(1, sizeof *job)))
-        return fail_errno(failure, "cannot start a job");
-    if (remote_new_job(client, call, submitted, failure) != AKD_OK) {
-        free(job);
-        return failure_status(failure);
-    }
-    if (job) {
+void local_start(akd_client *client, const struct call *call, akd_job *handle) {
+    struct failure outcome;
+    if (job_work(&call->job) > TINY_BYTES) {
+        struct local_job *job = calloc(1, sizeof *job);
+        if (!job) {
+            failure_set_errno(&outcome, "cannot start a job");
+            remote_settle(handle, &outcome);
+            return;
+        }
         copy_call(job, client, call);
         job->submission.lead = lead;
-        remote_adopt(job->handle = *submitted, job);
+        remote_adopt(job->handle = handle, job);
         if (helpers_submit(&client->helpers, &job->submission))
-            return AKD_OK;
+            return;
     }
-    failure->status = local_run(client, call, failure);
-    remote_settle(*submitted, failure);
+    outcome.status = local_run(client, call, &outcome);
+    remote_settle(handle, &outcome);
+}
+
+akd_status local_submit(akd_client *client, const struct call *call, akd_job **submitted,
+                        struct failure *failure) {
+    TRY(remote_new_job(client, call, submitted, failure));
+    local_start(client, call, *submitted);
     return AKD_OK;
 }
 

@@ -8,6 +8,8 @@
 akd_status local_run(akd_client *client, const struct call *call, struct failure *failure);
 akd_status local_submit(akd_client *client, const struct call *call, akd_job **job,
                         struct failure *failure);
+/* The same, for a handle that there is already. */
+void local_start(akd_client *client, const struct call *call, akd_job *handle);
 
 /* A submitted job, which its handle owns. These need the session's lock. */
 struct local_job;

@@ -9,6 +9,7 @@
 #include "job_check.h"
 #include "last_error.h"
 #include "local.h"
+#include "residence.h"
 #include "staging.h"
 
 struct akd_job {
@@ -22,8 +23,9 @@ struct akd_job {
     int64_t deadline_ns;
     int attempts;
     bool cancelled;
-    bool is_patient;    /* the caller named its device, so it waits for a stalled daemon */
-    bool may_fall_back; /* on `local`, when it is waited for */
+    bool is_patient;      /* the caller named its device, so it waits for a stalled daemon */
+    bool may_fall_back;   /* on `local`, when it is waited for */
+    bool has_fallen_back; /* and so its staging only keeps its inputs */
 
     bool (*interrupt)(void *context);
     void *interrupt_context;
@@ -222,12 +224,17 @@ static bool await_local(akd_job *job, int64_t deadline_ns) {
     return true;
 }
 
-static void ask_to_cancel(akd_job *job) {
+static void send_cancel(akd_job *job) {
     Akd__Request request = cancel_request(job->request.id);
+    if (!job->cancelled && job->request.state == REQUEST_WAITING)
+        session_send(&job->client->session, &request, -1, NULL, &(struct failure){0});
+}
+
+static void ask_to_cancel(akd_job *job) {
     if (job->local)
         stop_local(job, AKD_CANCELLED);
-    else if (!job->cancelled && job->request.state == REQUEST_WAITING)
-        session_send(&job->client->session, &request, -1, NULL, &(struct failure){0});
+    else
+        send_cancel(job);
     job->cancelled = true;
 }
 
@@ -260,24 +267,62 @@ static void consider_giving_up(akd_job *job) {
     bool is_wanted = check_wanted(job, &unwanted) == AKD_OK;
     if (is_wanted && (job->is_patient || !session_is_stalled(session)))
         return;
-    ask_to_cancel(job);
+    send_cancel(job);
     session_abandon(session, &job->request);
     if (!is_wanted)
         job->request.outcome = unwanted;
 }
 
+/* The inputs are as they were, whether they are copies or the caller's own. */
+static akd_status start_on_local(akd_job *job, struct failure *failure) {
+    struct job_fields fields = {.size = sizeof fields, .profile = job->callers_profile};
+    if (job->deadline_ns != NO_DEADLINE) {
+        fields.timeout = (double)(job->deadline_ns - clock_ns()) / NS_PER_SECOND;
+        if (fields.timeout <= 0)
+            return job_fail_as_stopped(AKD_TIMED_OUT, failure);
+    }
+    struct call call = {.fields = &fields,
+                        .job = job->staging.job,
+                        .device = "local",
+                        .reason = "the daemon could not take it"};
+    for (enum slot slot = SLOT_FIRST_OUTPUT; slot < SLOT_COUNT; slot++)
+        if (job->staging.private_outputs[slot])
+            call.job.data[slot] = job->staging.private_outputs[slot];
+    TRY(residence_prepare(job->client, &call, failure));
+    local_start(job->client, &call, job);
+    return AKD_OK;
+}
+
+/* Releases the lock. */
+static void fall_back(akd_job *job) {
+    struct session *session = &job->client->session;
+    session_claim(session, &job->request);
+    job->has_fallen_back = true;
+    session_unlock(session);
+    struct failure failure;
+    if (start_on_local(job, &failure) != AKD_OK)
+        remote_settle(job, &failure);
+    session_lock(session);
+}
+
 /* Takes the job as far as it can go with no waiting. True once it has its outcome. */
 static bool advance(akd_job *job) {
     struct request *request = &job->request;
-    if (request->state == REQUEST_WAITING && !job->local)
+    if (job->local || job->has_fallen_back)
+        return request->state == REQUEST_ANSWERED;
+    if (request->state == REQUEST_WAITING)
         consider_giving_up(job);
     if (request->may_still_run &&
         staging_quarantine(&job->staging, job->client, request->id, &request->outcome) != AKD_OK)
         request->state = REQUEST_ANSWERED;
     request->may_still_run = false;
     bool has_succeeded = request->state == REQUEST_ANSWERED && request->outcome.status == AKD_OK;
-    if (request->state == REQUEST_LOST || (has_succeeded && staging_must_repeat(&job->staging)))
+    if (request->state == REQUEST_LOST ||
+        (has_succeeded && staging_must_repeat(&job->staging, job->client)))
         send_again(job);
+    if (request->state == REQUEST_ANSWERED && job->may_fall_back && !job->cancelled &&
+        call_should_do_without(job->client, request->outcome.status))
+        fall_back(job);
     return request->state == REQUEST_ANSWERED;
 }
 
@@ -320,26 +365,6 @@ static void copy_out(akd_job *job) {
                    job->callers_profile);
 }
 
-/* The inputs are as they were, whether they are copies or the caller's own. */
-static akd_status fall_back(akd_job *job, struct failure *failure) {
-    struct job_fields fields = {.size = sizeof fields,
-                                .device = "local",
-                                .profile = job->callers_profile,
-                                .interrupt = job->interrupt,
-                                .interrupt_context = job->interrupt_context};
-    if (job->deadline_ns != NO_DEADLINE) {
-        fields.timeout = (double)(job->deadline_ns - clock_ns()) / NS_PER_SECOND;
-        if (fields.timeout <= 0)
-            return job_fail_as_stopped(AKD_TIMED_OUT, failure);
-    }
-    struct call call = {
-        .fields = &fields, .job = job->staging.job, .reason = "the daemon could not take it"};
-    for (enum slot slot = SLOT_FIRST_OUTPUT; slot < SLOT_COUNT; slot++)
-        if (job->staging.private_outputs[slot])
-            call.job.data[slot] = job->staging.private_outputs[slot];
-    return call_run(job->client, &call, NULL, failure);
-}
-
 static akd_status finish(akd_job *job, bool cancel, double seconds, struct failure *failure) {
     TRY(check_given(job, "job", failure));
     struct session *session = &job->client->session;
@@ -348,16 +373,15 @@ static akd_status finish(akd_job *job, bool cancel, double seconds, struct failu
         ask_to_cancel(job);
     bool ended = await_outcome(job, deadline_after(seconds));
     akd_status status = job->request.outcome.status;
-    if (ended && status == AKD_OK)
+    bool has_results = ended && status == AKD_OK && !job->has_fallen_back;
+    if (has_results)
         staging_note_writes(&job->staging);
     session_unlock(session);
     if (!ended)
         return AKD_PENDING;
-    if (status == AKD_OK)
+    if (has_results)
         copy_out(job);
-    else if (job->may_fall_back && !cancel && call_should_do_without(job->client, status))
-        status = fall_back(job, failure);
-    else
+    if (status != AKD_OK)
         *failure = job->request.outcome;
     free_job(job);
     return status;

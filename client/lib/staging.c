@@ -161,11 +161,17 @@ akd_status staging_quarantine(struct staging *staging, akd_client *client, uint6
     return AKD_OK;
 }
 
-bool staging_must_repeat(const struct staging *staging) {
+bool staging_must_repeat(struct staging *staging, akd_client *client) {
+    bool must_repeat = false;
     for (enum slot slot = SLOT_FIRST_OUTPUT; slot < SLOT_COUNT; slot++)
-        if (shared_memory_is_detached(staging->holds[slot]))
-            return true;
-    return false;
+        must_repeat |= shared_memory_is_detached(staging->holds[slot]);
+    if (!must_repeat || !job_is_in_place_on_device(&staging->job))
+        return must_repeat;
+    /* It must not find its own result in place of its input. */
+    for (enum slot slot = SLOT_FIRST_OUTPUT; slot < SLOT_COUNT; slot++)
+        if (job_is_resident(&staging->job, slot) && staging->holds[slot].buffer)
+            shared_memory_withdraw(&client->memory, staging->holds[slot]);
+    return true;
 }
 
 bool staging_is_needless(const struct staging *staging) {

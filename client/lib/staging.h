@@ -31,8 +31,9 @@ akd_status staging_find_places(struct staging *staging, akd_client *client,
 /* For job `id`, which the daemon may yet run: whatever it writes will change no caller's array. */
 akd_status staging_quarantine(struct staging *staging, akd_client *client, uint64_t id,
                               struct failure *failure);
-/* After a success: whether another job's quarantine may have kept the results from the caller. */
-bool staging_must_repeat(const struct staging *staging);
+/* After a success: whether another job's quarantine may have kept the results from the caller. If
+ * so, it makes the job fit to run again. */
+bool staging_must_repeat(struct staging *staging, akd_client *client);
 /* Whether it fetches an array that has nothing left to fetch. */
 bool staging_is_needless(const struct staging *staging);
 /* After a success: tells resident outputs which of their copies is the newer. */

@@ -85,6 +85,26 @@ TEST_EACH(auto_carries_on_without_a_stopped_daemon_and_waits_only_once, 2) {
     finish(&scene);
 }
 
+TEST_EACH(a_submitted_auto_job_that_the_daemon_refuses_runs_on_local, 2) {
+    enum {
+        LARGE = 1 << 20
+    };
+    struct test_daemon daemon = daemon_start_with("[users]\nworkspace = 1M\ndevice_memory = 1M");
+    akd_client *client = daemon_client(&daemon, "auto");
+    uint32_t *keys = resident_keys(client, LARGE), *sorted = _i ? keys : shared_keys(client, LARGE);
+    akd_profile profile = {.size = sizeof profile};
+    akd_sort_args args = sort_args(keys, LARGE, sorted);
+    args.profile = &profile;
+    akd_job *job;
+    assert_ok(akd_submit_sort(client, &args, &job));
+    assert_ok(await_by_events(client, job));
+    assert_ok(akd_fetch(client, sorted));
+    ck_assert(is_counting(sorted, LARGE));
+    ck_assert_str_eq(profile.device, "local");
+    akd_close(client);
+    daemon_finish(&daemon);
+}
+
 static bool at_once(void *context) {
     (void)context;
     return true;
