@@ -3,6 +3,7 @@
 import os
 import queue
 import re
+import resource
 import shutil
 import socket
 import subprocess
@@ -10,7 +11,7 @@ import sys
 import tempfile
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -90,17 +91,24 @@ class Manager:
                 os.close(self.descriptors.pop(fields["FDNAME"]))
             self.heard.put(fields)
 
-    def hear(self, word):
-        while word not in self.heard.get():
-            continue
+    def hear(self, word, process=None):
+        while True:
+            assert process is None or process.poll() is None, f"akd ended before {word}"
+            with suppress(queue.Empty):
+                if word in self.heard.get(timeout=0.1):
+                    return
 
     @contextmanager
-    def service(self, program):
+    def service(self, program, descriptor_limit=1024):
         numbers = list(self.descriptors.values())
         launcher = (
-            "import fcntl, os, sys\n"
-            f"high = [fcntl.fcntl(old, fcntl.F_DUPFD_CLOEXEC, 100) for old in {numbers}]\n"
+            "import fcntl, os, resource, sys\n"
+            f"numbers, most = {numbers}, resource.getrlimit(resource.RLIMIT_NOFILE)[1]\n"
+            "free = 3 + len(numbers)\n"
+            "high = [fcntl.fcntl(old, fcntl.F_DUPFD_CLOEXEC, free) for old in numbers]\n"
+            "for old in numbers: os.close(old)\n"
             "for new, old in enumerate(high, 3): os.dup2(old, new)\n"
+            f"resource.setrlimit(resource.RLIMIT_NOFILE, (min({descriptor_limit}, most), most))\n"
             "os.execve(sys.argv[1], ['akd'], {**os.environ, 'LISTEN_PID': str(os.getpid())})"
         )
         environment = {
@@ -112,7 +120,7 @@ class Manager:
         command = [sys.executable, "-c", launcher, program]
         with subprocess.Popen(command, env=environment, pass_fds=numbers) as process:
             try:
-                self.hear("READY")
+                self.hear("READY", process)
                 yield
             finally:
                 process.terminate()
@@ -145,3 +153,26 @@ def test_a_restart_keeps_named_arrays_and_clients_carry_on(bin_dir, folder):
         print(file=client.stdin, flush=True)
         with manager.service(bin_dir / "akd"):
             assert client.stdout.read() == "['kept'] [['2020-01-02' '2019-03-04']] 2019-03-04\n"
+
+
+@pytest.mark.parametrize("scope", ["system", "user"])
+def test_a_restart_with_all_the_named_arrays_that_a_user_may_have(scope, prefix, bin_dir, folder):
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    if most < 4096:
+        pytest.skip("this test's manager needs more descriptors than `ulimit -Hn` allows")
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    unit = (prefix / "lib/systemd" / scope / "akd.service").read_text()
+    limit = re.search(r"^LimitNOFILE=(\d+)$", unit, re.MULTILINE)
+    limit = int(limit[1]) if limit else 1024
+
+    manager = Manager(folder)
+    environment = {**os.environ, "AKD_SOCKET": manager.path}
+    with manager.service(bin_dir / "akd", limit):
+        script = "import akd\nfor at in range(1024): akd.put(str(at), [at])"
+        subprocess.run([sys.executable, "-c", script], env=environment, check=True)
+    with manager.service(bin_dir / "akd", limit):
+        script = "import akd; print(len(akd.arrays()), akd.get('1023'))"
+        said = subprocess.check_output([sys.executable, "-c", script], env=environment)
+    assert said == b"1024 [1023]\n"
+    for descriptor in list(manager.descriptors.values())[1:]:
+        os.close(descriptor)
