@@ -9,6 +9,7 @@ add_library(akd_daemon STATIC
   placement.c
   systemd.c
   schedule/admission.c
+  schedule/cards.c
   schedule/fair_queue.c
   schedule/ledger.c
   schedule/route.c
@@ -17,8 +18,10 @@ add_library(akd_daemon STATIC
   server/buffer_table.c
   server/buffers.c
   server/connection.c
+  server/handover.c
   server/jobs.c
   server/listener.c
+  server/reachability.c
   server/reports.c
   server/requests.c
   server/rings.c

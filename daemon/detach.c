@@ -21,6 +21,7 @@ static void drop_inheritance(void) {
     cpu_set_t all;
     memset(&all, 0xff, sizeof all);
     sched_setaffinity(0, sizeof all, &all);
+    sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0});
     umask(S_IRWXG | S_IRWXO);
     closefrom(STDERR_FILENO + 1);
 }

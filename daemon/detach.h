@@ -4,9 +4,9 @@
 
 #include "failure.h"
 
-/* Returns in a new process of its own session, with no descriptors, signal state, CPU affinity or
- * working directory from the old. Standard error stays, for a failure to start. The first process
- * exits once the new one is ready, or has failed. */
+/* Returns in a new process of its own session, with no descriptors, signal state, CPU affinity,
+ * scheduling policy or working directory from the old. Standard error stays, for a failure to
+ * start. The first process exits once the new one is ready, or has failed. */
 akd_status detach_begin(struct failure *failure);
 /* Lets the first process exit, and moves standard error to a log file. */
 void detach_finish(const char *log_path);

@@ -61,8 +61,10 @@ static akd_status open_device(const char *device, struct backend **backend,
     char driver[DEVICE_NAME_SIZE];
     size_t length = strcspn(device, ":");
     snprintf(driver, sizeof driver, "%.*s", (int)length, device);
-    int index = device[length] ? (int)strtol(device + length + 1, NULL, 10) : 0;
-    return gpu_open(driver, index, backend, failure);
+    /* The id has akd's number for the card, but this process has a client's list of cards. */
+    const char *number = setting(CHILD_CARD_VARIABLE);
+    number = number ? number : device + length + (device[length] == ':');
+    return gpu_open(driver, (int)strtol(number, NULL, 10), backend, failure);
 }
 
 static void add_line(void *report, const char *line) {

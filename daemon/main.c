@@ -42,7 +42,7 @@ struct command {
     const char *socket, *config_path;
     int threads;
     double idle_exit_seconds;
-    bool detach;
+    bool detach, is_automatic;
     struct sockaddr_un address;
     struct config config;
     struct systemd systemd;
@@ -74,6 +74,7 @@ static void parse_flags(int count, char **words, struct command *command) {
         {"detach", no_argument, NULL, 'd'},
         {"version", no_argument, NULL, 'V'},
         {"help", no_argument, NULL, 'h'},
+        {"automatic", no_argument, NULL, 'A'},
         {"worker", required_argument, NULL, 'W'},
         {"user-worker", required_argument, NULL, 'U'},
         {"discover", required_argument, NULL, 'D'},
@@ -96,6 +97,10 @@ static void parse_flags(int count, char **words, struct command *command) {
             break;
         case 'd':
             command->detach = true;
+            break;
+        case 'A':
+            command->detach = command->is_automatic = true;
+            command->socket = NULL;
             break;
         case 'V':
         case 'h':
@@ -174,7 +179,10 @@ static akd_status serve(struct command *command, struct failure *failure) {
     if (command->detach)
         TRY(detach_begin(failure));
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
     allow_all_descriptors();
+    if (command->is_automatic)
+        process_limits_shed();
 
     int threads = command->threads ? command->threads : (int)command->config.threads;
     TRY(cpu_backend_init(&command->cpu, threads ? threads : machine_threads(), setting("AKD_ISA"),
@@ -184,6 +192,8 @@ static akd_status serve(struct command *command, struct failure *failure) {
                                      .systemd = &command->systemd,
                                      .config = &command->config,
                                      .address = command->address,
+                                     .is_users_own = !command->socket,
+                                     .is_automatic = command->is_automatic,
                                      .idle_exit_seconds = command->idle_exit_seconds,
                                      .ready = on_ready,
                                      .context = command};

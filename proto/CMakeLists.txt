@@ -10,7 +10,8 @@ add_custom_command(
   COMMAND ${PROTOC_C} --proto_path=${CMAKE_CURRENT_SOURCE_DIR} --c_out=. akd.proto
   DEPENDS akd.proto)
 
-add_library(akd_wire STATIC akd.pb-c.c array_file.c channel.c job_message.c ring.c socket_path.c)
+add_library(akd_wire STATIC akd.pb-c.c array_file.c channel.c job_message.c process_limits.c
+                            ring.c socket_path.c variables.c)
 target_include_directories(akd_wire SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR}
                                                   ${PROTOBUF_C_INCLUDE_DIRS}
                                            PRIVATE ${XXHASH_INCLUDE_DIR})

@@ -12,6 +12,7 @@ enum {
 struct gpu_info {
     char name[128];
     char bus_address[16]; /* "0000:3b:00", the same through every API; empty if unknown */
+    char serial[72];      /* tells apart the partitions of one card; empty if unknown */
     char problem[512];    /* why it is unusable and what to install; empty if it is usable */
     bool emulated;
     bool is_exclusive; /* a process that opens it shuts out every other */

@@ -609,6 +609,11 @@ akd_status akd_daemon_inspect(akd_client *client, const akd_inspect_args *args);
 akd_status akd_daemon_cancel(akd_client *client, uint64_t number);
 akd_status akd_daemon_stop(akd_client *client);
 
+/* Calls `visit` for each daemon that has been started for this user, whatever its version or batch
+ * job. A client that names the socket reaches it. The pid is 0 if it is unknown. */
+akd_status akd_own_daemons(void (*visit)(const char *socket, int64_t pid, void *context),
+                           void *context);
+
 /* Searches for the fastest tile sizes on a GPU, which takes minutes, and keeps them for later jobs.
  * `report` gets lines of text that say what was chosen. Only the daemon's owner or root may. */
 akd_status akd_tune(akd_client *client, const char *device,

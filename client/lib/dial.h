@@ -3,7 +3,9 @@
 #ifndef AKD_DIAL_H
 #define AKD_DIAL_H
 
+#include "akd.pb-c.h"
 #include "socket_path.h"
+#include "variables.h"
 
 enum daemon_kind {
     DAEMON_UNKNOWN,
@@ -11,22 +13,29 @@ enum daemon_kind {
     DAEMON_OTHER
 };
 
-/* Once a daemon has answered, a client goes back to that socket and no other. */
+/* Once a daemon has answered, a client goes back to that one or its successor, and no other. */
 struct dialer {
     bool named, avoids_system;
     enum daemon_kind kind;
     struct sockaddr_un address;
     bool answered_last_time;
+    /* As they were at the process's first connection, so that its cards keep their numbers. */
+    struct variables variables;
+    pid_t variables_read_by;
 };
 
 /* `path` may be NULL. */
 akd_status dialer_init(struct dialer *dialer, const char *path, struct failure *failure);
 /* Whether it has found the system's daemon by itself. */
 bool dialer_is_on_system(const struct dialer *dialer);
-/* With `for_work`, starts the user's daemon, or waits a little for one that is restarting. */
+/* With `for_work`, starts the user's daemon, or a successor to one that has tighter limits
+ * than this process, or waits a little for one that is restarting. Every wait is bounded. */
 akd_status dial(struct dialer *dialer, bool for_work, int *socket, struct failure *failure);
 
-/* Runs `akd --detach` on the address, and returns once it listens or has failed. */
-akd_status autostart(const struct sockaddr_un *address, struct failure *failure);
+/* After a dial: adds what the daemon must know of this process. It points into the dialer. */
+void dialer_introduce(const struct dialer *dialer, Akd__Hello *hello);
+
+/* Starts the user's own daemon, and returns once it listens, has failed or has had long enough. */
+akd_status autostart(struct failure *failure);
 
 #endif

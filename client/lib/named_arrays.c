@@ -97,6 +97,27 @@ static akd_named_array named_array_of(const Akd__Array *array, const void *data)
     return named;
 }
 
+struct wanted_device {
+    const char *name;
+    bool is_usable;
+};
+
+static void note_device(const akd_device_info *device, void *context) {
+    struct wanted_device *wanted = context;
+    wanted->is_usable |= strcmp(device->id, wanted->name) == 0 && !device->problem;
+}
+
+/* The process that put the array may have had more cards than this one has. */
+static void forget_hidden_device(akd_client *client, akd_named_array *found) {
+    session_lock(&client->session);
+    bool may_be_hidden = variables_pick_cards(&client->session.dialer.variables);
+    session_unlock(&client->session);
+    struct wanted_device wanted = {found->device, false};
+    if (found->device[0] && may_be_hidden && akd_devices(client, note_device, &wanted) == AKD_OK &&
+        !wanted.is_usable)
+        found->device[0] = '\0';
+}
+
 /* Takes the descriptor if it succeeds. */
 static akd_status map_file(akd_client *client, int descriptor, akd_named_array *found,
                            struct failure *failure) {
@@ -112,6 +133,7 @@ static akd_status map_file(akd_client *client, int descriptor, akd_named_array *
         akd_named_array named = named_array_of(array, start);
         WRITE_STRUCT(found, &named);
         akd__array__free_unpacked(array, NULL);
+        forget_hidden_device(client, found);
         session_lock(&client->session);
         status = shared_memory_adopt(&client->memory, descriptor, whole, found->device, failure);
         session_unlock(&client->session);
@@ -121,11 +143,45 @@ static akd_status map_file(akd_client *client, int descriptor, akd_named_array *
     return status;
 }
 
+struct other_daemon {
+    struct sockaddr_un own;
+    char socket[sizeof(struct sockaddr_un)];
+};
+
+static void note_other_daemon(const char *socket, int64_t pid, void *context) {
+    (void)pid;
+    struct other_daemon *other = context;
+    if (strcmp(socket, other->own.sun_path) != 0)
+        snprintf(other->socket, sizeof other->socket, "%s", socket);
+}
+
+/* Says where else the user's arrays may be. */
+static akd_status explain_absence(akd_client *client, struct failure *failure) {
+    session_lock(&client->session);
+    const struct dialer *dialer = &client->session.dialer;
+    struct other_daemon other = {.own = dialer->address};
+    bool is_named = dialer->named, is_own = dialer->kind == DAEMON_OWN;
+    session_unlock(&client->session);
+    if (is_own && batch_job())
+        failure_set(failure, AKD_NOT_FOUND,
+                    "%s in batch job %s, which has names of its own since its akd ends with it",
+                    failure->message, batch_job());
+    if (!is_named)
+        akd_own_daemons(note_other_daemon, &other);
+    if (other.socket[0])
+        failure_set(failure, AKD_NOT_FOUND,
+                    "%s; your akd at %s keeps other names, as each batch job's and each version's "
+                    "does: set AKD_SOCKET to use it",
+                    failure->message, other.socket);
+    return AKD_NOT_FOUND;
+}
+
 static akd_status ask_by_name(akd_client *client, Akd__Question question, const char *name,
                               struct answer *answer, struct failure *failure) {
     TRY(array_file_check_name(name, failure));
     question.get = (char *)name; /* the kinds share a union */
-    return ask(client, true, question, -1, answer, failure);
+    akd_status status = ask(client, true, question, -1, answer, failure);
+    return status == AKD_NOT_FOUND ? explain_absence(client, failure) : status;
 }
 
 static akd_status get(akd_client *client, const char *name, akd_named_array *found,

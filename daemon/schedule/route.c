@@ -12,33 +12,47 @@
 /* A smaller job has too few pieces of that size to share out. */
 #define SPLIT_WORTHY_BYTES (INT64_C(16) << 20)
 
-static akd_status find_in_driver(struct driver *driver, const char *wanted, long index,
-                                 struct device **device, struct failure *failure) {
-    if (!scheduler_discover(driver))
+/* Names the variable that may have hidden a card. */
+static akd_status blame_variable(const struct listing *listing, struct failure *failure) {
+    const struct view *view = listing->view;
+    if (listing->count >= view->cards->own.listings[listing - view->listings].count)
+        return AKD_NO_DEVICE;
+    FOR_EACH_VARIABLE(each, &view->environment.variables) {
+        if (variable_picks_cards(each))
+            failure_set(failure, AKD_NO_DEVICE, "%s (this process has %s)", failure->message, each);
+    }
+    return AKD_NO_DEVICE;
+}
+
+static akd_status find_in_listing(struct listing *listing, const char *wanted, long index,
+                                  struct device **device, struct failure *failure) {
+    if (!listing_search(listing))
         return AKD_PENDING;
-    if (driver->device_count == 0)
-        return fail(failure, AKD_NO_DEVICE, "there is no %s: %s", wanted,
-                    driver->discovery.problem.message);
-    if (index >= driver->device_count)
-        return fail(failure, AKD_NO_DEVICE, "there is no %s: the last is %s", wanted,
-                    driver->devices[driver->device_count - 1]->id);
-    *device = driver->devices[index];
+    if (listing->count == 0)
+        failure_set(failure, AKD_NO_DEVICE, "there is no %s: %s", wanted,
+                    listing->discovery.problem.message);
+    else if (index >= listing->count)
+        failure_set(failure, AKD_NO_DEVICE, "there is no %s: the last is %s:%d", wanted,
+                    listing->discovery.driver, listing->count - 1);
+    if (index >= listing->count)
+        return blame_variable(listing, failure);
+    *device = listing->cards[index]->device;
     if ((*device)->info.problem[0])
         return fail(failure, AKD_NO_DEVICE, "%s is unusable: %s", wanted, (*device)->info.problem);
     return AKD_OK;
 }
 
 /* "cuda:1", or "cuda" for "cuda:0". */
-static akd_status find_gpu(struct scheduler *scheduler, const char *wanted, struct device **device,
+static akd_status find_gpu(struct view *view, const char *wanted, struct device **device,
                            struct failure *failure) {
     size_t length = strcspn(wanted, ":");
     const char *digits = wanted[length] ? wanted + length + 1 : "0";
     bool numbered = *digits && digits[strspn(digits, "0123456789")] == '\0';
-    for (int at = 0; numbered && at < scheduler->driver_count; at++) {
-        struct driver *driver = &scheduler->drivers[at];
-        const char *name = driver->discovery.driver;
+    for (int at = 0; numbered && at < view->cards->driver_count; at++) {
+        struct listing *listing = &view->listings[at];
+        const char *name = listing->discovery.driver;
         if (strlen(name) == length && strncmp(name, wanted, length) == 0)
-            return find_in_driver(driver, wanted, strtol(digits, NULL, 10), device, failure);
+            return find_in_listing(listing, wanted, strtol(digits, NULL, 10), device, failure);
     }
     return fail(failure, AKD_NO_DEVICE,
                 "\"%s\" is not a device: name auto, local, cpu, cuda:N, hip:N, opencl:N or sim",
@@ -49,17 +63,17 @@ static bool is_real_and_usable(const struct device *device) {
     return !device->info.emulated && !device->info.problem[0];
 }
 
-/* Whether a more preferred driver offers the same card, or knows that it must be left alone. */
-static bool is_second_view(const struct scheduler *scheduler, int driver_index,
-                           const struct device *device) {
-    for (int at = 0; at < driver_index && device->info.bus_address[0]; at++) {
-        const struct driver *driver = &scheduler->drivers[at];
-        for (int index = 0; index < driver->device_count; index++) {
-            const struct device *other = driver->devices[index];
-            if ((is_real_and_usable(other) || other->info.is_exclusive) &&
-                strcmp(other->info.bus_address, device->info.bus_address) == 0)
-                return true;
-        }
+/* Whether a more preferred driver offers the same card, or knows that it must be left alone, or has
+ * been told to hide it. */
+static bool is_left_to_another_driver(const struct view *view, const struct card *card) {
+    const char *bus_address = card->device->info.bus_address;
+    for (int at = 0; at < view->cards->count && bus_address[0]; at++) {
+        const struct card *other = view->cards->all[at];
+        const struct device *device = other->device;
+        if (other->driver < card->driver && strcmp(device->info.bus_address, bus_address) == 0 &&
+            (is_real_and_usable(device) || device->info.is_exclusive ||
+             view_number_of(view, other) < 0))
+            return true;
     }
     return false;
 }
@@ -85,7 +99,10 @@ static void consider(struct choice best[2], struct choice choice) {
         best[0] = choice;
 }
 
-static void explain(struct task *task, const struct choice best[2]) {
+static void explain(const struct view *view, struct task *task, const struct choice best[2]) {
+    char second[DEVICE_NAME_SIZE] = "";
+    if (best[1].device)
+        view_name_device(view, best[1].device, second);
     if (!best[1].device)
         snprintf(task->reason, sizeof task->reason, "no GPU is ready for it");
     else if (best[0].end_ns == 0)
@@ -93,20 +110,20 @@ static void explain(struct task *task, const struct choice best[2]) {
     else
         snprintf(task->reason, sizeof task->reason,
                  "expected to end in %.3g ms, and on %s in %.3g ms", (double)best[0].end_ns / 1e6,
-                 best[1].device->id, (double)best[1].end_ns / 1e6);
+                 second, (double)best[1].end_ns / 1e6);
 }
 
 /* Those that `auto` may use once they are trusted; none until all drivers have been asked. To open
  * an exclusive card would shut the client's own code out of it. */
-static int list_cards(struct scheduler *scheduler, struct device *cards[MAX_DEVICES]) {
-    int known_drivers = scheduler_discover_all(scheduler) ? scheduler->driver_count : 0, count = 0;
+static int list_cards(struct view *view, struct device *cards[MAX_DEVICES]) {
+    int known_drivers = view_search_all(view) ? view->cards->driver_count : 0, count = 0;
     for (int at = 0; at < known_drivers; at++) {
-        const struct driver *driver = &scheduler->drivers[at];
-        for (int index = 0; index < driver->device_count; index++) {
-            struct device *device = driver->devices[index];
-            if (is_real_and_usable(device) && !device->info.is_exclusive &&
-                !is_second_view(scheduler, at, device))
-                cards[count++] = device;
+        const struct listing *listing = &view->listings[at];
+        for (int index = 0; index < listing->count; index++) {
+            const struct card *card = listing->cards[index];
+            if (is_real_and_usable(card->device) && !card->device->info.is_exclusive &&
+                !is_left_to_another_driver(view, card))
+                cards[count++] = card->device;
         }
     }
     return count;
@@ -117,9 +134,10 @@ static bool open_splitter(struct scheduler *scheduler, struct device *const *car
     uint64_t least = UINT64_MAX;
     for (int at = 0; at < count; at++)
         least = cards[at]->memory_limit < least ? cards[at]->memory_limit : least;
-    if (!scheduler->splitter)
-        scheduler->splitter = divider_open(scheduler, "split", 1 + count, least);
-    return scheduler->splitter;
+    struct device **splitter = &scheduler->splitters[count];
+    if (!*splitter && (*splitter = divider_open(scheduler, "split", 1 + count, least)))
+        (*splitter)->is_splitter = true;
+    return *splitter;
 }
 
 /* Gives false if there is no card that `auto` could ever use. */
@@ -127,7 +145,8 @@ static bool consider_gpus(struct scheduler *scheduler, const struct task *task,
                           struct choice best[2]) {
     const struct job *job = &task->job;
     struct device *cards[MAX_DEVICES];
-    int count = list_cards(scheduler, cards);
+    struct view *view = scheduler_view_of(scheduler, task->client);
+    int count = list_cards(view, cards);
     bool any_is_ready = false;
     for (int at = 0; at < count; at++) {
         bool is_ready = gpu_process_is_trusted(cards[at]);
@@ -139,9 +158,9 @@ static bool consider_gpus(struct scheduler *scheduler, const struct task *task,
     if (any_is_ready && !task->is_piece && !task->shortages &&
         job_traffic(job) >= SPLIT_WORTHY_BYTES && pieces_can_cut(job) &&
         open_splitter(scheduler, cards, count))
-        consider(best, (struct choice){scheduler->splitter,
-                                       expected_end_ns(scheduler->splitter, job, false)});
-    return count > 0 || !scheduler_discover_all(scheduler);
+        consider(best, (struct choice){scheduler->splitters[count],
+                                       expected_end_ns(scheduler->splitters[count], job, false)});
+    return count > 0 || !view_search_all(view);
 }
 
 /* While the GPUs are being found and tested, jobs run on the CPU. */
@@ -156,7 +175,7 @@ static struct device *choose(struct scheduler *scheduler, struct task *task) {
     }
     struct choice best[2] = {{scheduler->own, expected_end_ns(scheduler->own, job, true)}};
     consider_gpus(scheduler, task, best);
-    explain(task, best);
+    explain(scheduler_view_of(scheduler, task->client), task, best);
     return best[0].device;
 }
 
@@ -167,11 +186,18 @@ bool route_forecast(struct scheduler *scheduler, const struct task *task, int64_
     return has_cards;
 }
 
-akd_status route_by_name(struct scheduler *scheduler, const char *name, struct device **device,
-                         struct failure *failure) {
+akd_status route_by_name(struct scheduler *scheduler, const struct client *client, const char *name,
+                         struct device **device, struct failure *failure) {
     *device = scheduler->own;
-    return strcmp(name, scheduler->own->id) == 0 ? AKD_OK
-                                                 : find_gpu(scheduler, name, device, failure);
+    if (strcmp(name, scheduler->own->id) == 0)
+        return AKD_OK;
+    /* The daemon's own tasks name a card by its id, which it has though only a client sees it. */
+    for (int at = 0; !client && at < scheduler->cards.count; at++) {
+        *device = scheduler->cards.all[at]->device;
+        if (strcmp(name, (*device)->id) == 0)
+            return AKD_OK;
+    }
+    return find_gpu(scheduler_view_of(scheduler, client), name, device, failure);
 }
 
 akd_status route(struct scheduler *scheduler, struct task *task, struct device **device,
@@ -179,7 +205,7 @@ akd_status route(struct scheduler *scheduler, struct task *task, struct device *
     if (task_is_auto(task))
         *device = choose(scheduler, task);
     else
-        TRY(route_by_name(scheduler, task->wanted, device, failure));
+        TRY(route_by_name(scheduler, task->client, task->wanted, device, failure));
     bool needs_gpu = task->job.resident_slots || task->job.operation == OPERATION_FETCH;
     if (needs_gpu && scheduler->lifeline >= 0 && (task_is_auto(task) || *device == scheduler->own))
         return fail(failure, AKD_BAD_ARGUMENT, "a job on resident arrays must name their GPU");

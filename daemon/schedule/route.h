@@ -9,10 +9,10 @@
  * reason. */
 akd_status route(struct scheduler *scheduler, struct task *task, struct device **device,
                  struct failure *failure);
-/* When a GPU should have done a task that has only its job and its owner, or INT64_MAX if none is
- * ready. False if there is none that `auto` could use. It starts to find and test them. */
+/* When a GPU should have done a task that has only its job, client and owner, or INT64_MAX if none
+ * is ready. False if there is none that `auto` could use. It starts to find and test them. */
 bool route_forecast(struct scheduler *scheduler, const struct task *task, int64_t *gpu_ns);
-akd_status route_by_name(struct scheduler *scheduler, const char *name, struct device **device,
-                         struct failure *failure);
+akd_status route_by_name(struct scheduler *scheduler, const struct client *client, const char *name,
+                         struct device **device, struct failure *failure);
 
 #endif

@@ -4,7 +4,6 @@
 
 #include "container.h"
 #include "counts.h"
-#include "log.h"
 #include "operations.h"
 #include "pieces/pieces.h"
 #include "schedule/route.h"
@@ -24,6 +23,8 @@ static bool can_divide(struct scheduler *scheduler, const struct task *task) {
         return false;
     if (!device->divider)
         device->divider = divider_open(scheduler, device->id, 1, device->memory_limit);
+    if (device->divider)
+        device->divider->card = device->card;
     return device->divider;
 }
 
@@ -32,16 +33,17 @@ static void conclude(struct scheduler *scheduler, struct task *task) {
     struct device *device = task->device;
     device->backlog_ns -= task->expected_ns;
     device->jobs_active--;
+    view_name_device(scheduler_view_of(scheduler, task->client), device, task->device_name);
     akd_status status = task->failure.status;
     bool another_might_do = status == AKD_NO_MEMORY || status == AKD_LIMIT ||
                             status == AKD_NO_DEVICE || status == AKD_DEVICE_FAILED;
     task->shortages += status == AKD_NO_MEMORY || status == AKD_LIMIT;
-    if (another_might_do && device == scheduler->splitter && task->shortages == 1 && !task->stop) {
+    if (another_might_do && device->is_splitter && task->shortages == 1 && !task->stop) {
         scheduler_submit(scheduler, task);
         return;
     }
     if (another_might_do && task_is_auto(task) && device != scheduler->own && !task->stop) {
-        snprintf(task->reason, sizeof task->reason, "%s could not: %.80s", device->id,
+        snprintf(task->reason, sizeof task->reason, "%s could not: %.80s", task->device_name,
                  task->failure.message);
         assign(scheduler, task, scheduler->own);
         return;
@@ -60,6 +62,10 @@ static void conclude(struct scheduler *scheduler, struct task *task) {
     /* A worker knows only that it was told to cancel. */
     if (status == AKD_CANCELLED && task->stop)
         job_fail_as_stopped(task->stop, &task->failure);
+    if (status != AKD_OK && !task->is_piece && strcmp(task->device_name, device->id) != 0 &&
+        strstr(task->failure.message, device->id))
+        failure_set(&task->failure, task->failure.status, "%s (akd's %s is your %s)",
+                    task->failure.message, device->id, task->device_name);
     task->done(task);
 }
 
@@ -181,30 +187,23 @@ void scheduler_adopt(struct scheduler *scheduler, struct device *device) {
     device->context = scheduler;
 }
 
-static bool on_found(struct discovery *discovery, int index, const struct gpu_info *info) {
-    struct driver *driver = CONTAINER_OF(discovery, struct driver, discovery);
-    struct scheduler *scheduler = driver->scheduler;
-    if (scheduler->closing || index != driver->device_count)
-        return true;
-    char id[DEVICE_NAME_SIZE];
-    snprintf(id, sizeof id, "%s:%d", discovery->driver, index);
+static struct device *open_card(struct cards *cards, const char *id, const struct gpu_info *info,
+                                const struct child_environment *environment) {
+    (void)environment;
+    struct scheduler *scheduler = CONTAINER_OF(cards, struct scheduler, cards);
     const struct config *config = scheduler->admission.ledger->config;
     struct worker_options options = worker_options(scheduler);
     struct device *device = gpu_process_open(&options, id, info);
-    if (!device) {
-        failure_set_errno(&discovery->problem, "cannot list %s", id);
-        return false;
-    }
+    if (!device)
+        return NULL;
     scheduler_adopt(scheduler, device);
     device->memory_limit =
         config->device_memory < info->memory_bytes ? config->device_memory : info->memory_bytes;
-    driver->devices[driver->device_count++] = device;
-    log_line("found %s: %s", id, info->name);
-    return true;
+    return device;
 }
 
-static void on_discovered(struct discovery *discovery) {
-    struct scheduler *scheduler = CONTAINER_OF(discovery, struct driver, discovery)->scheduler;
+static void on_searched(struct cards *cards) {
+    struct scheduler *scheduler = CONTAINER_OF(cards, struct scheduler, cards);
     struct task *last = TAILQ_LAST(&scheduler->unrouted, task_list);
     for (bool more = last != NULL; more;) {
         struct task *task = TAILQ_FIRST(&scheduler->unrouted);
@@ -215,27 +214,15 @@ static void on_discovered(struct discovery *discovery) {
     scheduler->discovered(scheduler);
 }
 
-bool scheduler_discover(struct driver *driver) {
-    if (discovery_is_due(&driver->discovery))
-        discovery_start(&driver->discovery, driver->scheduler->loop, driver->scheduler->lifeline);
-    return driver->discovery.state == DISCOVERY_DONE;
-}
-
-bool scheduler_discover_all(struct scheduler *scheduler) {
-    bool known = true;
-    for (int at = 0; at < scheduler->driver_count; at++)
-        known &= scheduler_discover(&scheduler->drivers[at]);
-    return known;
-}
-
 void scheduler_init(struct scheduler *scheduler) {
     TAILQ_INIT(&scheduler->unrouted);
     TAILQ_INIT(&scheduler->admission.waiting);
     scheduler_adopt(scheduler, scheduler->own);
-    for (int at = 0; scheduler->lifeline >= 0 && at < MAX_DRIVERS && gpu_driver_name(at); at++)
-        scheduler->drivers[scheduler->driver_count++] = (struct driver){
-            .discovery = {.driver = gpu_driver_name(at), .found = on_found, .done = on_discovered},
-            .scheduler = scheduler};
+    scheduler->cards.loop = scheduler->loop;
+    scheduler->cards.lifeline = scheduler->lifeline;
+    scheduler->cards.open = open_card;
+    scheduler->cards.searched = on_searched;
+    cards_init(&scheduler->cards);
 }
 
 static void close_device(struct device *device) {
@@ -247,14 +234,15 @@ static void close_device(struct device *device) {
 }
 
 void scheduler_close(struct scheduler *scheduler) {
-    scheduler->closing = true;
-    if (scheduler->splitter)
-        close_device(scheduler->splitter);
+    cards_close(&scheduler->cards);
+    for (int at = 0; at < MAX_DEVICES; at++)
+        if (scheduler->splitters[at])
+            close_device(scheduler->splitters[at]);
     close_device(scheduler->own);
-    for (int at = 0; at < scheduler->driver_count; at++) {
-        struct driver *driver = &scheduler->drivers[at];
-        discovery_abandon(&driver->discovery);
-        while (driver->device_count > 0)
-            close_device(driver->devices[--driver->device_count]);
-    }
+    for (int at = 0; at < scheduler->cards.count; at++)
+        close_device(scheduler->cards.all[at]->device);
+}
+
+void scheduler_free(struct scheduler *scheduler) {
+    cards_free(&scheduler->cards);
 }

@@ -1,22 +1,12 @@
-/* Holds the devices, and sees each task through routing, admission and its device to an outcome. A
- * driver's devices are looked for when something first needs them, so a daemon that serves only
- * the CPU loads nothing. */
+/* Holds the devices, and sees each task through routing, admission and its device to an outcome. */
 #ifndef AKD_SCHEDULER_H
 #define AKD_SCHEDULER_H
 
 #include "schedule/admission.h"
-#include "workers/discovery.h"
+#include "schedule/cards.h"
 
 enum {
-    MAX_DRIVERS = 8,
-    MAX_DEVICES = 1 + MAX_DRIVERS * GPU_MAX_DEVICES
-};
-
-struct driver {
-    struct discovery discovery;
-    struct scheduler *scheduler;
-    struct device *devices[GPU_MAX_DEVICES];
-    int device_count;
+    MAX_DEVICES = 1 + MAX_CARDS
 };
 
 struct scheduler {
@@ -29,16 +19,18 @@ struct scheduler {
     /* Called each time that a driver's devices have become known. */
     void (*discovered)(struct scheduler *scheduler);
 
-    struct driver drivers[MAX_DRIVERS];
-    int driver_count;
-    struct device *splitter; /* spreads a job over all devices; NULL until one is large enough */
+    struct cards cards;
+    /* Each spreads a job over the CPU and so many cards. NULL until a job is large enough. */
+    struct device *splitters[MAX_DEVICES];
     struct task_list unrouted;
-    bool admitting, closing;
+    bool admitting;
 };
 
 void scheduler_init(struct scheduler *scheduler);
 /* Once no task is left. */
 void scheduler_close(struct scheduler *scheduler);
+/* Once the loop has ended. */
+void scheduler_free(struct scheduler *scheduler);
 
 /* Has the device report its finished tasks here. */
 void scheduler_adopt(struct scheduler *scheduler, struct device *device);
@@ -49,8 +41,10 @@ void scheduler_cancel(struct scheduler *scheduler, struct task *task, akd_status
 /* Looks again at the tasks that wait for memory. */
 void scheduler_admit(struct scheduler *scheduler);
 
-/* Whether the driver's devices are known. If not, starts the search. */
-bool scheduler_discover(struct driver *driver);
-bool scheduler_discover_all(struct scheduler *scheduler);
+/* `client` may be NULL. */
+static inline struct view *scheduler_view_of(struct scheduler *scheduler,
+                                             const struct client *client) {
+    return client && client->view ? client->view : &scheduler->cards.own;
+}
 
 #endif

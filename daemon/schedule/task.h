@@ -12,6 +12,7 @@
 #include "job_message.h"
 
 struct buffer;
+struct card;
 struct client;
 
 /* Whose share of a device a task uses. */
@@ -55,6 +56,8 @@ struct task {
     /* These are large, and task_init only marks them as empty. */
     struct profile profile;
     struct extent extents[SLOT_COUNT]; /* of its operands' buffers */
+    char
+        device_name[DEVICE_NAME_SIZE]; /* its device, as its client numbers them, once it is done */
     char reason[REASON_SIZE];          /* for its device, if it is profiled */
     struct failure failure;            /* its outcome: the status is AKD_OK for a success */
 };
@@ -79,7 +82,8 @@ struct device {
     uint64_t jobs_queued; /* for this process's threads */
 
     /* The scheduler's records. */
-    bool has_own_memory, is_being_tuned;
+    bool has_own_memory, is_being_tuned, is_splitter;
+    const struct card *card;     /* that it runs jobs on, or NULL */
     struct device *user_workers; /* what runs users' code in its place; NULL until there is any */
     uint64_t memory_limit, reserved_bytes, resident_bytes;
     uint64_t passed_over;

@@ -111,10 +111,14 @@ static akd_status restore(struct named_arrays *arrays, struct buffer *buffer, ui
     return AKD_OK;
 }
 
-void arrays_init(struct named_arrays *arrays, const struct systemd *systemd,
-                 struct buffer_store *store, struct ledger *ledger) {
+void arrays_init(struct named_arrays *arrays, const struct systemd *systemd) {
     *arrays = (struct named_arrays){.systemd = systemd};
     TAILQ_INIT(&arrays->list);
+}
+
+void arrays_restore(struct named_arrays *arrays, struct buffer_store *store,
+                    struct ledger *ledger) {
+    const struct systemd *systemd = arrays->systemd;
     for (int at = 0; at < systemd->descriptor_count; at++) {
         uint32_t user;
         uint64_t serial;

@@ -26,9 +26,9 @@ struct named_arrays {
     uint64_t last_serial;
 };
 
-/* Takes back what the last daemon stored. */
-void arrays_init(struct named_arrays *arrays, const struct systemd *systemd,
-                 struct buffer_store *store, struct ledger *ledger);
+void arrays_init(struct named_arrays *arrays, const struct systemd *systemd);
+/* Takes back what the last daemon stored with systemd. */
+void arrays_restore(struct named_arrays *arrays, struct buffer_store *store, struct ledger *ledger);
 /* Leaves them in systemd's store. */
 void arrays_close(struct named_arrays *arrays);
 

@@ -3,13 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "channel.h"
 #include "config.h"
-#include "container.h"
 #include "job_message.h"
 
 void turn_away(int socket, const struct failure *failure) {
@@ -26,7 +26,7 @@ static int accept_client(const struct listener *listener) {
 
 static void on_ready(uv_poll_t *poll, int status, int events) {
     (void)status, (void)events;
-    struct listener *listener = CONTAINER_OF(poll, struct listener, poll);
+    struct listener *listener = poll->data;
     int socket = accept_client(listener);
     if (socket >= 0) {
         listener->accepted(listener, socket);
@@ -39,6 +39,17 @@ static void on_ready(uv_poll_t *poll, int status, int events) {
             turn_away(socket, &failure);
         listener->spare = fcntl(listener->socket, F_DUPFD_CLOEXEC, 0);
     }
+}
+
+static bool is_at(const char *path, const struct stat *file) {
+    struct stat named;
+    return lstat(path, &named) == 0 && named.st_dev == file->st_dev && named.st_ino == file->st_ino;
+}
+
+/* The path may be a successor's by now, if the file was removed. */
+static void remove_own(const char *path, const struct stat *file) {
+    if (is_at(path, file))
+        unlink(path);
 }
 
 static akd_status take_lock(struct listener *listener, struct failure *failure) {
@@ -57,8 +68,8 @@ static akd_status take_lock(struct listener *listener, struct failure *failure) 
             return failure_status(failure);
         }
         /* The last daemon may have removed the file between the open and the lock. */
-        struct stat held, named;
-        if (fstat(lock, &held) == 0 && stat(path, &named) == 0 && held.st_ino == named.st_ino) {
+        if (fstat(lock, &listener->lock_file) == 0 && is_at(path, &listener->lock_file)) {
+            process_limits_record(&listener->limits, lock);
             listener->lock = lock;
             return AKD_OK;
         }
@@ -93,7 +104,7 @@ static akd_status start_listening(struct listener *listener, struct failure *fai
     bool shared = listener->group != CONFIG_UNSET;
     if ((shared && lchown(path, (uid_t)-1, (gid_t)listener->group) != 0) ||
         chmod(path, S_IRUSR | S_IWUSR | (shared ? S_IRGRP | S_IWGRP : 0)) != 0 ||
-        listen(listener->socket, SOMAXCONN) != 0) {
+        lstat(path, &listener->socket_file) != 0 || listen(listener->socket, SOMAXCONN) != 0) {
         failure_set_errno(failure, "cannot set up the socket %s", path);
         unlink(path);
         return failure_status(failure);
@@ -104,13 +115,14 @@ static akd_status start_listening(struct listener *listener, struct failure *fai
 static void release(struct listener *listener) {
     close(listener->socket);
     if (listener->lock >= 0) {
-        unlink(listener->lock_path);
+        remove_own(listener->lock_path, &listener->lock_file);
         close(listener->lock);
     }
+    listener->socket = listener->lock = -1;
 }
 
 static akd_status make_socket(struct listener *listener, struct failure *failure) {
-    snprintf(listener->lock_path, sizeof listener->lock_path, "%s.lock",
+    snprintf(listener->lock_path, sizeof listener->lock_path, "%s" LOCK_FILE_SUFFIX,
              listener->address.sun_path);
     TRY(take_lock(listener, failure));
     if (start_listening(listener, failure) == AKD_OK)
@@ -123,9 +135,15 @@ akd_status listener_open(struct listener *listener, uv_loop_t *loop, struct fail
     listener->lock = -1;
     if (listener->socket < 0)
         TRY(make_socket(listener, failure));
+    listener->poll = malloc(sizeof *listener->poll);
+    if (!listener->poll) {
+        release(listener);
+        return fail(failure, AKD_NO_MEMORY, "there is no memory to watch the socket");
+    }
     listener->spare = fcntl(listener->socket, F_DUPFD_CLOEXEC, 0);
-    uv_poll_init(loop, &listener->poll, listener->socket);
-    uv_poll_start(&listener->poll, UV_READABLE, on_ready);
+    uv_poll_init(loop, listener->poll, listener->socket);
+    listener->poll->data = listener;
+    uv_poll_start(listener->poll, UV_READABLE, on_ready);
     return AKD_OK;
 }
 
@@ -134,10 +152,22 @@ bool listener_is_shared(const struct listener *listener) {
     return stat(listener->address.sun_path, &status) == 0 && status.st_mode & (S_IWGRP | S_IWOTH);
 }
 
+bool listener_is_reachable(const struct listener *listener) {
+    return listener->poll && is_at(listener->address.sun_path, &listener->socket_file) &&
+           is_at(listener->lock_path, &listener->lock_file);
+}
+
+static void free_handle(uv_handle_t *handle) {
+    free(handle);
+}
+
 void listener_close(struct listener *listener) {
+    if (!listener->poll)
+        return;
     if (listener->lock >= 0)
-        unlink(listener->address.sun_path);
-    uv_close((uv_handle_t *)&listener->poll, NULL);
+        remove_own(listener->address.sun_path, &listener->socket_file);
+    uv_close((uv_handle_t *)listener->poll, free_handle);
+    listener->poll = NULL;
     close(listener->spare);
     release(listener);
 }

@@ -19,6 +19,7 @@ struct report {
     Akd__Answer answer;
     Akd__Daemon daemon;
     Akd__Device devices[MAX_DEVICES], *device_list[MAX_DEVICES];
+    char device_names[MAX_DEVICES][DEVICE_NAME_SIZE];
     Akd__Client clients[MAX_LISTED_CLIENTS], *client_list[MAX_LISTED_CLIENTS];
     Akd__JobRecord jobs[MAX_LISTED_JOBS], *job_list[MAX_LISTED_JOBS];
     Akd__Array *array_list[USER_MAX_ARRAYS];
@@ -64,8 +65,8 @@ static Akd__Device *add_info(struct report *report, const char *id, const struct
     return report->device_list[at] = &report->devices[at];
 }
 
-static void add_device(struct report *report, const struct device *device) {
-    Akd__Device *message = add_info(report, device->id, &device->info);
+static void add_device(struct report *report, const char *name, const struct device *device) {
+    Akd__Device *message = add_info(report, name, &device->info);
     message->reserved_bytes = device->reserved_bytes;
     message->jobs_active = device->jobs_active;
     message->jobs_done = device->jobs_done;
@@ -73,17 +74,35 @@ static void add_device(struct report *report, const struct device *device) {
     message->restarts = device->restarts;
 }
 
-static void add_devices(struct report *report, struct server *server, bool with_empty_drivers) {
-    static const struct gpu_info nothing;
-    add_device(report, server->scheduler.own);
+static void add_own_device(struct report *report, const struct server *server) {
+    add_device(report, server->scheduler.own->id, server->scheduler.own);
     report->devices[0].reserved_bytes = server->ledger.workspace;
-    for (int at = 0; at < server->scheduler.driver_count; at++) {
-        struct driver *driver = &server->scheduler.drivers[at];
-        for (int index = 0; index < driver->device_count; index++)
-            add_device(report, driver->devices[index]);
-        if (driver->device_count == 0 && with_empty_drivers)
-            add_info(report, driver->discovery.driver, &nothing)->problem =
-                driver->discovery.problem.message;
+}
+
+/* All that have been found for anyone, by akd's own numbers. */
+static void add_all_devices(struct report *report, const struct server *server) {
+    const struct cards *cards = &server->scheduler.cards;
+    add_own_device(report, server);
+    for (int driver = 0; driver < cards->driver_count; driver++)
+        for (int at = 0; at < cards->count; at++)
+            if (cards->all[at]->driver == driver)
+                add_device(report, cards->all[at]->device->id, cards->all[at]->device);
+}
+
+static void add_visible_devices(struct report *report, const struct server *server,
+                                const struct view *view) {
+    static const struct gpu_info nothing;
+    add_own_device(report, server);
+    for (int at = 0; at < view->cards->driver_count; at++) {
+        const struct listing *listing = &view->listings[at];
+        for (int index = 0; index < listing->count; index++) {
+            char *name = report->device_names[report->answer.n_devices];
+            view_name_device(view, listing->cards[index]->device, name);
+            add_device(report, name, listing->cards[index]->device);
+        }
+        if (listing->count == 0)
+            add_info(report, listing->discovery.driver, &nothing)->problem =
+                (char *)listing->discovery.problem.message;
     }
 }
 
@@ -133,7 +152,7 @@ void report_activity(struct connection *connection, uint64_t id, bool history) {
     struct server *server = connection->server;
     struct report *report = begin_report();
     add_daemon(report, server);
-    add_devices(report, server, false);
+    add_all_devices(report, server);
     size_t count = 0;
     struct connection *each = LIST_FIRST(&server->connections);
     for (; each && report->answer.n_clients < MAX_LISTED_CLIENTS;
@@ -166,7 +185,7 @@ void report_arrays(struct connection *connection, uint64_t id) {
 
 akd_status report_forecast(struct connection *connection, uint64_t id, const Akd__Job *message,
                            struct failure *failure) {
-    struct task task = {0};
+    struct task task = {.client = &connection->client};
     struct job_extras extras;
     struct place places[PLACE_COUNT];
     TRY(job_from_message(message, &task.job, &extras, places, failure));
@@ -179,11 +198,11 @@ akd_status report_forecast(struct connection *connection, uint64_t id, const Akd
 }
 
 void report_devices(struct connection *connection) {
-    if (connection->device_request_count == 0 ||
-        !scheduler_discover_all(&connection->server->scheduler))
+    struct view *view = scheduler_view_of(&connection->server->scheduler, &connection->client);
+    if (connection->device_request_count == 0 || !view_search_all(view))
         return;
     struct report *report = begin_report();
-    add_devices(report, connection->server, true);
+    add_visible_devices(report, connection->server, view);
     while (connection->device_request_count > 0)
         send_report(connection, connection->device_requests[--connection->device_request_count],
                     report);

@@ -5,13 +5,16 @@
 #include <unistd.h>
 
 #include "log.h"
+#include "server/handover.h"
 #include "server/jobs.h"
 #include "server/reports.h"
 #include "server/tuning.h"
 #include "workers/self_test.h"
 
 enum {
-    CONNECTION_MAX_BUFFERS = 4096
+    CONNECTION_MAX_BUFFERS = 4096,
+    /* Views that no client has are kept for the next, until there are so many in all. */
+    MANY_VIEWS = 64
 };
 
 /* The functions here give a request's outcome, or AKD_PENDING if it has been answered, will be
@@ -42,9 +45,40 @@ static akd_status add_buffer(struct connection *connection, uint64_t id, int des
                 CONNECTION_MAX_BUFFERS);
 }
 
+static void trim_views(struct server *server) {
+    struct connection *each = LIST_FIRST(&server->connections);
+    for (; each; each = LIST_NEXT(each, siblings))
+        if (each->client.view)
+            each->client.view->is_in_use = true;
+    cards_trim_views(&server->scheduler.cards);
+}
+
+static akd_status choose_view(struct connection *connection, ProtobufCBinaryData environment,
+                              struct failure *failure) {
+    struct cards *cards = &connection->server->scheduler.cards;
+    /* To say where libraries are is to choose the code that workers run. */
+    bool is_owner = connection->client.account->user == geteuid();
+    struct variables variables;
+    TRY(variables_parse((const char *)environment.data, environment.len, is_owner, &variables,
+                        failure));
+    if (cards->view_count >= MANY_VIEWS)
+        trim_views(connection->server);
+    struct view *view = cards_find_view(cards, &variables);
+    if (!view)
+        return fail(failure, AKD_NO_MEMORY, "there is no memory to list a client's cards");
+    connection->client.view = view;
+    return AKD_OK;
+}
+
 static akd_status greet(struct connection *connection, uint64_t id, const Akd__Hello *hello,
                         struct failure *failure) {
     TRY(weight_check(hello->weight, failure));
+    /* Jobs may follow with no wait for the reply, and must not reach cards that are hidden. */
+    if (choose_view(connection, hello->environment, failure) != AKD_OK) {
+        connection->last_word = *failure;
+        connection_abandon(connection);
+        return AKD_PENDING;
+    }
     connection->client.weight = hello->weight;
     snprintf(connection->client.name, sizeof connection->client.name, "%s",
              hello->name ? hello->name : "");
@@ -88,6 +122,19 @@ static akd_status stop(struct connection *connection, uint64_t id, struct failur
     answer(connection, id, NULL, -1);
     server_stop(connection->server);
     return AKD_PENDING;
+}
+
+static akd_status hand_over(struct connection *connection, int socket, struct failure *failure) {
+    struct server *server = connection->server;
+    if (!server->options.is_automatic || connection->client.account->user != geteuid()) {
+        buffer_store_discard(&server->buffers, socket);
+        return fail(failure, AKD_PERMISSION,
+                    "only a daemon that libakd started hands over, and only to its own user");
+    }
+    if (handover_give(server, socket, failure) == AKD_OK)
+        return AKD_PENDING;
+    log_line("%s", failure->message);
+    return failure_status(failure);
 }
 
 static akd_status put_array(struct connection *connection, const Akd__Put *put, int descriptor,
@@ -152,6 +199,8 @@ static akd_status consider(struct connection *connection, uint64_t id,
         return cancel_any_job(connection, question->cancel_job, failure);
     case AKD__QUESTION__KIND_STOP:
         return stop(connection, id, failure);
+    case AKD__QUESTION__KIND_HAND_OVER:
+        return hand_over(connection, descriptor, failure);
     case AKD__QUESTION__KIND_PUT:
         return put_array(connection, question->put, descriptor, failure);
     case AKD__QUESTION__KIND_GET:
@@ -203,7 +252,8 @@ static bool carries_descriptor(const Akd__Request *request) {
     if (request->kind_case != AKD__REQUEST__KIND_QUESTION)
         return request->kind_case == AKD__REQUEST__KIND_ADD_BUFFER;
     return request->question->kind_case == AKD__QUESTION__KIND_OPEN_RING ||
-           request->question->kind_case == AKD__QUESTION__KIND_PUT;
+           request->question->kind_case == AKD__QUESTION__KIND_PUT ||
+           request->question->kind_case == AKD__QUESTION__KIND_HAND_OVER;
 }
 
 static akd_status check_envelope(uint64_t last_id, const Akd__Request *request, int descriptor,
@@ -214,7 +264,8 @@ static akd_status check_envelope(uint64_t last_id, const Akd__Request *request, 
                     last_id);
     if ((descriptor >= 0) != carries_descriptor(request))
         return fail(failure, AKD_PROTOCOL,
-                    "add_buffer, open_ring and put carry a descriptor, and no other request does");
+                    "hand_over, add_buffer, open_ring and put carry a descriptor, and no other "
+                    "request does");
     return AKD_OK;
 }
 

@@ -10,6 +10,7 @@
 #include "log.h"
 #include "machine.h"
 #include "server/connection.h"
+#include "server/handover.h"
 #include "server/reports.h"
 #include "workers/batcher.h"
 #include "workers/threads.h"
@@ -24,6 +25,8 @@ static void close_handle(uv_handle_t *handle) {
 }
 
 static void shut_down(struct server *server) {
+    if (!TAILQ_EMPTY(&server->arrays.list) && !server->options.systemd->notify)
+        log_line("dropping the named arrays");
     arrays_close(&server->arrays);
     scheduler_close(&server->scheduler);
     if (server->rings.poll.loop)
@@ -47,8 +50,8 @@ void server_stop(struct server *server) {
         return;
     server->stopping = true;
     systemd_notify(server->options.systemd, "STOPPING=1");
-    if (!server_is_worker(server))
-        listener_close(&server->listener);
+    listener_close(&server->listener);
+    close_handle((uv_handle_t *)&server->reachability.timer);
     uv_timer_start(&server->timer, cancel_all, STOP_PATIENCE_MS, 0);
     struct connection *each = LIST_FIRST(&server->connections);
     if (!each)
@@ -119,10 +122,15 @@ static void beat(uv_timer_t *timer) {
 
 static akd_status listen_for_clients(struct server *server, struct failure *failure) {
     const struct systemd *systemd = server->options.systemd;
-    server->listener = (struct listener){.address = server->options.address,
-                                         .group = server->options.config->group,
-                                         .socket = systemd->socket,
-                                         .accepted = on_accepted};
+    server->listener = (struct listener){
+        .address = server->options.address,
+        .group = server->options.config->group,
+        .limits = server->options.is_automatic ? process_limits_measure() : process_limits_none(),
+        .socket = systemd->socket,
+        .accepted = on_accepted};
+    arrays_init(&server->arrays, systemd);
+    if (server->options.is_automatic && process_limits_beat_record(&server->options.address))
+        handover_take(server);
     /* First, so that whoever sees the socket can also stop akd cleanly. */
     const int numbers[] = {SIGTERM, SIGINT};
     for (size_t at = 0; at < 2; at++) {
@@ -130,9 +138,14 @@ static akd_status listen_for_clients(struct server *server, struct failure *fail
         server->signals[at].data = server;
         uv_signal_start(&server->signals[at], on_signal, numbers[at]);
     }
-    TRY(listener_open(&server->listener, &server->loop, failure));
-    server->ledger.shared = listener_is_shared(&server->listener);
-    arrays_init(&server->arrays, systemd, &server->buffers, &server->ledger);
+    /* Arrays that it has taken over are not to be lost because a third daemon got the socket. */
+    if (listener_open(&server->listener, &server->loop, failure) == AKD_OK)
+        server->ledger.shared = listener_is_shared(&server->listener);
+    else if (TAILQ_EMPTY(&server->arrays.list))
+        return failure_status(failure);
+    arrays_restore(&server->arrays, &server->buffers, &server->ledger);
+    if (systemd->socket < 0)
+        reachability_watch(server);
 
     uint64_t beat_ms = systemd->watchdog_us / 3000;
     uv_timer_init(&server->loop, &server->heartbeat);
@@ -214,6 +227,7 @@ akd_status server_run(const struct server_options *options, struct failure *fail
         options->ready(options->context);
     uv_run(&server.loop, UV_RUN_DEFAULT);
     uv_loop_close(&server.loop);
+    scheduler_free(&server.scheduler);
     ledger_free(&server.ledger);
     free(server.history.records);
     /* The lifeline stays open until the process has gone. */

@@ -7,6 +7,7 @@
 #include "server/arrays.h"
 #include "server/history.h"
 #include "server/listener.h"
+#include "server/reachability.h"
 #include "server/rings.h"
 
 struct server_options {
@@ -17,6 +18,8 @@ struct server_options {
     /* The rest is for akd. A worker has no configuration, and serves CHILD_SOCKET. */
     const struct config *config;
     struct sockaddr_un address;
+    bool is_users_own; /* its address is socket_address_of_user's, wherever that may move to */
+    bool is_automatic; /* libakd started it, and a freer one may take over */
     double idle_exit_seconds;     /* with no client and no named array; 0 for never */
     void (*ready)(void *context); /* may be NULL */
     void *context;
@@ -28,6 +31,7 @@ struct server {
     struct server_options options;
     uv_loop_t loop;
     struct listener listener;
+    struct reachability reachability;
     struct scheduler scheduler;
     struct device *threads;
     struct ledger ledger;

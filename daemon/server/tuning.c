@@ -46,7 +46,7 @@ akd_status tuning_start(struct connection *connection, uint64_t id, const char *
     if (!connection_may_manage(connection, geteuid()))
         return fail(failure, AKD_PERMISSION, "only user %u or root may tune this akd", geteuid());
     struct device *device;
-    akd_status status = route_by_name(scheduler, name, &device, failure);
+    akd_status status = route_by_name(scheduler, &connection->client, name, &device, failure);
     if (status == AKD_PENDING)
         return fail(failure, AKD_NO_DEVICE, "%s has yet to be found: list the devices first", name);
     TRY(status);
@@ -59,8 +59,8 @@ akd_status tuning_start(struct connection *connection, uint64_t id, const char *
     if (!tuning)
         return fail_errno(failure, "cannot start the tuner");
     *tuning = (struct tuning){connection, id, device, NULL};
-    if (child_start(scheduler->loop, scheduler->lifeline, "--tune", device->id, &handlers, tuning,
-                    &tuning->child, failure) != AKD_OK) {
+    if (child_start_in(&device->card->environment, scheduler->loop, scheduler->lifeline, "--tune",
+                       device->id, &handlers, tuning, &tuning->child, failure) != AKD_OK) {
         free(tuning);
         return failure_status(failure);
     }

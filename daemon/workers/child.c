@@ -66,7 +66,65 @@ static void on_ended(uv_process_t *process, int64_t status, int signal) {
     child->handlers->ended(child->how, child->context);
 }
 
-static int spawn(uv_loop_t *loop, struct child *child, char **arguments, int socket, int lifeline) {
+/* A compiler must be found though the PATH is bare, and so must the assembler that it runs. */
+#define USUAL_PATH "/usr/local/bin:/usr/bin:/bin"
+
+/* A child's whole environment, which points into akd's own and into what is added to it. */
+struct merged_environment {
+    char *path;
+    char card[sizeof CHILD_CARD_VARIABLE + 16];
+    size_t count;
+    char *variables[];
+};
+
+static void add_unless_set(struct merged_environment *merged, const char *variable) {
+    size_t name_bytes = strcspn(variable, "=") + 1;
+    for (size_t at = 0; at < merged->count; at++)
+        if (strncmp(merged->variables[at], variable, name_bytes) == 0)
+            return;
+    merged->variables[merged->count++] = (char *)variable;
+}
+
+/* NULL if memory ran out. */
+static struct merged_environment *merge_environment(const struct child_environment *added) {
+    static const struct variables none;
+    const struct variables *variables = added ? &added->variables : &none;
+    const char *path = getenv("PATH");
+    size_t room = 3; /* the path, the card and a NULL */
+    FOR_EACH_VARIABLE(each, variables) {
+        path = variable_is(each, "PATH") ? each + strlen("PATH=") : path;
+        room++;
+    }
+    for (char **each = environ; each && *each; each++)
+        room++;
+    struct merged_environment *merged = calloc(1, sizeof *merged + room * sizeof(char *));
+    bool has_path = path && *path;
+    if (!merged || asprintf(&merged->path, "PATH=%s%s" USUAL_PATH, has_path ? path : "",
+                            has_path ? ":" : "") < 0) {
+        free(merged);
+        return NULL;
+    }
+    add_unless_set(merged, merged->path);
+    if (added) {
+        snprintf(merged->card, sizeof merged->card, CHILD_CARD_VARIABLE "=%d", added->card_number);
+        add_unless_set(merged, merged->card);
+    }
+    FOR_EACH_VARIABLE(each, variables) {
+        add_unless_set(merged, each);
+    }
+    for (char **each = environ; each && *each; each++)
+        add_unless_set(merged, *each);
+    return merged;
+}
+
+static void free_environment(struct merged_environment *merged) {
+    if (merged)
+        free(merged->path);
+    free(merged);
+}
+
+static int spawn(uv_loop_t *loop, struct child *child, char **arguments, char **variables,
+                 int socket, int lifeline) {
     /* What a vendor's library prints belongs in the log. */
     uv_stdio_container_t descriptors[] = {
         [STDIN_FILENO] = {UV_IGNORE, {0}},
@@ -79,6 +137,7 @@ static int spawn(uv_loop_t *loop, struct child *child, char **arguments, int soc
     uv_process_options_t options = {.exit_cb = on_ended,
                                     .file = "/proc/self/exe",
                                     .args = arguments,
+                                    .env = variables,
                                     .stdio_count = CHILD_LIFELINE + 1,
                                     .stdio = descriptors};
     placement_begin_spawning();
@@ -87,26 +146,30 @@ static int spawn(uv_loop_t *loop, struct child *child, char **arguments, int soc
     return error;
 }
 
-akd_status child_start(uv_loop_t *loop, int lifeline, const char *flag, const char *value,
-                       const struct child_handlers *handlers, void *context, struct child **started,
-                       struct failure *failure) {
+akd_status child_start_in(const struct child_environment *environment, uv_loop_t *loop,
+                          int lifeline, const char *flag, const char *value,
+                          const struct child_handlers *handlers, void *context,
+                          struct child **started, struct failure *failure) {
     static const struct link_handlers link_handlers = {&akd__reply__descriptor, FRAME_MAX_REPLY,
                                                        on_reply, on_broken, on_link_closed};
     int sockets[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
         return fail_errno(failure, "cannot start a process for %s", value);
-    struct child *child = malloc(sizeof *child);
+    struct merged_environment *merged = merge_environment(environment);
+    struct child *child = merged ? malloc(sizeof *child) : NULL;
     akd_status status = child ? link_open(&child->link, loop, sockets[0], &link_handlers, failure)
                               : fail_errno(failure, "cannot start a process for %s", value);
     if (status != AKD_OK) {
         close(sockets[0]);
         close(sockets[1]);
         free(child);
+        free_environment(merged);
         return status;
     }
 
     char *arguments[] = {"akd", (char *)flag, (char *)value, NULL};
-    int error = spawn(loop, child, arguments, sockets[1], lifeline);
+    int error = spawn(loop, child, arguments, merged->variables, sockets[1], lifeline);
+    free_environment(merged);
     close(sockets[1]);
     child->open_handles = 2;
     child->running = !error;

@@ -4,11 +4,21 @@
 
 #include "akd.pb-c.h"
 #include "link.h"
+#include "variables.h"
 
 /* Where a child finds its socket to akd, and the end of the lifeline pipe that it holds open. */
 enum {
     CHILD_SOCKET = 3,
     CHILD_LIFELINE = 4
+};
+
+/* The variable that tells a child which of its driver's cards it is for. */
+#define CHILD_CARD_VARIABLE "AKD_CARD_NUMBER"
+
+/* What a child has beyond akd's own environment, or in its place. */
+struct child_environment {
+    struct variables variables;
+    int card_number; /* under those variables */
 };
 
 struct child_handlers {
@@ -19,10 +29,12 @@ struct child_handlers {
 
 struct child;
 
-/* Runs `akd FLAG VALUE`. */
-akd_status child_start(uv_loop_t *loop, int lifeline, const char *flag, const char *value,
-                       const struct child_handlers *handlers, void *context, struct child **started,
-                       struct failure *failure);
+/* Runs `akd FLAG VALUE`. `environment` may be NULL. */
+akd_status child_start_in(const struct child_environment *environment, uv_loop_t *loop,
+                          int lifeline, const char *flag, const char *value,
+                          const struct child_handlers *handlers, void *context,
+                          struct child **started, struct failure *failure);
+#define child_start(...) child_start_in(NULL, __VA_ARGS__)
 /* Gives the request its id, and returns that. */
 uint64_t child_send(struct child *child, Akd__Request request, int descriptor);
 void child_kill(struct child *child);

@@ -20,6 +20,7 @@ Akd__Device device_to_message(const char *id, const struct gpu_info *info) {
     message.name = (char *)info->name;
     message.problem = (char *)info->problem;
     message.bus_address = (char *)info->bus_address;
+    message.serial = (char *)info->serial;
     message.emulated = info->emulated;
     message.has_is_exclusive = message.is_exclusive = info->is_exclusive;
     message.memory_bytes = info->memory_bytes;
@@ -41,6 +42,7 @@ static void on_reply(const Akd__Reply *reply, void *context) {
         snprintf(info.name, sizeof info.name, "%s", device->name);
         snprintf(info.problem, sizeof info.problem, "%s", device->problem);
         snprintf(info.bus_address, sizeof info.bus_address, "%s", device->bus_address);
+        snprintf(info.serial, sizeof info.serial, "%s", device->serial ? device->serial : "");
         discovery->is_complete &= discovery->found(discovery, (int)index, &info);
     }
 }
@@ -84,7 +86,7 @@ void discovery_start(struct discovery *discovery, uv_loop_t *loop, int lifeline)
     discovery->answered = discovery->gave_up = false;
     uv_timer_init(loop, &discovery->timer);
     uv_timer_start(&discovery->timer, on_too_long, DISCOVERY_LIMIT_SECONDS * UINT64_C(1000), 0);
-    if (child_start(loop, lifeline, "--discover", discovery->driver, &handlers, discovery,
-                    &discovery->child, &discovery->problem) != AKD_OK)
+    if (child_start_in(discovery->environment, loop, lifeline, "--discover", discovery->driver,
+                       &handlers, discovery, &discovery->child, &discovery->problem) != AKD_OK)
         uv_close((uv_handle_t *)&discovery->timer, on_timer_closed);
 }

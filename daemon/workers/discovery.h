@@ -13,6 +13,7 @@ enum discovery_state {
 
 struct discovery {
     const char *driver;
+    const struct child_environment *environment;
     enum discovery_state state;
     struct failure problem; /* once it is done: why there is no device, if there is none */
 
@@ -26,8 +27,8 @@ struct discovery {
     int64_t retry_ns, pause_ns;
 };
 
-/* The caller has set the driver and both callbacks. `done` is called later, from the loop, when
- * the discovery holds nothing more. */
+/* The caller has set the driver, the environment and both callbacks. `done` is called later, from
+ * the loop, when the discovery holds nothing more. */
 void discovery_start(struct discovery *discovery, uv_loop_t *loop, int lifeline);
 /* Whether it is yet to start, or was cut short, as by a lack of memory, and has had its pause. */
 bool discovery_is_due(const struct discovery *discovery);

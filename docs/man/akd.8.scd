@@ -18,6 +18,9 @@ own when they find none, so most people never run it.
 It runs in the foreground. On SIGTERM, SIGINT or *akctl stop* it gives running
 jobs five seconds, and exits. A second signal ends the wait.
 
+If its socket is removed, it makes another. If a second akd has taken the path
+by then, it gives that one its named arrays, and exits.
+
 # OPTIONS
 
 *--socket* _path_
@@ -34,6 +37,15 @@ jobs five seconds, and exits. A second signal ends the wait.
 
 *--detach*
 	Go into the background once ready, and log beside the socket.
+
+# ENVIRONMENT
+
+*CUDA_VISIBLE_DEVICES*, *HIP_VISIBLE_DEVICES*, *ROCR_VISIBLE_DEVICES*
+	In akd's environment, the only cards that it uses. In a client's, the cards
+	of those that the client has, and their numbers.
+
+*AKD_ISA*
+	*baseline*, *avx2* or *avx512*: the highest instruction set that *cpu* uses.
 
 # FILES
 

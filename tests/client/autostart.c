@@ -3,7 +3,9 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include "fixtures.h"
@@ -114,8 +116,10 @@ TEST(a_socket_directory_that_others_can_enter_is_refused) {
     char directory[64];
     snprintf(directory, sizeof directory, "%s/akd", home.folder);
     ck_assert(mkdir(directory, 0) == 0 && chmod(directory, 0777) == 0);
-    ck_assert(!sorts_rightly(client, 1000, 1));
-    assert_contains(akd_last_error(), "only user");
+    uint32_t keys[] = {2, 1};
+    akd_sort_args args = sort_args(keys, 2, keys);
+    /* That is the status on which `auto` carries on by itself. */
+    assert_fails(akd_sort(client, &args), AKD_NO_DAEMON, "only user");
     akd_close(client);
     daemon_finish(&home);
 }
@@ -127,4 +131,20 @@ TEST(a_named_socket_with_no_daemon_is_an_error) {
     assert_contains(akd_last_error(), absent.socket);
     akd_close(client);
     daemon_finish(&absent);
+}
+
+TEST(a_listener_whose_backlog_is_full_hangs_nobody) {
+    struct test_daemon stopped = daemon_prepare();
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path, sizeof address.sun_path, "%s", stopped.socket);
+    int listener = socket(AF_UNIX, SOCK_STREAM, 0), waiting = socket(AF_UNIX, SOCK_STREAM, 0);
+    ck_assert(bind(listener, (struct sockaddr *)&address, sizeof address) == 0 &&
+              listen(listener, 0) == 0 &&
+              connect(waiting, (struct sockaddr *)&address, sizeof address) == 0);
+    akd_client *client = daemon_client(&stopped, "cpu");
+    assert_fails(akd_daemon_stop(client), AKD_NO_DAEMON, "accepts no connection");
+    akd_close(client);
+    close(waiting);
+    close(listener);
+    daemon_finish(&stopped);
 }

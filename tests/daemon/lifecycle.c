@@ -67,6 +67,26 @@ TEST(a_stale_socket_is_replaced_and_a_live_one_is_not) {
     daemon_finish(&daemon);
 }
 
+TEST(a_daemon_whose_socket_is_removed_listens_again) {
+    struct test_daemon daemon = daemon_start();
+    ck_assert_int_eq(unlink(daemon.socket), 0);
+    daemon_await(&daemon);
+    ck_assert_int_eq(exit_status_of(daemon_spawn(&daemon, NULL)), 1);
+    daemon_finish(&daemon);
+}
+
+TEST(a_daemon_that_was_started_by_hand_is_not_taken_over) {
+    struct test_daemon daemon = daemon_start();
+    struct raw_client raw;
+    raw_connect(&raw, &daemon);
+    Akd__Question question = QUESTION_OF_KIND(HAND_OVER);
+    raw_send(&raw, question_request(&question), STDIN_FILENO);
+    assert_reply(&raw, raw_reply(&raw), AKD_PERMISSION, "only a daemon that libakd started");
+    channel_close(&raw.channel);
+    daemon_await(&daemon);
+    daemon_finish(&daemon);
+}
+
 TEST(a_file_at_the_sockets_path_is_left_alone) {
     struct test_daemon daemon = daemon_prepare();
     close(creat(daemon.socket, 0600));

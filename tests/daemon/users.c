@@ -1,4 +1,5 @@
 /* Two real users on one daemon. Only root can become them. */
+#include <fcntl.h>
 #include <grp.h>
 #include <signal.h>
 #include <stdio.h>
@@ -134,5 +135,41 @@ TEST_EACH(a_user_outside_the_group_is_refused, 2) {
                  AKD_PERMISSION, "Permission denied");
     act_as(0, 0);
     akd_close(client);
+    daemon_finish(&daemon);
+}
+
+static akd_status greet_with(struct raw_client *raw, const char *environment, size_t bytes) {
+    Akd__Hello hello = AKD__HELLO__INIT;
+    hello.has_environment = true;
+    hello.environment = (ProtobufCBinaryData){bytes, (uint8_t *)environment};
+    Akd__Question question = QUESTION_OF_KIND(HELLO);
+    question.hello = &hello;
+    raw_send(raw, question_request(&question), -1);
+    return raw_reply(raw);
+}
+
+/* No child of akd's can start with the empty C library in that folder. */
+TEST_EACH(only_the_daemons_own_user_may_say_where_libraries_are, 2) {
+    const uid_t user = _i ? FIRST_USER : 0;
+    struct test_daemon daemon = start_open_to("group = 60000");
+    char text[128];
+    snprintf(text, sizeof text, "%s/libc.so.6", daemon.folder);
+    close(creat(text, 0644));
+    snprintf(text, sizeof text, "LD_LIBRARY_PATH=%s", daemon.folder);
+    struct raw_client raw;
+    act_as(user, MEMBERS);
+    raw_connect(&raw, &daemon);
+    act_as(0, 0);
+    ck_assert_int_eq(greet_with(&raw, text, strlen(text) + 1), AKD_OK);
+    close(raw.descriptor);
+    Akd__Job job = AKD__JOB__INIT;
+    job.type = AKD_U8;
+    job.device = "sim";
+    raw_send_job(&raw, &job);
+    ck_assert_int_eq(raw_reply(&raw), user == 0 ? AKD_NO_DEVICE : AKD_OK);
+
+    assert_reply(&raw, greet_with(&raw, text, strlen(text)), AKD_BAD_ARGUMENT, "must end in a NUL");
+    ck_assert_int_eq(raw_reply(&raw), AKD_NO_DAEMON);
+    channel_close(&raw.channel);
     daemon_finish(&daemon);
 }

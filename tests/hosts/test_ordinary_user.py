@@ -1,53 +1,20 @@
 """An ordinary user on a stingy machine gets right answers, or hears what is lacking."""
 
-import os
-import subprocess
+import re
 
 import pytest
 
-# It all happens in namespaces of the test's own, whose end also ends any daemon.
-NAMESPACES = ["unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]
-# A limit on processes counts all of a user's, so no two runs may share one.
-USER = 61_000 + os.getpid() % 4000
-MACHINE = f"""
-set -e
-mount -t tmpfs run /run
-mkdir /run/home /run/prefix
-cp -R bin lib* /run/prefix
-chmod -R a+rX /run/prefix
-cd /
-mount -t tmpfs -o ro,uid={USER} home /run/home
-mount -t tmpfs -o size=4k shm /dev/shm
-mount -t tmpfs -o "$1" tmp /tmp
-exec setpriv --reuid {USER} --regid {USER} --clear-groups bash -c "$2"
-"""
-VARIABLES = {"PATH": "/run/prefix/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME": "/run/home"}
-
-
-@pytest.fixture(scope="session")
-def as_user(prefix):
-    """Runs a script with no XDG_RUNTIME_DIR, a read-only home and one page of /dev/shm."""
-
-    def run(script, tmp="rw"):
-        command = [*NAMESPACES, "sh", "-c", MACHINE, "sh", tmp, script]
-        return subprocess.run(
-            command, cwd=prefix, env=VARIABLES, capture_output=True, text=True, timeout=600
-        )
-
-    if (tried := run("true")).returncode:
-        pytest.skip(f"it takes root to mount folders and to be another user: {tried.stderr}")
-    return run
-
 
 def test_the_daemon_starts_and_serves_megabytes(as_user):
-    done = as_user(f"""set -e -o pipefail
+    done = as_user("""set -e -o pipefail
         seq 1000000 -1 1 | akctl sort --device cpu | cmp - <(seq 1000000)
         seq 1000000 | akctl put numbers
         akctl get numbers | akctl reduce sum --device cpu
         seq 1000 | akctl reduce sum --device sim
-        stat -c %a /tmp/akd-{USER}
+        stat -c %a /tmp/akd-$UID
         akctl stop""")
-    assert (done.stdout, done.stderr, done.returncode) == ("500000500000\n500500\n700\n", "", 0)
+    assert (done.stdout, done.returncode) == ("500000500000\n500500\n700\n", 0)
+    assert done.stderr == 'akctl: dropped the named array "numbers"\n'
 
 
 def test_with_nowhere_for_a_socket_auto_does_without_and_cpu_says_why(as_user):
@@ -55,7 +22,7 @@ def test_with_nowhere_for_a_socket_auto_does_without_and_cpu_says_why(as_user):
                 echo 1 | akctl sort --device cpu"""
     done = as_user(script, tmp="ro")
     assert done.stdout == f"{40 << 20}\n"
-    assert f"/tmp/akd-{USER} for akd's socket: Read-only file system" in done.stderr
+    assert re.search(r"/tmp/akd-\d+ for akd's socket: Read-only file system", done.stderr)
     assert "XDG_RUNTIME_DIR" in done.stderr
 
 

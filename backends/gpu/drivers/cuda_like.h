@@ -10,6 +10,10 @@
 #include "gpu/drivers/rtc.h"
 #include "gpu/drivers/vendor_blas.h"
 
+enum {
+    UUID_BYTES = 16
+};
+
 /* X(member, CUDA's symbol, HIP's symbol, parameters...). Each returns an error code. A device's
  * address is a pointer here and in HIP, and a 64-bit integer in CUDA. */
 /* clang-format off */
@@ -21,6 +25,7 @@
     X(card_name, cuDeviceGetName, hipDeviceGetName, char *name, int size, int card)                \
     X(card_memory, cuDeviceTotalMem_v2, hipDeviceTotalMem, size_t *bytes, int card)                \
     X(card_address, cuDeviceGetPCIBusId, hipDeviceGetPCIBusId, char *text, int size, int card)     \
+    X(card_uuid, cuDeviceGetUuid_v2, hipDeviceGetUuid, uint8_t uuid[UUID_BYTES], int card)         \
     X(allocate, cuMemAlloc_v2, hipMalloc, void **memory, size_t bytes)                             \
     X(release, cuMemFree_v2, hipFree, void *memory)                                                \
     X(allocate_host, cuMemHostAlloc, hipHostMalloc, void **memory, size_t bytes, unsigned flags)   \

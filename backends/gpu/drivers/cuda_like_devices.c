@@ -25,11 +25,22 @@ static akd_status count_cards(const struct vendor *vendor, int *count, struct fa
                       : fail(failure, AKD_NO_DEVICE, "there is no %s card", vendor->driver->name);
 }
 
+/* NVIDIA's MIG instances differ in their UUIDs, and AMD's partitions in their PCI functions. */
+static void find_serial(struct cuda_like_device *gpu, const char *full_address) {
+    uint8_t uuid[UUID_BYTES] = {0};
+    gpu->vendor->calls->card_uuid(uuid, gpu->card);
+    char *end = gpu->device.info.serial;
+    for (size_t at = 0; at < sizeof uuid; at++)
+        end += sprintf(end, "%02x", uuid[at]);
+    sprintf(end, " %.31s", full_address);
+}
+
 /* The vendors write "0000:3B:00.0", with a domain of four digits or of eight. */
-static void find_bus_address(struct cuda_like_device *gpu) {
+static void identify(struct cuda_like_device *gpu) {
     char text[32] = "", *end = text;
     if (gpu->vendor->calls->card_address(text, sizeof text - 1, gpu->card) != 0)
         return;
+    find_serial(gpu, text);
     unsigned long parts[3];
     for (int at = 0; at < 3; at++) {
         parts[at] = strtoul(end, &end, 16);
@@ -52,7 +63,7 @@ static akd_status describe(const struct vendor *vendor, int index, struct cuda_l
     code = code ? code : calls->card_memory(&bytes, gpu->card);
     TRY(cuda_like_check(vendor, code, "describe the card", failure));
     device->info.memory_bytes = bytes;
-    find_bus_address(gpu);
+    identify(gpu);
     device->traits = (struct gpu_traits){
         .has_f64 = true, .has_atomics_64 = true, .largest_allocation = (int64_t)bytes};
     TRY(vendor->describe(gpu, failure));

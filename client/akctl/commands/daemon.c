@@ -28,8 +28,47 @@ void run_devices(struct session *session) {
     json_decref(devices);
 }
 
+static void add_other_daemon(const char *socket, int64_t pid, void *others) {
+    json_array_append_new(
+        others, json_pack("{so sI}", "socket", json_text(socket), "pid", (json_int_t)pid));
+}
+
+/* The user's daemons of other versions and batch jobs, unless a socket was named. */
+static json_t *other_daemons(const struct session *session, int64_t but_pid) {
+    json_t *others = allocated(json_array());
+    const char *named = session->options.socket ? session->options.socket : getenv("AKD_SOCKET");
+    if (!named || !*named)
+        check(akd_own_daemons(add_other_daemon, others));
+    for (size_t at = json_array_size(others); but_pid && at-- > 0;)
+        if ((int64_t)number_in(json_array_get(others, at), "pid") == but_pid)
+            json_array_remove(others, at);
+    return others;
+}
+
+static void note_other_daemons(const struct session *session) {
+    json_t *others = other_daemons(session, 0), *other;
+    size_t at;
+    json_array_foreach (others, at, other)
+        note("another akd of yours is running, with pid %s: reach it with --socket %s",
+             SHOWN(other, "pid", STYLE_COUNT), text_in(other, "socket"));
+    json_decref(others);
+}
+
+/* Starts none. */
+static void require_daemon(const struct session *session) {
+    akd_daemon_info info = {.size = sizeof info};
+    if (akd_daemon_status(session->client, &info) == AKD_OK)
+        return;
+    char *reason = allocated(strdup(akd_last_error()));
+    note_other_daemons(session);
+    die("%s", reason);
+}
+
 void run_status(struct session *session) {
-    json_t *now = snapshot_daemon(session->client, false);
+    require_daemon(session);
+    json_t *now = snapshot_daemon(session->client, false), *other;
+    json_t *others = other_daemons(session, (int64_t)number_in(now, "pid"));
+    json_object_set_new(now, "other_daemons", others);
     if (session->options.json) {
         print_json(stdout, now);
         return;
@@ -45,6 +84,10 @@ void run_status(struct session *session) {
     printf("limit      %s, on buffers and workspace\n", SHOWN(now, "memory_limit", STYLE_BYTES));
     printf("jobs       %s active, %s done, %s failed\n", SHOWN(now, "jobs_active", STYLE_COUNT),
            SHOWN(now, "jobs_done", STYLE_COUNT), SHOWN(now, "jobs_failed", STYLE_COUNT));
+    size_t at;
+    json_array_foreach (others, at, other)
+        printf("other akd  %s, pid %s\n", SHOWN(other, "socket", STYLE_TEXT),
+               SHOWN(other, "pid", STYLE_COUNT));
     json_decref(now);
 }
 
@@ -81,8 +124,20 @@ void run_tune(struct session *session) {
     check(akd_tune(session->client, session->device, print_report, NULL));
 }
 
+static void add_name(const akd_named_array *array, void *names) {
+    json_array_append_new(names, json_text(array->name));
+}
+
 void run_stop(struct session *session) {
+    require_daemon(session);
+    json_t *names = allocated(json_array()), *name;
+    check_and_go_on(akd_list(session->client, add_name, names));
     check(akd_daemon_stop(session->client));
+    size_t at;
+    json_array_foreach (names, at, name)
+        note("dropped the named array \"%s\"", show((char[SHOWN_SIZE]){0}, name, STYLE_TEXT));
+    json_decref(names);
+    note_other_daemons(session);
 }
 
 static void describe_case(const char *description, void *context) {

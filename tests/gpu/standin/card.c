@@ -1,6 +1,7 @@
 /* A stand-in card's memory and modules. */
 #include "card.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,9 +27,43 @@ static struct pin {
     size_t bytes;
 } pins[MAX_PINS];
 
+/* Keeps those that the variable lists, in its order, up to the first index that is not valid. */
+static int apply_list(const char *list, int places[MAX_CARDS], int count) {
+    if (!list)
+        return count;
+    int before[MAX_CARDS], kept = 0;
+    memcpy(before, places, sizeof before);
+    for (char *end; kept < count; list = end + (*end == ',')) {
+        long index = strtol(list, &end, 10);
+        if (end == list || index < 0 || index >= count)
+            break;
+        places[kept++] = before[index];
+    }
+    return kept;
+}
+
+/* Gives each visible card's place on the bus, and counts them. */
+static int find_visible(int places[MAX_CARDS]) {
+    int count = (int)standin_number("STANDIN_CARDS", 1);
+    standin_require(count <= MAX_CARDS, "STANDIN_CARDS must be at most 4");
+    bool is_nvidia = *standin_chip() == 's';
+    bool is_reversed = is_nvidia && standin_number("STANDIN_LAST_IS_FASTEST", 0) &&
+                       strcmp(standin_text("CUDA_DEVICE_ORDER", ""), "PCI_BUS_ID") != 0;
+    for (int at = 0; at < MAX_CARDS; at++)
+        places[at] = is_reversed ? count - 1 - at : at;
+    if (is_nvidia)
+        return apply_list(getenv("CUDA_VISIBLE_DEVICES"), places, count);
+    count = apply_list(getenv("ROCR_VISIBLE_DEVICES"), places, count);
+    return apply_list(getenv("HIP_VISIBLE_DEVICES"), places, count);
+}
+
+static int place_of(int index) {
+    int places[MAX_CARDS];
+    return index >= 0 && index < find_visible(places) ? places[index] : 0;
+}
+
 int card_count(int *count) {
-    *count = (int)standin_number("STANDIN_CARDS", 1);
-    standin_require(*count <= MAX_CARDS, "STANDIN_CARDS must be at most 4");
+    *count = find_visible((int[MAX_CARDS]){0});
     return *count > 0 ? 0 : STANDIN_NO_DEVICE;
 }
 
@@ -70,7 +105,13 @@ size_t card_memory(void) {
 }
 
 int card_address(char *text, int size, int index) {
-    snprintf(text, (size_t)size, "0000:%02X:00.0", (*standin_chip() == 's' ? 0x3b : 0xc1) + index);
+    int offset = standin_number("STANDIN_PARTITIONS", 0) ? 0 : place_of(index);
+    snprintf(text, (size_t)size, "0000:%02X:00.0", (*standin_chip() == 's' ? 0x3b : 0xc1) + offset);
+    return card_check(index);
+}
+
+int card_uuid(char *bytes, size_t size, int index) {
+    memset(bytes, 0xa0 + place_of(index), size);
     return card_check(index);
 }
 
@@ -83,6 +124,9 @@ const char *card_explain(int code) {
 }
 
 void card_enter(struct card *card) {
+    static atomic_bool is_logged;
+    if (card && !atomic_exchange(&is_logged, true))
+        standin_log("enter %d", place_of(card->index));
     current = card;
 }
 

@@ -71,6 +71,10 @@ CUresult cuDeviceGetPCIBusId(char *text, int size, CUdevice card) {
     return card_address(text, size, card);
 }
 
+CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice card) {
+    return card_uuid(uuid->bytes, sizeof uuid->bytes, card);
+}
+
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice card) {
     if (attribute == CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)
         *value = card_traits().max_threads;

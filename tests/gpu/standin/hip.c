@@ -53,6 +53,10 @@ hipError_t hipDeviceGetPCIBusId(char *text, int size, int card) {
     return card_address(text, size, card);
 }
 
+hipError_t hipDeviceGetUuid(hipUUID *uuid, hipDevice_t card) {
+    return card_uuid(uuid->bytes, sizeof uuid->bytes, card);
+}
+
 hipError_t hipGetDeviceProperties(hipDeviceProp_t *properties, int card) {
     struct gpu_traits traits = card_traits();
     *properties = (hipDeviceProp_t){.totalGlobalMem = card_memory(),

@@ -10,9 +10,12 @@
  *                       are too old
  *   STANDIN_MEMORY      each card's bytes; 4 GiB by default
  *   STANDIN_EXCLUSIVE   if 1, CUDA's cards say that they admit one process at a time
- *   STANDIN_NO_PINNING  if set, memory that the library did not allocate cannot be pinned
+ *   STANDIN_PARTITIONS  if 1, the cards have one bus address, as MIG instances do
+ *   STANDIN_LAST_IS_FASTEST  if 1, CUDA lists them backwards, unless CUDA_DEVICE_ORDER is
+ * PCI_BUS_ID STANDIN_NO_PINNING  if set, memory that the library did not allocate cannot be pinned
  *   STANDIN_LOG         a file that gains a line, such as "allocate 65536", for each call that is
- *                       costly: context, allocate, stage, pin, compile, load, blas, multiply
+ *                       costly: context, allocate, stage, pin, compile, load, blas, multiply. And
+ *                       "enter N" for each process, where N is its card's place on the bus
  *   STANDIN_FAULTS      a file, which may be written at any time. Each launch on a card that still
  *                       works takes its first line, if it has one, and does what that says:
  *                         lose       the kernel faults, and every later call fails with error 700
@@ -21,6 +24,7 @@
  *                         crash      the process is killed
  *                         pass       nothing
  *
+ * CUDA_VISIBLE_DEVICES, HIP_VISIBLE_DEVICES and ROCR_VISIBLE_DEVICES may be lists of indices.
  * For a missing compiler, set AKD_NVRTC or AKD_HIPRTC to a path that does not exist.
  *
  * They are stricter than the real ones. Work runs as late or as early as its events allow, so a
@@ -109,6 +113,7 @@ int card_check(int index);
 struct gpu_traits card_traits(void);
 size_t card_memory(void);
 int card_address(char *text, int size, int index);
+int card_uuid(char *bytes, size_t size, int index);
 const char *card_explain(int code);
 
 /* Starts the card if it has not started. */

@@ -1,0 +1,82 @@
+/* The machine's GPUs, and each client's view of them.
+ *
+ * akd does not interpret CUDA_VISIBLE_DEVICES and its like. It has each driver list its cards in a
+ * child process that has the client's variables, so that the client gets just the cards and the
+ * numbers that the vendor's library would give it. Clients with equal variables share such a view.
+ * A card that is in several views is one device, with one worker.
+ *
+ * A driver is searched when something first needs it, so a daemon that serves only the CPU loads
+ * nothing. */
+#ifndef AKD_CARDS_H
+#define AKD_CARDS_H
+
+#include "schedule/task.h"
+#include "workers/discovery.h"
+
+enum {
+    MAX_DRIVERS = 8,
+    MAX_CARDS = MAX_DRIVERS * GPU_MAX_DEVICES
+};
+
+struct card {
+    struct device *device; /* whose id has the number that a process with no variables sees */
+    int driver;            /* lower is preferred */
+    struct child_environment environment; /* of the latest view in which it was usable */
+};
+
+/* What one driver offers in one view, in the view's order. */
+struct listing {
+    struct discovery discovery;
+    struct view *view;
+    struct card *cards[GPU_MAX_DEVICES];
+    int count;
+};
+
+struct view {
+    LIST_ENTRY(view) siblings;
+    struct cards *cards;
+    struct child_environment environment;
+    struct listing listings[MAX_DRIVERS];
+    bool is_in_use; /* for cards_trim_views */
+};
+
+struct cards {
+    /* Set before cards_init. */
+    uv_loop_t *loop;
+    int lifeline; /* -1 in a worker, which has no cards */
+    /* Gives the device for a new card, or NULL if memory ran out. */
+    struct device *(*open)(struct cards *cards, const char *id, const struct gpu_info *info,
+                           const struct child_environment *environment);
+    void (*searched)(struct cards *cards); /* called each time that a listing is complete */
+
+    struct card *all[MAX_CARDS];
+    int count, driver_count, searches_running;
+    struct view own; /* with the daemon's variables alone */
+    LIST_HEAD(, view) views;
+    int view_count;
+    bool is_confined; /* the daemon was itself given a list of cards, which no view may go past */
+    bool closing;
+};
+
+void cards_init(struct cards *cards);
+/* Ends the searches. The caller closes the devices, and calls cards_free once the loop has ended.
+ */
+void cards_close(struct cards *cards);
+void cards_free(struct cards *cards);
+
+/* NULL if memory ran out. */
+struct view *cards_find_view(struct cards *cards, const struct variables *variables);
+/* Frees the views that are not marked as in use, and clears the marks. */
+void cards_trim_views(struct cards *cards);
+
+/* Whether the listing is complete. If not, starts the search. */
+bool listing_search(struct listing *listing);
+bool view_search_all(struct view *view);
+
+/* The card's number in the view, or -1 if it is hidden. */
+int view_number_of(const struct view *view, const struct card *card);
+/* Writes what the view calls the device, which need not be a card. */
+void view_name_device(const struct view *view, const struct device *device,
+                      char name[DEVICE_NAME_SIZE]);
+
+#endif
