@@ -60,7 +60,7 @@ INLINE bool is_named(const struct call *call, const char *device) {
  * something to hear about. */
 bool call_should_do_without(const akd_client *client, akd_status status) {
     const struct session *session = &client->session;
-    return status == AKD_NO_MEMORY || status == AKD_LIMIT ||
+    return status == AKD_NO_MEMORY || status == AKD_LIMIT || status == AKD_DEVICE_FAILED ||
            (status == AKD_NO_DAEMON && (!session->dialer.named || session->has_stalled));
 }
 

@@ -1,5 +1,6 @@
 /* A program that closes libakd's descriptors, or limits the size of its files. */
 #include <sys/eventfd.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "fixtures.h"
@@ -79,8 +80,9 @@ TEST_EACH(descriptors_that_the_program_has_reused_are_never_touched, 3) {
             REQUIRE(sorts_rightly(client, 10, 2));
         }
         pid_t grandchild = _i == 2 ? fork() : 0;
+        int status = 1;
         if (grandchild)
-            _exit(exit_status_of(grandchild));
+            _exit(waitpid(grandchild, &status, 0) != grandchild || status != 0);
         akd_close(client);
         for (int number = 3; number <= MOST_DESCRIPTORS; number++) {
             eventfd_t value;

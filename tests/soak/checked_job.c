@@ -101,8 +101,6 @@ static bool is_acceptable(akd_status status, const struct trial *trial, struct j
         return intact && on_gpu;
     case AKD_NO_DAEMON:
         return intact && mix.daemon_dies;
-    case AKD_INPUT_LOST:
-        return in_place && (on_gpu || mix.daemon_dies);
     default:
         return false;
     }
@@ -126,6 +124,23 @@ bool run_checked_job(akd_client *client, struct job_mix mix, struct random *rand
         return status == AKD_OK;
     fprintf(stderr, "%s of %jd keys on %s gave %s. The last error: %s\n", kind->name,
             (intmax_t)trial.count, trial.device, akd_status_name(status), akd_last_error());
+    _exit(1);
+}
+
+bool run_automatic_job(akd_client *client, struct job_mix mix, uint32_t **resident,
+                       uint32_t *shared) {
+    uint32_t original[GPU_KEYS];
+    fill_shuffled(original, GPU_KEYS, 1);
+    if (!*resident && akd_share(client, "sim", original, sizeof original, (void **)resident))
+        return false;
+    memset(shared, 0, sizeof original);
+    akd_status status =
+        try_argsort(&(struct trial){client, "auto", 0, GPU_KEYS, original, *resident, shared});
+    /* `auto` reports a daemon that the client named, if that is dead. */
+    if (status == AKD_OK || (status == AKD_NO_DAEMON && mix.daemon_dies))
+        return status == AKD_OK;
+    fprintf(stderr, "argsort on auto gave %s. The last error: %s\n", akd_status_name(status),
+            akd_last_error());
     _exit(1);
 }
 

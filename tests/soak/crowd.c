@@ -1,9 +1,16 @@
 #include "crowd.h"
 
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+int64_t soak_seconds(void) {
+    const char *setting = getenv("AKD_SOAK_SECONDS");
+    return setting ? atoll(setting) : 2;
+}
 
 static void pause_up_to(struct random *random, int longest_us) {
     usleep((useconds_t)random_below(random, longest_us));
@@ -12,13 +19,23 @@ static void pause_up_to(struct random *random, int longest_us) {
 static _Noreturn void be_client(const struct crowd *crowd, int which, struct random random) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     akd_client *client;
-    void *shared;
+    void *shared = NULL;
+    uint32_t *resident = NULL;
+    struct job_mix mix = crowd->plan.mix;
     akd_options options = {.size = sizeof options, .socket = crowd->daemon.socket};
-    if (akd_connect(&options, &client) != AKD_OK ||
-        akd_alloc(client, sizeof(uint32_t[CHECKED_JOB_WORDS]), &shared) != AKD_OK)
+    if (akd_connect(&options, &client) != AKD_OK)
         _exit(1);
     for (struct tally *tally = crowd->tally;; pause_up_to(&random, crowd->plan.longest_pause_us)) {
-        tally->right[which] += run_checked_job(client, crowd->plan.mix, &random, shared);
+        if (!shared && akd_alloc(client, sizeof(uint32_t[CHECKED_JOB_WORDS]), &shared) != AKD_OK)
+            _exit(1);
+        tally->right[which] += random_one_in(&random, 2 * mix.gpu_one_in)
+                                   ? run_automatic_job(client, mix, &resident, shared)
+                                   : run_checked_job(client, mix, &random, shared);
+        /* An array that was taken back from a stopped daemon is copied from then on. */
+        if (random_one_in(&random, 20)) {
+            akd_free(client, shared);
+            shared = NULL;
+        }
         if (tally->must_rest) {
             tally->resting++;
             wait_until(!tally->must_rest);
@@ -89,12 +106,40 @@ void crowd_start(struct crowd *crowd) {
             start_client(crowd, at);
 }
 
+/* Longer than a client waits for a stopped daemon, or the daemon for a stopped worker. */
+static void stop_for_long(pid_t victim) {
+    enum {
+        LONG_STOP_US = 800000
+    };
+    if (!victim)
+        return;
+    kill(victim, SIGSTOP);
+    usleep(LONG_STOP_US);
+    kill(victim, SIGCONT);
+}
+
+/* These cost time, so they come by turns and not by chance. False if it is no such turn. */
+static bool disturb_deeply(struct crowd *crowd) {
+    int64_t turn = crowd->events++ % 120;
+    if (turn == 10)
+        stop_for_long(crowd->daemon.pid);
+    else if (turn == 20)
+        stop_for_long(daemon_worker(&crowd->daemon));
+    else if (turn % 60 == 30 && crowd->plan.mix.daemon_dies)
+        daemon_remove_folder(&crowd->daemon);
+    else
+        return false;
+    return true;
+}
+
 void crowd_disturb(struct crowd *crowd) {
     enum {
         LONGEST_PAUSE_US = 30000
     };
     struct random *random = &crowd->random;
     pause_up_to(random, LONGEST_PAUSE_US);
+    if (disturb_deeply(crowd))
+        return;
     /* The daemon and its worker each count for a few clients. */
     int which = (int)random_below(random, crowd->plan.clients + 8);
     bool is_client = which < crowd->plan.clients, is_daemon = !is_client && which % 2;
@@ -113,6 +158,7 @@ void crowd_disturb(struct crowd *crowd) {
     crowd->kills++;
     if (is_daemon) {
         daemon_kill(&crowd->daemon);
+        mkdir(crowd->daemon.folder, S_IRWXU);
         daemon_restart(&crowd->daemon);
     } else if (is_client) {
         end_client(crowd, which);
@@ -125,6 +171,7 @@ void crowd_disturb(struct crowd *crowd) {
 void crowd_rest(struct crowd *crowd) {
     struct tally *tally = crowd->tally;
     int64_t enough[CROWD_MAX_CLIENTS] = {0};
+    daemon_await(&crowd->daemon);
     for (int at = 0; at < crowd->plan.clients; at++)
         enough[at] = tally->right[at] + 2;
     for (int at = 0; at < crowd->plan.clients; at++) {

@@ -36,14 +36,18 @@ struct crowd {
         atomic_bool must_rest;
         _Atomic int resting;
     } * tally; /* in memory that all share */
-    int64_t kills;
+    int64_t events, kills;
 };
+
+/* AKD_SOAK_SECONDS, or 2. */
+int64_t soak_seconds(void);
 
 /* Starts the daemon alone. */
 void crowd_open(struct crowd *crowd, struct crowd_plan plan);
 /* Starts the clients, or sets them going again. */
 void crowd_start(struct crowd *crowd);
-/* Pauses for up to 30 ms, and then kills or stops one process. */
+/* Pauses for up to 30 ms, and then kills or stops one process. Now and then the stop is long
+ * enough for clients to give up, or the socket's folder is removed instead. */
 void crowd_disturb(struct crowd *crowd);
 /* Asserts that each client still gets its answers. Then only the survivors are left, and idle. */
 void crowd_rest(struct crowd *crowd);

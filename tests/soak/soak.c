@@ -9,7 +9,6 @@
 
 enum {
     ROUNDS = 4,
-    USUAL_SECONDS = 2,
     /* A longer run can afford the ten idle seconds after which akd gives its workspaces back. */
     LONG_SECONDS = 120,
     /* What an allocator keeps, and the history of jobs, come and go within this. */
@@ -82,8 +81,7 @@ static void print_round(const struct crowd *crowd, struct sample sample) {
 }
 
 TEST(sixty_four_clients_get_right_answers_and_nothing_grows) {
-    const char *setting = getenv("AKD_SOAK_SECONDS");
-    int64_t seconds = setting ? atoll(setting) : USUAL_SECONDS;
+    int64_t seconds = soak_seconds();
     struct crowd crowd;
     crowd_open(&crowd, (struct crowd_plan){.clients = CROWD_MAX_CLIENTS,
                                            .survivors = 8,

@@ -99,12 +99,16 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
     return remove(path);
 }
 
+bool daemon_remove_folder(const struct test_daemon *daemon) {
+    return nftw(daemon->folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS) == 0;
+}
+
 void daemon_finish(struct test_daemon *daemon) {
     if (daemon->pid) {
         kill(daemon->pid, SIGTERM);
         ck_assert_int_eq(exit_status_of(daemon->pid), 0);
     }
-    ck_assert_int_eq(nftw(daemon->folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);
+    ck_assert(daemon_remove_folder(daemon));
 }
 
 akd_daemon_info daemon_info(akd_client *client) {

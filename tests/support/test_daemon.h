@@ -49,6 +49,8 @@ struct test_daemon daemon_start_with(const char *configuration);
 const char *daemon_configure(struct test_daemon *daemon, const char *text);
 void daemon_restart(struct test_daemon *daemon);
 void daemon_kill(struct test_daemon *daemon);
+/* With the socket. False if there is none, or the daemon fills it again meanwhile. */
+bool daemon_remove_folder(const struct test_daemon *daemon);
 /* Asserts that it stops cleanly, if it is running, and removes the folder. */
 void daemon_finish(struct test_daemon *daemon);
 
