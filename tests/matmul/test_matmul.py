@@ -11,7 +11,7 @@ from pathlib import Path
 import akd
 import numpy as np
 import pytest
-from akd._arrays import BFLOAT16_BITS
+from akd._dtypes import BFLOAT16_BITS
 
 DEVICES = ["local", "cpu", "sim"]
 SHAPES = [
@@ -84,7 +84,7 @@ def test_narrow_floats_are_summed_in_float32(device):
     ones = np.ones(2049, np.float16)
     assert_same(akd.matmul(ones, ones, dtype=np.float32, device=device), np.float32(2049))
     bfloat16 = np.full(515, 0x3F80, np.uint16).view(BFLOAT16_BITS)
-    assert_same(akd.matmul(bfloat16, bfloat16, device=device), np.float32(516))
+    assert_same(akd.matmul(bfloat16, bfloat16, device=device), np.float32(515))
     assert_same(akd.matmul(bfloat16, bfloat16, dtype=np.float32, device=device), np.float32(515))
     assert_same(akd.matmul(bfloat16, ones[:515], device=device), np.float32(515))
 

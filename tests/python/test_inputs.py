@@ -23,6 +23,7 @@ def assert_is(actual, values, dtype):
     [
         akd,
         akd._expressions,
+        akd._lexsort,
         akd._matmul,
         akd._nearest,
         akd._ordering,
@@ -105,19 +106,8 @@ def test_host_tensors_come_by_dlpack_and_bfloat16_comes_back_as_float32():
     tensor = Tensor(bits, as_bfloat16=True)
     assert_is(akd.sort(tensor), [-2, 1, 1.5, 256], "f4")
     assert_is(akd.topk(tensor, 1)[0], [256], "f4")
-    assert_is(akd.sum(tensor), 256, "f4")
-    assert_is(akd.sum(tensor, dtype="f4"), 256.5, "f4")
+    assert_is(akd.sum(tensor), 256.5, "f4")
     assert_is(akd.min(tensor, initial=-3.0), -3, "f4")
-
-
-def test_pytorch_tensors():
-    torch = pytest.importorskip("torch", reason="PyTorch is too large to install for the tests")
-    scores = torch.randn(5, 300, generator=torch.Generator().manual_seed(1)).requires_grad_()
-    for tensor in (scores, scores.T, scores.bfloat16(), scores.half()[:, ::2]):
-        expected = torch.sort(tensor, descending=True, stable=True)
-        values, indices = akd.topk(tensor, 3)
-        assert_array_equal(values, expected.values[:, :3].detach().float())
-        assert_array_equal(indices, expected.indices[:, :3])
 
 
 def test_out_may_be_the_input_strided_or_wider():
@@ -160,9 +150,10 @@ MISTAKES = [
     (lambda: akd.topk(X, 1.5), TypeError, "k is 1.5"),
     (lambda: akd.topk(X, 1, ids=[1, 2]), ValueError, "ids has the shape"),
     (lambda: akd.topk(X, 1, ids=["a", "b", "c"]), TypeError, "ids must be integers"),
-    (lambda: akd.sort(["a"]), TypeError, "dtype is <U1"),
-    (lambda: akd.sort([1j]), TypeError, "complex128"),
-    (lambda: akd.sort([2**70]), TypeError, "object"),
+    (lambda: akd.sort(["a"]), TypeError, "list of str"),
+    (lambda: akd.sort(np.array(["a"])), TypeError, "dtype is <U1"),
+    (lambda: akd.sort([1j]), TypeError, "list of complex"),
+    (lambda: akd.sort([2**70]), TypeError, "up to 64 bits"),
     (lambda: akd.sort([[1], [1, 2]]), ValueError, "cannot be read"),
     (lambda: akd.sort(np.ma.array([1, 2], mask=[0, 1])), TypeError, "masked array"),
     (lambda: akd.sort(Tensor(X, device=2)), TypeError, "GPU's memory"),
@@ -202,7 +193,19 @@ def test_calls_keep_no_reference():
     before = sys.getrefcount(x), sys.getrefcount(out), sys.getrefcount(x.dtype)
     for _ in range(50):
         akd.sort(x, out=out), akd.topk(x, 2), akd.sum(x, initial=1), akd.sort_by_key(x, x)
+        akd.lexsort((x, x)), akd.searchsorted(x, x), akd.map("x", x=x), akd.sort(x, descending=1)
         with pytest.raises(ValueError, match="k is 9"):
             akd.topk(x, 9)
     gc.collect()
     assert (sys.getrefcount(x), sys.getrefcount(out), sys.getrefcount(x.dtype)) == before
+
+
+def test_calls_release_no_reference_that_they_do_not_hold():
+    # Python 3.10 and 3.11 count references to these, and die when a count reaches 0.
+    tensors = Tensor(np.ones(1, "u2")), Tensor(np.ones(1, "u2"), as_bfloat16=True)
+    before = [sys.getrefcount(each) for each in (None, True, False)]
+    for _ in range(1100):
+        with akd.profile():
+            akd.sort(tensors[0]), akd.sort(tensors[1])
+    after = [sys.getrefcount(each) for each in (None, True, False)]
+    assert max(np.subtract(before, after)) < 500

@@ -25,6 +25,7 @@ from akd._errors import (
     TimeoutError,
 )
 from akd._expressions import map, mapreduce
+from akd._lexsort import lexsort
 from akd._matmul import matmul
 from akd._named import NamedArray, arrays, drop, get, put
 from akd._nearest import nearest
@@ -33,7 +34,7 @@ from akd._profiles import Profile, profile
 from akd._reductions import all, any, argmax, argmin, count_nonzero, max, mean, min, prod, sum
 from akd._resident import Array
 from akd._scans import cumulative_prod, cumulative_sum, scan
-from akd._search import lexsort, runs, searchsorted, take
+from akd._search import runs, searchsorted, take
 from akd._sharing import Device, devices, empty, share
 from akd._threads import set_threads, threads
 

@@ -1,6 +1,5 @@
 """Users' own code: kernels, and reductions, scans and sorts with the user's function."""
 
-import operator
 import os
 import textwrap
 from collections.abc import Sequence
@@ -11,9 +10,12 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from akd import _core
-from akd._arrays import as_array, as_dtype, as_initial, as_operand, as_packed, finish_out, open_out
+from akd._arrays import as_array, as_operand, as_packed
 from akd._errors import ArgumentError, DTypeError
+from akd._options import as_dtype, as_flag, as_initial, as_integer
+from akd._outputs import finish_out, open_out
 from akd._resident import Array
+from akd._tensors import untraced
 from akd._types import Input, NumPyArray, Output
 
 
@@ -34,7 +36,7 @@ def _check_plain(dtype: np.dtype[Any], name: str) -> None:
 
 def _as_axes(given: Any, name: str, bits: int) -> list[int]:
     try:
-        sizes = [operator.index(size) for size in (given if np.ndim(given) else [given])]
+        sizes = [as_integer(size, name) for size in (given if np.ndim(given) else [given])]
     except (TypeError, ValueError) as error:
         raise DTypeError(f"{name} is {given!r}, but must be one to three integers") from error
     if not 1 <= len(sizes) <= 3 or not all(0 <= size < 2**bits for size in sizes):
@@ -45,7 +47,10 @@ def _as_axes(given: Any, name: str, bits: int) -> list[int]:
 def _as_argument(given: Any, name: str) -> tuple[NumPyArray, bool]:
     """The array, and whether it is a value. A copy is read-only, since a write would be lost."""
     is_value = isinstance(given, int | float | complex | np.generic)
-    array = as_array(given, name) if is_value else as_operand(given, name, packed=True)
+    if is_value:
+        array = as_array(given, name, any_dtype=True)
+    else:
+        array = as_operand(given, name, packed=True, any_dtype=True)
     _check_plain(array.dtype, name)
     packed = np.require(array, None, ["C", "A"])
     if isinstance(given, np.ndarray | Array):
@@ -59,7 +64,7 @@ def _as_argument(given: Any, name: str) -> tuple[NumPyArray, bool]:
 
 
 def _as_elements(x: Input) -> NumPyArray:
-    elements = as_packed(x, "x")
+    elements = as_packed(x, "x", any_dtype=True)
     _check_plain(elements.dtype, "x")
     return elements
 
@@ -97,6 +102,7 @@ class Code:
     def _named(self, name: str) -> tuple[str, str | None, str]:
         return self.source, self.file, _check_text(name, "name")
 
+    @untraced
     def launch(
         self,
         name: str,
@@ -124,6 +130,7 @@ class Code:
         grid = len(sizes), (*sizes, 1, 1)[:3], (*threads, 0, 0, 0)[:3]
         _core.launch(self._named(name), *grid, pairs, device, timeout)
 
+    @untraced
     def _fold(
         self,
         name: str,
@@ -153,7 +160,7 @@ class Code:
             (output, False),
             None if initial is None else as_initial(initial, dtype),
             scans,
-            exclusive,
+            as_flag(exclusive, "exclusive"),
             device,
             timeout,
         )
@@ -213,6 +220,7 @@ class Code:
             exclusive=exclusive,
         )
 
+    @untraced
     def sort(
         self,
         name: str,

@@ -8,14 +8,26 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from akd import _core
-from akd._arrays import as_array, as_dtype, as_packed, is_element_type
+from akd._arrays import as_array, as_operand_or_column, as_packed
+from akd._column import Column, as_result, with_nulls
+from akd._dtypes import BFLOAT16_BITS, is_element_type, is_float, widen_bfloat16
 from akd._errors import ArgumentError, DTypeError, OverflowError
+from akd._folds import DISCRETE
+from akd._inputs import describe
+from akd._options import as_dtype, as_shape, check_choice
+from akd._outputs import deliver_column
+from akd._reductions import reduce_in_general
+from akd._resident import Array
+from akd._tensors import untraced
 from akd._types import Input, NumPyArray, Output
 
 # akd.h's roles.
 _ARRAY, _SCALAR, _WEAK = range(3)
 
 _IN_ANY_ORDER = ("min", "max", "any", "all", "count_nonzero")
+
+# What other functions, akd's or NumPy's, take an array for.
+_ARRAY_OPTIONS = ("axis", "offsets", "where", "mask", "weights", "by", "ids", "initial", "output")
 
 _Variable = tuple[str, NumPyArray, int]
 
@@ -33,8 +45,55 @@ def _variable(name: str, value: Input) -> _Variable:
 
 @functools.lru_cache(64)
 def _read(expression: str) -> tuple[bytes, frozenset[str]]:
-    """The text, and its words."""
-    return expression.encode(errors="replace"), frozenset(re.findall(r"\w+", expression))
+    """The text, and the words in it that could be variables."""
+    return expression.encode(errors="replace"), frozenset(re.findall(r"\w+\b(?!\s*\()", expression))
+
+
+def _read_variables(given: dict[str, Any], detach: bool) -> dict[str, Column]:
+    """Makes each variable a number or an array, in place. Returns those that have nulls."""
+    columns = {}
+    for name, value in given.items():
+        if type(value) in (np.ndarray, int, float):
+            continue
+        x = as_operand_or_column(value, name, detach=detach)
+        if (x.data if isinstance(x, Column) else x).dtype.kind in "mM":
+            raise DTypeError(f"{name} is {describe(value)}, but must hold numbers or bools")
+        if isinstance(x, Column):
+            if x.data.dtype.kind == "b":
+                raise DTypeError(f"{x.label} has nulls, which an expression would take for true")
+            # Integers that this rounds are not used: see _map_columns.
+            floats = np.where(x.missing, np.nan, x.data) if x.holds_integers else x.numbers()
+            columns[name], given[name] = x, floats
+        elif x.dtype is BFLOAT16_BITS:
+            # The result is float32, and so is each step.
+            given[name] = widen_bfloat16(as_array(value, name, detach=True))
+        elif not isinstance(value, Array):
+            given[name] = x
+    return columns
+
+
+def _map_columns(
+    expression: str, variables: dict[str, Any], columns: dict[str, Column], **options: Any
+) -> NumPyArray | Column:
+    """A null is NaN, in floats. Where there is none, integers are worked on as integers."""
+    result = np.asarray(map(expression, **options, **variables))
+    has_null = np.zeros(result.shape, bool)
+    for column in columns.values():
+        has_null |= column.missing
+    missing = has_null & np.isnan(result)
+    integers = {
+        name: column.data if column.data.itemsize == 8 else column.data.astype(np.int64)
+        for name, column in columns.items()
+        if column.holds_integers
+    }
+    if integers:
+        exact = np.asarray(map(expression, **options, **{**variables, **integers}))
+        filled = np.where(has_null & ~missing, result, 0)
+        if exact.dtype.kind in "iu" and (abs(filled) >= 2**53).any():
+            raise ArgumentError("beside a null, the expression gives more than float64 holds")
+        result = np.where(has_null, filled.astype(exact.dtype), exact)
+    labels = " and ".join(column.label for column in columns.values())
+    return with_nulls(result, missing, label=f"the result for {labels}")
 
 
 def _prepare(
@@ -44,13 +103,11 @@ def _prepare(
     if not isinstance(expression, str) or "\0" in expression:
         raise ArgumentError(f"the expression is {expression!r}, but must be text with no NUL")
     text, words = _read(expression)
-    first_name, first = "shape", None if shape is None else np.broadcast_to(False, shape)
+    first_name, first = "shape", None if shape is None else np.broadcast_to(False, as_shape(shape))
     variables = []
     for name, value in given.items():
         # Any keyword could be a variable, so a misspelt or unknown option would pass for one.
-        if name not in words and (
-            name in ("axis", "offsets") or not getattr(value, "ndim", isinstance(value, list))
-        ):
+        if name not in words and (name in _ARRAY_OPTIONS or not getattr(value, "ndim", 0)):
             raise ArgumentError(f"{name} is neither an option nor used in the expression")
         _, array, role = variable = _variable(name, value)
         variables.append(variable)
@@ -76,6 +133,7 @@ def _transposed(expression: str, given: dict[str, Input]) -> dict[str, Input] | 
     return {**given, **turned} if is_sound else None
 
 
+@untraced
 def map(
     expression: str,
     /,
@@ -101,6 +159,12 @@ def map(
     >>> map("where(x > 1, a * x, i)", x=[1, 2, 3], a=10)
     array([ 0, 20, 30])
     """
+    if columns := _read_variables(variables, False):
+        options: dict[str, Any] = {"shape": shape, "device": device, "timeout": timeout}
+        numbers = as_result(_map_columns(expression, variables, columns, **options))
+        if dtype is not None and not is_float(as_dtype(dtype, "dtype")) and np.isnan(numbers).any():
+            raise DTypeError(f"dtype is {dtype}, which cannot hold the result's nulls")
+        return deliver_column(np.asarray(map("x", x=numbers, dtype=dtype, **options)), out)
     turned = _transposed(expression, variables) if shape is None and out is None else None
     like, text, listed = _prepare(expression, turned or variables, shape)
     if dtype is not None:
@@ -113,6 +177,7 @@ def map(
     return result if like.ndim or out is not None else result[0]
 
 
+@untraced
 def mapreduce(
     expression: str,
     op: str,
@@ -136,8 +201,15 @@ def mapreduce(
     >>> int(mapreduce("x * y", "sum", x=[1, 2], y=[3, 4]))
     11
     """
-    if op not in _core.REDUCTIONS:
-        raise ArgumentError(f"op is {op!r}, but must be one of {', '.join(_core.REDUCTIONS)}")
+    check_choice(op, "op", _core.REDUCTIONS)
+    if columns := _read_variables(variables, op in DISCRETE):
+        mapped = _map_columns(
+            expression, variables, columns, shape=shape, device=device, timeout=timeout
+        )
+        return reduce_in_general(
+            mapped, op, None, False, out, None, device, timeout,
+            dtype=dtype, initial=initial, skip_nan=skip_nan, wrap=wrap,
+        )  # fmt: skip
     turned = _transposed(expression, variables) if shape is None and op in _IN_ANY_ORDER else None
     like, text, listed = _prepare(expression, turned or variables, shape)
     dtype = None if dtype is None else as_dtype(dtype, "dtype")

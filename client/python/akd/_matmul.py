@@ -7,13 +7,18 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from akd import _core
-from akd._arrays import BFLOAT16_BITS, as_array, as_dtype, as_operand, as_packed, widen_bfloat16
+from akd._arrays import as_array, as_operand, as_packed
+from akd._dtypes import BFLOAT16_BITS, widen_bfloat16
 from akd._errors import ArgumentError, DTypeError
+from akd._options import as_dtype, as_real
 from akd._resident import Array
+from akd._tensors import untraced
 from akd._types import Input, NumPyArray, Output
 
 # All that the second factor spans is sent to the daemon, so a sparser view is packed first.
 _MOST_SPAN_PER_BYTE = 4
+
+_FLOAT32 = np.dtype(np.float32)
 
 
 def _same_dtype(one: np.dtype[Any], other: np.dtype[Any]) -> bool:
@@ -24,9 +29,8 @@ def _same_dtype(one: np.dtype[Any], other: np.dtype[Any]) -> bool:
 
 def _converted(given: Input, name: str, dtype: np.dtype[Any]) -> NumPyArray:
     array = widen_bfloat16(as_array(given, name))
-    if dtype is BFLOAT16_BITS or not np.can_cast(array.dtype, dtype, "same_kind"):
-        wanted = "bfloat16" if dtype is BFLOAT16_BITS else dtype
-        raise DTypeError(f"{name} has the dtype {array.dtype}, but the result has {wanted}")
+    if not np.can_cast(array.dtype, dtype, "same_kind"):
+        raise DTypeError(f"{name} has the dtype {array.dtype}, but the result has {dtype}")
     return array.astype(dtype, copy=False)
 
 
@@ -83,6 +87,7 @@ def _as_addend(c: Input, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NumPyA
         ) from error
 
 
+@untraced
 def matmul(
     a: Input,
     b: Input,
@@ -102,7 +107,7 @@ def matmul(
 
     Args:
         c: Broadcast to the result's shape. It may be `out`, and is not read if `beta` is 0.
-        dtype: float32, to keep the sums of float16 or bfloat16 as they are.
+        dtype: float32, to keep the sums of float16 as they are. Tensors of bfloat16 give that.
         device, out, timeout: As for `sort`.
 
     >>> matmul([[1.0, 2.0], [3.0, 4.0]], [1.0, 10.0])
@@ -115,9 +120,14 @@ def matmul(
         left = left if _same_dtype(left.dtype, common) else _converted(a, "a", common)
         right = right if _same_dtype(right.dtype, common) else _converted(b, "b", common)
     shape = _result_shape(left.shape, right.shape)
-    result = left.dtype if dtype is None else as_dtype(dtype, "dtype")
-    if dtype is not None and result not in (left.dtype, np.float32):
+    usual = _FLOAT32 if left.dtype is BFLOAT16_BITS else left.dtype
+    result = usual if dtype is None else as_dtype(dtype, "dtype")
+    if dtype is not None and result not in (usual, _FLOAT32):
         raise DTypeError(f"dtype is {result}, but must be that of the factors, or float32")
+    if type(alpha) is not float or type(beta) is not float:
+        alpha, beta = as_real(alpha, "alpha"), as_real(beta, "beta")
+    if c is None and beta != 1 and beta != 0:
+        raise ArgumentError(f"beta is {beta}, but there is no c for it to scale")
     if left.ndim != 2 or right.ndim != 2:
         left = left[None] if left.ndim == 1 else left
         right = right[:, None] if right.ndim == 1 else right

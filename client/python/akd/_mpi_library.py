@@ -12,7 +12,8 @@ from typing import Any, ClassVar
 import numpy as np
 from mpi4py import MPI
 
-from akd._arrays import MAX_RANK, is_bfloat16
+from akd._arrays import MAX_RANK
+from akd._dtypes import is_bfloat16
 from akd._errors import DTypeError, Error, raise_error
 from akd._types import NumPyArray
 

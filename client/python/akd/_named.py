@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from akd import _core
-from akd._arrays import BFLOAT16_BITS, MAX_RANK, as_array
+from akd._arrays import MAX_RANK, as_array
+from akd._dtypes import BFLOAT16_BITS
 from akd._errors import ArgumentError, DTypeError
+from akd._options import as_flag, check_device
 from akd._resident import Array
-from akd._sharing import check_device
+from akd._tensors import untraced
 from akd._types import Input, NumPyArray
 
 
@@ -39,6 +41,7 @@ def _dtype(type_name: str, label: str) -> np.dtype[Any]:
     return np.dtype(bool if type_name == "bool" else f"{type_name[0]}{int(type_name[1:]) // 8}")
 
 
+@untraced
 def put(name: str, x: Input, device: str | None = None, if_absent: bool = False) -> None:
     """Stores a read-only copy of `x` in the daemon, for this user's processes to `get`.
 
@@ -54,13 +57,14 @@ def put(name: str, x: Input, device: str | None = None, if_absent: bool = False)
     array([2, 3, 5])
     >>> drop("primes")
     """
-    array = as_array(x)
+    array = as_array(x, detach=True)
     if array.ndim > MAX_RANK:
         raise ArgumentError(f"a named array has at most {MAX_RANK} dimensions, not {array.ndim}")
     label = array.dtype.str if array.dtype.kind in "Mm" else ""
-    _core.put(_encode(name), array, check_device(device), label, if_absent)
+    _core.put(_encode(name), array, check_device(device), label, as_flag(if_absent, "if_absent"))
 
 
+@untraced
 def get(name: str) -> NumPyArray | Array:
     """Returns a named array, read-only and with no copy: an `Array` if it was put on a GPU.
 

@@ -5,22 +5,31 @@ from typing import Literal
 import numpy as np
 
 from akd import _core
-from akd._arrays import as_int64, as_operand, as_packed
+from akd._arrays import as_int64, as_operand
+from akd._dtypes import first_rounded, is_float
 from akd._errors import ArgumentError, DTypeError
-from akd._ordering import Pair, _pair
+from akd._inputs import describe
+from akd._options import as_integer, as_pair, check_choice
 from akd._resident import Array
-from akd._types import Input, NumPyArray
+from akd._tensors import untraced
+from akd._types import Input, NumPyArray, Pair
 
 # In the order of akd_metric.
 _METRICS = ("ip", "cosine", "l2")
 
 
-def _as_vectors(given: Input, name: str) -> Input:
-    """Python's own numbers have no width to keep."""
-    if not isinstance(given, list | tuple):
-        return given
-    array = as_operand(given, name)
-    return array.astype(np.float32) if array.dtype.kind in "iuf" else array
+def _as_vectors(given: Input, name: str, packed: bool) -> NumPyArray:
+    array = as_operand(given, name, packed=packed)
+    if is_float(array.dtype) and array.itemsize <= 4:
+        return array
+    # Python's own numbers have no width to keep.
+    if not isinstance(given, list | tuple) or array.dtype.kind not in "iuf":
+        raise DTypeError(f"{name} is {describe(given)}, but must be float32, float16 or bfloat16")
+    with np.errstate(over="ignore"):
+        vectors = array.astype(np.float32)
+    if first_rounded(array, vectors) is not None or (np.isinf(vectors) > np.isinf(array)).any():
+        raise ArgumentError(f"{name} has a number that float32 cannot hold")
+    return vectors
 
 
 def _check_shapes(base: NumPyArray, queries: NumPyArray, k: int) -> None:
@@ -29,12 +38,11 @@ def _check_shapes(base: NumPyArray, queries: NumPyArray, k: int) -> None:
             f"base has the shape {base.shape} and queries {queries.shape}, "
             "but they must be (n, d) and (..., d)"
         )
-    if not hasattr(k, "__index__"):
-        raise DTypeError(f"k is {k!r}, but must be an integer")
     if not 0 <= k <= len(base):
         raise ArgumentError(f"k is {k}, but must be from 0 to the {len(base)} vectors")
 
 
+@untraced
 def nearest(
     base: Input,
     queries: Input,
@@ -63,12 +71,14 @@ def nearest(
     >>> nearest([[0, 0], [3, 4], [1, 1]], [3, 3], 2, "l2")
     (array([1., 8.], dtype=float32), array([1, 2]))
     """
-    if metric not in _METRICS:
-        raise ArgumentError(f"metric is {metric!r}, but must be 'ip', 'cosine' or 'l2'")
-    base = as_operand(_as_vectors(base, "base"), "base")
-    queries = as_packed(_as_vectors(queries, "queries"), "queries")
+    check_choice(metric, "metric", _METRICS)
+    if type(base) is not np.ndarray:
+        base = _as_vectors(base, "base", packed=False)
+    if type(queries) is not np.ndarray:
+        queries = _as_vectors(queries, "queries", packed=True)
+    k = k if type(k) is int else as_integer(k, "k")
     _check_shapes(base, queries, k)
-    scores_out, indices_out = _pair(out)
+    scores_out, indices_out = as_pair(out)
     if ids is not None:
         ids = as_int64(ids, "ids")
         if ids.shape != base.shape[:1]:
@@ -77,7 +87,7 @@ def nearest(
     sent_ids = ids if isinstance(indices_out, Array) else None
     scores, indices = _core.nearest(
         base, 1, None, device, timeout, scores_out, indices_out,
-        queries, int(k), _METRICS.index(metric), sent_ids,
+        queries, k, _METRICS.index(metric), sent_ids,
     )  # fmt: skip
     if ids is not None and sent_ids is None:
         indices[...] = ids[indices]

@@ -1,42 +1,66 @@
 """Sort, argsort, sort-by-key and top-k."""
 
-import operator
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from akd import _core
-from akd._arrays import (
-    as_array,
-    as_index_dtype,
-    as_int64,
-    as_operand,
-    check_out,
-    finish_out,
-    widen_bfloat16,
-)
+from akd._arrays import as_int64, as_operand_or_column, keys_of
+from akd._column import Column
 from akd._errors import ArgumentError, DTypeError
+from akd._options import as_flag, as_index_dtype, as_pair, check_axis, check_choice
+from akd._outputs import deliver, deliver_column
+from akd._records import argsort_records, sort_records
 from akd._resident import Array
-from akd._search import lexsort
-from akd._types import Input, NumPyArray, Output
+from akd._tensors import untraced
+from akd._types import Input, NumPyArray, Output, Pair
 
-Pair = tuple[Output | None, Output | None]
+_KINDS = ("stable", "quicksort", "mergesort", "heapsort")
 
 
-def _fields(x: Input, order: str | Sequence[str]) -> tuple[NumPyArray, list[str]]:
-    records, fields = as_array(x), [order] if isinstance(order, str) else list(order)
-    names = records.dtype.names or ()
-    if not fields or not set(names).issuperset(fields):
-        raise ArgumentError(f"order is {order!r}, but the fields are: {', '.join(names) or 'none'}")
-    return records, list(dict.fromkeys(fields)) if len(fields) > 1 else fields
+def _check_kind(kind: str | None, stable: bool | None) -> None:
+    """A stable sort is a right answer to each that NumPy takes."""
+    if kind is not None:
+        check_choice(kind, "kind", _KINDS)
+    if stable is not None:
+        as_flag(stable, "stable")
+
+
+def _are_records(x: NumPyArray | Column, order: object) -> bool:
+    return order is not None or (isinstance(x, np.ndarray) and x.dtype.names is not None)
+
+
+@untraced
+def _sort_in_general(
+    given: Input, order: Any, descending: Any, nan_first: bool, out: Output | None, *rows: Any
+) -> Any:
+    """`rows` is the axis, offsets, device and timeout."""
+    x = as_operand_or_column(given)
+    if _are_records(x, order):
+        return sort_records(given, order, descending, nan_first, out, *rows)
+    if isinstance(x, Column):
+        keys = _core.sort(x.keys(), *rows, None, descending, nan_first)
+        return deliver_column(x.restore(keys), out)
+    return _core.sort(x, *rows, out, descending, nan_first)
+
+
+@untraced
+def _argsort_in_general(
+    given: Input, order: Any, descending: Any, nan_first: bool, dtype: Any, out: Any, *rows: Any
+) -> NumPyArray:
+    x = as_operand_or_column(given, detach=True)
+    if _are_records(x, order):
+        return argsort_records(given, order, descending, nan_first, dtype, out, *rows)
+    return _core.argsort(keys_of(x), *rows, out, descending, nan_first, dtype)
 
 
 def sort(
     x: Input,
     *,
     axis: int | None = -1,
-    descending: bool = False,
+    descending: bool | Sequence[bool] = False,
     nan_first: bool = False,
     offsets: Input | None = None,
     order: str | Sequence[str] | None = None,
@@ -50,12 +74,12 @@ def sort(
 
     Args:
         axis: The axis to sort along. None sorts the flat array.
-        descending: Largest first.
+        descending: Largest first. Records may have a direction for each field in `order`.
         nan_first: NaN goes first. Otherwise it goes last, in both directions.
         offsets: Sorts each of the flat array's rows `x[offsets[i]:offsets[i + 1]]`.
-        order: Sorts records by this field, or by these, the first foremost. Unlike in NumPy,
-            other fields break no ties.
-        kind, stable: Taken as NumPy takes them, and ignored: akd is always stable.
+        order: Sorts records by this field, or by these, the first foremost; by default, by
+            all. Unlike in NumPy, other fields break no ties.
+        kind, stable: As in NumPy. The sort is stable whatever they allow.
         device: "auto", "local", "cpu", "cuda:0" and so on. See `devices`.
         out: An array for the result, which may overlap `x`.
         timeout: Seconds, after which the job is stopped and `TimeoutError` raised.
@@ -63,23 +87,26 @@ def sort(
     >>> sort([3, 1, 2], descending=True)
     array([3, 2, 1])
     """
-    if order is not None:
-        records, fields = _fields(x, order)
-        for field in fields[::-1]:
-            records = sort_by_key(
-                records[field], records, axis=axis, descending=descending, nan_first=nan_first,
-                offsets=offsets, device=device, out=(None, out if field is fields[0] else None),
-                timeout=timeout,
-            )[1]  # fmt: skip
-        return records
-    return _core.sort(x, axis, offsets, device, timeout, out, descending, nan_first)
+    if kind is not None or stable is not None:
+        _check_kind(kind, stable)
+    if type(x) is np.ndarray and order is None:
+        try:
+            return _core.sort(x, axis, offsets, device, timeout, out, descending, nan_first)
+        except DTypeError:
+            # Looking for records first would slow every small call.
+            if x.dtype.names is None:
+                raise
+    result: NumPyArray = _sort_in_general(
+        x, order, descending, nan_first, out, axis, offsets, device, timeout
+    )
+    return result
 
 
 def argsort(
     x: Input,
     *,
     axis: int | None = -1,
-    descending: bool = False,
+    descending: bool | Sequence[bool] = False,
     nan_first: bool = False,
     index_dtype: DTypeLike | None = None,
     offsets: Input | None = None,
@@ -102,40 +129,55 @@ def argsort(
     array([1, 0, 2])
     """
     dtype = None if index_dtype is None and out is None else as_index_dtype(index_dtype, out)
-    if order is not None:
-        records, fields = _fields(x, order)
-        keys = [records[field].reshape(-1 if axis is None else records.shape) for field in fields]
-        return lexsort(
-            keys[::-1],
-            axis=-1 if axis is None else axis,
-            descending=descending,
-            nan_first=nan_first,
-            index_dtype=dtype,
-            offsets=offsets,
-            device=device,
-            out=out,
-            timeout=timeout,
+    if kind is not None or stable is not None:
+        _check_kind(kind, stable)
+    if type(x) is np.ndarray and order is None:
+        try:
+            return _core.argsort(
+                x, axis, offsets, device, timeout, out, descending, nan_first, dtype
+            )
+        except DTypeError:
+            if x.dtype.names is None:
+                raise
+    return _argsort_in_general(
+        x, order, descending, nan_first, dtype, out, axis, offsets, device, timeout
+    )
+
+
+def _sort_pairs(
+    keys: NumPyArray, values: NumPyArray | Column, outs: Pair, directions: Any, *rows: Any
+) -> tuple[NumPyArray, NumPyArray]:
+    """`directions` is `descending` and `nan_first`."""
+    data = values.data if isinstance(values, Column) else values
+    if data.shape[: keys.ndim] != keys.shape:
+        raise ArgumentError(
+            f"values has the shape {data.shape}, but must start with the keys' {keys.shape}"
         )
-    return _core.argsort(x, axis, offsets, device, timeout, out, descending, nan_first, dtype)
+    # A reference cannot be copied as bytes, and a value of no bytes gives nothing to copy.
+    if values is data and data.nbytes and not data.dtype.hasobject:
+        packed = data if data.flags.c_contiguous else data.copy()
+        return _core.sort_by_key(keys, *rows, *outs, packed, *directions)
+    positions = np.arange(keys.size).reshape(keys.shape)
+    sorted_keys, moved = _core.sort_by_key(keys, *rows, outs[0], None, positions, *directions)
+    if isinstance(values, Column):
+        return sorted_keys, deliver_column(values.at(moved, keys.ndim), outs[1])
+    return sorted_keys, deliver(data.reshape(keys.size, *data.shape[keys.ndim :])[moved], outs[1])
 
 
-def _pair(out: Pair | None) -> Pair:
-    if out is None:
-        return None, None
-    if not isinstance(out, (tuple, list)) or len(out) != 2:
-        raise DTypeError("out must be a pair of arrays, one for each result")
-    return out
-
-
-def _move_objects(
-    values: NumPyArray, moved: NumPyArray, key_rank: int, out: Output | None
-) -> NumPyArray:
-    """Follows the flat positions that were sorted in the values' place."""
-    rows = values.reshape(moved.size, *values.shape[key_rank:])
-    result: NumPyArray = widen_bfloat16(rows[moved])
-    if out is not None:
-        result = finish_out(check_out(out, result.shape, result.dtype), result)
-    return result
+@untraced
+def _sort_pairs_in_general(
+    keys: Input, values: Input, outs: Pair, *rest: Any
+) -> tuple[NumPyArray, NumPyArray]:
+    x = as_operand_or_column(keys, "keys")
+    moved: NumPyArray | Column
+    if type(values) is np.ndarray:
+        moved = values
+    else:
+        moved = as_operand_or_column(values, "values", packed=True, any_dtype=True)
+    if not isinstance(x, Column):
+        return _sort_pairs(x, moved, outs, *rest)
+    sorted_keys, sorted_values = _sort_pairs(x.keys(), moved, (None, outs[1]), *rest)
+    return deliver_column(x.restore(sorted_keys), outs[0]), sorted_values
 
 
 def sort_by_key(
@@ -161,23 +203,12 @@ def sort_by_key(
     >>> sort_by_key([2, 1], ["two", "one"])
     (array([1, 2]), array(['one', 'two'], dtype='<U3'))
     """
-    if type(keys) is not np.ndarray:
-        keys = as_operand(keys, "keys")
-    if type(values) is not np.ndarray:
-        values = as_operand(values, "values", packed=True)
-    if values.shape[: keys.ndim] != keys.shape:
-        raise ArgumentError(
-            f"values has the shape {values.shape}, but must start with the keys' {keys.shape}"
-        )
-    keys_out, values_out = _pair(out)
-    first = (keys, axis, offsets, device, timeout, keys_out)
-    # A reference cannot be copied as bytes, and a value of no bytes gives nothing to copy.
-    if values.dtype.hasobject or not values.nbytes:
-        positions = np.arange(keys.size).reshape(keys.shape)
-        keys, moved = _core.sort_by_key(*first, None, positions, descending, nan_first)
-        return keys, _move_objects(values, moved, positions.ndim, values_out)
-    values = values if values.flags.c_contiguous else values.copy()
-    return _core.sort_by_key(*first, values_out, values, descending, nan_first)
+    is_plain = type(keys) is np.ndarray and type(values) is np.ndarray
+    run: Any = _sort_pairs if is_plain else _sort_pairs_in_general
+    result: tuple[NumPyArray, NumPyArray] = run(
+        keys, values, as_pair(out), (descending, nan_first), axis, offsets, device, timeout
+    )
+    return result
 
 
 def _fit_ids(
@@ -187,14 +218,39 @@ def _fit_ids(
     ids = as_int64(given, "ids")
     if ids.shape == x.shape or ((axis is None or is_ragged) and ids.shape == (x.size,)):
         return ids, False
-    if axis is not None and not is_ragged:
-        # The extension has the words for a bad axis.
-        in_range = hasattr(axis, "__index__") and -x.ndim <= operator.index(axis) < x.ndim
-        if not in_range or ids.shape == (x.shape[axis],):
-            return ids, True
+    if axis is not None and not is_ragged and ids.shape == (x.shape[check_axis(axis, x.ndim)],):
+        return ids, True
     raise ArgumentError(
         f"ids has the shape {ids.shape}, but needs one row's or the input's {x.shape}"
     )
+
+
+@untraced
+def _topk_in_general(
+    given: Input, ids: Any, index_dtype: Any, out: Pair | None, own: Any, *rows: Any
+) -> tuple[NumPyArray, NumPyArray]:
+    """`own` is `k` and the flags."""
+    values_out, indices_out = as_pair(out)
+    dtype = as_index_dtype(index_dtype, indices_out)
+    x = as_operand_or_column(given)
+    keys, row_ids = keys_of(x), None
+    if ids is not None:
+        if dtype not in (None, np.int64):
+            raise DTypeError(f"the indices are to be {dtype}, but ids come back as int64")
+        axis, offsets = rows[:2]
+        ids, for_every_row = _fit_ids(ids, keys, axis, offsets is not None)
+        if for_every_row and isinstance(indices_out, Array):
+            later_axes = keys.ndim - 1 - axis % keys.ndim
+            ids = np.broadcast_to(ids.reshape(-1, *[1] * later_axes), keys.shape).copy()
+        elif for_every_row:
+            row_ids, ids = ids, None
+    keys_out = None if isinstance(x, Column) else values_out
+    values, indices = _core.topk(keys, *rows, keys_out, indices_out, *own, ids, dtype)
+    if isinstance(x, Column):
+        values = deliver_column(x.restore(values), values_out)
+    if row_ids is not None:
+        indices[...] = row_ids[indices]
+    return values, indices
 
 
 def topk(
@@ -231,24 +287,10 @@ def topk(
     >>> topk([0.5, 2.0, 1.0, 2.0], 2)
     (array([2., 2.]), array([1, 3]))
     """
-    values_out = indices_out = dtype = row_ids = None
-    if out is not None or index_dtype is not None:
-        values_out, indices_out = _pair(out)
-        dtype = as_index_dtype(index_dtype, indices_out)
-    if ids is not None:
-        if dtype not in (None, np.int64):
-            raise DTypeError(f"the indices are to be {dtype}, but ids come back as int64")
-        x = as_operand(x)
-        ids, for_every_row = _fit_ids(ids, x, axis, offsets is not None)
-        if for_every_row and isinstance(indices_out, Array):
-            later_axes = x.ndim - 1 - (axis or 0) % x.ndim
-            ids = np.broadcast_to(ids.reshape(-1, *[1] * later_axes), x.shape).copy()
-        elif for_every_row:
-            row_ids, ids = ids, None
-    values, indices = _core.topk(
-        x, axis, offsets, device, timeout, values_out, indices_out,
-        k, not largest, nan_first, not sorted, reverse, ids, dtype,
-    )  # fmt: skip
-    if row_ids is not None:
-        indices[...] = row_ids[indices]
-    return values, indices
+    if type(x) is np.ndarray and ids is None and out is None and index_dtype is None:
+        return _core.topk(
+            x, axis, offsets, device, timeout, None, None,
+            k, largest, nan_first, sorted, reverse, None, None,
+        )  # fmt: skip
+    own = k, largest, nan_first, sorted, reverse
+    return _topk_in_general(x, ids, index_dtype, out, own, axis, offsets, device, timeout)

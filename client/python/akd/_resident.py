@@ -76,11 +76,15 @@ class Array:
         Raises `DeviceError`, with the code "DATA_LOST", if a job has written to the array since it
         was last read and the device's worker has then died.
         """
-        host = akd._arrays.widen_bfloat16(self._fetched())
+        host = akd._dtypes.widen_bfloat16(self._fetched())
         return host.copy() if host is self._host and host.flags.writeable else host
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
-        return np.array(self.numpy(), dtype) if copy else np.asarray(self.numpy(), dtype)
+        values = self.numpy()
+        array = np.array(values, dtype) if copy else np.asarray(values, dtype)
+        if copy is False and array is not self._host:
+            raise akd.ArgumentError("copy is False, but this akd.Array is read by copying it")
+        return array
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _share_again, (self.numpy(), self.device)

@@ -1,19 +1,73 @@
 """Running sums, products, minima and maxima."""
 
+import functools
 from typing import Any, Literal, Protocol
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from akd import _core
-from akd._arrays import as_array, check_axis, check_out, finish_out
-from akd._errors import ArgumentError
-from akd._reductions import settle_dtypes
+from akd._arrays import as_offsets, as_operand, as_operand_or_column
+from akd._column import Column
+from akd._errors import ArgumentError, DTypeError
+from akd._folds import column_to_fold, fold_column, settle_dtypes
+from akd._options import as_flag, check_axis, check_choice
+from akd._outputs import check_out, deliver_column
 from akd._resident import Array
-from akd._search import take
+from akd._tensors import untraced
 from akd._types import Input, NumPyArray, Output
 
 _OPERATORS = {name: _core.REDUCTIONS[name] for name in ("sum", "prod", "min", "max")}
+
+
+def _scan_array(
+    given: Input,
+    op: str,
+    *,
+    rows: tuple[Any, ...],
+    exclusive: bool,
+    out: Output | None = None,
+    like: Output | None = None,
+    dtype: Any = None,
+    initial: Any = None,
+    skip_nan: bool = False,
+    wrap: bool = False,
+) -> NumPyArray:
+    """`rows` is the axis, offsets, device and timeout. The result is to end up in `like`."""
+    x, dtype = settle_dtypes(op, given, as_operand(given), dtype, initial, like)
+    return _core.scan(x, *rows, out, _OPERATORS[op], dtype, initial, skip_nan, wrap, exclusive)
+
+
+def _is_same_view(x: object, out: object) -> bool:
+    x = x.data if isinstance(x, Column) else x
+    if not isinstance(x, np.ndarray) or not isinstance(out, np.ndarray):
+        return False
+    return (x.ctypes.data, x.shape, x.strides) == (out.ctypes.data, out.shape, out.strides)
+
+
+@untraced
+def _scan_in_general(
+    given: Any, op: str, exclusive: bool, out: Any, *rows: Any, like: Any = None, **options: Any
+) -> Any:
+    """`options` are `dtype`, `initial`, `skip_nan` and `wrap`."""
+    check_choice(op, "op", _OPERATORS)
+    x = as_operand_or_column(given)
+    like = like if out is None else out
+    axis, offsets = rows[:2]
+    if offsets is not None and (_is_same_view(given, out) or _is_same_view(x, out)):
+        # What lies outside the rows is kept. libakd cannot see to that where it is given a copy.
+        first, last = as_offsets(offsets, axis)[[0, -1]]
+        if (first, last) != (0, out.size):
+            result = _scan_in_general(x, op, exclusive, None, *rows, like=like, **options)
+            check_out(out, result.shape, out.dtype)
+            deliver_column(result[first:last], out[first:last])
+            return out
+    source: Any = given if isinstance(given, Array) else x
+    fold = functools.partial(_scan_array, rows=rows, exclusive=exclusive)
+    column = column_to_fold(op, source, x)
+    if column is None:
+        return fold(source, op, out=out, like=like, **options)
+    return deliver_column(fold_column(fold, column, op, **options), out)
 
 
 def scan(
@@ -37,39 +91,47 @@ def scan(
         axis: None scans the flat array.
         exclusive: Each result leaves its own element out, so the first is `initial`. By default
             that is 0, 1, or the value that any element beats.
-        offsets: As for `sort`. What lies outside the rows becomes 0.
+        offsets: As for `sort`. What lies outside the rows becomes 0, unless `out` is `x`.
 
     The other arguments are those of `sum`.
 
     >>> scan([3, 1, 2], "sum", exclusive=True)
     array([0, 3, 4])
     """
-    number = _OPERATORS.get(op)
-    if number is None:
-        raise ArgumentError(f"op is {op!r}, but must be 'sum', 'prod', 'min' or 'max'")
-    if dtype is not None or out is not None:
-        x, dtype = settle_dtypes(op, x, dtype, out)
-    result: NumPyArray = _core.scan(
-        x, axis, offsets, device, timeout, out, number, dtype, initial, skip_nan, wrap, exclusive
-    )
+    if type(x) is np.ndarray and dtype is None and out is None and type(op) is str:
+        try:
+            return _core.scan(
+                x, axis, offsets, device, timeout, None,
+                _OPERATORS[op], None, initial, skip_nan, wrap, exclusive,
+            )  # fmt: skip
+        except (DTypeError, KeyError):
+            # Looking for durations, or at `op`, first would slow every small call.
+            if x.dtype.kind != "m" and op in _OPERATORS:
+                raise
+    result: NumPyArray = _scan_in_general(
+        x, op, exclusive, out, axis, offsets, device, timeout,
+        dtype=dtype, initial=initial, skip_nan=skip_nan, wrap=wrap,
+    )  # fmt: skip
     return result
 
 
-def _with_initial(
-    x: Input, op: Any, *, axis: int | None, out: Output | None, **options: Any
+@untraced
+def _cumulate_in_general(
+    given: Input, op: str, include_initial: bool, out: Any, *rows: Any, **options: Any
 ) -> Any:
-    if options.pop("offsets") is not None:
+    axis, offsets = rows[:2]
+    x = as_operand_or_column(given)
+    rank = x.data.ndim if isinstance(x, Column) else x.ndim
+    if axis is None and rank > 1 and offsets is None:
+        raise ArgumentError(f"the input has {rank} dimensions, so it needs an axis")
+    source = given if isinstance(given, np.ndarray | Array) else x
+    if not as_flag(include_initial, "include_initial"):
+        return _scan_in_general(source, op, False, out, *rows, **options)
+    if offsets is not None:
         raise ArgumentError("include_initial does not go with offsets: use scan(exclusive=True)")
-    if out is not None:
-        x, options["dtype"] = settle_dtypes(op, x, options["dtype"], out)
-    result = scan(x, op, axis=axis, **options)
-    result = np.insert(result, 0, int(op == "prod"), check_axis(axis or 0, result.ndim))
-    if isinstance(out, Array):
-        # Only a job may write to it.
-        check_out(out._host, result.shape, result.dtype)
-        every = np.arange(result.shape[-1])
-        return take(result.astype(out.dtype), every, axis=-1, out=out, timeout=options["timeout"])
-    return result if out is None else finish_out(check_out(out, result.shape, result.dtype), result)
+    result = _scan_in_general(source, op, False, None, *rows, like=out, **options)
+    first = np.array(int(op == "prod")).astype(result.dtype)
+    return deliver_column(np.insert(result, 0, first, check_axis(axis or 0, result.ndim)), out)
 
 
 class Cumulative(Protocol):
@@ -103,13 +165,14 @@ def _cumulative(op: Literal["sum", "prod"]) -> Cumulative:
         out: Output | None = None,
         timeout: float | None = None,
     ) -> NumPyArray:
-        if not isinstance(x, Array) and type(x) is not np.ndarray:
-            x = as_array(x)
-        if axis is None and x.ndim > 1 and offsets is None:
-            raise ArgumentError(f"the input has {x.ndim} dimensions, so it needs an axis")
-        result: NumPyArray = (_with_initial if include_initial else scan)(
-            x, op, axis=axis, dtype=dtype, skip_nan=skip_nan, wrap=wrap, offsets=offsets,
-            device=device, out=out, timeout=timeout,
+        if type(x) is np.ndarray and include_initial is False and (axis is not None or x.ndim < 2):
+            return scan(
+                x, op, axis=axis, dtype=dtype, skip_nan=skip_nan, wrap=wrap, offsets=offsets,
+                device=device, out=out, timeout=timeout,
+            )  # fmt: skip
+        result: NumPyArray = _cumulate_in_general(
+            x, op, include_initial, out, axis, offsets, device, timeout,
+            dtype=dtype, initial=None, skip_nan=skip_nan, wrap=wrap,
         )  # fmt: skip
         return result
 

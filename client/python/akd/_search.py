@@ -1,44 +1,100 @@
-"""Searchsorted, take, runs and lexsort."""
+"""Searchsorted, take and runs."""
 
-from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from akd import _core
-from akd._arrays import (
-    BFLOAT16_BITS,
-    as_array,
-    as_index_dtype,
-    as_operand,
-    as_packed,
-    check_axis,
-    check_out,
-    finish_out,
-    is_element_type,
-)
+from akd import _core, _times
+from akd._arrays import as_array, as_operand_or_column, check_integers, keys_of
+from akd._column import Column, as_column, as_result
+from akd._dtypes import is_element_type
 from akd._errors import ArgumentError, DTypeError
-from akd._types import Input, NumPyArray, Output
+from akd._inputs import describe, read
+from akd._options import as_index_dtype, as_pair, check_axis, check_choice
+from akd._outputs import deliver, deliver_column
+from akd._resident import Array
+from akd._tensors import untraced
+from akd._types import Input, NumPyArray, Output, Pair
 
-_KEYS_IN_ONE_JOB = 8
 # Room for this many runs costs next to nothing, and saves a second pass where it is enough.
 _GUESSED_RUNS = 1024
 
-# The device, timeout, `descending`, `nan_first` and index dtype.
-_LexsortOptions = tuple[str | None, float | None, bool, bool, np.dtype[Any] | None]
+
+def _query_ticks(v: Any, dtype: np.dtype[Any], zone: str | None) -> tuple[_times.Ticks, Any]:
+    """The queries in ticks of `dtype`, and their shape."""
+    # In one array, a list's times would have to share a unit, which some might not fit.
+    is_listed = isinstance(v, list | tuple) and not any(np.ndim(item) for item in v)
+    values = np.fromiter(v, object, len(v)) if is_listed else read(v, "v", any_dtype=True)
+    if isinstance(values, Column) and values.categories is not None:
+        values = values.by_value()
+    column = as_column(values)
+    queries = column.data
+    if queries.dtype.kind in "OU" or (queries.dtype.kind in "iu" and not hasattr(v, "dtype")):
+        return _times.ticks_of_scalars(list(queries.flat), dtype, zone, "v"), queries.shape
+    if queries.dtype.kind != dtype.kind:
+        raise DTypeError(f"v is {describe(v)}, but a has the dtype {dtype}")
+    _times.check_zones(column.zone is not None, zone, "v")
+    return _times.ticks_of_array(queries, dtype), queries.shape
 
 
-def _in_one_unit(a: Input, keys: NumPyArray, v: Input) -> tuple[NumPyArray, NumPyArray]:
-    """For dates or durations. `keys` is `a` as an operand."""
-    queries = as_array(v if hasattr(v, "dtype") else np.asarray(v, keys.dtype.char), "v")
-    if queries.dtype != keys.dtype:
-        if queries.dtype.kind != keys.dtype.kind:
-            raise DTypeError(f"v has the dtype {queries.dtype}, but a has {keys.dtype}")
-        unit = np.result_type(keys.dtype, queries.dtype)
-        keys = keys if keys.dtype == unit else as_array(a).astype(unit)
-        queries = queries.astype(unit, copy=False)
-    return keys, queries
+def _search_times(
+    keys: NumPyArray, zone: str | None, v: Any, right: bool, dtype: Any, out: Any, *job: Any
+) -> Any:
+    """Each query becomes the time in the keys' own unit that has the same place among them."""
+    ticks, shape = _query_ticks(v, keys.dtype, zone)
+    whole = ticks.whole if right else ticks.whole + ~ticks.is_exact
+    is_early, is_late = whole < -_times.LAST_TICK, whole > _times.LAST_TICK
+    queries = np.clip(whole, -_times.LAST_TICK, _times.LAST_TICK).astype(np.int64)
+    # Only NaT has every other time on its left.
+    queries[ticks.is_nat if right else ticks.is_nat | is_late] = _times.NAT
+    queries = queries.view(keys.dtype).reshape(shape)
+    found = _core.searchsorted(keys, None, None, *job, None, queries, right, dtype)
+    found[is_early.reshape(shape)] = 0
+    return deliver(found, out)
+
+
+def _comparable(a: NumPyArray | Column, v: Any) -> tuple[NumPyArray, NumPyArray]:
+    """Keys and queries that compare as the columns' values do."""
+    if isinstance(a, Column) and a.categories is not None:
+        return a.keys(), a.keys_of_categories(as_result(read(v, "v", any_dtype=True)), "v")
+    queries = as_operand_or_column(v, "v", packed=True, detach=True)
+    if isinstance(queries, Column) and queries.categories is not None:
+        queries = queries.by_value()
+    try:
+        keys, numbers = (at.numbers() if isinstance(at, Column) else at for at in (a, queries))
+    except ArgumentError:
+        # Floats would round integers that lie beside nulls.
+        a, queries = as_column(a), as_column(read(v, "v") if isinstance(v, Array) else queries)
+        if not (a.holds_integers and queries.holds_integers):
+            raise
+        return a.keys(), queries.keys()
+    return keys, numbers
+
+
+@untraced
+def _search_in_general(a: Any, v: Any, right: bool, dtype: Any, out: Any, *job: Any) -> Any:
+    """`job` is the device and the timeout."""
+    x = as_operand_or_column(a, "a", detach=True)
+    keys, zone = (x.data, x.zone) if isinstance(x, Column) else (x, None)
+    if keys.ndim != 1:
+        raise ArgumentError(f"a has the shape {keys.shape}, but must have one dimension")
+    if isinstance(v, int) and not -(2**63) <= v < 2**64:
+        raise ArgumentError(f"v is {v}, which has more than 64 bits")
+    if keys.dtype.kind in "mM":
+        is_alike = isinstance(v, np.ndarray | np.generic | Array) and (
+            v.dtype.newbyteorder("=") == keys.dtype
+        )
+        if zone is not None or not is_alike:
+            if _times.even_dtype(keys.dtype) != keys.dtype:
+                keys = _times.in_even_ticks(as_array(a))
+            return _search_times(keys, zone, v, right, dtype, out, *job)
+    if isinstance(a, Array) and not isinstance(v, np.ndarray | Array):
+        v = read(v, "v", detach=True)
+        x = as_array(a) if isinstance(v, Column) else x
+    keys, queries = _comparable(x, v)
+    found = _core.searchsorted(keys, None, None, *job, out, queries, right, dtype)
+    return found[()] if out is None and not found.ndim else found
 
 
 def searchsorted(
@@ -62,21 +118,20 @@ def searchsorted(
     >>> searchsorted([10, 20, 30], [20, 25])
     array([1, 2])
     """
-    if side not in ("left", "right"):
-        raise ArgumentError(f"side is {side!r}, but must be 'left' or 'right'")
-    keys = a if type(a) is np.ndarray else as_operand(a, "a")
-    if keys.ndim != 1:
-        raise ArgumentError(f"a has the shape {keys.shape}, but must have one dimension")
-    if keys.dtype.kind in "mM":
-        keys, v = _in_one_unit(a, keys, v)
-    queries = as_packed(v, "v")
-    if isinstance(v, int) and queries.dtype.hasobject:
-        raise ArgumentError(f"v is {v}, which has more than 64 bits")
+    if type(side) is not str or side not in ("left", "right"):
+        check_choice(side, "side", ("left", "right"))
+    right = side == "right"
     dtype = None if index_dtype is None and out is None else as_index_dtype(index_dtype, out)
-    found = _core.searchsorted(
-        keys, None, None, device, timeout, out, queries, side == "right", dtype
-    )
-    return found[()] if out is None and not found.ndim else found
+    if (
+        type(a) is np.ndarray
+        and a.ndim == 1
+        and (type(v) is np.ndarray or isinstance(v, float | np.generic) or type(v) is int)
+    ):
+        queries = np.asarray(v)
+        if queries.dtype == a.dtype or (queries.dtype.kind in "biuf" and a.dtype.kind in "biuf"):
+            found = _core.searchsorted(a, None, None, device, timeout, out, queries, right, dtype)
+            return found[()] if out is None and not found.ndim else found
+    return _search_in_general(a, v, right, dtype, out, device, timeout)
 
 
 def _take_records(x: NumPyArray, indices: NumPyArray, axis: int | None, **options: Any) -> Any:
@@ -92,6 +147,21 @@ def _take_records(x: NumPyArray, indices: NumPyArray, axis: int | None, **option
     word = next(size for size in (8, 4, 2, 1) if x.itemsize % size == 0)
     words = take(x[..., None].view(f"u{word}"), indices, axis=axis, **options)
     return words.view(x.dtype)[..., 0]
+
+
+@untraced
+def _take_in_general(given: Input, indices: Input, axis: Any, out: Any, **job: Any) -> Any:
+    listed = as_operand_or_column(indices, "indices", packed=True, any_dtype=True)
+    places = check_integers(listed, indices, "indices")
+    x = as_operand_or_column(given, any_dtype=True)
+    if isinstance(x, Column):
+        positions = take(np.arange(x.data.size).reshape(x.data.shape), places, axis=axis, **job)
+        return deliver_column(x.at(positions), out)
+    if not is_element_type(x.dtype):
+        records = as_array(given, any_dtype=True) if isinstance(given, Array) else x
+        return deliver(_take_records(records, places, axis, **job), out)
+    taken = _core.take(x, axis, None, job["device"], job["timeout"], out, places)
+    return taken[()] if out is None and not taken.ndim else taken
 
 
 def take(
@@ -112,26 +182,45 @@ def take(
     >>> take([10, 20, 30], [2, 0, -1])
     array([30, 10, 30])
     """
-    places = as_packed(indices, "indices")
-    if places.dtype.kind not in "iu" or places.dtype is BFLOAT16_BITS:
-        if places.size:
-            raise DTypeError(f"indices must be integers, not {places.dtype}")
-        places = places.astype(np.int64)
-    source = x if type(x) is np.ndarray else as_operand(x)
-    if is_element_type(source.dtype):
-        taken = _core.take(source, axis, None, device, timeout, out, places)
-    else:
-        taken = _take_records(as_array(x), places, axis, device=device, timeout=timeout)
-        if out is not None:
-            return finish_out(check_out(out, taken.shape, taken.dtype), taken)
-    return taken[()] if out is None and not taken.ndim else taken
+    if type(x) is np.ndarray and type(indices) is np.ndarray and is_element_type(x.dtype):
+        kind = indices.dtype.kind
+        if kind == "i" or (kind == "u" and indices.itemsize > 2):
+            taken = _core.take(x, axis, None, device, timeout, out, indices)
+            return taken[()] if out is None and not taken.ndim else taken
+    return _take_in_general(x, indices, axis, out, device=device, timeout=timeout)
+
+
+def _find_runs(x: NumPyArray, outs: Pair, *job: Any) -> tuple[NumPyArray, NumPyArray]:
+    keys_out, offsets_out = outs
+    capacity = min(x.size, _GUESSED_RUNS)
+    if keys_out is not None or offsets_out is not None:
+        capacity = getattr(keys_out, "size", max(getattr(offsets_out, "size", 0) - 1, 0))
+    count = np.empty((), np.int64)
+    while True:
+        keys, offsets = _core.runs(x, None, None, *job, keys_out, offsets_out, capacity, count)
+        found = count.item()
+        if found <= capacity:
+            return keys[:found], offsets[: found + 1]
+        if keys_out is not None or offsets_out is not None:
+            raise ArgumentError(f"out has room for {capacity} runs, but there are {found}")
+        capacity = found
+
+
+@untraced
+def _runs_in_general(given: Input, outs: Pair, *job: Any) -> tuple[Any, NumPyArray]:
+    x = as_operand_or_column(given)
+    if not isinstance(x, Column):
+        return _find_runs(x, outs, *job)
+    keys, offsets = _find_runs(keys_of(x), (None, outs[1]), *job)
+    room = outs[0][: len(keys)] if isinstance(outs[0], np.ndarray | Array) else outs[0]
+    return deliver_column(x.restore(keys), room), offsets
 
 
 def runs(
     sorted_keys: Input,
     *,
     device: str | None = None,
-    out: tuple[Output, Output] | None = None,
+    out: Pair | None = None,
     timeout: float | None = None,
 ) -> tuple[NumPyArray, NumPyArray]:
     """Returns the key of each run of equal elements, and the offsets at which the runs start.
@@ -146,87 +235,6 @@ def runs(
     >>> runs([5, 5, 7, 9, 9])
     (array([5, 7, 9]), array([0, 2, 3, 5]))
     """
-    x = as_operand(sorted_keys)
-    keys_out, offsets_out = out or (None, None)
-    capacity = min(x.size, _GUESSED_RUNS) if keys_out is None else len(keys_out)
-    count = np.empty((), np.int64)
-    while True:
-        keys, offsets = _core.runs(
-            x, None, None, device, timeout, keys_out, offsets_out, capacity, count
-        )
-        found = count.item()
-        if found <= capacity:
-            return keys[:found], offsets[: found + 1]
-        if out:
-            raise ArgumentError(f"out has room for {capacity} runs, but there are {found}")
-        capacity = found
-
-
-def _lexsort_flat(
-    columns: list[NumPyArray],
-    axis: int,
-    offsets: Input | None,
-    out: Output | None,
-    options: _LexsortOptions,
-) -> NumPyArray:
-    device, timeout, descending, nan_first, dtype = options
-    first, *rest = [as_packed(column, "a key") for column in columns[:_KEYS_IN_ONE_JOB]]
-    more = columns[_KEYS_IN_ONE_JOB:]
-    order = _core.lexsort(
-        first, axis, offsets, device, timeout, None if more else out,
-        rest, descending, nan_first, dtype,
-    )  # fmt: skip
-    if not more:
-        return order
-    more = [take(column, order, device=device, timeout=timeout) for column in more]
-    moves = _lexsort_flat(more, -1, offsets, None, options)
-    result: NumPyArray = take(order, moves, device=device, out=out, timeout=timeout)
-    return result
-
-
-def _lexsort_rows(columns: list[NumPyArray], axis: int, options: _LexsortOptions) -> NumPyArray:
-    """Along one of several axes, as ragged rows of the flat arrays."""
-    columns = [column.swapaxes(axis, -1) for column in columns]
-    shape = columns[0].shape
-    offsets = np.arange(0, columns[0].size + 1, shape[-1] or 1)
-    order = _lexsort_flat([column.ravel() for column in columns], -1, offsets, None, options)
-    rows = order.reshape(offsets.size - 1, shape[-1])
-    rows -= offsets[:-1, None].astype(order.dtype, copy=False)
-    return order.reshape(shape).swapaxes(axis, -1)
-
-
-def lexsort(
-    keys: Sequence[Input] | Input,
-    *,
-    axis: int = -1,
-    descending: bool = False,
-    nan_first: bool = False,
-    index_dtype: DTypeLike | None = None,
-    offsets: Input | None = None,
-    device: str | None = None,
-    out: Output | None = None,
-    timeout: float | None = None,
-) -> NumPyArray:
-    """Returns the indices that sort by several keys, stably. As in NumPy, the last key comes first.
-
-    The keys have one shape, and any dtypes. The other arguments are those of `argsort`.
-
-    >>> lexsort(([2, 1, 0], [1, 0, 1]))
-    array([1, 2, 0])
-    """
-    given = keys if isinstance(keys, (list, tuple)) else np.atleast_1d(as_array(keys, "keys"))
-    columns = [as_operand(key, "a key", packed=True) for key in given]
-    shapes = {column.shape for column in columns}
-    if len(shapes) != 1:
-        raise ArgumentError(
-            f"lexsort needs one key or more, all of one shape, but has {sorted(shapes)}"
-        )
-    dtype = None if index_dtype is None and out is None else as_index_dtype(index_dtype, out)
-    options = device, timeout, descending, nan_first, dtype
-    if offsets is not None or columns[0].ndim <= 1:
-        return _lexsort_flat(columns, axis, offsets, out, options)
-    axis = check_axis(axis, columns[0].ndim)
-    order = _lexsort_rows([as_array(key) for key in given], axis, options)
-    if out is not None:
-        order = finish_out(check_out(out, order.shape, order.dtype), order)
-    return order
+    if type(sorted_keys) is np.ndarray:
+        return _find_runs(sorted_keys, as_pair(out), device, timeout)
+    return _runs_in_general(sorted_keys, as_pair(out), device, timeout)

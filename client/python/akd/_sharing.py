@@ -1,7 +1,6 @@
 """Arrays in memory that the daemon can map, and the devices that it offers."""
 
 import math
-import operator
 from collections.abc import Sequence
 from typing import Any, NamedTuple, overload
 
@@ -9,26 +8,23 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from akd import _core
-from akd._arrays import as_array, as_dtype, widen_bfloat16
-from akd._errors import ArgumentError, DeviceError, DTypeError
+from akd._arrays import as_array
+from akd._dtypes import widen_bfloat16
+from akd._errors import DTypeError
+from akd._inputs import describe
+from akd._options import as_dtype, as_shape, check_device
 from akd._resident import Array
+from akd._tensors import untraced
 from akd._types import Input, NumPyArray
 
 Shape = int | Sequence[int]
-
-
-def check_device(device: str | None) -> str | None:
-    if not isinstance(device, str | None):
-        raise DTypeError(f"device is {device!r}, but must be a name such as 'cuda'")
-    if device and not (device.isascii() and device.isprintable()):
-        raise DeviceError(f"{device!r} is not a device")
-    return device
 
 
 @overload
 def empty(shape: Shape, dtype: DTypeLike = float, *, device: None = None) -> NumPyArray: ...
 @overload
 def empty(shape: Shape, dtype: DTypeLike = float, *, device: str) -> Array: ...
+@untraced
 def empty(shape: Shape, dtype: DTypeLike = float, *, device: str | None = None) -> Any:
     """Returns an uninitialised NumPy array in shared memory.
 
@@ -45,12 +41,7 @@ def empty(shape: Shape, dtype: DTypeLike = float, *, device: str | None = None) 
     dtype = as_dtype(dtype, "dtype")
     if dtype.hasobject:
         raise DTypeError(f"dtype is {dtype}, but Python's objects cannot be shared")
-    try:
-        extents = [operator.index(size) for size in np.atleast_1d(np.array(shape, object))]
-    except TypeError as error:
-        raise DTypeError(f"shape is {shape!r}, but must be integers") from error
-    if min(extents, default=0) < 0:
-        raise ArgumentError(f"shape is {shape!r}, but no size may be negative")
+    extents = as_shape(shape)
     memory = _core.allocate(math.prod(extents) * dtype.itemsize, check_device(device))
     array: NumPyArray = np.ndarray(extents, dtype, memory)
     return array if device is None else Array(array, device)
@@ -60,9 +51,12 @@ def empty(shape: Shape, dtype: DTypeLike = float, *, device: str | None = None) 
 def share(x: Input, *, device: None = None) -> NumPyArray: ...
 @overload
 def share(x: Input, *, device: str) -> Array: ...
+@untraced
 def share(x: Input, *, device: str | None = None) -> Any:
     """Returns a copy of `x` in shared memory, or with a `device`, resident there. See `empty`."""
-    array = widen_bfloat16(as_array(x))
+    array = widen_bfloat16(as_array(x, any_dtype=True, detach=True))
+    if array.dtype.hasobject:
+        raise DTypeError(f"the input ({describe(x)}) is Python's objects, which cannot be shared")
     copy = empty(array.shape, array.dtype, device=device)
     # The device loads its copy when a job first uses it.
     (copy._host if isinstance(copy, Array) else copy)[...] = array

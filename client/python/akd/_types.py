@@ -16,3 +16,4 @@ class SupportsDLPack(Protocol):
 NumPyArray: TypeAlias = NDArray[Any]
 Input: TypeAlias = ArrayLike | SupportsDLPack | Array
 Output: TypeAlias = NumPyArray | Array
+Pair: TypeAlias = tuple[Output | None, Output | None]

@@ -6,8 +6,6 @@ gives for that array. Every rank makes the same call. If it fails on one, it rai
 
 import builtins
 import math
-import numbers
-import operator
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -21,10 +19,27 @@ except ModuleNotFoundError as missing:
     raise ModuleNotFoundError("akd.mpi needs mpi4py: pip install mpi4py") from missing
 
 from akd import _core
-from akd._arrays import as_array, as_dtype, as_initial, as_int64, check_out, widen_bfloat16
+from akd._arrays import as_array, as_int64
+from akd._column import Column
+from akd._dtypes import widen_bfloat16
 from akd._errors import ArgumentError, DTypeError, Error, raise_error
+from akd._folds import DISCRETE, TRUTHS, without_nulls
+from akd._inputs import read
 from akd._mpi_library import ReduceArgs, SortArgs, TopkArgs, library
-from akd._sharing import check_device
+from akd._options import (
+    as_dtype,
+    as_flag,
+    as_initial,
+    as_integer,
+    as_pair,
+    as_real,
+    check_choice,
+    check_device,
+    check_result_dtype,
+    check_wrap,
+)
+from akd._outputs import check_out
+from akd._tensors import untraced
 from akd._types import Input, NumPyArray
 
 __all__ = ["reduce", "sort", "sort_by_key", "topk"]
@@ -64,14 +79,30 @@ def _packed(array: NumPyArray) -> NumPyArray:
 
 def _job(x: NumPyArray, device: str | None, timeout: float | None) -> dict[str, Any]:
     """The fields that all jobs have. They point at `x`, which the caller must keep."""
-    if timeout is not None and not (isinstance(timeout, numbers.Real) and timeout > 0):
+    if timeout is not None and not as_real(timeout, "timeout") > 0:
         raise ArgumentError(f"timeout is {timeout!r}, but must be seconds above 0")
     name = check_device(device) or ""
     return {"input": library().vector(x), "device": name.encode() or None, "timeout": timeout or 0}
 
 
+def _set_flags(args: object, **flags: object) -> None:
+    for name, flag in flags.items():
+        setattr(args, name, as_flag(flag, name))
+
+
+def _to_reduce(x: Input, op: str, skip_nan: bool) -> tuple[NumPyArray, str | None]:
+    """The elements, and their time zone. Nulls that do not count leave integers exact."""
+    values = read(x, "the input", detach=op in DISCRETE)
+    if not isinstance(values, Column):
+        return values, None
+    is_exact = values.holds_integers and skip_nan and op in ("sum", "prod")
+    if values.categories is None and (is_exact or op in TRUTHS):
+        return without_nulls(values, op), values.zone
+    return values.numbers(), values.zone
+
+
 def _as_values(given: Input, keys: NumPyArray) -> NumPyArray:
-    values = _packed(as_array(given, "values"))
+    values = _packed(as_array(given, "values", any_dtype=True))
     if values.dtype.hasobject:
         raise DTypeError("values holds Python's objects, which cannot go to another rank")
     if values.shape[: keys.ndim] != keys.shape or not math.prod(values.shape[keys.ndim :]):
@@ -88,6 +119,7 @@ def _open_out(out: object, count: int, dtype: np.dtype[Any], *item: int) -> NumP
     return array
 
 
+@untraced
 def sort(
     x: Input,
     comm: MPI.Intracomm = MPI.COMM_WORLD,
@@ -109,8 +141,8 @@ def sort(
     with _together(comm) as terms:
         keys = _packed(as_array(x))
         terms += ["a sort of", str(keys.dtype)]
-        args = SortArgs(**_job(keys, device, timeout), weight=weight)
-        args.descending, args.nan_first = descending, nan_first
+        args = SortArgs(**_job(keys, device, timeout), weight=as_real(weight, "weight"))
+        _set_flags(args, descending=descending, nan_first=nan_first)
     args.capacity = library().share(comm, keys.size, args.weight)
     with _together(comm):
         result = _open_out(out, args.capacity, keys.dtype)
@@ -119,6 +151,7 @@ def sort(
     return result
 
 
+@untraced
 def sort_by_key(
     keys: Input,
     values: Input,
@@ -140,12 +173,16 @@ def sort_by_key(
         values = _as_values(values, keys)
         item = values.shape[1:]
         terms += ["a sort of", str(keys.dtype), "with", str(np.dtype((values.dtype, item)))]
-        args = SortArgs(**_job(keys, device, timeout), weight=weight, values=values.ctypes.data)
-        args.descending, args.nan_first = descending, nan_first
+        args = SortArgs(
+            **_job(keys, device, timeout),
+            weight=as_real(weight, "weight"),
+            values=values.ctypes.data,
+        )
+        _set_flags(args, descending=descending, nan_first=nan_first)
         args.value_size = values.itemsize * math.prod(item)
     args.capacity = library().share(comm, keys.size, args.weight)
     with _together(comm):
-        keys_out, values_out = out
+        keys_out, values_out = as_pair(out)
         sorted_keys = _open_out(keys_out, args.capacity, keys.dtype)
         sorted_values = _open_out(values_out, args.capacity, values.dtype, *item)
     args.sorted_keys, args.sorted_values = sorted_keys.ctypes.data, sorted_values.ctypes.data
@@ -153,6 +190,7 @@ def sort_by_key(
     return sorted_keys, sorted_values
 
 
+@untraced
 def topk(
     x: Input,
     k: int,
@@ -170,11 +208,13 @@ def topk(
     with _together(comm) as terms:
         x = _packed(as_array(x))
         terms += ["a top-k of", str(x.dtype)]
-        if not 0 <= operator.index(k) <= 2**40:
+        if not 0 <= as_integer(k, "k") <= 2**40:
             raise ArgumentError(f"k is {k}, but must be from 0 to 2^40")
         values, indices = np.empty(k, x.dtype), np.empty(k, np.int64)
-        args = TopkArgs(**_job(x, device, timeout), k=k, smallest=not largest, unsorted=not sorted)
-        args.reverse, args.nan_first = reverse, nan_first
+        args = TopkArgs(**_job(x, device, timeout), k=k)
+        args.smallest = not as_flag(largest, "largest")
+        args.unsorted = not as_flag(sorted, "sorted")
+        _set_flags(args, reverse=reverse, nan_first=nan_first)
         args.values, args.indices = values.ctypes.data, indices.ctypes.data
         if ids is not None:
             ids = as_int64(ids, "ids")
@@ -185,6 +225,7 @@ def topk(
     return values, indices
 
 
+@untraced
 def reduce(
     x: Input,
     op: str,
@@ -205,17 +246,19 @@ def reduce(
         initial: The same on every rank. It counts once.
     """
     with _together(comm) as terms:
-        x = _packed(as_array(x))
+        check_choice(op, "op", _core.REDUCTIONS)
+        skip_nan = as_flag(skip_nan, "skip_nan")
+        x, zone = _to_reduce(x, op, skip_nan)
+        x = _packed(x)
         terms += ["a reduction of", str(x.dtype)]
-        if op not in _core.REDUCTIONS:
-            raise ArgumentError(f"op is {op!r}, but must be one of {', '.join(_core.REDUCTIONS)}")
-        args = ReduceArgs(**_job(x, device, timeout), skip_nan=skip_nan, wrap=wrap)
+        args = ReduceArgs(**_job(x, device, timeout), skip_nan=skip_nan, wrap=check_wrap(op, wrap))
         args.reduction = _core.REDUCTIONS[op]
         usual = library().result_dtype(args.reduction, x.dtype)
         result = np.empty((), usual if dtype is None else as_dtype(dtype, "dtype"))
+        check_result_dtype(op, x.dtype, result.dtype)
         args.result_type, args.output = library().type_of(result.dtype), result.ctypes.data
         if initial is not None:
-            initial = as_initial(initial, result.dtype if op in ("sum", "prod") else x.dtype)
+            initial = as_initial(initial, result.dtype if op in ("sum", "prod") else x.dtype, zone)
             args.initial = initial.ctypes.data
     library().run("reduce", comm, args)
     return result[()]

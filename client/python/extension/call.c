@@ -4,7 +4,7 @@ bool call_begin(struct call *call, PyObject *const *arguments, Py_ssize_t count,
                 enum input_freedom freedom, void *args) {
     call->arguments = arguments;
     call->input = (struct input){0};
-    call->output_count = 0;
+    call->output_count = call->held_count = 0;
     if (count != OWN + own_count)
         return raise_error("BAD_TYPE", "akd._core got %zd arguments, not %d", count,
                            OWN + own_count);
@@ -47,6 +47,8 @@ PyObject *call_end(struct call *call, bool succeeded) {
             Py_DECREF(call->outputs[at]);
     }
     input_close(&call->input);
+    for (int at = 0; at < call->held_count; at++)
+        Py_DECREF(call->held[at]);
     if (succeeded && call->output_count == 1)
         return results[0];
     PyObject *pair = succeeded ? PyTuple_Pack(2, results[0], results[1]) : NULL;
@@ -55,10 +57,15 @@ PyObject *call_end(struct call *call, bool succeeded) {
     return pair;
 }
 
-bool read_flag(PyObject *object, bool *flag) {
-    int truth = object == Py_False ? 0 : PyObject_IsTrue(object);
-    *flag = truth > 0;
-    return truth >= 0;
+bool read_flag(PyObject *object, const char *name, bool *flag) {
+    if (object == Py_False || object == Py_True) {
+        *flag = object == Py_True;
+        return true;
+    }
+    PyObject *checked = PyObject_CallMethod(options_module, "as_flag", "Os", object, name);
+    *flag = checked == Py_True;
+    Py_XDECREF(checked);
+    return checked != NULL;
 }
 
 bool keep_shape(struct call *call) {
@@ -66,12 +73,16 @@ bool keep_shape(struct call *call) {
     return true;
 }
 
-bool read_packed(PyObject *array, const char *name, akd_type *type, const void **data,
-                 int64_t *count) {
-    *type = type_of_dtype(PyArray_DESCR((PyArrayObject *)array));
-    *data = PyArray_DATA((PyArrayObject *)array);
-    *count = PyArray_SIZE((PyArrayObject *)array);
+bool read_packed(struct call *call, PyObject *object, const char *name, akd_type *type,
+                 const void **data, int64_t *count) {
+    PyArrayObject *array = packed_array(object);
+    if (!array)
+        return false;
+    call->held[call->held_count++] = array;
+    *type = type_of_dtype(PyArray_DESCR(array));
+    *data = PyArray_DATA(array);
+    *count = PyArray_SIZE(array);
     return *type != AKD_DEFAULT_TYPE ||
            raise_error("BAD_TYPE", "%s has the dtype %S, which akd does not have", name,
-                       PyArray_DESCR((PyArrayObject *)array));
+                       PyArray_DESCR(array));
 }

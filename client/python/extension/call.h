@@ -16,7 +16,9 @@ enum {
 };
 
 enum {
-    MAX_OUTPUTS = 2
+    MAX_OUTPUTS = 2,
+    /* One more than an expression may have, so that libakd has the words for too many. */
+    MAX_FURTHER_INPUTS = 33
 };
 
 /* All that one call holds. */
@@ -27,6 +29,8 @@ struct call {
     int output_count;
     PyObject *outs[MAX_OUTPUTS];
     PyArrayObject *outputs[MAX_OUTPUTS];
+    int held_count;
+    PyArrayObject *held[MAX_FURTHER_INPUTS];
 };
 
 /* call_end must follow, even after a failure. `args` is the operation's struct. */
@@ -36,10 +40,10 @@ bool call_run(const struct call *call, job_function *function, void *args);
 /* Gives the output, or a pair of them, and frees the rest. */
 PyObject *call_end(struct call *call, bool succeeded);
 
-bool read_flag(PyObject *object, bool *flag);
-/* For a further input, which as_packed has made. */
-bool read_packed(PyObject *array, const char *name, akd_type *type, const void **data,
-                 int64_t *count);
+bool read_flag(PyObject *object, const char *name, bool *flag);
+/* For a further input. If it must be copied to be contiguous, the call holds the copy. */
+bool read_packed(struct call *call, PyObject *object, const char *name, akd_type *type,
+                 const void **data, int64_t *count);
 
 /* Gives the outputs the input's shape. */
 bool keep_shape(struct call *call);

@@ -32,7 +32,7 @@ PyObject *core_disguise_bfloat16(PyObject *module, PyObject *capsule) {
         tensor = versioned->major == 1 ? &versioned->tensor : NULL;
     }
     if (!tensor || tensor->type_code != DLPACK_BFLOAT || tensor->type_bits != 16)
-        Py_RETURN_FALSE;
+        return Py_NewRef(Py_False);
     tensor->type_code = DLPACK_UNSIGNED;
-    Py_RETURN_TRUE;
+    return Py_NewRef(Py_True);
 }

@@ -1,12 +1,22 @@
 /* akd._core: NumPy arrays to and from the structs of akd.h.
  *
- * The typed, documented functions are in Python and pass every argument by position. An ordinary
- * array takes a path that never leaves C; anything else goes through akd._arrays first. A function
- * that gives NULL or false has raised. */
+ * The typed, documented functions are in Python and pass every argument by position. They have made
+ * each input a NumPy array, of any layout and byte order. A function that gives NULL or false has
+ * raised. */
 #ifndef AKD_EXTENSION_H
 #define AKD_EXTENSION_H
 
 #include <Python.h>
+
+/* From 3.12 on, Python's headers have these return an object with no new reference, even under an
+ * older Py_LIMITED_API. Python 3.10 and 3.11 then free it, and die. */
+#undef Py_RETURN_NONE
+#undef Py_RETURN_TRUE
+#undef Py_RETURN_FALSE
+#undef Py_RETURN_NOTIMPLEMENTED
+#undef Py_RETURN_RICHCOMPARE
+#pragma GCC poison Py_RETURN_NONE Py_RETURN_TRUE Py_RETURN_FALSE
+#pragma GCC poison Py_RETURN_NOTIMPLEMENTED Py_RETURN_RICHCOMPARE
 
 #define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
 #define PY_ARRAY_UNIQUE_SYMBOL akd_numpy_api
@@ -18,8 +28,8 @@
 #include <akd.h>
 
 /* Each file of operations has a table of them. */
-extern PyMethodDef ordering_functions[], reduce_functions[], search_functions[], map_functions[],
-    matmul_functions[], nearest_functions[], user_functions[];
+extern PyMethodDef ordering_functions[], reduce_functions[], search_functions[],
+    lexsort_functions[], map_functions[], matmul_functions[], nearest_functions[], user_functions[];
 
 typedef PyObject *plain_function(PyObject *module, PyObject *argument);
 
@@ -87,6 +97,9 @@ enum input_freedom {
 
 bool operands_init(void);
 
+/* An axis or a count. One that is too large is clamped. */
+bool read_integer(PyObject *object, const char *name, Py_ssize_t *number);
+
 /* Fills in the job's `input` and `rows`. The input must be closed even after a failure. */
 bool input_open(struct input *input, PyObject *object, PyObject *axis, PyObject *offsets,
                 enum input_freedom freedom, void *args);
@@ -111,13 +124,17 @@ PyArrayObject *output_open(const struct input *input, PyObject *out, PyArray_Des
 /* What the caller gets back. Steals `written`. */
 PyObject *output_finish(PyObject *out, PyArrayObject *written);
 
+/* Whether it marks a bfloat16 tensor's elements, which go back to the caller as float32. */
+bool is_bfloat16_bits(const PyArray_Descr *dtype);
 /* AKD_DEFAULT_TYPE, with nothing raised, for a dtype that akd does not have. */
 akd_type type_of_dtype(PyArray_Descr *dtype);
 /* A new reference: the input's own dtype if it has that type. */
 PyArray_Descr *dtype_of_type(akd_type type, const struct input *input);
 
-/* Calls a function of akd._arrays. */
-#define CALL_HELPER(name, ...) PyObject_CallMethod(helpers, name, __VA_ARGS__)
-extern PyObject *helpers;
+/* A new reference to the array, or to a copy, that is contiguous, aligned and not byte-swapped. */
+PyArrayObject *packed_array(PyObject *array);
+
+/* The package's modules that have helpers for the rarer cases. */
+extern PyObject *arrays_module, *dtypes_module, *options_module, *outputs_module;
 
 #endif

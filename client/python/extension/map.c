@@ -1,29 +1,24 @@
-/* Map and mapreduce. Python gives the variables as a list of names, contiguous arrays and roles,
+/* Map and mapreduce. Python gives the variables as a list of names, arrays and roles,
  * and as the input an array of the result's shape. */
 #include "call.h"
 
 JOB_FUNCTION(map)
 JOB_FUNCTION(mapreduce)
 
-enum {
-    /* One more than libakd takes, so that it has the words for too many. */
-    MAX_VARIABLES = 33
-};
-
 /* The variables point into the list. */
-static bool read_expression(const struct call *call, PyObject *text, PyObject *list,
-                            akd_variable variables[MAX_VARIABLES], akd_expression *expression,
+static bool read_expression(struct call *call, PyObject *text, PyObject *list,
+                            akd_variable variables[MAX_FURTHER_INPUTS], akd_expression *expression,
                             akd_type *type) {
     *expression =
         (akd_expression){PyBytes_AsString(text), PyArray_SIZE(call->input.array), variables, 0};
     if (!expression->text)
         return false;
-    for (Py_ssize_t at = 0; at < PyList_Size(list) && at < MAX_VARIABLES; at++) {
+    for (Py_ssize_t at = 0; at < PyList_Size(list) && at < MAX_FURTHER_INPUTS; at++) {
         akd_variable *variable = &variables[expression->variable_count++];
         PyObject *array;
         if (!PyArg_ParseTuple(PyList_GetItem(list, at), "sO!i", &variable->name, &PyArray_Type,
                               &array, &variable->role) ||
-            !read_packed(array, variable->name, &variable->type, &variable->data,
+            !read_packed(call, array, variable->name, &variable->type, &variable->data,
                          &variable->length))
             return false;
     }
@@ -39,7 +34,7 @@ enum {
 
 static PyObject *core_map(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
     akd_map_args args = {.size = sizeof args};
-    akd_variable variables[MAX_VARIABLES];
+    akd_variable variables[MAX_FURTHER_INPUTS];
     struct call call;
     (void)module;
     if (!call_begin(&call, arguments, count, 3, KEEP_LAYOUT, &args) ||
@@ -62,7 +57,7 @@ static PyObject *core_mapreduce(PyObject *module, PyObject *const *arguments, Py
         OWN_VARIABLES
     };
     akd_mapreduce_args args = {.size = sizeof args};
-    akd_variable variables[MAX_VARIABLES];
+    akd_variable variables[MAX_FURTHER_INPUTS];
     struct call call;
     akd_type type;
     (void)module;

@@ -1,16 +1,8 @@
 /* Matrix products. Python has given the factors one dtype and a rank of 2 or 3, and has worked out
- * the result's shape and dtype. */
+ * the result's shape and dtype. Alpha and beta are floats. */
 #include "call.h"
 
 JOB_FUNCTION(matmul)
-
-static bool read_scale(PyObject *object, const char *name, double *scale) {
-    *scale = PyFloat_AsDouble(object);
-    if (*scale != -1 || !PyErr_Occurred())
-        return true;
-    PyErr_Clear();
-    return raise_error("BAD_TYPE", "%s is %R, but must be a real number", name, object);
-}
 
 static bool add_result(struct call *call, PyObject *shape, PyObject *dtype, akd_matmul_args *args) {
     call->shape.rank = PyArray_IntpFromSequence(shape, call->shape.extents, NPY_MAXDIMS);
@@ -36,12 +28,12 @@ static PyObject *core_matmul(PyObject *module, PyObject *const *arguments, Py_ss
     (void)module;
     bool ready = call_begin(&call, arguments, count, 6, KEEP_LAYOUT, &args) &&
                  input_open(&right, arguments[RIGHT], Py_None, Py_None, KEEP_LAYOUT, &described) &&
-                 read_scale(arguments[ALPHA], "alpha", &alpha) &&
                  add_result(&call, arguments[SHAPE], arguments[DTYPE], &args);
     args.right = described.input;
+    alpha = ready ? PyFloat_AsDouble(arguments[ALPHA]) : 0;
     if (ready && arguments[ADDEND] != Py_None) {
         args.addend = PyArray_DATA((PyArrayObject *)arguments[ADDEND]);
-        ready = read_scale(arguments[BETA], "beta", &args.beta);
+        args.beta = PyFloat_AsDouble(arguments[BETA]);
     }
     PyObject *result = call_end(&call, ready && call_run(&call, run_matmul, &args));
     input_close(&right);

@@ -1,4 +1,4 @@
-/* Nearest neighbours. Python has checked the shapes, and made the queries and ids contiguous. */
+/* Nearest neighbours. Python has checked the shapes, and made the ids contiguous. */
 #include "call.h"
 
 JOB_FUNCTION(nearest)
@@ -10,7 +10,7 @@ static bool read_queries(struct call *call, PyArrayObject *queries, akd_nearest_
     for (int at = 0; at < call->shape.rank - 1; at++)
         args->query_count *= call->shape.extents[at] = PyArray_DIM(queries, at);
     call->shape.extents[call->shape.rank - 1] = args->k;
-    return read_packed((PyObject *)queries, "queries", &args->query_type, &args->queries,
+    return read_packed(call, (PyObject *)queries, "queries", &args->query_type, &args->queries,
                        &(int64_t){0});
 }
 

@@ -1,6 +1,6 @@
 #include "extension.h"
 
-PyObject *helpers;
+PyObject *arrays_module, *dtypes_module, *options_module, *outputs_module;
 
 /* 16-bit words that came from a bfloat16 tensor, for which NumPy has no type. */
 static PyArray_Descr *bfloat16_bits;
@@ -23,10 +23,17 @@ bool operands_init(void) {
     for (akd_type type = AKD_BOOL; type <= AKD_F64; type++)
         if (type != AKD_BF16)
             types[type_numbers[type]] = type;
-    helpers = PyImport_ImportModule("akd._arrays");
-    bfloat16_bits =
-        helpers ? (PyArray_Descr *)PyObject_GetAttrString(helpers, "BFLOAT16_BITS") : NULL;
+    if (!(arrays_module = PyImport_ImportModule("akd._arrays")) ||
+        !(dtypes_module = PyImport_ImportModule("akd._dtypes")) ||
+        !(options_module = PyImport_ImportModule("akd._options")) ||
+        !(outputs_module = PyImport_ImportModule("akd._outputs")))
+        return false;
+    bfloat16_bits = (PyArray_Descr *)PyObject_GetAttrString(dtypes_module, "BFLOAT16_BITS");
     return bfloat16_bits != NULL;
+}
+
+bool is_bfloat16_bits(const PyArray_Descr *dtype) {
+    return dtype == bfloat16_bits;
 }
 
 akd_type type_of_dtype(PyArray_Descr *dtype) {
@@ -34,7 +41,7 @@ akd_type type_of_dtype(PyArray_Descr *dtype) {
         return AKD_BF16;
     if (dtype->type_num >= 0 && dtype->type_num <= NPY_HALF)
         return types[dtype->type_num];
-    PyObject *answer = CALL_HELPER("is_bfloat16", "O", dtype);
+    PyObject *answer = PyObject_CallMethod(dtypes_module, "is_bfloat16", "O", dtype);
     bool is_bfloat16 = answer == Py_True;
     Py_XDECREF(answer);
     PyErr_Clear();
@@ -51,18 +58,38 @@ PyArray_Descr *dtype_of_type(akd_type type, const struct input *input) {
 
 /* ---- Inputs ---- */
 
-static PyArrayObject *unswapped(PyArrayObject *array) {
+static PyArrayObject *unswapped(PyArrayObject *array, int requirements) {
     PyArray_Descr *dtype = PyArray_DescrNewByteorder(PyArray_DESCR(array), NPY_NATIVE);
-    return dtype ? (PyArrayObject *)PyArray_FromArray(array, dtype, 0) : NULL;
+    return dtype ? (PyArrayObject *)PyArray_FromArray(array, dtype, requirements) : NULL;
+}
+
+PyArrayObject *packed_array(PyObject *object) {
+    PyArrayObject *array = (PyArrayObject *)object;
+    if (!PyArray_Check(object))
+        return (PyArrayObject *)raise_error("BAD_TYPE", "%R is not an array", object);
+    if (!PyArray_ISNOTSWAPPED(array))
+        return unswapped(array, NPY_ARRAY_IN_ARRAY);
+    return (PyArrayObject *)(PyArray_ISCARRAY_RO(array) ? Py_NewRef(object)
+                                                        : PyArray_NewCopy(array, NPY_CORDER));
+}
+
+bool read_integer(PyObject *object, const char *name, Py_ssize_t *number) {
+    PyObject *integer = PyLong_CheckExact(object)
+                            ? Py_NewRef(object)
+                            : PyObject_CallMethod(options_module, "as_integer", "Os", object, name);
+    if (!integer)
+        return false;
+    *number = PyNumber_AsSsize_t(integer, NULL);
+    Py_DECREF(integer);
+    return true;
 }
 
 static bool read_array(struct input *input, PyObject *object) {
     PyArrayObject *array = (PyArrayObject *)object;
-    if (!PyArray_CheckExact(object))
-        input->array = (PyArrayObject *)CALL_HELPER("as_operand", "(O)", object);
-    else
-        input->array =
-            PyArray_ISNOTSWAPPED(array) ? (PyArrayObject *)Py_NewRef(object) : unswapped(array);
+    if (!PyArray_Check(object))
+        return raise_error("BAD_TYPE", "%R is not an array", object);
+    input->array =
+        PyArray_ISNOTSWAPPED(array) ? (PyArrayObject *)Py_NewRef(object) : unswapped(array, 0);
     if (!input->array)
         return false;
     input->type = type_of_dtype(PyArray_DESCR(input->array));
@@ -75,11 +102,9 @@ static bool read_array(struct input *input, PyObject *object) {
 
 static bool read_axis(struct input *input, PyObject *axis) {
     int rank = PyArray_NDIM(input->array);
-    Py_ssize_t number = PyNumber_AsSsize_t(axis, NULL);
-    if (number == -1 && PyErr_Occurred()) {
-        PyErr_Clear();
-        return raise_error("BAD_TYPE", "axis is %R, but must be an integer or None", axis);
-    }
+    Py_ssize_t number;
+    if (!read_integer(axis, "axis", &number))
+        return false;
     /* A 0-d array is one row of one element. */
     if (rank == 0 && (number == 0 || number == -1))
         return true;
@@ -146,7 +171,8 @@ bool input_open(struct input *input, PyObject *object, PyObject *axis, PyObject 
     if (!read_array(input, object))
         return false;
     if (offsets != Py_None) {
-        input->offsets = (PyArrayObject *)CALL_HELPER("as_offsets", "OO", offsets, axis);
+        input->offsets =
+            (PyArrayObject *)PyObject_CallMethod(arrays_module, "as_offsets", "OO", offsets, axis);
         if (!input->offsets)
             return false;
         fields->rows = akd_ragged(PyArray_DATA(input->offsets), PyArray_DIM(input->offsets, 0) - 1);
@@ -188,12 +214,13 @@ PyArrayObject *output_open(const struct input *input, PyObject *out, PyArray_Des
     if (out == Py_None)
         return (PyArrayObject *)PyArray_NewFromDescr(
             &PyArray_Type, dtype, shape->rank, shape->extents, NULL, NULL, input->transposed, NULL);
-    return (PyArrayObject *)CALL_HELPER(
-        "open_out", "ONN", out, PyArray_IntTupleFromIntp(shape->rank, shape->extents), dtype);
+    return (PyArrayObject *)PyObject_CallMethod(
+        outputs_module, "open_out", "ONN", out,
+        PyArray_IntTupleFromIntp(shape->rank, shape->extents), dtype);
 }
 
 PyObject *output_finish(PyObject *out, PyArrayObject *written) {
-    if (out == Py_None && PyArray_DESCR(written) != bfloat16_bits)
+    if (out == (PyObject *)written || (out == Py_None && !is_bfloat16_bits(PyArray_DESCR(written))))
         return (PyObject *)written;
-    return CALL_HELPER("finish_out", "ON", out, written);
+    return PyObject_CallMethod(outputs_module, "finish_out", "ON", out, written);
 }

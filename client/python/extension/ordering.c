@@ -15,8 +15,8 @@ static PyObject *core_sort(PyObject *module, PyObject *const *arguments, Py_ssiz
     struct call call;
     (void)module;
     return call_end(&call, call_begin(&call, arguments, count, 2, ANY_SEQUENCE, &args) &&
-                               read_flag(arguments[DESCENDING], &args.descending) &&
-                               read_flag(arguments[NAN_FIRST], &args.nan_first) &&
+                               read_flag(arguments[DESCENDING], "descending", &args.descending) &&
+                               read_flag(arguments[NAN_FIRST], "nan_first", &args.nan_first) &&
                                keep_shape(&call) &&
                                add_like_input(&call, arguments[OUT], &args.output) &&
                                call_run(&call, run_sort, &args));
@@ -32,8 +32,8 @@ static PyObject *core_argsort(PyObject *module, PyObject *const *arguments, Py_s
     struct call call;
     (void)module;
     return call_end(&call, call_begin(&call, arguments, count, 3, ANY_LAYOUT, &args) &&
-                               read_flag(arguments[DESCENDING], &args.descending) &&
-                               read_flag(arguments[NAN_FIRST], &args.nan_first) &&
+                               read_flag(arguments[DESCENDING], "descending", &args.descending) &&
+                               read_flag(arguments[NAN_FIRST], "nan_first", &args.nan_first) &&
                                keep_shape(&call) &&
                                add_indices(&call, arguments[OUT], arguments[INDEX_DTYPE],
                                            &args.index_type, &args.indices) &&
@@ -64,8 +64,8 @@ static PyObject *core_sort_by_key(PyObject *module, PyObject *const *arguments, 
     struct call call;
     (void)module;
     return call_end(&call, call_begin(&call, arguments, count, 4, KEEP_LAYOUT, &args) &&
-                               read_flag(arguments[DESCENDING], &args.descending) &&
-                               read_flag(arguments[NAN_FIRST], &args.nan_first) &&
+                               read_flag(arguments[DESCENDING], "descending", &args.descending) &&
+                               read_flag(arguments[NAN_FIRST], "nan_first", &args.nan_first) &&
                                keep_shape(&call) &&
                                add_like_input(&call, arguments[OUT], &args.sorted_keys) &&
                                add_values(&call, (PyArrayObject *)arguments[VALUES],
@@ -74,11 +74,10 @@ static PyObject *core_sort_by_key(PyObject *module, PyObject *const *arguments, 
 }
 
 static bool read_k(struct call *call, PyObject *object, int64_t *k) {
-    *k = PyNumber_AsSsize_t(object, NULL);
-    if (*k == -1 && PyErr_Occurred()) {
-        PyErr_Clear();
-        return raise_error("BAD_TYPE", "k is %R, but must be an integer", object);
-    }
+    Py_ssize_t number;
+    if (!read_integer(object, "k", &number))
+        return false;
+    *k = number;
     /* A k that libakd will refuse must not first fail as an allocation. */
     const struct input *input = &call->input;
     npy_intp length =
@@ -88,13 +87,19 @@ static bool read_k(struct call *call, PyObject *object, int64_t *k) {
     return true;
 }
 
+static bool read_opposite(PyObject *object, const char *name, bool *opposite) {
+    bool flag, is_read = read_flag(object, name, &flag);
+    *opposite = !flag;
+    return is_read;
+}
+
 static PyObject *core_topk(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
     enum {
         INDICES_OUT = OWN,
         K,
-        SMALLEST,
+        LARGEST,
         NAN_FIRST,
-        UNSORTED,
+        SORTED,
         REVERSE,
         IDS,
         INDEX_DTYPE
@@ -109,10 +114,10 @@ static PyObject *core_topk(PyObject *module, PyObject *const *arguments, Py_ssiz
     if (begun && arguments[IDS] != Py_None)
         args.ids = PyArray_DATA((PyArrayObject *)arguments[IDS]);
     return call_end(&call, begun && read_k(&call, arguments[K], &args.k) &&
-                               read_flag(arguments[SMALLEST], &args.smallest) &&
-                               read_flag(arguments[NAN_FIRST], &args.nan_first) &&
-                               read_flag(arguments[UNSORTED], &args.unsorted) &&
-                               read_flag(arguments[REVERSE], &args.reverse) &&
+                               read_opposite(arguments[LARGEST], "largest", &args.smallest) &&
+                               read_flag(arguments[NAN_FIRST], "nan_first", &args.nan_first) &&
+                               read_opposite(arguments[SORTED], "sorted", &args.unsorted) &&
+                               read_flag(arguments[REVERSE], "reverse", &args.reverse) &&
                                add_like_input(&call, arguments[OUT], &args.values) &&
                                add_indices(&call, arguments[INDICES_OUT], arguments[INDEX_DTYPE],
                                            &args.index_type, &args.indices) &&

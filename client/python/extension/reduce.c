@@ -20,6 +20,10 @@ static PyArray_Descr *pick_result(const struct input *input, akd_type type, PyAr
     if (usual == AKD_DEFAULT_TYPE)
         return (PyArray_Descr *)raise_error("BAD_TYPE", "%s does not take the dtype %S",
                                             akd_reduction_name(args->reduction), elements);
+    bool is_arithmetic =
+        args->reduction == AKD_SUM || args->reduction == AKD_PROD || args->reduction == AKD_MEAN;
+    if (is_arithmetic && is_bfloat16_bits(elements))
+        usual = args->result_type = AKD_F32;
     return dtype_of_type(usual, input);
 }
 
@@ -28,7 +32,8 @@ static bool read_initial(PyArray_Descr *elements, PyObject *initial, PyArray_Des
     if (initial == Py_None)
         return true;
     bool as_result = args->reduction == AKD_SUM || args->reduction == AKD_PROD;
-    PyObject *array = CALL_HELPER("as_initial", "OO", initial, as_result ? result : elements);
+    PyObject *array = PyObject_CallMethod(options_module, "as_initial", "OO", initial,
+                                          as_result ? result : elements);
     if (!array)
         return false;
     memcpy(bits, PyArray_DATA((PyArrayObject *)array),
@@ -56,13 +61,23 @@ enum {
     EXCLUSIVE
 };
 
+static bool read_wrap(PyObject *wrap, akd_reduce_args *args) {
+    if (wrap == Py_False)
+        return true;
+    PyObject *checked = PyObject_CallMethod(options_module, "check_wrap", "sO",
+                                            akd_reduction_name(args->reduction), wrap);
+    args->wrap = checked == Py_True;
+    Py_XDECREF(checked);
+    return checked != NULL;
+}
+
 PyArray_Descr *read_reduction(const struct call *call, akd_type type, uint64_t *initial,
                               akd_reduce_args *args) {
     PyObject *const *arguments = call->arguments;
     args->reduction = (akd_reduction)PyLong_AsLong(arguments[REDUCTION]);
     PyArray_Descr *elements = dtype_of_type(type, &call->input), *result = NULL;
-    if (elements && read_flag(arguments[SKIP_NAN], &args->skip_nan) &&
-        read_flag(arguments[WRAP], &args->wrap))
+    if (elements && read_flag(arguments[SKIP_NAN], "skip_nan", &args->skip_nan) &&
+        read_wrap(arguments[WRAP], args))
         result = pick_result(&call->input, type, elements, arguments[DTYPE], args);
     if (result && !read_initial(elements, arguments[INITIAL], result, initial, args))
         Py_CLEAR(result);
@@ -75,7 +90,7 @@ static PyObject *core_scan(PyObject *module, PyObject *const *arguments, Py_ssiz
     struct call call;
     (void)module;
     if (!call_begin(&call, arguments, count, 6, ANY_LAYOUT, &args) ||
-        !read_flag(arguments[EXCLUSIVE], &args.exclusive))
+        !read_flag(arguments[EXCLUSIVE], "exclusive", &args.exclusive))
         return call_end(&call, false);
     akd_reduce_args options = {0};
     uint64_t initial = 0;
@@ -99,6 +114,11 @@ static PyObject *core_reduce(PyObject *module, PyObject *const *arguments, Py_ss
     PyArray_Descr *result = call_begin(&call, arguments, count, 5, freedom, &args)
                                 ? read_reduction(&call, call.input.type, &initial, &args)
                                 : NULL;
+    if (result && call.input.offsets && arguments[AXIS] != Py_None &&
+        PyArray_NDIM(call.input.array) > 1) {
+        Py_CLEAR(result);
+        raise_error("BAD_ARGUMENT", "rows are given by an axis or by offsets, not both");
+    }
     if (!result)
         return call_end(&call, false);
     output_shape(&call.input, ROW_DROPPED, &call.shape);

@@ -1,10 +1,9 @@
-/* Searchsorted, take, runs and lexsort. Python has made each further input contiguous. */
+/* Searchsorted, take and runs. */
 #include "call.h"
 
 JOB_FUNCTION(searchsorted)
 JOB_FUNCTION(take)
 JOB_FUNCTION(runs)
-JOB_FUNCTION(lexsort)
 
 /* Puts the other array's shape in place of the input's row. */
 static bool shape_around(struct call *call, PyArrayObject *other) {
@@ -33,9 +32,9 @@ static PyObject *core_searchsorted(PyObject *module, PyObject *const *arguments,
     struct call call;
     (void)module;
     return call_end(&call, call_begin(&call, arguments, count, 3, KEEP_LAYOUT, &args) &&
-                               read_packed(arguments[QUERIES], "v", &args.query_type, &args.queries,
-                                           &args.query_count) &&
-                               read_flag(arguments[RIGHT], &args.right) &&
+                               read_packed(&call, arguments[QUERIES], "v", &args.query_type,
+                                           &args.queries, &args.query_count) &&
+                               read_flag(arguments[RIGHT], "side", &args.right) &&
                                shape_around(&call, (PyArrayObject *)arguments[QUERIES]) &&
                                add_indices(&call, arguments[OUT], arguments[INDEX_DTYPE],
                                            &args.index_type, &args.indices) &&
@@ -47,7 +46,7 @@ static PyObject *core_take(PyObject *module, PyObject *const *arguments, Py_ssiz
     struct call call;
     (void)module;
     return call_end(&call, call_begin(&call, arguments, count, 1, KEEP_LAYOUT, &args) &&
-                               read_packed(arguments[OWN], "indices", &args.index_type,
+                               read_packed(&call, arguments[OWN], "indices", &args.index_type,
                                            &args.indices, &args.count) &&
                                shape_around(&call, (PyArrayObject *)arguments[OWN]) &&
                                add_like_input(&call, arguments[OUT], &args.output) &&
@@ -77,32 +76,4 @@ static PyObject *core_runs(PyObject *module, PyObject *const *arguments, Py_ssiz
                                call_run(&call, run_runs, &args));
 }
 
-static bool read_keys(PyObject *list, akd_lexsort_args *args) {
-    for (Py_ssize_t at = 0; at < PyList_Size(list) && at < AKD_LEXSORT_KEYS; at++)
-        if (!read_packed(PyList_GetItem(list, at), "a key", &args->keys[at].type,
-                         &args->keys[at].data, &(int64_t){0}))
-            return false;
-    return true;
-}
-
-static PyObject *core_lexsort(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
-    enum {
-        KEYS = OWN,
-        DESCENDING,
-        NAN_FIRST,
-        INDEX_DTYPE
-    };
-    akd_lexsort_args args = {.size = sizeof args};
-    struct call call;
-    (void)module;
-    return call_end(&call, call_begin(&call, arguments, count, 4, KEEP_LAYOUT, &args) &&
-                               read_keys(arguments[KEYS], &args) &&
-                               read_flag(arguments[DESCENDING], &args.descending) &&
-                               read_flag(arguments[NAN_FIRST], &args.nan_first) &&
-                               keep_shape(&call) &&
-                               add_indices(&call, arguments[OUT], arguments[INDEX_DTYPE],
-                                           &args.index_type, &args.indices) &&
-                               call_run(&call, run_lexsort, &args));
-}
-
-PyMethodDef search_functions[] = {FAST(searchsorted), FAST(take), FAST(runs), FAST(lexsort), {0}};
+PyMethodDef search_functions[] = {FAST(searchsorted), FAST(take), FAST(runs), {0}};

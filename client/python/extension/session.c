@@ -86,7 +86,7 @@ PyObject *core_watch(PyObject *module, PyObject *arguments) {
         return NULL;
     profile_recorder = profile_recorder ? profile_recorder : Py_NewRef(recorder);
     profile_watchers += change;
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 static bool record_profile(const akd_profile *profile) {
@@ -126,13 +126,16 @@ static bool read_options(struct job_fields *fields, PyObject *device, PyObject *
                                device);
         Py_ssize_t length;
         fields->device = PyUnicode_AsUTF8AndSize(device, &length);
-        if (!fields->device || strlen(fields->device) != (size_t)length) {
+        if (!fields->device || length == 0 || strlen(fields->device) != (size_t)length) {
             PyErr_Clear();
             return raise_error("NO_DEVICE", "%R is not a device", device);
         }
     }
     if (timeout != Py_None) {
-        fields->timeout = PyFloat_AsDouble(timeout);
+        bool is_flag = PyBool_Check(timeout) || PyArray_IsScalar(timeout, Bool);
+        /* NumPy would give a duration's ticks, whatever their unit. */
+        bool is_number = !is_flag && !PyArray_IsScalar(timeout, Timedelta);
+        fields->timeout = is_number ? PyFloat_AsDouble(timeout) : 0;
         if (PyErr_Occurred() || !(fields->timeout > 0)) {
             PyErr_Clear();
             return raise_error("BAD_ARGUMENT", "timeout is %R, but must be seconds above 0",

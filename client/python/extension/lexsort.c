@@ -1,0 +1,116 @@
+/* Lexsort. Python gives a tuple of up to eight keys, and the first of them as the input.
+ *
+ * libakd's takes only flat keys, so rows along one of several axes become ragged rows: that axis
+ * is made the last, and each row's start is then taken from its indices. `out` is None for those.
+ */
+#include "call.h"
+
+JOB_FUNCTION(lexsort)
+
+enum {
+    KEYS = OWN,
+    DESCENDING,
+    NAN_FIRST,
+    INDEX_DTYPE
+};
+
+static bool check_shapes(PyObject *keys, PyArrayObject *first) {
+    for (Py_ssize_t at = 1; at < PyTuple_Size(keys); at++) {
+        PyArrayObject *key = (PyArrayObject *)PyTuple_GetItem(keys, at);
+        if (PyArray_SAMESHAPE(key, first))
+            continue;
+        PyObject *shapes =
+            Py_BuildValue("NN", PyArray_IntTupleFromIntp(PyArray_NDIM(first), PyArray_DIMS(first)),
+                          PyArray_IntTupleFromIntp(PyArray_NDIM(key), PyArray_DIMS(key)));
+        if (shapes)
+            raise_error("BAD_ARGUMENT", "lexsort needs keys of one shape, but has %R", shapes);
+        Py_XDECREF(shapes);
+        return false;
+    }
+    return true;
+}
+
+/* A new reference to a view that has `axis` and the last exchanged. For -1, the array itself. */
+static PyObject *swapped(PyObject *array, int axis) {
+    if (axis < 0 || axis == PyArray_NDIM((PyArrayObject *)array) - 1)
+        return Py_NewRef(array);
+    return PyArray_SwapAxes((PyArrayObject *)array, axis, -1);
+}
+
+static bool read_keys(struct call *call, int axis, akd_lexsort_args *args) {
+    PyObject *keys = call->arguments[KEYS];
+    for (Py_ssize_t at = 0; at < PyTuple_Size(keys) && at <= AKD_LEXSORT_KEYS; at++) {
+        PyObject *key = swapped(PyTuple_GetItem(keys, at), axis);
+        akd_type type;
+        const void *data;
+        int64_t count;
+        bool is_read = key && read_packed(call, key, "a key", &type, &data, &count);
+        Py_XDECREF(key);
+        if (!is_read)
+            return false;
+        if (at == 0) {
+            args->input = akd_vector(type, data, count);
+        } else {
+            args->keys[at - 1].type = type;
+            args->keys[at - 1].data = data;
+        }
+    }
+    return true;
+}
+
+static void count_from_each_row(const akd_lexsort_args *args) {
+    const int64_t *offsets = args->rows.offsets;
+    bool is_wide = akd_type_size(args->index_type) == sizeof(uint64_t);
+    for (int64_t row = 1; row < args->rows.count; row++) {
+        int64_t start = offsets[row], end = offsets[row + 1];
+        for (int64_t at = start; is_wide && at < end; at++)
+            ((uint64_t *)args->indices)[at] -= (uint64_t)start;
+        for (int64_t at = start; !is_wide && at < end; at++)
+            ((uint32_t *)args->indices)[at] -= (uint32_t)start;
+    }
+}
+
+static bool run_along_last_axis(struct call *call, akd_lexsort_args *args) {
+    npy_intp length = call->shape.extents[call->shape.rank - 1];
+    npy_intp rows = length ? PyArray_SIZE(call->input.array) / length : 0;
+    int64_t *offsets = PyMem_Malloc((size_t)(rows + 1) * sizeof *offsets);
+    if (!offsets)
+        return raise_error("NO_MEMORY", "there is no memory for the offsets of %zd rows", rows);
+    for (npy_intp row = 0; row <= rows; row++)
+        offsets[row] = row * length;
+    args->rows = akd_ragged(offsets, rows);
+    bool succeeded = call_run(call, run_lexsort, args);
+    if (succeeded)
+        count_from_each_row(args);
+    PyMem_Free(offsets);
+    return succeeded;
+}
+
+static PyObject *core_lexsort(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
+    akd_lexsort_args args = {.size = sizeof args};
+    struct call call;
+    (void)module;
+    if (!call_begin(&call, arguments, count, 4, KEEP_LAYOUT, &args) ||
+        !check_shapes(arguments[KEYS], call.input.array))
+        return call_end(&call, false);
+    keep_shape(&call);
+    int axis = call.shape.rank > 1 ? call.input.axis : -1;
+    if (axis >= 0) {
+        call.shape.extents[axis] = call.shape.extents[call.shape.rank - 1];
+        call.shape.extents[call.shape.rank - 1] = PyArray_DIM(call.input.array, axis);
+    } else if (!call.input.offsets) {
+        args.rows = (akd_rows){0};
+    }
+    bool ready =
+        read_keys(&call, axis, &args) &&
+        read_flag(arguments[DESCENDING], "descending", &args.descending) &&
+        read_flag(arguments[NAN_FIRST], "nan_first", &args.nan_first) &&
+        add_indices(&call, arguments[OUT], arguments[INDEX_DTYPE], &args.index_type, &args.indices);
+    PyObject *order = call_end(&call, ready && (axis < 0 ? call_run(&call, run_lexsort, &args)
+                                                         : run_along_last_axis(&call, &args)));
+    PyObject *result = order ? swapped(order, axis) : NULL;
+    Py_XDECREF(order);
+    return result;
+}
+
+PyMethodDef lexsort_functions[] = {FAST(lexsort), {0}};
