@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "fixtures.h"
+#include "raw_client.h"
 
 enum {
     /* Enough that `auto` asks the daemon, and the daemon thinks of a GPU. */
@@ -85,6 +85,20 @@ static void argsort_on(const struct machine *machine, const akd_argsort_args *ar
     ck_assert_int_eq(wrong, 0);
 }
 
+/* That makes akd start the threads that split a job, but not yet the trays for its pieces. */
+static void ask_for_forecast(const struct machine *machine, int64_t count) {
+    Akd__Job job = AKD__JOB__INIT;
+    job.type = AKD_U32;
+    job.length = count;
+    Akd__Question question = QUESTION_OF_KIND(FORECAST);
+    question.forecast = &job;
+    struct raw_client raw;
+    raw_connect(&raw, &machine->daemon);
+    raw_send(&raw, question_request(&question), -1);
+    ck_assert_int_eq(raw_reply(&raw), AKD_OK);
+    channel_close(&raw.channel);
+}
+
 /* No card holds this job, so a split is tried. Its pieces are a new
  * kind of job, of which each card gets some. */
 static void check_split(const struct machine *machine) {
@@ -107,6 +121,7 @@ static void check_split(const struct machine *machine) {
                                    .input = args.input,
                                    .indices = order},
                "cpu");
+    ask_for_forecast(machine, count);
     rlim_t usual = limit_descriptors(machine->daemon.pid, 0);
     argsort_on(machine, &args, "cpu");
     ck_assert_str_eq(profile.reason, "no GPU is ready for it");
