@@ -41,6 +41,9 @@ static void release_mirror(const struct gpu_buffer *buffer, enum job_end end) {
 }
 
 void equipment_give_back(struct gpu_backend *gpu, struct gpu_plan *recording, enum job_end end) {
+    for (struct command *command = recording->commands; command; command = command->next)
+        if (command->launch && command->launch->kernel)
+            programs_release(&gpu->programs, &command->launch->program);
     for (struct gpu_buffer *buffer = recording->buffers; buffer; buffer = buffer->next) {
         if (buffer->mirror)
             release_mirror(buffer, end);

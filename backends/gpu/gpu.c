@@ -41,7 +41,9 @@ akd_status gpu_discover(const char *driver, struct gpu_info devices[GPU_MAX_DEVI
 static akd_status compile_launch(void *context, const struct launch *launch,
                                  struct failure *failure) {
     void *kernel;
-    return programs_find(context, &launch->program, launch->entry, &kernel, failure);
+    TRY(programs_find(context, &launch->program, launch->entry, &kernel, failure));
+    programs_release(context, &launch->program);
+    return AKD_OK;
 }
 
 static akd_status prepare(struct backend *backend, const struct job *job, struct failure *failure) {

@@ -66,7 +66,8 @@ enum {
     GPU_MAX_DEFINES = 12
 };
 
-/* One compilation: a file, with a block size and macros. Its strings must last for ever. */
+/* One compilation: a file, with a block size and macros. Its strings must last for ever, but for
+ * `text`, which need only last as long as the plan. */
 struct gpu_program {
     const char *file; /* under kernels/, such as "device/sort/split.c" */
     int threads;      /* THREADS */

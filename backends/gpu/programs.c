@@ -17,6 +17,8 @@ struct program {
     pthread_mutex_t lock; /* held while it is compiled */
     void *module;
     struct kernel *kernels;
+    int holders;
+    char text[]; /* the identity's, if it has one */
 };
 
 void programs_init(struct programs *programs, struct device *device, struct cache cache) {
@@ -24,10 +26,9 @@ void programs_init(struct programs *programs, struct device *device, struct cach
         (struct programs){.device = device, .cache = cache, .lock = PTHREAD_MUTEX_INITIALIZER};
 }
 
-void programs_close(struct programs *programs) {
-    struct device *device = programs->device;
-    for (struct program *program; (program = programs->first); free(program)) {
-        programs->first = program->next;
+static void unload_list(struct device *device, struct program *list) {
+    for (struct program *program; (program = list); free(program)) {
+        list = program->next;
         for (struct kernel *kernel; (kernel = program->kernels); free(kernel)) {
             program->kernels = kernel->next;
             if (device->driver->forget)
@@ -38,18 +39,71 @@ void programs_close(struct programs *programs) {
     }
 }
 
-static struct program *find_or_add(struct programs *programs, const struct gpu_program *wanted) {
-    pthread_mutex_lock(&programs->lock);
-    struct program *program = programs->first;
-    while (program && !program_equals(&program->identity, wanted))
-        program = program->next;
-    if (!program && (program = malloc(sizeof *program))) {
-        *program = (struct program){
-            .next = programs->first, .identity = *wanted, .lock = PTHREAD_MUTEX_INITIALIZER};
-        programs->first = program;
-    }
-    pthread_mutex_unlock(&programs->lock);
+void programs_close(struct programs *programs) {
+    unload_list(programs->device, programs->first);
+    programs->first = NULL;
+}
+
+/* With the lock held: the link to the program, or else the list's last link, which is NULL. */
+static struct program **link_to(struct programs *programs, const struct gpu_program *wanted) {
+    struct program **link = &programs->first;
+    while (*link && !program_equals(&(*link)->identity, wanted))
+        link = &(*link)->next;
+    return link;
+}
+
+static struct program *new_program(const struct gpu_program *identity) {
+    size_t text_bytes = identity->text ? strlen(identity->text) + 1 : 0;
+    struct program *program = malloc(sizeof *program + text_bytes);
+    if (!program)
+        return NULL;
+    *program = (struct program){.identity = *identity, .lock = PTHREAD_MUTEX_INITIALIZER};
+    if (identity->text)
+        program->identity.text = memcpy(program->text, identity->text, text_bytes);
     return program;
+}
+
+/* With the lock held: takes out the programs past the limit that nobody holds, as a list. */
+static struct program *take_excess(struct programs *programs) {
+    struct program *excess = NULL;
+    int count = 0;
+    for (struct program **link = &programs->first, *program; (program = *link);) {
+        if (program->identity.text && ++count > MAX_TEXT_PROGRAMS && program->holders == 0) {
+            *link = program->next;
+            program->next = excess;
+            excess = program;
+        } else {
+            link = &program->next;
+        }
+    }
+    return excess;
+}
+
+/* Finds or adds the program, and moves it to the front. */
+static struct program *hold(struct programs *programs, const struct gpu_program *wanted) {
+    pthread_mutex_lock(&programs->lock);
+    struct program **link = link_to(programs, wanted);
+    bool is_new = !*link;
+    struct program *program = is_new ? new_program(wanted) : *link;
+    if (program) {
+        *link = program->next;
+        program->next = programs->first;
+        programs->first = program;
+        program->holders++;
+    }
+    /* Unloading may wait for the device, so it is left to a thread that is about to compile. */
+    struct program *excess = is_new ? take_excess(programs) : NULL;
+    pthread_mutex_unlock(&programs->lock);
+    unload_list(programs->device, excess);
+    return program;
+}
+
+void programs_release(struct programs *programs, const struct gpu_program *held) {
+    pthread_mutex_lock(&programs->lock);
+    struct program *program = *link_to(programs, held);
+    if (program)
+        program->holders--;
+    pthread_mutex_unlock(&programs->lock);
 }
 
 static akd_status make_module(struct programs *programs, struct program *program,
@@ -57,16 +111,18 @@ static akd_status make_module(struct programs *programs, struct program *program
     struct device *device = programs->device;
     char *source;
     TRY(program_source(&program->identity, &device->traits, &source, failure));
+    struct cache cache = programs->cache;
+    cache.slots = program->identity.text ? TEXT_CACHE_SLOTS : 0;
     void *module = NULL;
     akd_status status = AKD_OK;
-    struct binary cached = cache_read(programs->cache, device->target, source), fresh = {0};
+    struct binary cached = cache_read(cache, device->target, source), fresh = {0};
     /* A driver may refuse a binary that it once made. */
     if (!cached.data || device->driver->load(device, cached, &module, failure) != AKD_OK)
         status = device->driver->build(device, source, &module, &fresh, failure);
     if (status == AKD_OK) {
         program->module = module;
         if (fresh.data)
-            cache_write(programs->cache, device->target, source, fresh);
+            cache_write(cache, device->target, source, fresh);
     }
     free(fresh.data);
     free(cached.data);
@@ -101,13 +157,15 @@ static akd_status find_entry(struct programs *programs, struct program *program,
 
 akd_status programs_find(struct programs *programs, const struct gpu_program *wanted,
                          const char *entry, void **kernel, struct failure *failure) {
-    struct program *program = find_or_add(programs, wanted);
+    struct program *program = hold(programs, wanted);
     if (!program)
         return fail(failure, AKD_NO_MEMORY, "no memory for a program");
     pthread_mutex_lock(&program->lock);
     akd_status status = find_entry(programs, program, entry, kernel, failure);
     pthread_mutex_unlock(&program->lock);
-    if (status != AKD_OK)
-        return fail(failure, status, "kernel %s of %s: %s", entry, wanted->file, failure->message);
-    return AKD_OK;
+    if (status == AKD_OK)
+        return AKD_OK;
+    *kernel = NULL;
+    programs_release(programs, wanted);
+    return fail(failure, status, "kernel %s of %s: %s", entry, wanted->file, failure->message);
 }

@@ -1,4 +1,6 @@
-/* A device's compiled kernels. Each program is compiled once, or loaded from the cache, and kept.
+/* A device's compiled kernels. A program is compiled, or loaded from the cache, on first use.
+ * akd's own are kept. Those with a text of their own, such as expressions, have no end, so only the
+ * latest used are.
  * Safe across threads: one that finds its kernel ready never waits for another's compiler. */
 #ifndef AKD_GPU_PROGRAMS_H
 #define AKD_GPU_PROGRAMS_H
@@ -6,17 +8,24 @@
 #include "gpu/cache.h"
 #include "gpu/planner.h"
 
+enum {
+    MAX_TEXT_PROGRAMS = 64, /* PoCL takes about 1 MiB for each */
+    TEXT_CACHE_SLOTS = 4096 /* the files that their binaries share */
+};
+
 struct programs {
     struct device *device;
     struct cache cache;
     pthread_mutex_t lock;
-    struct program *first;
+    struct program *first; /* the latest used */
 };
 
 void programs_init(struct programs *programs, struct device *device, struct cache cache);
 void programs_close(struct programs *programs);
 
+/* The kernel stays loaded until its program is released, once for each find that succeeded. */
 akd_status programs_find(struct programs *programs, const struct gpu_program *wanted,
                          const char *entry, void **kernel, struct failure *failure);
+void programs_release(struct programs *programs, const struct gpu_program *held);
 
 #endif

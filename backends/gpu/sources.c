@@ -85,7 +85,7 @@ akd_status program_source(const struct gpu_program *program, const struct gpu_tr
 }
 
 bool program_equals(const struct gpu_program *one, const struct gpu_program *other) {
-    if (one->threads != other->threads || one->text != other->text)
+    if (one->threads != other->threads || !one->text != !other->text)
         return false;
     for (int at = 0; at < GPU_MAX_DEFINES; at++)
         if (one->defines[at].value != other->defines[at].value ||
@@ -94,5 +94,6 @@ bool program_equals(const struct gpu_program *one, const struct gpu_program *oth
     for (int at = 0; at < GPU_MAX_DEFINES && one->defines[at].name; at++)
         if (strcmp(one->defines[at].name, other->defines[at].name) != 0)
             return false;
-    return strcmp(one->file, other->file) == 0;
+    return strcmp(one->file, other->file) == 0 &&
+           (!one->text || strcmp(one->text, other->text) == 0);
 }

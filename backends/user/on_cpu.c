@@ -198,7 +198,6 @@ akd_status user_open_cpu(int lanes, const char *isa_name, struct backend **backe
         (struct backend){.lanes = lanes, .plan = plan_job, .detach = detach, .close = close_cpu};
     pthread_mutex_init(&cpu->windows.lock, NULL);
     programs_init(&cpu->programs, &cpu->compiler.device, cache_open());
-    user_programs_init(&cpu->programs);
     *backend = &cpu->backend;
     return AKD_OK;
 }

@@ -47,7 +47,6 @@ static akd_status prepare(struct backend *backend, const struct job *job, struct
 void user_take_gpu(struct backend *backend) {
     struct gpu_backend *gpu = (struct gpu_backend *)backend;
     gpu->target.planner = plan_job;
-    user_programs_init(&gpu->programs);
     usual_prepare = backend->prepare;
     backend->prepare = prepare;
 }

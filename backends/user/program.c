@@ -6,11 +6,10 @@
 #include <string.h>
 
 enum {
-    MAX_PROGRAMS = 256,
-    CACHE_SLOTS = 4096
+    MAX_PROGRAMS = 256
 };
 
-/* A gpu_program's strings must outlive it, and its text is known by its address. */
+/* A gpu_program's strings must outlive it. */
 struct text {
     struct text *next;
     int64_t block[3]; /* of a source: each is compiled apart */
@@ -37,10 +36,6 @@ static const char *keep_text(const char *characters, const int64_t block[3]) {
     texts = text;
     program_count += block != NULL;
     return memcpy(text->characters, characters, size);
-}
-
-void user_programs_init(struct programs *programs) {
-    programs->cache.slots = CACHE_SLOTS;
 }
 
 void user_programs_make_room(struct programs *programs) {

@@ -16,8 +16,6 @@ struct user_program {
 akd_status user_program_of(const struct job *job, bool on_cpu, struct user_program *program,
                            struct failure *failure);
 
-/* Bounds the disk that the programs' binaries take. */
-void user_programs_init(struct programs *programs);
 /* Between jobs: unloads all the programs, if they have reached their limit. */
 void user_programs_make_room(struct programs *programs);
 /* For the outcome of compiling. What a device cannot run is here the code's fault. */

@@ -70,7 +70,8 @@ TEST(an_entry_that_the_driver_refuses_is_compiled_again) {
     struct failure failure;
     char *source;
     assert_ok(program_source(&program, &gpu->device->traits, &source, &failure), &failure);
-    ck_assert(cache_write(gpu->cache, gpu->device->target, source, (struct binary){"no code", 7}));
+    struct cache cache = {gpu->cache.folder, TEXT_CACHE_SLOTS};
+    ck_assert(cache_write(cache, gpu->device->target, source, (struct binary){"no code", 7}));
     free(source);
     rig_close(gpu);
     ck_assert_int_eq(run_afresh(), 1);

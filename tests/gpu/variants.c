@@ -1,6 +1,7 @@
 #include "variants.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "gpu/sources.h"
@@ -12,6 +13,20 @@ enum {
     JOBS = 9000
 };
 
+/* A program's text ends with its plan. */
+static const char *lasting_copy(const char *text) {
+    static struct copy {
+        struct copy *next;
+        char text[];
+    } * copies;
+    struct copy *copy = malloc(sizeof *copy + strlen(text) + 1);
+    if (!copy)
+        abort();
+    copy->next = copies;
+    copies = copy;
+    return memcpy(copy->text, text, strlen(text) + 1);
+}
+
 static akd_status add_launch(void *context, const struct launch *launch, struct failure *failure) {
     struct variants *variants = context;
     struct variant *variant = variants->items, *end = variant + variants->count;
@@ -19,7 +34,10 @@ static akd_status add_launch(void *context, const struct launch *launch, struct 
         variant++;
     if (variant == end && variants->count++ == MAX_VARIANTS)
         return fail(failure, AKD_LIMIT, "there are more than %d variants", MAX_VARIANTS);
-    variant->program = launch->program;
+    if (variant == end) {
+        variant->program = launch->program;
+        variant->program.text = launch->program.text ? lasting_copy(launch->program.text) : NULL;
+    }
     for (int at = 0; at < MAX_ENTRIES - 1; at++) {
         if (!variant->entries[at] || strcmp(variant->entries[at], launch->entry) == 0) {
             variant->entries[at] = launch->entry;

@@ -1,15 +1,8 @@
 #include "gpu/map/generate.h"
 
-#include <pthread.h>
-#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* Each stays loaded on the device until its worker ends. */
-enum {
-    MAX_SOURCES = 16384
-};
 
 #define STEP_NAME(name, operands) [STEP_##name] = #name,
 static const char *const step_names[STEP_KINDS] = {[STEP_narrow] = "narrow",
@@ -47,36 +40,7 @@ static void write_step(FILE *out, const struct step *step, int number) {
     fputs(");\n", out);
 }
 
-static int compare_sources(const void *one, const void *other) {
-    return strcmp(one, other);
-}
-
-/* Takes the text, and gives the lasting copy. */
-static akd_status keep(char *text, const char **source, struct failure *failure) {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static void *sources;
-    static int count;
-    pthread_mutex_lock(&lock);
-    char **found = count < MAX_SOURCES ? tsearch(text, &sources, compare_sources)
-                                       : tfind(text, &sources, compare_sources);
-    char *kept = found ? *found : NULL;
-    count += kept == text;
-    pthread_mutex_unlock(&lock);
-    if (kept != text)
-        free(text);
-    *source = kept;
-    return kept ? AKD_OK
-                : fail(failure, AKD_LIMIT,
-                       "a GPU's worker has room for %d different expressions, and no more",
-                       MAX_SOURCES);
-}
-
-akd_status generate_source(const struct expression *expression, const char **source,
-                           struct failure *failure) {
-    char *text = NULL;
-    FILE *out = open_memstream(&text, &(size_t){0});
-    if (!out)
-        return fail_errno(failure, "cannot generate a kernel");
+static void write_source(FILE *out, const struct expression *expression) {
     fputs("#include \"device/map/prelude.h\"\n#define RESULT_FORMAT ", out);
     write_format(out, type_format(expression->type));
     fputs("\nINLINE u64 evaluate(i64 at, EACH_ARRAY(AS_PARAMETER)) {\n", out);
@@ -84,8 +48,19 @@ akd_status generate_source(const struct expression *expression, const char **sou
         write_step(out, &expression->steps[at], at);
     fprintf(out, "    return pack_%s(v%d, RESULT_FORMAT);\n}\n#include \"device/map/kernels.h\"\n",
             lane_names[lane_of(expression->type)], expression->count - 1);
-    if (fclose(out) == 0)
-        return keep(text, source, failure);
+}
+
+const char *generate_source(struct gpu_plan *plan, const struct expression *expression) {
+    char *text = NULL;
+    size_t length = 0;
+    FILE *out = open_memstream(&text, &length);
+    if (out)
+        write_source(out, expression);
+    if (!out || fclose(out) != 0)
+        gpu_refuse(plan, AKD_NO_MEMORY, "there is no memory to generate a kernel");
+    char *source = gpu_host_memory(plan, (int64_t)length + 1);
+    if (source && text)
+        memcpy(source, text, length + 1);
     free(text);
-    return fail(failure, AKD_NO_MEMORY, "there is no memory to generate a kernel");
+    return source;
 }

@@ -3,10 +3,10 @@
 #define AKD_GPU_GENERATE_H
 
 #include "expression/expression.h"
+#include "gpu/planner.h"
 
-/* The source lasts for ever, and equal ones are the same pointer. It reads the value of step N's
- * constant from element N of a table, so that another scalar needs no compiling. */
-akd_status generate_source(const struct expression *expression, const char **source,
-                           struct failure *failure);
+/* The source lasts as long as the plan, and is NULL if that has failed. It reads the value of step
+ * N's constant from element N of a table, so that another scalar needs no compiling. */
+const char *generate_source(struct gpu_plan *plan, const struct expression *expression);
 
 #endif

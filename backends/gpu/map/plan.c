@@ -45,11 +45,11 @@ void gpu_plan_map(struct gpu_plan *plan, const struct gpu_job *job) {
     struct gpu_program program = {.file = "an expression", .threads = MAP_THREADS};
     struct expression expression;
     struct failure failure;
-    if (map_parse(&job->job, &expression, &failure) != AKD_OK ||
-        generate_source(&expression, &program.text, &failure) != AKD_OK) {
+    if (map_parse(&job->job, &expression, &failure) != AKD_OK) {
         gpu_refuse(plan, failure.status, "%s", failure.message);
         return;
     }
+    program.text = generate_source(plan, &expression);
     u64 table[EXPRESSION_MAX_STEPS];
     for (int at = 0; at < expression.count; at++) {
         table[at] = expression.steps[at].bits;
