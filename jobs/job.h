@@ -160,7 +160,8 @@ struct profile {
     int64_t queued_ns, copy_ns, run_ns;
     int64_t busy_ns; /* what it would have taken with the device to itself */
     uint64_t launches, traffic_bytes, workspace_bytes;
-    uint32_t batch; /* the jobs that ran as one with it; 0 if it ran alone */
+    uint32_t batch;     /* the jobs that ran as one with it; 0 if it ran alone */
+    bool wants_restart; /* its worker holds memory that only its end would give back */
     uint32_t kernel_count;
     struct kernel_time {
         char name[KERNEL_NAME_SIZE];

@@ -129,6 +129,7 @@ void profile_to_message(const struct profile *profile, const char *device, const
     wire->traffic_bytes = profile->traffic_bytes;
     wire->workspace_bytes = profile->workspace_bytes;
     wire->batch = profile->batch;
+    wire->has_wants_restart = wire->wants_restart = profile->wants_restart;
     wire->kernels = message->kernel_list;
     for (; wire->n_kernels < profile->kernel_count; wire->n_kernels++) {
         const struct kernel_time *time = &profile->kernels[wire->n_kernels];
@@ -148,7 +149,8 @@ void profile_from_message(const Akd__Profile *message, struct profile *profile) 
                                 .launches = message->launches,
                                 .traffic_bytes = message->traffic_bytes,
                                 .workspace_bytes = message->workspace_bytes,
-                                .batch = message->batch};
+                                .batch = message->batch,
+                                .wants_restart = message->wants_restart};
     for (size_t at = 0; at < message->n_kernels && at < PROFILE_MAX_KERNELS; at++) {
         struct kernel_time *time = &profile->kernels[profile->kernel_count++];
         snprintf(time->name, sizeof time->name, "%s", message->kernels[at]->name);

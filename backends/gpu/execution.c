@@ -299,6 +299,7 @@ static void finish(struct plan *plan, struct profile *profile) {
     gpu->kernel_ns = complete ? execution->kernel_ns : 0;
     if (complete && gpu->kernel_ns < execution->stepping_ns)
         profile->copy_ns += execution->stepping_ns - gpu->kernel_ns;
+    profile->wants_restart = gpu->programs.unloaded >= UNLOADS_BEFORE_RESTART;
     profile->launches += execution->profile.launches;
     profile->traffic_bytes += execution->profile.traffic_bytes;
     profile->workspace_bytes += (uint64_t)execution->recording.scratch_bytes;

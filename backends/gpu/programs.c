@@ -72,6 +72,7 @@ static struct program *take_excess(struct programs *programs) {
             *link = program->next;
             program->next = excess;
             excess = program;
+            programs->unloaded++;
         } else {
             link = &program->next;
         }

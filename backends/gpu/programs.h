@@ -10,6 +10,8 @@
 
 enum {
     MAX_TEXT_PROGRAMS = 64, /* PoCL takes about 1 MiB for each */
+    /* A driver may keep part of a program that it has unloaded: PoCL keeps 90 KiB. */
+    UNLOADS_BEFORE_RESTART = 1024,
     TEXT_CACHE_SLOTS = 4096 /* the files that their binaries share */
 };
 
@@ -17,7 +19,8 @@ struct programs {
     struct device *device;
     struct cache cache;
     pthread_mutex_t lock;
-    struct program *first; /* the latest used */
+    struct program *first;    /* the latest used */
+    _Atomic int64_t unloaded; /* to make room, so far */
 };
 
 void programs_init(struct programs *programs, struct device *device, struct cache cache);

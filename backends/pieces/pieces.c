@@ -101,6 +101,7 @@ akd_status piece_run(struct cutter *cutter, const struct job *piece, int lane,
     pthread_mutex_lock(&cutter->lock);
     cutter->profile.launches += profile.launches;
     cutter->profile.traffic_bytes += profile.traffic_bytes;
+    cutter->profile.wants_restart |= profile.wants_restart;
     pthread_mutex_unlock(&cutter->lock);
     return AKD_OK;
 }
@@ -166,6 +167,7 @@ static void finish(struct plan *plan, struct profile *profile) {
     const struct cutter *cutter = (struct cutter *)plan;
     profile->launches += cutter->profile.launches;
     profile->traffic_bytes += cutter->profile.traffic_bytes;
+    profile->wants_restart |= cutter->profile.wants_restart;
 }
 
 static akd_status prepare(struct backend *backend, const struct job *job, struct failure *failure) {

@@ -201,11 +201,8 @@ static void on_reply(const Akd__Reply *reply, void *context) {
         profile_from_message(reply->profile, &task->profile);
         task->profile.queued_ns += errand_of(task)->sent_ns - task->arrival_ns;
         process->pause_ms = 0;
+        process->is_stale |= task->profile.wants_restart;
     }
-    /* The one limit that a worker can put on an expression is on how many it has compiled. */
-    process->is_stale |=
-        task->failure.status == AKD_LIMIT &&
-        (task->job.operation == OPERATION_MAP || task->job.operation == OPERATION_MAPREDUCE);
     finish(process, &process->sent, task);
     replace_if_stale(process);
     dispatch(process);

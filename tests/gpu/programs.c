@@ -81,3 +81,18 @@ TEST(a_program_stays_loaded_while_it_is_held) {
     ck_assert_int_eq(loaded, MAX_TEXT_PROGRAMS);
     rig_close(gpu);
 }
+
+TEST(a_device_that_has_unloaded_many_asks_for_a_new_process) {
+    struct gpu_backend *gpu = open_counted();
+    const int count = MAX_TEXT_PROGRAMS + UNLOADS_BEFORE_RESTART;
+    for (int number = 1; number <= count; number++) {
+        struct profile profile = {0};
+        struct failure failure;
+        uint8_t input = 0, output;
+        choose_text(number);
+        assert_ok(rig_run_planner(gpu, plan_increment, &input, &output, 1, &profile, &failure),
+                  &failure);
+        ck_assert_int_eq(profile.wants_restart, number == count);
+    }
+    rig_close(gpu);
+}
