@@ -27,17 +27,20 @@ struct value complain(struct builder *builder, akd_status status, const char *fo
     return (struct value){0, AKD_F64, false};
 }
 
-static struct value add(struct builder *builder, struct step step, akd_type type) {
+INLINE struct value add(struct builder *builder, struct step step, akd_type type) {
     struct expression *expression = builder->expression;
     if (builder->failure->status != AKD_OK || expression->count == EXPRESSION_MAX_STEPS)
         return complain(builder, AKD_LIMIT, "it passes the limit of %d steps",
                         EXPRESSION_MAX_STEPS);
-    step.result = (u8)lane_of(type);
-    step.operand_count = operand_counts[step.kind];
-    step.is_uniform = step.kind != STEP_load && step.kind != STEP_index;
-    for (int at = 0; at < step.operand_count; at++)
-        step.is_uniform &= expression->steps[step.operands[at]].is_uniform;
-    expression->steps[expression->count] = step;
+    struct step *added = &expression->steps[expression->count];
+    bool is_uniform = step.kind != STEP_load && step.kind != STEP_index;
+    for (int at = 0; at < 3; at++)
+        is_uniform &=
+            at >= operand_counts[step.kind] || expression->steps[step.operands[at]].is_uniform;
+    *added = step;
+    added->result = (u8)lane_of(type);
+    added->operand_count = operand_counts[step.kind];
+    added->is_uniform = is_uniform;
     return (struct value){expression->count++, type, false};
 }
 
@@ -59,6 +62,14 @@ static struct value constant(struct builder *builder, akd_type type, uint64_t bi
 static const struct step *as_constant(const struct builder *builder, struct value value) {
     const struct step *step = &builder->expression->steps[value.step];
     return builder->failure->status == AKD_OK && step->kind == STEP_constant ? step : NULL;
+}
+
+static __int128 constant_as_integer(const struct step *step, akd_type type) {
+    return type == AKD_U64 ? (__int128)step->bits : (int64_t)step->bits;
+}
+
+static double constant_as_f64(const struct step *step, akd_type type) {
+    return type == AKD_F64 ? f64_of_bits(step->bits) : (double)constant_as_integer(step, type);
 }
 
 static struct value weak_if(bool is_weak, struct value value) {
@@ -172,6 +183,16 @@ static struct value operand(struct builder *builder, struct value value, akd_typ
                                      : negative || size > format_mask(format))
             return complain(builder, AKD_OVERFLOW, "%s%" PRIu64 " does not fit %s",
                             negative ? "-" : "", size + negative, type_name(type));
+        return convert(builder, value, type);
+    }
+    /* Rounded here, a constant is not rounded again for each lane of a block. */
+    known = value.is_weak && type_is_float(type) && type_size(type) == 2
+                ? as_constant(builder, value)
+                : NULL;
+    if (known) {
+        uint64_t bits = float_round(constant_as_f64(known, value.type), 0, type_format(type));
+        return value_of_variable(
+            builder, &(struct variable){.kind = VARIABLE_SCALAR, .type = type, .bits = bits});
     }
     bool widens = !value.is_weak && category(value.type) == category(type);
     return widens ? convert(builder, value, type) : value_cast(builder, value, type);
@@ -234,14 +255,6 @@ static struct value multiply_out(struct builder *builder, struct value base, int
         base = left > 1 ? compute(builder, STEP_multiply, base, base, AKD_F64) : base;
     }
     return product;
-}
-
-static __int128 constant_as_integer(const struct step *step, akd_type type) {
-    return type == AKD_U64 ? (__int128)step->bits : (int64_t)step->bits;
-}
-
-static double constant_as_f64(const struct step *step, akd_type type) {
-    return type == AKD_F64 ? f64_of_bits(step->bits) : (double)constant_as_integer(step, type);
 }
 
 static struct value raise(struct builder *builder, struct value base, struct value exponent,

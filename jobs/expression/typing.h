@@ -11,10 +11,11 @@ struct builder {
     size_t position;         /* of what is being built, from 0 */
 };
 
+/* It fits one register. Passed through memory, it took half of a short expression's parse. */
 struct value {
     int step;
-    akd_type type;
-    bool is_weak;
+    akd_type type : 31;
+    bool is_weak : 1;
 };
 
 __attribute__((format(printf, 3, 4))) struct value
