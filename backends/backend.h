@@ -9,8 +9,8 @@
  * private copy, and floating point is in its default mode.
  *
  * The client can still change any other operand at any moment. No address may depend on two reads
- * of an input agreeing, or on reading an output back, and no byte of a workspace that this job did
- * not compute may reach an output. */
+ * of an input agreeing, or on reading back an output that is not private, and no byte of a
+ * workspace that this job did not compute may reach an output. */
 #ifndef AKD_BACKEND_H
 #define AKD_BACKEND_H
 

@@ -60,6 +60,8 @@ static akd_status make_plan(struct run *run, struct failure *failure) {
     }
     if (!has_output)
         return AKD_OK;
+    if (run->in_place && !job->resident_slots)
+        run->moved.outputs_are_private = true;
     struct plan *plan;
     TRY(run->backend->plan(run->backend, run->job, &run->workspace, &plan, failure));
     run->plan = plan;

@@ -140,6 +140,7 @@ struct job {
     uint32_t sealed_slots;
     struct allowance *allowance; /* in akd: for memory that outlasts the job */
     bool profiled;               /* each kernel's time is wanted */
+    bool outputs_are_private;    /* no client can change them, so they may be read back */
     /* Set by job_check. Bytes that each operand spans; 0 if the job does not use it. The input's
      * span starts `input_lead` bytes before data[SLOT_INPUT], which is 0 unless a stride is
      * negative. */

@@ -131,6 +131,7 @@ akd_status call_run(akd_client *client, struct call *call, akd_job **submitted,
         call->reason = "the daemon could not take it";
     }
     memcpy(call->device, "local", sizeof "local");
+    call->job.outputs_are_private = true;
     if (client->memory.residence_count > 0)
         TRY(residence_prepare(client, call, failure));
     return submitted ? local_submit(client, call, submitted, failure)

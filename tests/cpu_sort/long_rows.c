@@ -11,6 +11,8 @@ enum {
     LONG_ROW = 600011,
     /* Long enough that outputs and workspace are written past the caches. */
     STREAMED_ROW = (1 << 22) + 77,
+    /* The same for 32-bit keys, and so for waves. */
+    WAVES_ROW = (1 << 20) + 77,
 };
 
 static const enum operation sorts[] = {OPERATION_SORT, OPERATION_ARGSORT, OPERATION_SORT_BY_KEY};
@@ -36,6 +38,23 @@ TEST_EACH(workspace_is_below_input_and_output_on_skewed_keys_too, 4) {
     static const enum input_kind kinds[] = {INPUT_UNIFORM, INPUT_ZIPF, INPUT_OUTLIERS, INPUT_ZIPF};
     struct sort_trial trial = {sorts[_i % 3], wide_types[_i / 3], STREAMED_ROW, _i, false};
     ck_assert_double_lt(run_on_kind(&trial, kinds[_i]), 1);
+}
+
+TEST_EACH(every_kind_of_input_sorts_in_waves, 3 * INPUT_KINDS) {
+    static const akd_type types[] = {AKD_F32, AKD_U64, AKD_I32, AKD_F64};
+    struct sort_trial trial = {sorts[_i % 3], types[_i % 4], WAVES_ROW, _i + _i / 3, _i % 11 == 10};
+    void *input = trial_input(&trial);
+    input_fill(_i / 3, trial.type, input, trial.length, (uint64_t)_i);
+    run_private_trial(&trial, input);
+}
+
+/* The figure includes the last store, which is hardly touched. */
+TEST_EACH(waves_take_little_workspace, 3) {
+    static const enum input_kind kinds[] = {INPUT_UNIFORM, INPUT_OUTLIERS, INPUT_NORMAL};
+    struct sort_trial trial = {sorts[_i], AKD_F32, STREAMED_ROW, 5 * _i, false};
+    void *input = trial_input(&trial);
+    input_fill(kinds[_i], trial.type, input, trial.length, 1);
+    ck_assert_double_lt(run_private_trial(&trial, input), 0.25);
 }
 
 /* The last float shows that they are not all whole, and the sort starts again. */
@@ -65,14 +84,16 @@ static uint64_t disguised_key(enum disguise disguise, int64_t index) {
 }
 
 /* The keys are uniform, but for those that the sample looks at. */
-TEST_EACH(keys_that_defeat_the_sample_sort, 2 * DISGUISES) {
-    struct sort_trial trial = {sorts[_i % 3], wide_types[_i % 2], LONG_ROW, _i, false};
+TEST_EACH(keys_that_defeat_the_sample_sort, 4 * DISGUISES) {
+    bool in_waves = _i / 2 % 2;
+    struct sort_trial trial = {sorts[_i % 3], wide_types[_i % 2], in_waves ? WAVES_ROW : LONG_ROW,
+                               _i, false};
     void *input = trial_input(&trial);
     input_fill(INPUT_UNIFORM, trial.type, input, trial.length, 1);
     for (int64_t index = 0; index < sample_size(trial.length); index++)
         element_store(input, sample_position(trial.length, index, 0), trial.type,
-                      disguised_key(_i / 2, index));
-    run_trial(&trial, input);
+                      disguised_key(_i / 4, index));
+    (in_waves ? run_private_trial : run_trial)(&trial, input);
 }
 
 /* From a few keys to thousands, far apart, and a few others among them: each way of counting. */
@@ -105,13 +126,14 @@ TEST(many_sets_of_repeated_keys_sort) {
 }
 
 /* Clusters within clusters: each byte of a key is one of a few values, and one is the usual. */
-TEST_EACH(keys_that_cluster_at_every_scale_sort, 6) {
-    struct sort_trial trial = {sorts[_i % 3], wide_types[_i % 2], LONG_ROW, _i, false};
+TEST_EACH(keys_that_cluster_at_every_scale_sort, 12) {
+    struct sort_trial trial = {sorts[_i % 3], wide_types[_i % 2], _i < 6 ? LONG_ROW : 3 * WAVES_ROW,
+                               _i, false};
     struct random random = {(uint64_t)_i};
     void *input = trial_input(&trial);
     for (int64_t at = 0; at < trial.length; at++) {
         uint64_t bits = random_bits(&random) & UINT64_C(0x81818181818181ff);
         element_store(input, at, trial.type, bits & random_bits(&random) & random_bits(&random));
     }
-    run_trial(&trial, input);
+    (_i < 6 ? run_trial : run_private_trial)(&trial, input);
 }

@@ -125,8 +125,9 @@ static void check_stable_order(const struct job *job) {
     }
 }
 
-double run_trial(const struct sort_trial *trial, void *input) {
+static double run_and_check(const struct sort_trial *trial, void *input, bool outputs_are_private) {
     struct job job = make_job(trial, input);
+    job.outputs_are_private = outputs_are_private;
     size_t workspace_bytes = run_job(trial, &job);
     if (trial->operation != OPERATION_SORT)
         check_permutation(&job);
@@ -138,4 +139,12 @@ double run_trial(const struct sort_trial *trial, void *input) {
         free(job.data[slot]);
     }
     return (double)workspace_bytes / (double)operand_bytes;
+}
+
+double run_trial(const struct sort_trial *trial, void *input) {
+    return run_and_check(trial, input, false);
+}
+
+double run_private_trial(const struct sort_trial *trial, void *input) {
+    return run_and_check(trial, input, true);
 }

@@ -17,5 +17,7 @@ struct sort_trial {
 void *trial_input(const struct sort_trial *trial);
 /* Returns the workspace as a multiple of the job's inputs and outputs together. */
 double run_trial(const struct sort_trial *trial, void *input);
+/* The same, with outputs that the sort may keep its blocks in. */
+double run_private_trial(const struct sort_trial *trial, void *input);
 
 #endif

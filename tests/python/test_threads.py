@@ -1,5 +1,6 @@
 """Threads on `local`, and where `auto` runs ordinary arrays."""
 
+import itertools
 import os
 import subprocess
 import sys
@@ -91,3 +92,18 @@ assert (peak := (size("VmHWM") - held) / x.nbytes) <= {most}, peak
 """,
         tmp_path,
     )
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_long_rows_take_turns_with_the_workspace(seed):
+    generator = np.random.default_rng(seed)
+    lengths = generator.permutation([1_500_000, 900_000, 200_000, 140_000, 140_000, 700, 0])
+    offsets = np.cumsum([3, *lengths])
+    x = generator.integers(0, 50_000, offsets[-1] + 5).astype("f8")
+    # Floats that seem to be whole, and then are not, start the sort again.
+    x[offsets[seed + 2] - 1] += seed % 2 / 2
+    order = np.arange(x.size)
+    for start, end in itertools.pairwise(offsets):
+        order[start:end] = start + np.argsort(x[start:end], kind="stable")
+    assert np.array_equal(akd.argsort(x, offsets=offsets), order)
+    assert np.array_equal(akd.sort(x, offsets=offsets), x[order])

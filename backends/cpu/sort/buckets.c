@@ -21,22 +21,30 @@ i64 start_totals(struct sorting *sorting) {
     return number_steps(sorting, total_steps);
 }
 
+void add_long_buckets(struct sorting *sorting, const struct split *split, u32 first, u32 end,
+                      i64 end_place) {
+    for (u32 bucket = end; bucket-- > first; end_place = split->buckets[bucket].start) {
+        i64 count = end_place - split->buckets[bucket].start;
+        if (count > sorting->longest_bucket && bucket_is_mixed(&split->classifier, bucket)) {
+            struct stretch stretch = bucket_stretch(sorting, split, bucket, count);
+            add_long_row(sorting, &stretch);
+        }
+    }
+}
+
 void total_buckets(struct sorting *sorting, i64 index, int lane) {
     (void)lane;
     const struct split *split = &row_of_step(sorting, &index)->split;
     u32 first = (u32)(index * totalled_per_step(split));
     u32 end = (u32)smaller(first + totalled_per_step(split), split->classifier.buckets);
     i64 next_start = split_total(sorting, split, first, end), longest = 0;
+    if (!is_dealing_for_waves(sorting->round))
+        add_long_buckets(sorting, split, first, end, next_start);
     for (u32 bucket = end; bucket-- > first; next_start = split->buckets[bucket].start) {
         i64 count = next_start - split->buckets[bucket].start;
-        if (count <= longest || !bucket_is_mixed(&split->classifier, bucket))
-            continue;
-        if (count <= sorting->longest_bucket) {
+        if (count > longest && count <= sorting->longest_bucket &&
+            bucket_is_mixed(&split->classifier, bucket))
             longest = count;
-        } else {
-            struct stretch stretch = bucket_stretch(sorting, split, bucket, count);
-            add_long_row(sorting, &stretch);
-        }
     }
     note_leaf(sorting, longest);
 }
@@ -71,13 +79,18 @@ i64 start_buckets(struct sorting *sorting) {
                               cache_scratch_bytes(sorting, sorting->longest_leaf));
 }
 
+void write_places(struct sorting *sorting, const struct split *split, i64 first, i64 end,
+                  struct region scratch) {
+    struct output output;
+    output_open(&output, sorting, split->stretch.to);
+    split_write(&output, split, first, end, scratch);
+    output_close(&output);
+}
+
 void write_buckets(struct sorting *sorting, i64 index, int lane) {
     struct region scratch = step_scratch(sorting, index, lane);
     const struct split *split = &row_of_step(sorting, &index)->split;
     i64 first = index * sorting->step_items;
-    struct output output;
-    output_open(&output, sorting, split->stretch.to);
-    split_write(&output, split, first, smaller(first + sorting->step_items, split->stretch.count),
-                scratch);
-    output_close(&output);
+    write_places(sorting, split, first, smaller(first + sorting->step_items, split->stretch.count),
+                 scratch);
 }

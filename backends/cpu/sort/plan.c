@@ -8,8 +8,6 @@ enum {
     MIN_STEP_ITEMS = 1 << 15,
     MAX_STEP_ITEMS = 1 << 17,
     STEPS_PER_LANE = 8,
-    /* Items that take this much will have left the caches before they are read. */
-    STREAMED_BYTES = 4 << 20,
     /* Shorter rows are sorted by a network, which gains little from keys that lie close. */
     MIN_WHOLE_LENGTH = 1 << 12,
     WHOLE_LOOKS = 32,
@@ -24,6 +22,7 @@ enum {
     PHASE_TOTALS,
     PHASE_LISTS,
     PHASE_BUCKETS,
+    PHASE_WAVE,
     PHASE_PAYLOADS,
     PHASE_COUNT
 };
@@ -37,6 +36,7 @@ static const struct phase phases[PHASE_COUNT] = {
     [PHASE_TOTALS] = {start_totals, total_buckets},
     [PHASE_LISTS] = {start_lists, list_blocks},
     [PHASE_BUCKETS] = {start_buckets, write_buckets},
+    [PHASE_WAVE] = {start_wave, write_wave},
     [PHASE_PAYLOADS] = {start_payloads, move_payloads},
 };
 
@@ -100,9 +100,15 @@ static const struct phase *next_phase(const struct sorting *sorting) {
         return &phases[job_has(sorting->job, JOB_RAGGED) ? PHASE_SURVEY : PHASE_SHORT_ROWS];
     if (sorting->phase == &phases[PHASE_STRIPES] && sorting->round->steps_left > 0)
         return sorting->phase;
-    if (sorting->phase != &phases[PHASE_SHORT_ROWS] && sorting->phase != &phases[PHASE_BUCKETS])
+    const struct round *round = sorting->round;
+    if (sorting->phase == &phases[PHASE_LISTS] && is_dealing_for_waves(round))
+        return &phases[PHASE_WAVE];
+    if (sorting->phase != &phases[PHASE_SHORT_ROWS] && sorting->phase < &phases[PHASE_BUCKETS])
         return sorting->phase + 1;
-    bool more_rounds = sorting->round && sorting->round->next_row_count > 0;
+    if (round && round->next_row_count == 0 && waves_are_left(round->waves))
+        return &phases[PHASE_WAVE];
+    bool more_rounds =
+        round && (round->next_row_count > 0 || round->queue_start < round->queue_end);
     return &phases[more_rounds ? PHASE_SAMPLES : PHASE_PAYLOADS];
 }
 

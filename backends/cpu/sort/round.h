@@ -1,11 +1,14 @@
 /* A round sorts a list of long rows, all at once, in six phases: sample each row, copy those that
  * are in order already, deal the others' stripes, total the buckets, list their blocks, and write
- * them. A mixed bucket that is too long for a leaf is a row of the next round. */
+ * them. A mixed bucket that is too long for a leaf is a row of the next round.
+ *
+ * The job's own long rows wait in a queue, and go a few at a time, so that they can share one
+ * workspace. Where waves.h suits a row, it goes alone. */
 #ifndef AKD_CPU_ROUND_H
 #define AKD_CPU_ROUND_H
 
 #include "cpu/sort/ordered.h"
-#include "cpu/sort/split.h"
+#include "cpu/sort/waves.h"
 
 struct long_row {
     struct split split;
@@ -21,7 +24,12 @@ struct claim {
 };
 
 struct round {
-    int number;
+    struct stretch *queue;
+    i64 queue_start;
+    _Atomic i64 queue_end, queued_items;
+    struct waves *waves; /* NULL until a row needs them */
+
+    int number; /* from 1, for the rows that last left the queue */
     struct long_row *rows, *next_rows;
     i64 row_count;
     _Atomic i64 next_row_count;
@@ -39,7 +47,8 @@ struct round {
 bool open_rounds(struct sorting *sorting, i64 item_count);
 /* Empties the lists, if there are any, and keeps their memory. */
 void restart_rounds(struct sorting *sorting);
-/* Safe in a step. */
+/* Safe in a step: the first for one of the job's rows, and the second for one of the next round. */
+void queue_long_row(struct sorting *sorting, const struct stretch *stretch);
 void add_long_row(struct sorting *sorting, const struct stretch *stretch);
 phase_start start_samples, start_copies;
 phase_step sample_row, copy_ordered;
@@ -54,6 +63,10 @@ static inline bool row_was_copied(const struct long_row *row) {
     return row->ordering != IN_DISORDER;
 }
 
+static inline bool is_dealing_for_waves(const struct round *round) {
+    return round->waves && round->waves->is_dealing;
+}
+
 /* stripes.c. The phase is repeated while there are `steps_left`. */
 phase_start start_stripes;
 phase_step deal_stripe;
@@ -61,5 +74,11 @@ phase_step deal_stripe;
 /* buckets.c */
 phase_start start_totals, start_lists, start_buckets;
 phase_step total_buckets, list_blocks, write_buckets;
+/* Of the buckets from `first` to before `end`, which end at that place, makes each that is too long
+ * for a leaf a row of the next round. */
+void add_long_buckets(struct sorting *sorting, const struct split *split, u32 first, u32 end,
+                      i64 end_place);
+void write_places(struct sorting *sorting, const struct split *split, i64 first, i64 end,
+                  struct region scratch);
 
 #endif

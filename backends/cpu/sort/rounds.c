@@ -1,6 +1,8 @@
 /* A round's list of rows, and its first two phases. A row's sample decides its buckets, and shows
  * whether it may be in order already. Such a row is copied while that is checked; if the check
  * fails, the later phases overwrite the copy. */
+#include <string.h>
+
 #include "clock.h"
 #include "cpu/sort/round.h"
 
@@ -11,6 +13,10 @@ enum {
     MAX_STRIPE_ITEMS = 1 << 30,
     /* Shorter leaves keep many lanes evenly busy, and their scratch memory small. */
     LEAVES_PER_LANE = 16,
+    /* The queue is emptied in about this many turns, or fewer if a turn would be too short to keep
+     * the lanes busy. */
+    TURNS = 8,
+    MIN_TURN_ITEMS_PER_LANE = 1 << 19,
 };
 
 bool open_rounds(struct sorting *sorting, i64 item_count) {
@@ -19,12 +25,16 @@ bool open_rounds(struct sorting *sorting, i64 item_count) {
     i64 share = item_count / (LEAVES_PER_LANE * sorting->lanes);
     sorting->longest_bucket = larger(LEAF_MAX_COUNT / 4, smaller(share, LEAF_MAX_COUNT));
     size_t capacity = (size_t)(item_count / sorting->longest_bucket);
-    struct round *round = workspace_take(
-        sorting->workspace, sizeof *round + 2 * capacity * sizeof *round->rows, sorting->failure);
+    struct round *round =
+        workspace_take(sorting->workspace,
+                       sizeof *round + capacity * (2 * sizeof *round->rows + sizeof *round->queue),
+                       sorting->failure);
     if (!round)
         return false;
     struct long_row *rows = (struct long_row *)(round + 1);
-    *round = (struct round){.rows = rows, .next_rows = rows + capacity};
+    *round = (struct round){.rows = rows,
+                            .next_rows = rows + capacity,
+                            .queue = (struct stretch *)(rows + 2 * capacity)};
     sorting->round = round;
     find_ties(sorting);
     return true;
@@ -32,14 +42,25 @@ bool open_rounds(struct sorting *sorting, i64 item_count) {
 
 void restart_rounds(struct sorting *sorting) {
     struct round *round = sorting->round;
-    if (round)
-        round->next_row_count = round->steps_left = round->number = 0;
+    if (!round)
+        return;
+    round->next_row_count = round->steps_left = 0;
+    round->queued_items = round->queue_end = round->queue_start = 0;
+    if (round->waves) {
+        round->waves->is_dealing = false;
+        round->waves->group_count = 0;
+    }
+}
+
+void queue_long_row(struct sorting *sorting, const struct stretch *stretch) {
+    sorting->round->queue[sorting->round->queue_end++] = *stretch;
+    sorting->round->queued_items += stretch->count;
 }
 
 void add_long_row(struct sorting *sorting, const struct stretch *stretch) {
     struct split *split = &sorting->round->next_rows[sorting->round->next_row_count++].split;
     i64 stripes = smaller(sorting->lanes, stretch->count / MIN_STRIPE_ITEMS);
-    split->stretch = *stretch;
+    *split = (struct split){.stretch = *stretch};
     split->longest_bucket = sorting->longest_bucket;
     split->streamed = sorting->streamed;
     split->stripe_count = (int)larger(stripes, divide_up(stretch->count, MAX_STRIPE_ITEMS));
@@ -68,19 +89,57 @@ static void lay_out_classifiers(const struct sorting *sorting, struct layout *la
         split_lay_out_classifier(&sorting->round->rows[at].split, layout);
 }
 
+static bool begin_waves(struct sorting *sorting) {
+    struct round *round = sorting->round;
+    if (!round->waves) {
+        round->waves = workspace_take(sorting->workspace, sizeof *round->waves, sorting->failure);
+        if (!round->waves)
+            return false;
+        memset(round->waves, 0, sizeof *round->waves);
+    }
+    round->waves->is_dealing = true;
+    round->waves->attempts = 0;
+    return true;
+}
+
+/* Starts a first round. False for want of memory. */
+static bool take_from_queue(struct sorting *sorting) {
+    struct round *round = sorting->round;
+    i64 room = larger(round->queued_items / TURNS, sorting->lanes * (i64)MIN_TURN_ITEMS_PER_LANE);
+    round->number = 0;
+    for (; round->queue_start < round->queue_end; round->queue_start++) {
+        const struct stretch *row = &round->queue[round->queue_start];
+        bool goes_alone = waves_suit(sorting, row, round->queued_items);
+        if (round->next_row_count > 0 && (goes_alone || row->count > room))
+            break;
+        add_long_row(sorting, row);
+        room = goes_alone ? 0 : room - row->count;
+        if (goes_alone && !begin_waves(sorting))
+            return false;
+    }
+    return true;
+}
+
 i64 start_samples(struct sorting *sorting) {
     struct round *round = sorting->round;
+    if (round->next_row_count == 0 && !take_from_queue(sorting))
+        return -1;
     struct long_row *rows = round->next_rows;
     round->next_rows = round->rows;
     round->rows = rows;
     round->row_count = round->next_row_count;
     round->next_row_count = 0;
     round->number++;
+    struct region *region = &round->classifiers;
+    if (is_dealing_for_waves(round)) {
+        region = &round->waves->classifier;
+        rows->split.sample = round->waves->sample;
+    }
     struct layout needed = {0};
     lay_out_classifiers(sorting, &needed);
-    if (!region_fit(sorting, &round->classifiers, needed.bytes))
+    if (!region_fit(sorting, region, needed.bytes))
         return -1;
-    lay_out_classifiers(sorting, &(struct layout){round->classifiers.memory, 0});
+    lay_out_classifiers(sorting, &(struct layout){region->memory, 0});
     return steps_with_scratch(sorting, round->row_count,
                               sample_scratch_bytes(sorting->job->length));
 }

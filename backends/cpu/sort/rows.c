@@ -57,7 +57,7 @@ void survey_rows(struct sorting *sorting, i64 index, int lane) {
         i64 length = offsets[row + 1] - offsets[row];
         if (length > LEAF_MAX_COUNT) {
             struct stretch stretch = row_stretch(sorting, row);
-            add_long_row(sorting, &stretch);
+            queue_long_row(sorting, &stretch);
         } else {
             longest = larger(longest, length);
         }
@@ -90,7 +90,7 @@ i64 start_short_rows(struct sorting *sorting) {
             return -1;
         for (i64 row = 0; row < job_rows(job); row++) {
             struct stretch stretch = row_stretch(sorting, row);
-            add_long_row(sorting, &stretch);
+            queue_long_row(sorting, &stretch);
         }
         return 0;
     }

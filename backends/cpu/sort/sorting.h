@@ -11,6 +11,11 @@
 #include "simd/sort/deal.h"
 #include "simd/sort/leaf.h"
 
+enum {
+    /* Items that take this much will have left the caches before they are read. */
+    STREAMED_BYTES = 4 << 20
+};
+
 /* A tag is what travels with an element. */
 enum tag_kind {
     TAG_NONE,

@@ -19,9 +19,9 @@ enum {
     /* A window's tallies are cleared and added up in each stripe. */
     ITEMS_PER_TALLY = 4,
 
-    /* The square root of the count, within these, takes about a hundredth of the time. */
+    /* The square root of the count, from this to MAX_SAMPLES, takes about a hundredth of the time.
+     */
     MIN_SAMPLES = 128,
-    MAX_SAMPLES = 2048,
 
     /* Each block costs a wrong guess at a branch, and each bin a part of the cache. */
     MIN_BLOCK_BYTES = 256,
@@ -123,6 +123,8 @@ unsigned split_sample(const struct sorting *sorting, struct split *split, u64 se
     size_t samples = (size_t)sample_size(split->stretch.count);
     unsigned trends = take_sample(sorting, &split->stretch, seed, scratch);
     deal_kernels_for(sorting->isa, sizeof(u64))->sort_sample(scratch, samples);
+    if (split->sample)
+        memcpy(split->sample, scratch, samples * sizeof(u64));
     struct classifier_wishes wishes = wishes_for(sorting, split);
     classifier_build(&split->classifier, split->classifier_memory, scratch, samples, &wishes);
 
@@ -148,7 +150,11 @@ static size_t lay_out_stripe(const struct sorting *sorting, const struct split *
                             .end = smaller((number + 1) * length, split->stretch.count),
                             .dealer = {.block_bytes = split->block_bytes,
                                        .bin_stride = split->block_bytes + LINE_BYTES,
-                                       .streamed = split->streamed}};
+                                       .streamed = split->streamed,
+                                       .bucket_stores = split->bucket_stores,
+                                       .stores = split->stores,
+                                       .store_count = split->store_count,
+                                       .chunk_bytes = split->chunk_bytes}};
     struct dealer *dealer = &stripe.dealer;
     size_t blocks = (size_t)length >> block_levels(sorting, split);
     stripe.next = stripe.start;
@@ -159,9 +165,11 @@ static size_t lay_out_stripe(const struct sorting *sorting, const struct split *
     dealer->notes = dealer->notes_end = layout_take(layout, blocks * sizeof *dealer->notes);
     dealer->waiting_bin = (u32)buckets * dealer->bin_stride;
     dealer->used_bytes = (buckets + 1) * dealer->bin_stride;
+    dealer->chunks = layout_take(layout, (1 + split->store_count) * sizeof *dealer->chunks);
     size_t block_stride = split->streamed ? dealer->block_bytes : dealer->bin_stride;
+    size_t own_blocks = split->stores ? 1 : blocks + 1;
     dealer->memory =
-        layout_take(layout, dealer->used_bytes + (blocks + 1) * block_stride + LINE_BYTES);
+        layout_take(layout, dealer->used_bytes + own_blocks * block_stride + LINE_BYTES);
     if (split->stripes)
         split->stripes[number] = stripe;
     return blocks + buckets;
@@ -181,6 +189,10 @@ static void open_stripe(const struct classifier *classifier, struct stripe *stri
     /* Another core may have read the bins last. One sweep gets them back sooner than dealing. */
     memset(dealer->memory, 0, dealer->used_bytes);
     memset(stripe->tallies, 0, classifier_tallies(classifier) * sizeof(u32));
+    dealer->waiting_block = dealer->memory + dealer->used_bytes;
+    memset(dealer->chunks, 0, (1 + dealer->store_count) * sizeof *dealer->chunks);
+    if (!dealer->stores)
+        dealer->chunks->next = dealer->waiting_block + dealer->block_bytes;
     for (u32 bucket = 0, start = 0; bucket < classifier->buckets; bucket++) {
         dealer->bins[bucket] = (struct bin){start, start + dealer->block_bytes};
         dealer->block_counts[bucket] = 0;
@@ -210,8 +222,7 @@ static void close_stripe(const struct sorting *sorting, const struct split *spli
         add_up_window(classifier, stripe->tallies);
     int size_levels = __builtin_ctzll(sorting->item_size);
     if (dealer->streamed)
-        memcpy(dealer->memory + dealer->used_bytes, dealer->memory + dealer->waiting_bin,
-               dealer->block_bytes);
+        memcpy(dealer->waiting_block, dealer->memory + dealer->waiting_bin, dealer->block_bytes);
     struct portion before = {0};
     for (u32 bucket = 0, pivot = 0; bucket < classifier->buckets; bucket++) {
         stripe->portions[bucket] = before;
@@ -321,8 +332,7 @@ void split_list_blocks(const struct sorting *sorting, const struct split *split,
         struct block_note note = dealer->notes[at];
         struct item_run *last = &split->runs[stripe->portions[note.bucket].last_run];
         i64 back = dealer->block_counts[note.bucket] - note.ordinal;
-        last[-back] = (struct item_run){dealer->memory + (size_t)note.line * LINE_BYTES,
-                                        last->start - (back << levels)};
+        last[-back] = (struct item_run){note.block, last->start - (back << levels)};
     }
 }
 

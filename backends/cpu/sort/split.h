@@ -13,7 +13,8 @@
 
 enum {
     /* A window's tallies should fit in the cache. */
-    MAX_WINDOW = 1 << 16
+    MAX_WINDOW = 1 << 16,
+    MAX_SAMPLES = 2048
 };
 
 /* What a stripe has in the buckets before some bucket. */
@@ -41,6 +42,11 @@ struct split {
     bool streamed;
     i64 longest_bucket; /* that split_write() sorts */
     u32 block_bytes;
+    u64 *sample; /* NULL, or room for a copy of the sorted sample */
+    /* As in a dealer. With no stores, each stripe has room of its own for its blocks. */
+    struct block_store *stores;
+    u8 *bucket_stores;
+    u32 store_count, chunk_bytes;
     int stripe_count;
     struct stripe *stripes;
     struct bucket *buckets; /* and one more, for the end */

@@ -115,6 +115,7 @@ static akd_status plan_sort(struct bulk *bulk, struct failure *failure) {
         .outer = job->outer,
         .length = job->k,
         .inner = job->inner,
+        .outputs_are_private = job->outputs_are_private,
         .payload_size = stable ? selection->index_size : 0,
         .data = {[SLOT_INPUT] = selection->values,
                  [SLOT_PAYLOAD] = selection->indices,

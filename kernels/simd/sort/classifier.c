@@ -192,3 +192,18 @@ void classifier_build(struct classifier *classifier, void *memory, u64 *sorted, 
         classifier->pivot_buckets[at] = bucket_of(classifier, classifier->pivots[at]) + 2 * at + 1;
     classifier->buckets += 2 * classifier->pivot_count;
 }
+
+void classifier_find_buckets(const struct classifier *classifier, const u64 *sorted, size_t count,
+                             u32 *buckets) {
+    const u64 *pivots = classifier->pivots;
+    u32 below = 0;
+    for (size_t at = 0; at < count; at++) {
+        u64 key = sorted[at];
+        while (below < classifier->pivot_count && key >= pivots[below] &&
+               key - pivots[below] >= pivot_width(classifier, below))
+            below++;
+        bool is_pivot = below < classifier->pivot_count && key >= pivots[below];
+        buckets[at] =
+            is_pivot ? classifier->pivot_buckets[below] : bucket_of(classifier, key) + 2 * below;
+    }
+}

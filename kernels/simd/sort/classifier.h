@@ -70,6 +70,10 @@ size_t classifier_bytes(size_t sample_count);
 void classifier_build(struct classifier *classifier, void *memory, u64 *sorted, size_t sample_count,
                       const struct classifier_wishes *wishes);
 
+/* The bucket of each key of a sorted sample. */
+void classifier_find_buckets(const struct classifier *classifier, const u64 *sorted, size_t count,
+                             u32 *buckets);
+
 /* Many floats differ in their high bits alone, so those are mixed in first. */
 INLINE u32 key_slot(u64 key, u32 factor, u32 shift) {
     u32 low = (u32)key, high = (u32)(key >> 32);

@@ -136,22 +136,45 @@ INLINE void classify(summaries *restrict buckets, const key_word *items,
         add_pivots(buckets, items, classifier, ties);
 }
 
+static struct chunk take_chunk(struct dealer *dealer, u32 first_store) {
+    for (u32 at = first_store; at < dealer->store_count; at++) {
+        struct block_store *store = &dealer->stores[at];
+        if (store->taken >= store->bytes)
+            continue;
+        size_t end = store->taken += dealer->chunk_bytes;
+        if (end <= store->bytes)
+            return (struct chunk){store->start + end - dealer->chunk_bytes, store->start + end};
+    }
+    dealer->has_overflowed = true;
+    char *spare = dealer->memory + dealer->used_bytes;
+    return (struct chunk){spare, spare + dealer->block_bytes};
+}
+
+INLINE char *take_block(struct dealer *dealer, u32 bucket) {
+    u32 store = dealer->bucket_stores ? dealer->bucket_stores[bucket] : 0;
+    struct chunk *chunk = &dealer->chunks[store];
+    if (__builtin_expect(chunk->next == chunk->end, 0))
+        *chunk = take_chunk(dealer, store);
+    chunk->next += dealer->block_bytes;
+    return chunk->next - dealer->block_bytes;
+}
+
 /* Makes a block of a full bin, and returns the start of the empty one that takes its place. */
 __attribute__((noinline)) static u32 close_bin(struct dealer *dealer, u32 bucket) {
     size_t bytes = dealer->block_bytes, used = dealer->used_bytes;
     u32 full = dealer->bins[bucket].end - (u32)bytes, empty = (u32)used;
     char *memory = dealer->memory;
-    *dealer->notes_end++ =
-        (struct block_note){(u32)((dealer->streamed ? used + bytes : full) / LINE_BYTES), bucket,
-                            dealer->block_counts[bucket]++};
+    char *block = dealer->streamed ? take_block(dealer, bucket) : memory + full;
+    *dealer->notes_end++ = (struct block_note){block, bucket, dealer->block_counts[bucket]++};
     if (dealer->streamed) {
+        char *to = dealer->waiting_block;
         empty = dealer->waiting_bin;
         dealer->waiting_bin = full;
-        dealer->used_bytes += bytes;
+        dealer->waiting_block = block;
         for (size_t at = 0; at < bytes; at += LINE_BYTES) {
             vec_prefetch(memory + full, (i64)at);
             UNROLLED for (size_t part = 0; part < LINE_BYTES; part += VEC_BYTES)
-                vec_stream(memory + used + at + part, vec_load(memory + empty + at + part));
+                vec_stream(to + at + part, vec_load(memory + empty + at + part));
         }
     } else {
         dealer->used_bytes += dealer->bin_stride;

@@ -16,8 +16,20 @@ struct bin {
 };
 
 struct block_note {
-    u32 line; /* where the block starts in the dealer's memory */
+    const char *block;
     u32 bucket, ordinal;
+};
+
+/* Memory for streamed blocks, from which any dealer takes a chunk at a time. */
+struct block_store {
+    _Alignas(LINE_BYTES) char *start;
+    size_t bytes;
+    _Atomic size_t taken; /* may pass `bytes` */
+};
+
+/* What is left of one. */
+struct chunk {
+    char *next, *end;
 };
 
 struct dealer {
@@ -29,9 +41,18 @@ struct dealer {
      * sharing a few cache sets. */
     u32 block_bytes, bin_stride;
     bool streamed;
-    /* The latest full bin is streamed to `used_bytes` only when the next one fills, because its
-     * last stores would hold up the loads. There is one at the start too, which holds nothing. */
+    /* The latest full bin is streamed to its block only when the next one fills, because its last
+     * stores would hold up the loads. There is one at the start too, which holds nothing, and
+     * whose block is a spare one at `used_bytes`. */
     u32 waiting_bin;
+    char *waiting_block;
+    /* A streamed block comes from the dealer's chunk of its bucket's store or, once that is full,
+     * of a later one. With no `bucket_stores`, the first chunk has room for them all. */
+    struct chunk *chunks;
+    const u8 *bucket_stores;
+    struct block_store *stores;
+    u32 store_count, chunk_bytes;
+    bool has_overflowed; /* and so has lost items */
     /* Input to fetch meanwhile: `upcoming_size` bytes for each item dealt, that end here. */
     const char *upcoming;
     ptrdiff_t upcoming_size;

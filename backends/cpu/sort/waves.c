@@ -1,0 +1,185 @@
+#include "cpu/sort/waves.h"
+
+#include "cpu/sort/round.h"
+
+enum {
+    /* A store starts this part of the row past its group's expected end, and the last store takes
+     * as much. A sample of 1,024 is further out than that about once in 3,000 times. */
+    MARGIN_PARTS = 16,
+    /* Rows that are each less than this part of the job's save as much by taking turns. */
+    ROW_PARTS = 6,
+    /* Chunks that are partly filled take no more than this part of the row. */
+    UNFILLED_PARTS = 64,
+    MAX_CHUNK_BYTES = 64 << 10,
+    /* Keys that have misled so many samples are sorted with all their blocks in workspace. */
+    MAX_ATTEMPTS = 2,
+    /* A wave is short, so its steps are too: the wait at its end is half of one. */
+    MIN_WAVE_STEP_ITEMS = 1 << 13,
+    WAVE_STEPS_PER_LANE = 16,
+};
+
+bool waves_suit(const struct sorting *sorting, const struct stretch *row, i64 total) {
+    const struct column *output = row->to.elements.data ? &row->to.elements : &row->to.tags;
+    return sorting->job->outputs_are_private && column_is_packed(output) &&
+           row->count * (i64)sorting->item_size >= STREAMED_BYTES && row->count > total / ROW_PARTS;
+}
+
+/* ---- Before dealing ---- */
+
+/* An output of the row, and the first byte of it that no store has. */
+struct area {
+    struct column column;
+    size_t used;
+};
+
+/* Puts a store where it covers the earliest places, from `place` on. False if no area has room. */
+static bool place_in_outputs(struct area areas[2], i64 count, i64 place, struct block_store *store,
+                             i64 *first_place) {
+    struct area *best = NULL;
+    size_t best_start = 0;
+    for (struct area *area = areas; area < areas + 2; area++) {
+        uintptr_t data = (uintptr_t)area->column.data;
+        size_t size = area->column.size, start = (size_t)larger(place * (i64)size, (i64)area->used);
+        start = round_up(data + start, LINE_BYTES) - data;
+        /* A vector may be read from past a block's end. */
+        if (data && start + store->bytes + LINE_BYTES <= (size_t)count * size &&
+            (!best || start / size < best_start / best->column.size))
+            best = area, best_start = start;
+    }
+    if (!best)
+        return false;
+    store->start = best->column.data + best_start;
+    best->used = best_start + store->bytes;
+    *first_place = (i64)(best_start / best->column.size);
+    return true;
+}
+
+/* Fills in the groups, and their stores but for where those in workspace start. */
+static void form_groups(const struct sorting *sorting, struct waves *waves,
+                        const struct split *split) {
+    const struct classifier *classifier = &split->classifier;
+    i64 count = split->stretch.count, samples = sample_size(count), per_sample = count / samples;
+    u32 buckets[MAX_SAMPLES];
+    classifier_find_buckets(classifier, waves->sample, (size_t)samples, buckets);
+    struct area areas[2] = {{split->stretch.to.elements, 0}, {split->stretch.to.tags, 0}};
+    int group = 0;
+    for (i64 at = 0, first = 0, dealt = 0; at < samples; at++) {
+        dealt += has_pairs(sorting) || bucket_pivot(classifier, buckets[at]) < 0;
+        bool is_last = at + 1 == samples;
+        if (!is_last && (buckets[at + 1] == buckets[at] || (at + 1 - first) * MAX_GROUPS < samples))
+            continue;
+        struct block_store *store = &waves->stores[group];
+        *store = (struct block_store){
+            .bytes =
+                round_up((size_t)(dealt * per_sample) * sorting->item_size, split->chunk_bytes)};
+        waves->end_buckets[group] = is_last ? classifier->buckets : buckets[at] + 1;
+        if (!place_in_outputs(areas, count, (at + 1) * per_sample + count / MARGIN_PARTS, store,
+                              &waves->store_places[group]))
+            waves->store_places[group] = count;
+        group++, first = at + 1, dealt = 0;
+    }
+    waves->group_count = waves->next_group = group;
+}
+
+static void lay_out_spare(struct waves *waves, struct split *split, struct layout *layout) {
+    split->bucket_stores = layout_take(layout, split->classifier.buckets);
+    for (int group = 0; group <= waves->group_count; group++)
+        if (waves->store_places[group] == split->stretch.count)
+            waves->stores[group].start = layout_take(layout, waves->stores[group].bytes);
+    layout_take(layout, LINE_BYTES);
+}
+
+bool waves_place_stores(struct sorting *sorting, struct waves *waves, struct split *split) {
+    size_t bytes = (size_t)split->stretch.count * sorting->item_size;
+    size_t chunks = (size_t)split->stripe_count * MAX_GROUPS;
+    split->chunk_bytes = MAX_CHUNK_BYTES;
+    while (split->chunk_bytes > split->block_bytes &&
+           chunks * split->chunk_bytes > bytes / UNFILLED_PARTS)
+        split->chunk_bytes /= 2;
+    form_groups(sorting, waves, split);
+    waves->stores[waves->group_count] = (struct block_store){
+        .bytes = round_up(bytes / MARGIN_PARTS, split->chunk_bytes) + chunks * split->chunk_bytes};
+    waves->store_places[waves->group_count] = split->stretch.count;
+
+    struct layout needed = {0};
+    lay_out_spare(waves, split, &needed);
+    if (!region_fit(sorting, &waves->spare, needed.bytes))
+        return false;
+    lay_out_spare(waves, split, &(struct layout){waves->spare.memory, 0});
+    for (u32 bucket = 0, group = 0; bucket < split->classifier.buckets; bucket++) {
+        group += bucket == waves->end_buckets[group];
+        split->bucket_stores[bucket] = (u8)group;
+    }
+    split->stores = waves->stores;
+    split->store_count = (u32)waves->group_count + 1;
+    return true;
+}
+
+/* ---- After dealing ---- */
+
+static i64 group_end(const struct waves *waves, int group) {
+    return waves->split.buckets[waves->end_buckets[group]].start;
+}
+
+/* The first place that is covered by a block of this group or a later one. A store may also hold
+ * what has overflowed earlier groups' stores, but never later ones'. */
+static i64 first_needed_place(const struct waves *waves, int group) {
+    i64 place = waves->split.stretch.count;
+    for (; group < waves->group_count; group++)
+        if (waves->stores[group].taken > 0)
+            place = smaller(place, waves->store_places[group]);
+    return place;
+}
+
+static bool was_misled(const struct waves *waves) {
+    bool misled = false;
+    for (int number = 0; number < waves->split.stripe_count; number++)
+        misled |= waves->split.stripes[number].dealer.has_overflowed;
+    for (int group = 0; group < waves->group_count; group++)
+        misled |= group_end(waves, group) > first_needed_place(waves, group);
+    return misled;
+}
+
+/* The input is untouched, so a row whose sample misled can start again. */
+static void end_dealing(struct sorting *sorting, struct waves *waves) {
+    waves->is_dealing = false;
+    if (sorting->round->row_count == 0)
+        return;
+    waves->split = sorting->round->rows[0].split;
+    waves->longest_leaf = sorting->longest_leaf;
+    if (was_misled(waves)) {
+        waves->is_dealing = ++waves->attempts < MAX_ATTEMPTS;
+        add_long_row(sorting, &waves->split.stretch);
+    } else {
+        waves->next_group = 0;
+    }
+}
+
+i64 start_wave(struct sorting *sorting) {
+    struct waves *waves = sorting->round->waves;
+    if (waves->is_dealing)
+        end_dealing(sorting, waves);
+    if (!waves_are_left(waves))
+        return 0;
+    int first = waves->next_group;
+    i64 limit = first_needed_place(waves, first);
+    while (waves_are_left(waves) && group_end(waves, waves->next_group) <= limit)
+        waves->next_group++;
+    u32 first_bucket = first > 0 ? waves->end_buckets[first - 1] : 0;
+    u32 end_bucket = waves->end_buckets[waves->next_group - 1];
+    waves->first = waves->split.buckets[first_bucket].start;
+    waves->end = waves->split.buckets[end_bucket].start;
+    add_long_buckets(sorting, &waves->split, first_bucket, end_bucket, waves->end);
+
+    i64 count = waves->end - waves->first, share = count / (WAVE_STEPS_PER_LANE * sorting->lanes);
+    waves->step_items = larger(MIN_WAVE_STEP_ITEMS, smaller(share, sorting->step_items));
+    return steps_with_scratch(sorting, divide_up(count, waves->step_items),
+                              cache_scratch_bytes(sorting, waves->longest_leaf));
+}
+
+void write_wave(struct sorting *sorting, i64 index, int lane) {
+    const struct waves *waves = sorting->round->waves;
+    i64 first = waves->first + index * waves->step_items;
+    write_places(sorting, &waves->split, first, smaller(first + waves->step_items, waves->end),
+                 step_scratch(sorting, index, lane));
+}
