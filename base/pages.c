@@ -8,7 +8,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-/* From Linux 6.1 and 6.3. Older kernels refuse them, at no cost but speed. */
+/* From Linux 5.14, 6.1 and 6.3. Older kernels refuse them, at no cost but speed. */
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
 #ifndef MADV_COLLAPSE
 #define MADV_COLLAPSE 25
 #endif
@@ -105,4 +108,9 @@ void pages_make_huge(char *start, size_t bytes) {
         start[at] = 0;
     if (bytes >= HUGE_PAGE_BYTES)
         madvise(start, bytes & ~(HUGE_PAGE_BYTES - 1), MADV_COLLAPSE);
+}
+
+void pages_populate(char *start, size_t bytes) {
+    size_t lead = (uintptr_t)start % (size_t)getpagesize();
+    madvise(start - lead, lead + bytes, MADV_POPULATE_WRITE);
 }

@@ -28,6 +28,10 @@ bool pages_make_private(char *start, size_t bytes, int descriptor, size_t offset
 /* For a fresh mapping of a memfd, which rarely gets huge pages unasked. It may do nothing. */
 void pages_make_huge(char *start, size_t bytes);
 
+/* Has the pages that hold these bytes made ready for writing, and changes none. It may do nothing.
+ */
+void pages_populate(char *start, size_t bytes);
+
 /* A memfd that can be neither shrunk nor grown. -1 sets errno. */
 int pages_open_memfd(size_t bytes);
 /* As `ulimit -f` allows. */

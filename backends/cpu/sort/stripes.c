@@ -53,11 +53,8 @@ i64 start_stripes(struct sorting *sorting) {
     if (round->row_count == 0)
         return 0;
     struct region *region = &round->splits[round->number % 2];
-    if (is_dealing_for_waves(round)) {
+    if (is_dealing_for_waves(round))
         region = &round->waves->tables;
-        if (!waves_place_stores(sorting, round->waves, &round->rows->split))
-            return -1;
-    }
     struct layout needed = {0};
     lay_out_round(sorting, &needed);
     if (!region_fit(sorting, region, needed.bytes))

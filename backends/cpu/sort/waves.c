@@ -8,14 +8,23 @@ enum {
     MARGIN_PARTS = 16,
     /* Rows that are each less than this part of the job's save as much by taking turns. */
     ROW_PARTS = 6,
-    /* Chunks that are partly filled take no more than this part of the row. */
-    UNFILLED_PARTS = 64,
-    MAX_CHUNK_BYTES = 64 << 10,
+    /* To take a chunk costs about as much as to fill a block. A short row has fewer groups, so that
+     * the chunks that are left partly filled are no more than this part of it. */
+    CHUNK_BYTES = 16 << 10,
+    UNFILLED_PARTS = 8,
+    MIN_GROUPS = 16,
     /* Keys that have misled so many samples are sorted with all their blocks in workspace. */
     MAX_ATTEMPTS = 2,
     /* A wave is short, so its steps are too: the wait at its end is half of one. */
     MIN_WAVE_STEP_ITEMS = 1 << 13,
     WAVE_STEPS_PER_LANE = 16,
+};
+
+enum {
+    FRESH_ELEMENTS,
+    FRESH_TAGS,
+    FRESH_SPARE,
+    FRESH_COUNT
 };
 
 bool waves_suit(const struct sorting *sorting, const struct stretch *row, i64 total) {
@@ -56,7 +65,7 @@ static bool place_in_outputs(struct area areas[2], i64 count, i64 place, struct 
 
 /* Fills in the groups, and their stores but for where those in workspace start. */
 static void form_groups(const struct sorting *sorting, struct waves *waves,
-                        const struct split *split) {
+                        const struct split *split, i64 most) {
     const struct classifier *classifier = &split->classifier;
     i64 count = split->stretch.count, samples = sample_size(count), per_sample = count / samples;
     u32 buckets[MAX_SAMPLES];
@@ -66,7 +75,7 @@ static void form_groups(const struct sorting *sorting, struct waves *waves,
     for (i64 at = 0, first = 0, dealt = 0; at < samples; at++) {
         dealt += has_pairs(sorting) || bucket_pivot(classifier, buckets[at]) < 0;
         bool is_last = at + 1 == samples;
-        if (!is_last && (buckets[at + 1] == buckets[at] || (at + 1 - first) * MAX_GROUPS < samples))
+        if (!is_last && (buckets[at + 1] == buckets[at] || (at + 1 - first) * most < samples))
             continue;
         struct block_store *store = &waves->stores[group];
         *store = (struct block_store){
@@ -89,16 +98,15 @@ static void lay_out_spare(struct waves *waves, struct split *split, struct layou
     layout_take(layout, LINE_BYTES);
 }
 
-bool waves_place_stores(struct sorting *sorting, struct waves *waves, struct split *split) {
+static bool place_stores(struct sorting *sorting, struct waves *waves, struct split *split) {
     size_t bytes = (size_t)split->stretch.count * sorting->item_size;
-    size_t chunks = (size_t)split->stripe_count * MAX_GROUPS;
-    split->chunk_bytes = MAX_CHUNK_BYTES;
-    while (split->chunk_bytes > split->block_bytes &&
-           chunks * split->chunk_bytes > bytes / UNFILLED_PARTS)
-        split->chunk_bytes /= 2;
-    form_groups(sorting, waves, split);
-    waves->stores[waves->group_count] = (struct block_store){
-        .bytes = round_up(bytes / MARGIN_PARTS, split->chunk_bytes) + chunks * split->chunk_bytes};
+    size_t unfilled_bytes = (size_t)split->stripe_count * CHUNK_BYTES; /* in each group */
+    i64 most = (i64)(bytes / UNFILLED_PARTS / unfilled_bytes);
+    split->chunk_bytes = CHUNK_BYTES;
+    form_groups(sorting, waves, split, larger(MIN_GROUPS, smaller(most, MAX_GROUPS)));
+    waves->stores[waves->group_count] =
+        (struct block_store){.bytes = round_up(bytes / MARGIN_PARTS, CHUNK_BYTES) +
+                                      (size_t)waves->group_count * unfilled_bytes};
     waves->store_places[waves->group_count] = split->stretch.count;
 
     struct layout needed = {0};
@@ -113,6 +121,46 @@ bool waves_place_stores(struct sorting *sorting, struct waves *waves, struct spl
     split->stores = waves->stores;
     split->store_count = (u32)waves->group_count + 1;
     return true;
+}
+
+/* Stripes that fill the same stores would meet at each fresh page, and one would clear them all
+ * while another ran ahead. So the pages are touched first, by all lanes. */
+static struct extent fresh_memory(const struct sorting *sorting, int number) {
+    const struct waves *waves = sorting->round->waves;
+    const struct stretch *row = &sorting->round->rows->split.stretch;
+    if (number == FRESH_SPARE)
+        return (struct extent){
+            waves->spare.memory,
+            (size_t)(waves->stores[waves->group_count].start - waves->spare.memory)};
+    const struct column *column = number == FRESH_ELEMENTS ? &row->to.elements : &row->to.tags;
+    return (struct extent){column->data, column->data ? (size_t)row->count * column->size : 0};
+}
+
+static i64 huge_pages_in(struct extent memory) {
+    size_t lead = (uintptr_t)memory.start % HUGE_PAGE_BYTES;
+    return memory.bytes ? divide_up((i64)(lead + memory.bytes), HUGE_PAGE_BYTES) : 0;
+}
+
+i64 start_stores(struct sorting *sorting) {
+    struct round *round = sorting->round;
+    if (!is_dealing_for_waves(round) || row_was_copied(round->rows))
+        return 0;
+    if (!place_stores(sorting, round->waves, &round->rows->split))
+        return -1;
+    i64 steps = 0;
+    for (int number = 0; number < FRESH_COUNT; number++)
+        steps += huge_pages_in(fresh_memory(sorting, number));
+    return steps;
+}
+
+void touch_stores(struct sorting *sorting, i64 index, int lane) {
+    (void)lane;
+    struct extent memory = fresh_memory(sorting, 0);
+    for (int number = 1; index >= huge_pages_in(memory); memory = fresh_memory(sorting, number++))
+        index -= huge_pages_in(memory);
+    i64 start = index * (i64)HUGE_PAGE_BYTES - (i64)((uintptr_t)memory.start % HUGE_PAGE_BYTES);
+    i64 end = smaller(start + (i64)HUGE_PAGE_BYTES, (i64)memory.bytes);
+    pages_populate(memory.start + larger(start, 0), (size_t)(end - larger(start, 0)));
 }
 
 /* ---- After dealing ---- */

@@ -35,13 +35,14 @@ struct waves {
 
 /* Whether one of the job's long rows, which have `total` items together, should be sorted so. */
 bool waves_suit(const struct sorting *sorting, const struct stretch *row, i64 total);
-/* For a split that has been sampled. False for want of memory. */
-bool waves_place_stores(struct sorting *sorting, struct waves *waves, struct split *split);
 
 static inline bool waves_are_left(const struct waves *waves) {
     return waves && waves->next_group < waves->group_count;
 }
 
+/* The phase before the stripes are dealt. */
+phase_start start_stores;
+phase_step touch_stores;
 /* The phase that stands in for a round's last, and is repeated while waves are left. */
 phase_start start_wave;
 phase_step write_wave;
