@@ -144,15 +144,15 @@ LOGITS = Case("topk", layout="rows", length=real_inputs.VOCABULARY, k=50)
 LOGITS_SIZE = real_inputs.LOGIT_ROWS * real_inputs.VOCABULARY
 
 
-def _headline(jobs: list[Case], types: Sequence[str]) -> Grid:
+def _shared(jobs: list[Case], types: Sequence[str]) -> Grid:
     return Grid(jobs, types, ("uniform", "normal", "gpt2-weights"), (2**24,))
 
 
-HEADLINE = (
-    Table("sort", _headline(_jobs("sort"), ("f32", "f64")), SORTERS, 1),
-    Table("argsort", _headline(_jobs("argsort"), ("f32", "f64")), (peers.vqsort,), 1),
-    Table("top-100", _headline(_topk(100), ("f32",)), SELECTORS, outright=1, bandwidth=0.7),
-    Table("sum", _headline(_jobs("sum"), ("f32",)), (peers.numpy,), outright=1, bandwidth=0.7),
+SHARED = (
+    Table("sort", _shared(_jobs("sort"), ("f32", "f64")), SORTERS, 1),
+    Table("argsort", _shared(_jobs("argsort"), ("f32", "f64")), (peers.vqsort,), 1),
+    Table("top-100", _shared(_topk(100), ("f32",)), SELECTORS, outright=1, bandwidth=0.7),
+    Table("sum", _shared(_jobs("sum"), ("f32",)), (peers.numpy,), outright=1, bandwidth=0.7),
 )
 SORT = (
     Table("sort, 64-bit", Grid(_jobs("sort"), WIDE[3:], LISTED, LARGE, 19, 2**27), SORTERS, 2),

@@ -62,9 +62,9 @@ def _burst(multiply: Callable[[], object]) -> float:
 
 def _time(row: Row, akd: Any, a: Array, b: Array, device: str) -> None:
     shape = a.shape[0], b.shape[1]
-    own, theirs = akd.empty(shape, a.dtype), np.empty(shape, a.dtype)
-    # NumPy gets ordinary arrays, on which it has huge pages.
-    left, right = akd.share(a), akd.share(b)
+    # The daemon gets shared arrays. NumPy and `local` get ordinary ones.
+    own, theirs = (np if device == "local" else akd).empty(shape, a.dtype), np.empty(shape, a.dtype)
+    left, right = (a, b) if device == "local" else (akd.share(a), akd.share(b))
 
     def is_right() -> bool:
         rows = slice(None, None, len(a) // 16 + 1)
@@ -77,7 +77,7 @@ def _time(row: Row, akd: Any, a: Array, b: Array, device: str) -> None:
             lambda: _burst(lambda: akd.matmul(left, right, out=own, device=device)),
             is_right,
             is_peer=False,
-            before=lambda: time.sleep(0 if device == "local" else SPIN_SECONDS),
+            before=lambda: time.sleep(SPIN_SECONDS),
             times_itself=True,
         ),
         Contender("numpy", lambda: _burst(lambda: np.matmul(a, b, out=theirs)), times_itself=True),
@@ -101,7 +101,7 @@ def matmul(choices: Choices, session: Session) -> Iterator[Row]:
             b = random.random((depth, columns), DTYPES[name]) - 0.5
             kind = "square" if rows == depth == columns else "tall and thin"
             case = f"{name} {rows} x {depth} x {columns}"
-            for device, threads in (("local", 1), ("cpu", session.threads)):
+            for device, threads in (("local", akd.threads()), ("cpu", session.threads)):
                 with recording(f"matmul on {device}, {kind}", case) as row, _numpy_threads(threads):
                     _time(row, akd, a, b, device)
                 yield row

@@ -55,6 +55,7 @@ AKD: Signatures = {
     "akd_free": (None, c_void_p, c_void_p),
     "akd_last_error": (c_char_p,),
     "akd_result_type": (c_int, c_int, c_int),
+    "akd_set_threads": (c_int, c_void_p, c_int),
     "akd_share": (c_int, c_void_p, c_char_p, c_void_p, c_size_t, POINTER(c_void_p)),
     "akd_type_name": (c_char_p, c_int),
     "bench_connect": (c_void_p, c_char_p, POINTER(i64)),

@@ -49,7 +49,13 @@ def _miss(measure: Measure, value: float) -> str:
     return "" if measure.is_met_by(value) else ", missed"
 
 
-LAYOUTS = {"headline": _grids, "cold": _grids, "akctl": _listing, "daemon": _listing}
+LAYOUTS = {
+    "headline": _grids,
+    "shared": _grids,
+    "cold": _grids,
+    "akctl": _listing,
+    "daemon": _listing,
+}
 
 
 def write(page: Path, machine: dict[str, str], rows: Sequence[Row], native_isa: str) -> None:

@@ -11,14 +11,14 @@ from akd_bench import peers
 from akd_bench.cases import REDUCTIONS, Case, Choices, Grid
 from akd_bench.cpu_tables import input_to_reduce
 from akd_bench.figures import Measure, Row, limit, recording
-from akd_bench.inputs import Array
+from akd_bench.inputs import DTYPES, Array
 from akd_bench.problem import Problem
 from akd_bench.race import Contender, Failure, race
 from akd_bench.session import Session
 
 LAG = limit("behind NumPy", "{:+.2f} µs", 0.5)
 LARGE_FROM = 2**20
-LARGE_TARGETS = {"sort": 2, "argsort": 5, "topk": 5}
+LARGE_TARGETS = {"sort, 64-bit": 3, "argsort": 7, "topk": 20, "float sum": 2, "float cumsum": 2}
 TIMED_ELEMENTS = 2**15
 
 TYPES = ("f32", "f64", "i32", "i64")
@@ -28,7 +28,8 @@ LARGE = (2**20, 3_000_000, 2**23)
 ORDERINGS = (Case("sort"), Case("argsort"), Case("topk", k=10))
 GRIDS = (
     *(Grid([job], TYPES, INPUTS, SMALL, 32) for job in ORDERINGS),
-    *(Grid([job], TYPES, INPUTS, LARGE, 6, 2**26) for job in ORDERINGS),
+    *(Grid([job], TYPES, INPUTS, LARGE, 12, 2**26) for job in ORDERINGS),
+    Grid([Case("sum")], TYPES[:2], INPUTS[:1], LARGE),
     Grid([Case(name) for name in REDUCTIONS], TYPES, INPUTS[:1], SMALL + LARGE, 160, 2**26),
 )
 
@@ -66,19 +67,51 @@ def _time(problem: Problem, row: Row) -> None:
     except akd.Error as error:
         raise Failure(f"akd failed: {error}") from error
     if "numpy" in row.seconds:
-        target = LARGE_TARGETS.get(operation) if problem.case.size >= LARGE_FROM else None
-        speed = Measure("of NumPy", target=target, holds_for_each=True)
-        row.figures[speed] = row.seconds["numpy"] / row.seconds["akd"]
+        _judge(row, problem.case)
+
+
+def _kind_of(case: Case) -> str:
+    if case.size >= LARGE_FROM and case.operation == "sort":
+        return f"sort, {case.type[1:]}-bit"
+    if case.size >= LARGE_FROM and case.operation in ("sum", "cumsum") and case.type[0] == "f":
+        return f"float {case.operation}"
+    return "reductions" if case.operation in REDUCTIONS else case.operation
+
+
+def _judge(row: Row, case: Case) -> None:
+    is_large = case.size >= LARGE_FROM
+    target = LARGE_TARGETS.get(_kind_of(case)) if is_large else None
+    speed = Measure("of NumPy", target=target, holds_for_each=True)
+    row.figures[speed] = row.seconds["numpy"] / row.seconds["akd"]
+    if not is_large:
         row.figures[LAG] = (row.seconds["akd"] - row.seconds["numpy"]) * 1e6
+
+
+def _time_cumsum(row: Row, case: Case, seed: int) -> None:
+    akd = importlib.import_module("akd")
+    x = np.random.default_rng(seed).random(case.size).astype(DTYPES[case.type])
+    ours = Contender(
+        "akd",
+        lambda: akd.cumulative_sum(x),
+        lambda: np.allclose(akd.cumulative_sum(x), x.cumsum(dtype="f8")),
+        is_peer=False,
+    )
+    pair = race([ours, Contender("numpy", x.cumsum)], row.notes)
+    row.seconds = {one.name: one.seconds for one in pair}
+    _judge(row, case)
 
 
 def floor(choices: Choices, session: Session) -> Iterator[Row]:
     for grid in GRIDS:
         for case in grid.draw(choices):
-            name = "reductions" if case.operation in REDUCTIONS else case.operation
             if case.operation in REDUCTIONS and not choices.inputs:
                 case = replace(case, input=input_to_reduce(case))
             sizes = "from 2^20" if case.size >= LARGE_FROM else "below 2^20"
-            with recording(f"{name}, {sizes}", case) as row:
+            with recording(f"{_kind_of(case)}, {sizes}", case) as row:
                 _time(Problem(case.in_calls(TIMED_ELEMENTS), session, choices.seed), row)
+            yield row
+    for size in () if choices.operations else choices.sizes or LARGE:
+        for case in (Case("cumsum", name, size=size) for name in TYPES[:2]):
+            with recording("float cumsum", case) as row:
+                _time_cumsum(row, case, choices.seed)
             yield row

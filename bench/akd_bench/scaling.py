@@ -87,6 +87,8 @@ def curve(choices: Choices, session: Session) -> Iterator[Row]:
             problem = Problem(case.in_calls(TIMED_ELEMENTS), session, choices.seed)
             threaded = problem.akd("cpu", f"akd on cpu, {session.threads} threads")
             rivals = filter(None, (peers.vqsort(problem), peers.numpy(problem)))
-            finishers = race([threaded, problem.akd("local", "akd on local"), *rivals], row.notes)
+            finishers = race(
+                [threaded, problem.akd("local", "akd on local, 1 thread"), *rivals], row.notes
+            )
             row.seconds = {one.name: one.seconds / problem.case.calls for one in finishers}
         yield row

@@ -52,6 +52,8 @@ class Session:
         self.client = native.library().bench_connect(socket.encode(), threads)
         if not self.client:
             raise Failure(native.last_error())
+        # Figures for `local` through this client are for one core.
+        native.library().akd_set_threads(self.client, 1)
         self.socket = socket
         self.threads = threads.value
         self.shared = Arena(self._allocate, self._free)

@@ -12,6 +12,7 @@ from akd_bench import (
     command_line,
     cpu_tables,
     daemon_table,
+    defaults,
     matmul,
     nearest,
     primitives,
@@ -34,13 +35,14 @@ class Suite:
 
 
 SUITES = {
-    "headline": Suite("2^24 elements through the daemon", cpu_tables.HEADLINE),
+    "headline": Suite("ordinary arrays and no settings, beside NumPy", defaults.PARTS),
+    "shared": Suite("2^24 elements in warm shared memory, on `cpu`", cpu_tables.SHARED),
     "sort": Suite("one long row, 2^20 to 2^27 elements", cpu_tables.SORT, True),
     "argsort": Suite("stable argsort and sort-by-key", cpu_tables.ARGSORT, True),
     "topk": Suite("one long row, small and large k", cpu_tables.TOPK, True),
     "rows": Suite("rows of 8 to 65,536, and GPT-2's logits", cpu_tables.ROWS, True),
     "reduce": Suite("every reduction, type and axis", cpu_tables.REDUCE, True),
-    "local": Suite("2^6 to 2^20 elements on the caller's thread", cpu_tables.LOCAL, True),
+    "local": Suite("2^6 to 2^20 elements on the caller's thread alone", cpu_tables.LOCAL, True),
     "scaling": Suite(
         "hostile inputs, more data, more threads",
         (scaling.hostile_inputs, scaling.tenfold_data, scaling.second_thread),

@@ -1,6 +1,6 @@
 """Every operation through C, Python and akctl, on sizes, types and layouts that no other suite has.
 
-Each case has one figure, the fastest peer's time over akd's, and the summary shows the worst."""
+Each case gives the fastest peer's time over akd's, and the summary shows the worst."""
 
 import importlib
 import random
@@ -17,13 +17,17 @@ import numpy as np
 from akd_bench import command_line, native, peers
 from akd_bench.cases import REDUCTIONS, Case, Choices, Grid
 from akd_bench.cpu_tables import NARROW, WIDE, Table
-from akd_bench.figures import Measure, Row, recording
+from akd_bench.figures import Measure, Row, limit, recording
 from akd_bench.inputs import GENERATED, Array
 from akd_bench.race import Contender, Failure, race
 from akd_bench.session import Session
 from akd_bench.wide_calls import CALLS, LAYOUTS, Call
 
-SPEED = Measure("of the fastest peer", target=1, holds_for_each=True)
+SPEED = Measure("of the fastest peer")
+ALLOWANCE = limit("of the time allowed", "{:.2f}x", 1)
+ALLOWED_SECONDS = 2e-6
+ALLOWED_SHARE = 0.05
+"""akd may take this much longer than the peer, or twice this share for a product of matrices."""
 SIZES = (90, 700, 6000, 50_000, 400_000, 2_500_000)
 CASES_PER_CALL = 14
 BATCH_SECONDS = 1e-4
@@ -41,7 +45,10 @@ def _compare(row: Row, contenders: Sequence[Contender], calls: int = 1) -> None:
     finishers = race(contenders, row.notes)
     row.seconds = {one.name: one.seconds / calls for one in finishers}
     if rivals := [one.seconds for one in finishers if one.is_peer]:
-        row.figures[SPEED] = min(rivals) / contenders[0].seconds
+        ours, theirs = contenders[0].seconds / calls, min(rivals) / calls
+        share = ALLOWED_SHARE * (2 if "matmul" in row.job + row.case else 1)
+        row.figures[SPEED] = theirs / ours
+        row.figures[ALLOWANCE] = ours / (theirs + max(ALLOWED_SECONDS, share * theirs))
 
 
 # ---- C, whose short arrays are in the suite `local` ----

@@ -70,7 +70,7 @@ assert has_gpu or not glob.glob(os.environ["XDG_RUNTIME_DIR"] + "/*/*.sock")
         ("akd.sort(x)", "f8", 2.25),
         ("akd.sort(x)", "f4", 2.25),
         ("akd.sort(x, out=x)", "f8", 2.25),
-        ("akd.sort(x.reshape(20, -1))", "f8", 2.25),
+        ("akd.sort(x.reshape(16, -1))", "f8", 2.25),
         ("akd.argsort(x)", "f4", 3.5),
         ("akd.argsort(x)", "f8", 3.5),
     ],
