@@ -59,6 +59,14 @@ static inline int64_t job_work(const struct job *job) {
     return operation->work_bytes ? operation->work_bytes(job) : job_traffic(job);
 }
 
+/* About the least that one CPU thread takes for it. */
+static inline int64_t job_least_ns(const struct job *job) {
+    const int64_t read_bytes_per_ns = 32, sorted_bytes_per_ns = 4;
+    int64_t work = job_work(job);
+    return operations[job->operation]->one_pass ? work / read_bytes_per_ns
+                                                : work / sorted_bytes_per_ns;
+}
+
 /* Why `auto` would choose no GPU for a job that the host holds, or NULL if it might. */
 const char *operation_reason_to_stay(const struct job *job);
 

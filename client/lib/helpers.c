@@ -12,16 +12,13 @@
 #include "socket_path.h"
 
 enum {
-    /* A job of this size takes longer than a helper does to wake, whatever its operation. */
-    SURE_GAIN_BYTES = 3 << 20,
-    /* A smaller one calls for help once its steps so far show that it has this long to go. */
-    GAIN_NS = 50000,
+    /* A job calls for help once its size, or its steps so far, show that it has this long to go.
+     * A helper takes about half of it to wake. */
+    GAIN_NS = 40000,
     /* A long job calls again this often, for helpers whose CPUs have come free. */
     RECALL_NS = 1000000,
     /* About one step: the wait for the next phase, or for a program's next job. */
     SPIN_NS = 200000,
-    /* About the speed of a sort on one thread. */
-    BYTES_PER_NS = 4,
 };
 
 /* The last thread waits this long twice at most. */
@@ -225,7 +222,7 @@ static bool call_any_thread(struct thread_pool *pool) {
 
 /* ---- Leading a job ---- */
 
-int helpers_admit(struct helpers *helpers, int64_t work_bytes, bool is_submitted) {
+int helpers_admit(struct helpers *helpers, int64_t job_ns, bool is_submitted) {
     struct thread_pool *pool = &helpers->pool;
     /* The pool's own thread leads a submitted job, and its affinity says nothing of the limit. */
     int most = is_submitted ? MAX_THREADS : lock_open_pool(helpers);
@@ -235,7 +232,7 @@ int helpers_admit(struct helpers *helpers, int64_t work_bytes, bool is_submitted
         thread_pool_lock(pool);
     int lanes = 1, cpu = sched_getcpu();
     most = (int)smaller(most, pool->count);
-    int64_t end_ns = clock_ns() + work_bytes / BYTES_PER_NS;
+    int64_t end_ns = clock_ns() + job_ns;
     for (int at = 0; at < pool->count && lanes < most; at++)
         lanes += !pool_thread_keeps_to(&pool->threads[at], cpu) &&
                  pool->threads[at].rest_until_ns < end_ns;
@@ -304,9 +301,8 @@ static akd_status lead_phase(struct helpers *helpers, struct shared_run *shared,
 
 akd_status helpers_run(struct helpers *helpers, struct run *run, const struct run_guard *guard,
                        struct failure *failure) {
-    struct shared_run shared = {.run = run,
-                                .leaders_cpu = sched_getcpu(),
-                                .wants_help = job_work(run->job) >= SURE_GAIN_BYTES};
+    struct shared_run shared = {
+        .run = run, .leaders_cpu = sched_getcpu(), .wants_help = job_least_ns(run->job) > GAIN_NS};
     thread_pool_lock(&helpers->pool);
     TAILQ_INSERT_TAIL(&helpers->runs, &shared, next);
     thread_pool_unlock(&helpers->pool);

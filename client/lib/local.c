@@ -11,10 +11,8 @@
 #include "remote.h"
 
 enum {
-    /* No smaller job has two steps. */
-    PARALLEL_BYTES = 256 << 10,
-    /* Done in about the time that it would take to wake a thread for it. */
-    TINY_BYTES = 32 << 10,
+    /* A job that should take no longer is done before a thread could be woken for it. */
+    TINY_NS = 8000
 };
 
 /* A job as it runs, on whichever thread leads it. */
@@ -64,9 +62,9 @@ static akd_status run_gathered(struct local_run *run, const struct job *job,
     const struct run_guard *guard =
         fields->timeout > 0 || fields->interrupt || run->is_submitted ? &checks : NULL;
     bool is_timed = fields->profile || run->call->wants_timing;
-    int64_t work = job_work(job), start = is_timed ? clock_ns() : 0;
+    int64_t least_ns = job_least_ns(job), start = is_timed ? clock_ns() : 0;
     int lanes =
-        work < PARALLEL_BYTES ? 1 : helpers_admit(&client->helpers, work, run->is_submitted);
+        least_ns <= TINY_NS ? 1 : helpers_admit(&client->helpers, least_ns, run->is_submitted);
     struct profile profile;
     profile_reset(&profile);
     TRY(lanes > 1
@@ -145,7 +143,7 @@ static void copy_call(struct local_job *job, akd_client *client, const struct ca
 
 void local_start(akd_client *client, const struct call *call, akd_job *handle) {
     struct failure outcome;
-    if (job_work(&call->job) > TINY_BYTES) {
+    if (job_least_ns(&call->job) > TINY_NS) {
         struct local_job *job = calloc(1, sizeof *job);
         if (!job) {
             failure_set_errno(&outcome, "cannot start a job");

@@ -113,11 +113,6 @@ static void check_split(const struct machine *machine) {
                              .input = akd_vector(AKD_U32, keys, count),
                              .indices = order};
 
-    /* This gives the daemon the buffers. */
-    args.device = "cpu";
-    argsort_on(machine, &args, "cpu");
-    args.device = "auto";
-
     /* With no descriptor for its trays the split is refused, and the job is routed afresh. */
     argsort_on(machine,
                &(akd_argsort_args){.size = sizeof args,
