@@ -32,7 +32,7 @@ struct windows {
 
 /* Gives a window that holds what the job's output does. It lasts until that job's end. */
 akd_status windows_open(struct windows *windows, const struct job *job, enum slot slot,
-                        const struct window **window, struct failure *failure);
+                        const struct window **opened, struct failure *failure);
 /* Completes the output, once the code has run. */
 void window_flush(const struct window *window);
 

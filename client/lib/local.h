@@ -6,7 +6,7 @@
 
 /* These take a call that has been checked. */
 akd_status local_run(akd_client *client, const struct call *call, struct failure *failure);
-akd_status local_submit(akd_client *client, const struct call *call, akd_job **job,
+akd_status local_submit(akd_client *client, const struct call *call, akd_job **submitted,
                         struct failure *failure);
 /* The same, for a handle that there is already. */
 void local_start(akd_client *client, const struct call *call, akd_job *handle);
