@@ -13,8 +13,9 @@
 
 enum {
     /* A job calls for help once its size, or its steps so far, show that it has this long to go.
-     * A helper takes about half of it to wake. */
-    GAIN_NS = 40000,
+     * A helper takes about half of it to wake. In a burst of jobs, that is paid only once. */
+    GAIN_NS = 100000,
+    BURST_GAIN_NS = 16000,
     /* A long job calls again this often, for helpers whose CPUs have come free. */
     RECALL_NS = 1000000,
     /* About one step: the wait for the next phase, or for a program's next job. */
@@ -301,9 +302,10 @@ static akd_status lead_phase(struct helpers *helpers, struct shared_run *shared,
 
 akd_status helpers_run(struct helpers *helpers, struct run *run, const struct run_guard *guard,
                        struct failure *failure) {
-    struct shared_run shared = {
-        .run = run, .leaders_cpu = sched_getcpu(), .wants_help = job_least_ns(run->job) > GAIN_NS};
+    struct shared_run shared = {.run = run, .leaders_cpu = sched_getcpu()};
     thread_pool_lock(&helpers->pool);
+    bool is_in_burst = clock_ns() - helpers->latest_end_ns < SPIN_NS;
+    shared.wants_help = job_least_ns(run->job) > (is_in_burst ? BURST_GAIN_NS : GAIN_NS);
     TAILQ_INSERT_TAIL(&helpers->runs, &shared, next);
     thread_pool_unlock(&helpers->pool);
 
@@ -320,6 +322,7 @@ akd_status helpers_run(struct helpers *helpers, struct run *run, const struct ru
         TAILQ_REMOVE(&helpers->runs, &shared, next);
         helpers->jobs--;
     }
+    helpers->latest_end_ns = clock_ns();
     thread_pool_unlock(&helpers->pool);
     return status;
 }

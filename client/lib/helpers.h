@@ -40,6 +40,7 @@ struct helpers {
     cpu_set_t cpus;          /* that it was opened on */
     int jobs;                /* that have been admitted or submitted, and have not ended */
     TAILQ_HEAD(, shared_run) runs;
+    int64_t latest_end_ns; /* of one of those */
     TAILQ_HEAD(, submission) queue;
     pthread_cond_t phase_ended;
 };
