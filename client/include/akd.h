@@ -65,7 +65,7 @@ akd_status akd_set_threads(akd_client *client, int threads);
 int akd_threads(akd_client *client);
 
 /* Shared memory, aligned to a page and not zeroed. Jobs use any part of it with no copy. After
- * fork(), parent and child see each other's writes to it. */
+ * fork(), parent and child see each other's writes to it, and the daemon's results are copied in. */
 akd_status akd_alloc(akd_client *client, size_t bytes, void **memory);
 /* Shared memory that a GPU keeps a copy of. It starts as `data`, or as zeros if that is NULL. Jobs
  * on any part of it go to that device under `auto`, and there they read and write the device's copy
@@ -73,8 +73,9 @@ akd_status akd_alloc(akd_client *client, size_t bytes, void **memory);
  * shared memory. */
 akd_status akd_share(akd_client *client, const char *device, const void *data, size_t bytes,
                      void **memory);
-/* Brings back what jobs have written on the device; AKD_DATA_LOST if its worker has died since. It
- * does nothing to any other memory. */
+/* Brings back what jobs have written on the device. AKD_DATA_LOST if akd or its worker has crashed
+ * since, or if a parent or child wrote it and has not fetched it; a job that overwrites the whole
+ * array ends that. It does nothing to any other memory. */
 akd_status akd_fetch(akd_client *client, const void *memory);
 /* For what akd_alloc, akd_share and akd_get gave. Takes NULL. Jobs that still use the memory keep
  * it until they end. */

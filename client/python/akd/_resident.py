@@ -74,7 +74,7 @@ class Array:
         """Returns the values as they are now, in an ordinary array.
 
         Raises `DeviceError`, with the code "DATA_LOST", if a job has written to the array since it
-        was last read and the device's worker has then died.
+        was last read and akd or the device's worker has then crashed.
         """
         host = akd._dtypes.widen_bfloat16(self._fetched())
         return host.copy() if host is self._host and host.flags.writeable else host
