@@ -12,7 +12,9 @@
 
 enum {
     /* A job that should take no longer is done before a thread could be woken for it. */
-    TINY_NS = 8000
+    TINY_NS = 8000,
+    /* No job of this size holds up the thread that submits it for long, whatever its data. */
+    TINY_BYTES = 16 << 10,
 };
 
 /* A job as it runs, on whichever thread leads it. */
@@ -143,7 +145,7 @@ static void copy_call(struct local_job *job, akd_client *client, const struct ca
 
 void local_start(akd_client *client, const struct call *call, akd_job *handle) {
     struct failure outcome;
-    if (job_least_ns(&call->job) > TINY_NS) {
+    if (job_work(&call->job) > TINY_BYTES) {
         struct local_job *job = calloc(1, sizeof *job);
         if (!job) {
             failure_set_errno(&outcome, "cannot start a job");
