@@ -80,18 +80,25 @@ INLINE void apply_step(const struct evaluator *evaluator, int at, int64_t start,
     values[at] = block;
 }
 
-void evaluate(const struct evaluator *evaluator, int lane, int64_t first, int64_t end, char *output,
+void evaluation_begin(struct evaluation *evaluation, const struct evaluator *evaluator, int lane) {
+    const int count = (int)smaller(evaluator->job->length, evaluator->kernel->block_length);
+    evaluation->evaluator = evaluator;
+    evaluation->blocks = evaluator->blocks + (ptrdiff_t)lane * evaluator->block_count;
+    for (int at = 0; at < evaluator->expression.count && count > 0; at++)
+        if (evaluator->expression.steps[at].is_uniform)
+            apply_step(evaluator, at, 0, count, &evaluation->blocks[evaluator->block_of[at]],
+                       evaluation->values);
+}
+
+void evaluate(struct evaluation *evaluation, int64_t first, int64_t end, char *output,
               bool streams) {
+    const struct evaluator *evaluator = evaluation->evaluator;
     const struct expression *expression = &evaluator->expression;
     const struct map_kernel *kernel = evaluator->kernel;
     const int last = expression->count - 1, block_length = kernel->block_length;
     const int64_t size = type_size(expression->type);
-    union map_block *blocks = evaluator->blocks + (ptrdiff_t)lane * evaluator->block_count;
-    const void *values[EXPRESSION_MAX_STEPS];
-    for (int at = 0; at <= last && first < end; at++)
-        if (expression->steps[at].is_uniform)
-            apply_step(evaluator, at, first, (int)smaller(end - first, block_length),
-                       &blocks[evaluator->block_of[at]], values);
+    union map_block *blocks = evaluation->blocks;
+    const void **values = evaluation->values;
     for (int64_t start = first; start < end; start += block_length, output += block_length * size) {
         int count = (int)smaller(end - start, block_length);
         bool is_direct = evaluator->ends_in_elements && count == block_length && !streams;

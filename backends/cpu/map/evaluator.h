@@ -22,9 +22,19 @@ struct evaluator {
 akd_status evaluator_init(struct evaluator *evaluator, const struct cpu_backend *cpu, int lanes,
                           const struct job *job, struct workspace *workspace,
                           struct failure *failure);
+
+/* One thread's use of an evaluator. */
+struct evaluation {
+    const struct evaluator *evaluator;
+    union map_block *blocks;
+    const void *values[EXPRESSION_MAX_STEPS]; /* where each step's lanes are */
+};
+
+/* Computes the uniform steps, in the lane's blocks. */
+void evaluation_begin(struct evaluation *evaluation, const struct evaluator *evaluator, int lane);
 /* Writes the elements from `first` to `end`, in the expression's type, from the start of `output`.
  */
-void evaluate(const struct evaluator *evaluator, int lane, int64_t first, int64_t end, char *output,
+void evaluate(struct evaluation *evaluation, int64_t first, int64_t end, char *output,
               bool streams);
 
 #endif

@@ -1,16 +1,17 @@
-/* Map and mapreduce. A step evaluates one stretch: into the output, or into a buffer that stays in
- * the cache, and that the ordinary reduction then makes a partial of. Stretches are nodes of a
- * float sum's tree, so the result has the bits of reducing the whole map. */
+/* Map and mapreduce. A step evaluates one stretch: into the output, or a chunk at a time into a
+ * buffer that stays in the first cache, for a reduction's kernel. Chunks and stretches are nodes of
+ * a float sum's tree, so the result has the bits of reducing the whole map. */
 #include "cpu/elements.h"
 #include "cpu/map/evaluator.h"
-#include "job_check.h"
 #include "reduction.h"
-#include "run.h"
+#include "simd/reduce/reduce.h"
 
 enum {
     /* A stretch is this many elements times steps, so that it takes about as long for any. */
     STRETCH_WORK = 1 << 19,
-    LONGEST_STRETCH = 1 << 15
+    LONGEST_STRETCH = 1 << 15,
+    CHUNK_BYTES = 8192,
+    MOST_CHUNKS = LONGEST_STRETCH * sizeof(uint64_t) / CHUNK_BYTES
 };
 
 struct map {
@@ -19,11 +20,9 @@ struct map {
     bool has_run;
 
     /* For a mapreduce. */
-    struct cpu_backend reducer;
-    struct block_pool *pool;
-    char *buffers;
-    struct partial *partials;
-    _Atomic bool lacks_memory;
+    struct reducer reducer;
+    const struct reduce_kernel *kernel;
+    struct partial *partials; /* one for each step */
 
     struct evaluator evaluator;
 };
@@ -32,35 +31,37 @@ static void map_step_of(struct plan *plan, int64_t index, int lane) {
     const struct map *map = (struct map *)plan;
     const struct job *job = map->evaluator.job;
     int64_t first = index * map->stretch;
-    evaluate(&map->evaluator, lane, first, step_end(index, job->length, map->stretch),
+    struct evaluation evaluation;
+    evaluation_begin(&evaluation, &map->evaluator, lane);
+    evaluate(&evaluation, first, step_end(index, job->length, map->stretch),
              (char *)job->data[SLOT_RESULT] + first * type_size(job->result_type),
              job->bytes[SLOT_RESULT] >= STREAMED_BYTES);
 }
 
 static void reduce_step_of(struct plan *plan, int64_t index, int lane) {
-    struct map *map = (struct map *)plan;
-    const struct job *job = map->evaluator.job;
-    struct job part = map_reduction(job, map->evaluator.expression.type);
-    int64_t first = index * map->stretch, end = step_end(index, job->length, map->stretch);
-    part.flags |= JOB_PARTIAL;
-    part.length = end - first;
-    part.data[SLOT_INPUT] =
-        map->buffers + (map->steps > 1 ? lane : 0) * map->stretch * type_size(part.type);
-    part.data[SLOT_RESULT] = &map->partials[index];
-    evaluate(&map->evaluator, lane, first, end, part.data[SLOT_INPUT], false);
-    struct failure failure;
-    struct profile profile;
-    profile_reset(&profile);
-    if (job_check(&part, &failure) != AKD_OK ||
-        run_here(&map->reducer.backend, map->pool, &part, NULL, &profile, &failure) != AKD_OK)
-        map->lacks_memory = true;
+    const struct map *map = (struct map *)plan;
+    const int64_t first = index * map->stretch;
+    const int64_t end = step_end(index, map->evaluator.job->length, map->stretch);
+    const int64_t chunk_length = CHUNK_BYTES / type_size(map->evaluator.expression.type);
+    _Alignas(LINE_BYTES) char buffer[CHUNK_BYTES], arrays[2][2 * TOTALS_SLACK_BYTES];
+    struct partial chunks[MOST_CHUNKS];
+    struct evaluation evaluation;
+    evaluation_begin(&evaluation, &map->evaluator, lane);
+    int64_t count = 0, start = first;
+    do {
+        int64_t length = smaller(chunk_length, end - start);
+        evaluate(&evaluation, start, start + length, buffer, false);
+        struct partial partial = partial_of_elements(map->kernel, &map->reducer, buffer, length,
+                                                     (struct totals){arrays[0], arrays[1]});
+        chunks[count++] = partial_shift(map->reducer, partial, (uint64_t)(start - first));
+        start += length;
+    } while (start < end);
+    map->partials[index] = partial_of_chunks(&map->reducer, chunks, count);
 }
 
 static akd_status finish_reduction(struct map *map, struct failure *failure) {
     const struct job *job = map->evaluator.job;
     struct job whole = map_reduction(job, map->evaluator.expression.type);
-    if (map->lacks_memory)
-        return fail(failure, AKD_NO_MEMORY, "there is no memory to reduce an expression");
     struct partial total = reduction_fold(&whole, map->partials, map->steps, map->stretch);
     return reduction_finish(&whole, total, job->length, job->data[SLOT_RESULT], failure);
 }
@@ -74,17 +75,12 @@ static akd_status advance(struct plan *plan, int64_t *steps, struct failure *fai
 
 static akd_status plan_reduction(struct map *map, const struct cpu_backend *cpu,
                                  struct workspace *workspace, struct failure *failure) {
-    int64_t elements =
-        map->steps > 1 ? cpu->backend.lanes * map->stretch : map->evaluator.job->length;
+    struct job whole = map_reduction(map->evaluator.job, map->evaluator.expression.type);
     map->plan.step = reduce_step_of;
-    map->reducer = *cpu;
-    map->reducer.backend.lanes = 1;
-    map->pool = workspace->pool;
-    map->lacks_memory = false;
-    map->buffers = workspace_take(
-        workspace, (size_t)(elements * type_size(map->evaluator.expression.type)), failure);
+    map->reducer = reduction_reducer(&whole);
+    map->kernel = reduce_kernel_for(&map->reducer, cpu->isa);
     map->partials = workspace_take(workspace, (size_t)map->steps * sizeof *map->partials, failure);
-    return map->buffers && map->partials ? AKD_OK : AKD_NO_MEMORY;
+    return map->partials ? AKD_OK : AKD_NO_MEMORY;
 }
 
 akd_status cpu_plan_map(const struct cpu_backend *cpu, const struct job *job,

@@ -28,10 +28,7 @@ struct batch_totals {
 
 static struct partial partial_of_run(const struct reduce_plan *plan, const char *data,
                                      int64_t length, struct totals totals) {
-    struct row_batch run = {data, data + length * plan->element_bytes, .length = (size_t)length,
-                            .count = 1};
-    plan->kernel->rows(&plan->reducer, &run, totals);
-    return plan->kernel->partial(&plan->reducer, totals, 0, run.length);
+    return partial_of_elements(plan->kernel, &plan->reducer, data, length, totals);
 }
 
 /* Whether no later element of the row can change it. */
@@ -101,10 +98,7 @@ static struct partial partial_of_strided(const struct reduce_plan *plan, const c
             plan->reducer, partial_of_packed(plan, scratch, part, totals), (uint64_t)done);
         done += part;
     } while (done < length && !is_final(plan->reducer, chunks[count - 1]));
-    for (int64_t width = 1; width < count; width *= 2)
-        for (int64_t left = 0; left + width < count; left += 2 * width)
-            chunks[left] = partial_combine(plan->reducer, chunks[left], chunks[left + width]);
-    return chunks[0];
+    return partial_of_chunks(&plan->reducer, chunks, count);
 }
 
 static struct partial partial_of_part(const struct reduce_plan *plan, struct row row, int64_t start,

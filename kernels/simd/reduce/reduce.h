@@ -69,6 +69,27 @@ struct reduce_kernel {
 
 const struct reduce_kernel *reduce_kernel_for(const struct reducer *reducer, enum isa isa);
 
+/* The partial of one row of adjacent elements. `totals` has room for one. */
+INLINE struct partial partial_of_elements(const struct reduce_kernel *kernel,
+                                          const struct reducer *reducer, const void *elements,
+                                          i64 length, struct totals totals) {
+    const struct row_batch row = {elements,
+                                  (const char *)elements + length * (reducer->input.bits / 8),
+                                  .length = (size_t)length, .count = 1};
+    kernel->rows(reducer, &row, totals);
+    return kernel->partial(reducer, totals, 0, row.length);
+}
+
+/* Combines the partials of a row's chunks in a tree of adjacent pairs, and overwrites them. There
+ * is at least one, and their positions all count from the same element. */
+INLINE struct partial partial_of_chunks(const struct reducer *reducer, struct partial *chunks,
+                                        i64 count) {
+    for (i64 width = 1; width < count; width *= 2)
+        for (i64 left = 0; left + width < count; left += 2 * width)
+            chunks[left] = partial_combine(*reducer, chunks[left], chunks[left + width]);
+    return chunks[0];
+}
+
 /* An address to prefetch, which need not be inside any object. */
 INLINE const char *address_after(const void *from, i64 bytes) {
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave its array */

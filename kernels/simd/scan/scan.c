@@ -116,11 +116,8 @@ static bool multiply_integers(const struct reducer *reducer, const u64 *from, u6
     of_lanes.input.bits = 64;
     vec arrays[2][2];
     const struct totals totals = {(char *)arrays[0], (char *)arrays[1]};
-    const struct row_batch row = {(const char *)from, (const char *)(from + count),
-                                  .length = (size_t)count, .count = 1};
-    SIMD_NAME(integer_product).rows(&of_lanes, &row, totals);
     *total = integer_product_combine(
-        *total, SIMD_NAME(integer_product).partial(&of_lanes, totals, 0, row.length));
+        *total, partial_of_elements(&SIMD_NAME(integer_product), &of_lanes, from, count, totals));
     return true;
 }
 
