@@ -206,7 +206,7 @@ TYPES = [
     Type(PANDAS, "interval[float64]", "other", [pd.Interval(1.0, 2.0), pd.Interval(0.0, 1.0)]),
     Type(POLARS, pl.Boolean, "bool", BOOLS),
     *(Type(POLARS, getattr(pl, name), "integer", integers(name)) for name in INTEGERS),
-    *(Type(POLARS, dtype, "float", FLOATS) for dtype in (pl.Float32, pl.Float64)),
+    *(Type(POLARS, dtype, "float", FLOATS) for dtype in (pl.Float16, pl.Float32, pl.Float64)),
     Type(POLARS, pl.Date, "date", DAYS),
     *(
         Type(POLARS, pl.Datetime(unit, zone), "date", moments(unit, zone))
@@ -219,6 +219,7 @@ TYPES = [
     Type(POLARS, pl.Int128, "other", [2**100, 1]),
     Type(POLARS, pl.Decimal(5, 2), "other", DECIMALS),
     Type(POLARS, pl.Time, "other", [datetime.time(9), datetime.time(8)]),
+    Type(POLARS, pl.Struct({"a": pl.Int64}), "other", [{"a": 2**60 + 1}, {"a": None}]),
     Type(POLARS, pl.List(pl.Int64), "other", [[2**60 + 1, None], [1]]),
     *(
         Type(PYTORCH, dtype, kind, values, has_nulls=False)

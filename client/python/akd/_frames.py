@@ -98,8 +98,6 @@ def read_polars(given: Any) -> NumPyArray | Column:
         return from_codes(read_polars(given.to_physical()), read_polars(dtype.categories), True)
     if dtype == polars.Null:
         return _all_null(len(given))
-    if dtype == polars.Struct:
-        return read_polars(given.struct.unnest())
     if dtype == polars.Array and not given.null_count():
         flat = read_polars(given.reshape((-1,)))
         return rearranged(flat, lambda array: array.reshape(len(given), *dtype.shape))

@@ -51,8 +51,8 @@ def describe(given: Any) -> str:
         types = [type(item).__name__ for item in given]
     elif library == "pyarrow":
         types = given.schema.types if hasattr(given, "schema") else [getattr(given, "type", "")]
-    elif hasattr(type(given), "columns") and hasattr(type(given), "dtypes"):
-        types = list(given.dtypes)
+    elif type(given).__name__ == "DataFrame":
+        types = list(getattr(given, "dtypes", ()))
     else:
         types = [getattr(given, "dtype", "")]
     listed = ", ".join(dict.fromkeys(map(str, types)))
@@ -133,7 +133,8 @@ def _route(given: Any, detach: bool) -> NumPyArray | Column:
     for library, reader, classes in _LIBRARIES:
         if _is_instance(given, library, *classes):
             values = reader(given)
-            if isinstance(values, np.ndarray) and library != "pandas":
+            is_held_by_numpy = isinstance(getattr(given, "dtype", None), np.dtype)
+            if isinstance(values, np.ndarray) and not is_held_by_numpy:
                 # It may be a copy, where a kernel's write would be lost.
                 values = values.view()
                 values.flags.writeable = False

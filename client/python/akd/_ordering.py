@@ -216,7 +216,9 @@ def _fit_ids(
 ) -> tuple[NumPyArray, bool]:
     """The ids, and whether they are one row's, which serve for all."""
     ids = as_int64(given, "ids")
-    if ids.shape == x.shape or ((axis is None or is_ragged) and ids.shape == (x.size,)):
+    if ids.shape == x.shape or (
+        (axis is None or is_ragged or not x.ndim) and ids.shape == (x.size,)
+    ):
         return ids, False
     if axis is not None and not is_ragged and ids.shape == (x.shape[check_axis(axis, x.ndim)],):
         return ids, True
