@@ -6,6 +6,7 @@ import doctest
 import gc
 import pickle
 import sys
+import tracemalloc
 
 import akd
 import numpy as np
@@ -209,3 +210,24 @@ def test_calls_release_no_reference_that_they_do_not_hold():
             akd.sort(tensors[0]), akd.sort(tensors[1])
     after = [sys.getrefcount(each) for each in (None, True, False)]
     assert max(np.subtract(before, after)) < 500
+
+
+@pytest.mark.parametrize("dtype", ["i2", "u4", "i8", "f2", "f4", "f8", "M8[s]"])
+def test_a_long_byte_swapped_array_is_reduced_and_taken_from_with_no_copy(dtype, tmp_path):
+    native = (np.random.default_rng(0).random((701, 1001)) * 100).astype(dtype)
+    swapped = native.astype(native.dtype.newbyteorder())
+    names = ["min", "max", "argmin", "argmax", "any", "all", "count_nonzero"]
+    names += [] if dtype == "M8[s]" else ["sum", "mean"]
+    calls = [getattr(akd, name) for name in names]
+    calls.append(lambda x: akd.max(x.ravel(), axis=0, initial=native[0, 0], skip_nan=True))
+    calls.append(lambda x: akd.take(x, np.array([5, -1]), axis=1))
+    swapped.tofile(tmp_path / "x")
+    mapped = np.memmap(tmp_path / "x", swapped.dtype)
+    tracemalloc.start()
+    results = [call(swapped) for call in calls]
+    assert dtype == "M8[s]" or akd.max(mapped) == native.max()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < native.nbytes / 4
+    for call, result in zip(calls, results, strict=True):
+        assert_array_equal(result, call(native), strict=True)

@@ -37,6 +37,8 @@ def as_operand_or_column(
 
     `packed` says that the caller will copy one that is not contiguous.
     """
+    if type(given) is np.ndarray and given.dtype.isnative:
+        return given
     if isinstance(given, Array):
         host = given._host
         if host.flags.c_contiguous or not (packed or host.ndim > MAX_RANK):

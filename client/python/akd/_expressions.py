@@ -206,10 +206,8 @@ def mapreduce(
         mapped = _map_columns(
             expression, variables, columns, shape=shape, device=device, timeout=timeout
         )
-        return reduce_in_general(
-            mapped, op, None, False, out, None, device, timeout,
-            dtype=dtype, initial=initial, skip_nan=skip_nan, wrap=wrap,
-        )  # fmt: skip
+        job = None, device, timeout
+        return reduce_in_general(mapped, op, None, False, job, out, dtype, initial, skip_nan, wrap)
     turned = _transposed(expression, variables) if shape is None and op in _IN_ANY_ORDER else None
     like, text, listed = _prepare(expression, turned or variables, shape)
     dtype = None if dtype is None else as_dtype(dtype, "dtype")

@@ -43,7 +43,7 @@ def settle_dtypes(
     if op not in ("sum", "prod", "mean") or x.dtype.kind in "mM":
         return x, dtype
     gives_float = op == "mean" or is_float(x.dtype)
-    if dtype is None and isinstance(out, np.ndarray | Array):
+    if dtype is None and isinstance(out, (np.ndarray, Array)):
         fits = is_float(out.dtype) or (not gives_float and out.dtype.kind in "iu")
         dtype = as_dtype(out.dtype, "out") if fits else None
     if dtype is None:
@@ -121,13 +121,15 @@ def _fold_durations(fold: Fold, column: Column, op: str, **options: Any) -> Any:
     return np.where(fold(missing, "max", initial=first_is_nat), np.array("NaT", dtype), result)
 
 
-def fold_column(fold: Fold, column: Column, op: str, **options: Any) -> NumPyArray:
-    """`options` are `dtype`, `initial`, `skip_nan` and `wrap`."""
+def fold_column(
+    fold: Fold, column: Column, op: str, dtype: Any, initial: Any, skip_nan: bool, wrap: bool
+) -> NumPyArray:
+    options = {"dtype": dtype, "initial": initial, "skip_nan": skip_nan, "wrap": wrap}
     if op in EXTREMES:
         return np.asarray(_fold_extremes(fold, column, op, **options))
     if column.categories is not None:
         column = replace(as_column(column.by_value()), label=column.label)
-    kind, dtype = column.data.dtype.kind, options["dtype"]
+    kind = column.data.dtype.kind
     if kind not in "biufmM" or (kind == "M" and op not in TRUTHS):
         raise DTypeError(f"{op} does not take {column.label}")
     if op in TRUTHS:

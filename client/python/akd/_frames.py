@@ -15,6 +15,9 @@ from akd._column import Column, from_codes, rearranged, stack, with_nulls
 from akd._errors import DTypeError
 from akd._types import NumPyArray
 
+# The dtype of an extension array that only wraps a NumPy one, before pandas 2.1 and since.
+_NUMPY_WRAPPERS = ("PandasDtype", "NumpyEADtype")
+
 
 def _objects(items: list[Any]) -> NumPyArray:
     return np.fromiter(items, object, len(items))
@@ -36,7 +39,7 @@ def read_pandas(given: Any) -> NumPyArray | Column:
             return np.asarray(given)
         return _table([read_pandas(column) for _, column in given.items()], len(given))
     dtype = given.dtype
-    if isinstance(dtype, np.dtype) or isinstance(given, pandas.arrays.NumpyExtensionArray):
+    if isinstance(dtype, np.dtype) or type(dtype).__name__ in _NUMPY_WRAPPERS:
         return np.asarray(given)
     array = getattr(given, "array", given)
     if isinstance(dtype, pandas.ArrowDtype):

@@ -79,6 +79,8 @@ def _read_sequence(given: Sequence[Any], detach: bool) -> NumPyArray | Column:
     if array.dtype.hasobject or array.dtype.names or not array.size:
         return array
     leaves, kinds = given, set(map(type, given))
+    if kinds == {float} or (kinds == {int} and array.dtype.kind == "i"):
+        return array
     while kinds <= {list, tuple}:
         leaves = list(chain.from_iterable(leaves))
         kinds = set(map(type, leaves))
@@ -117,6 +119,8 @@ def _read_unknown(given: Any) -> NumPyArray | Column:
 
 
 def _route(given: Any, detach: bool) -> NumPyArray | Column:
+    if isinstance(given, (list, tuple)):
+        return _read_sequence(given, detach)
     if isinstance(given, np.ndarray):
         check_plain(given)
         return np.asarray(given)
@@ -126,8 +130,6 @@ def _route(given: Any, detach: bool) -> NumPyArray | Column:
         return np.frombuffer(given, np.uint8)
     if isinstance(given, (*_SCALARS, datetime.date, datetime.timedelta)):
         return np.asarray(given)
-    if isinstance(given, list | tuple):
-        return _read_sequence(given, detach)
     if _is_instance(given, "torch", "Tensor"):
         return read_pytorch(given, detach)
     for library, reader, classes in _LIBRARIES:

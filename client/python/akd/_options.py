@@ -18,6 +18,8 @@ from akd._types import NumPyArray, Pair
 
 
 def as_flag(given: object, name: str) -> bool:
+    if given is True or given is False:
+        return given
     if isinstance(given, int | np.bool_ | np.integer) and given in (0, 1):
         return bool(given)
     raise DTypeError(f"{name} is {given!r}, but must be True or False")
@@ -52,7 +54,7 @@ def as_real(given: Any, name: str) -> float:
 
 def as_scalar(given: Any, name: str) -> Any:
     """The Python number in a 0-d array or tensor. Anything else is left as it is."""
-    if not hasattr(given, "ndim") and not hasattr(given, "as_py"):
+    if type(given) in (int, float) or not (hasattr(given, "ndim") or hasattr(given, "as_py")):
         return given
     array = read(given, name, any_dtype=True)
     if not isinstance(array, np.ndarray) or array.ndim:
@@ -140,12 +142,14 @@ def as_initial(given: Any, dtype: np.dtype[Any], zone: str | None = None) -> Num
     value = as_scalar(given, "initial")
     if dtype.kind in "mM":
         return convert_scalars([value], dtype, zone, "initial").reshape(())
-    if not dtype.names and isinstance(value, str | bytes | complex | np.generic):
+    if not dtype.names and isinstance(value, (str, bytes, complex, np.generic)):
         raise DTypeError(f"initial is {given!r}, which is not a {dtype}")
     try:
         with np.errstate(invalid="ignore", over="ignore"):
             initial = np.array(value, dtype)
-        overflows = is_float(dtype) and np.isinf(initial).any() and not math.isinf(value)
+        overflows = (
+            dtype.kind == "f" and not initial.ndim and math.isinf(initial) > math.isinf(value)
+        )
     except OverflowError:
         overflows = True
     except (TypeError, ValueError) as error:

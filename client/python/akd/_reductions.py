@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from akd import _core
-from akd._arrays import as_array, as_operand_or_column
+from akd._arrays import as_array, as_operand, as_operand_or_column
 from akd._column import Column
 from akd._errors import ArgumentError, DTypeError
 from akd._folds import DISCRETE, column_to_fold, fold_column, settle_dtypes
@@ -70,7 +70,6 @@ def _merge_axes(x: NumPyArray, axes: list[int]) -> tuple[NumPyArray, int]:
 def _reduce_array(
     given: Input,
     name: str,
-    *,
     axis: Any,
     keepdims: bool,
     job: tuple[Any, ...],
@@ -82,7 +81,9 @@ def _reduce_array(
 ) -> Any:
     """`given` is a NumPy array or a resident one. `job` is the offsets, device and timeout."""
     # NumPy may copy it to merge axes, so a resident one must come back from its device.
-    x: Any = as_array(given) if isinstance(axis, tuple) else as_operand_or_column(given)
+    x: Any = given
+    if isinstance(given, Array):
+        x = as_array(given) if isinstance(axis, tuple) else as_operand(given)
     x, dtype = settle_dtypes(name, given, x, dtype, initial, out)
     own = _core.REDUCTIONS[name], dtype, initial, skip_nan, wrap
     if job[0] is not None and (keepdims or isinstance(axis, tuple)):
@@ -108,18 +109,21 @@ def _reduce_array(
 
 @untraced
 def reduce_in_general(
-    given: Input | Column, name: str, axis: Any, keepdims: Any, out: Any, *job: Any, **options: Any
+    given: Input | Column, name: str, axis: Any, keepdims: Any, job: Any, out: Any, *own: Any
 ) -> Any:
-    """`options` are `dtype`, `initial`, `skip_nan` and `wrap`."""
+    """`own` is `dtype`, `initial`, `skip_nan` and `wrap`."""
+    keepdims = as_flag(keepdims, "keepdims")
+    source: Any = given
+    # The extension reads numbers in either byte order, so those in a file need not be copied.
+    if type(given) in (np.ndarray, np.memmap) and source.dtype.kind in "biuf":
+        return _reduce_array(np.asarray(source), name, axis, keepdims, job, out, *own)
     x = as_operand_or_column(given, detach=name in DISCRETE)
-    source: Any = given if isinstance(given, Array) else x
-    fold = functools.partial(
-        _reduce_array, axis=axis, keepdims=as_flag(keepdims, "keepdims"), job=job
-    )
+    source = given if isinstance(given, Array) else x
     column = column_to_fold(name, source, x)
     if column is None:
-        return fold(source, name, out=out, **options)
-    return deliver_column(fold_column(fold, column, name, **options), out)
+        return _reduce_array(source, name, axis, keepdims, job, out, *own)
+    fold = functools.partial(_reduce_array, axis=axis, keepdims=keepdims, job=job)
+    return deliver_column(fold_column(fold, column, name, *own), out)
 
 
 def _reduction(name: str, summary: str) -> Reduction:
@@ -155,10 +159,8 @@ def _reduction(name: str, summary: str) -> Reduction:
                 # Looking for durations first would slow every small call.
                 if x.dtype.kind != "m":
                     raise
-        return reduce_in_general(
-            x, name, axis, keepdims, out, offsets, device, timeout,
-            dtype=dtype, initial=initial, skip_nan=skip_nan, wrap=wrap,
-        )  # fmt: skip
+        job = offsets, device, timeout
+        return reduce_in_general(x, name, axis, keepdims, job, out, dtype, initial, skip_nan, wrap)
 
     reduction.__name__ = reduction.__qualname__ = name
     reduction.__module__ = "akd"

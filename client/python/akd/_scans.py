@@ -23,7 +23,6 @@ _OPERATORS = {name: _core.REDUCTIONS[name] for name in ("sum", "prod", "min", "m
 def _scan_array(
     given: Input,
     op: str,
-    *,
     rows: tuple[Any, ...],
     exclusive: bool,
     out: Output | None = None,
@@ -34,7 +33,8 @@ def _scan_array(
     wrap: bool = False,
 ) -> NumPyArray:
     """`rows` is the axis, offsets, device and timeout. The result is to end up in `like`."""
-    x, dtype = settle_dtypes(op, given, as_operand(given), dtype, initial, like)
+    x = given if type(given) is np.ndarray else as_operand(given)
+    x, dtype = settle_dtypes(op, given, x, dtype, initial, like)
     return _core.scan(x, *rows, out, _OPERATORS[op], dtype, initial, skip_nan, wrap, exclusive)
 
 
@@ -47,27 +47,26 @@ def _is_same_view(x: object, out: object) -> bool:
 
 @untraced
 def _scan_in_general(
-    given: Any, op: str, exclusive: bool, out: Any, *rows: Any, like: Any = None, **options: Any
+    given: Any, op: str, rows: Any, exclusive: bool, out: Any, like: Any, *own: Any
 ) -> Any:
-    """`options` are `dtype`, `initial`, `skip_nan` and `wrap`."""
+    """`own` is `dtype`, `initial`, `skip_nan` and `wrap`."""
     check_choice(op, "op", _OPERATORS)
     x = as_operand_or_column(given)
-    like = like if out is None else out
-    axis, offsets = rows[:2]
+    axis, offsets, _, _ = rows
     if offsets is not None and (_is_same_view(given, out) or _is_same_view(x, out)):
         # What lies outside the rows is kept. libakd cannot see to that where it is given a copy.
         first, last = as_offsets(offsets, axis)[[0, -1]]
         if (first, last) != (0, out.size):
-            result = _scan_in_general(x, op, exclusive, None, *rows, like=like, **options)
+            result = _scan_in_general(x, op, rows, exclusive, None, like, *own)
             check_out(out, result.shape, out.dtype)
             deliver_column(result[first:last], out[first:last])
             return out
     source: Any = given if isinstance(given, Array) else x
-    fold = functools.partial(_scan_array, rows=rows, exclusive=exclusive)
     column = column_to_fold(op, source, x)
     if column is None:
-        return fold(source, op, out=out, like=like, **options)
-    return deliver_column(fold_column(fold, column, op, **options), out)
+        return _scan_array(source, op, rows, exclusive, out, like, *own)
+    fold = functools.partial(_scan_array, rows=rows, exclusive=exclusive)
+    return deliver_column(fold_column(fold, column, op, *own), out)
 
 
 def scan(
@@ -108,16 +107,16 @@ def scan(
             # Looking for durations, or at `op`, first would slow every small call.
             if x.dtype.kind != "m" and op in _OPERATORS:
                 raise
+    rows = axis, offsets, device, timeout
     result: NumPyArray = _scan_in_general(
-        x, op, exclusive, out, axis, offsets, device, timeout,
-        dtype=dtype, initial=initial, skip_nan=skip_nan, wrap=wrap,
-    )  # fmt: skip
+        x, op, rows, exclusive, out, out, dtype, initial, skip_nan, wrap
+    )
     return result
 
 
 @untraced
 def _cumulate_in_general(
-    given: Input, op: str, include_initial: bool, out: Any, *rows: Any, **options: Any
+    given: Input, op: str, rows: Any, include_initial: bool, out: Any, *own: Any
 ) -> Any:
     axis, offsets = rows[:2]
     x = as_operand_or_column(given)
@@ -126,10 +125,10 @@ def _cumulate_in_general(
         raise ArgumentError(f"the input has {rank} dimensions, so it needs an axis")
     source = given if isinstance(given, np.ndarray | Array) else x
     if not as_flag(include_initial, "include_initial"):
-        return _scan_in_general(source, op, False, out, *rows, **options)
+        return _scan_in_general(source, op, rows, False, out, out, *own)
     if offsets is not None:
         raise ArgumentError("include_initial does not go with offsets: use scan(exclusive=True)")
-    result = _scan_in_general(source, op, False, None, *rows, like=out, **options)
+    result = _scan_in_general(source, op, rows, False, None, out, *own)
     first = np.array(int(op == "prod")).astype(result.dtype)
     return deliver_column(np.insert(result, 0, first, check_axis(axis or 0, result.ndim)), out)
 
@@ -170,10 +169,10 @@ def _cumulative(op: Literal["sum", "prod"]) -> Cumulative:
                 x, op, axis=axis, dtype=dtype, skip_nan=skip_nan, wrap=wrap, offsets=offsets,
                 device=device, out=out, timeout=timeout,
             )  # fmt: skip
+        rows = axis, offsets, device, timeout
         result: NumPyArray = _cumulate_in_general(
-            x, op, include_initial, out, axis, offsets, device, timeout,
-            dtype=dtype, initial=None, skip_nan=skip_nan, wrap=wrap,
-        )  # fmt: skip
+            x, op, rows, include_initial, out, dtype, None, skip_nan, wrap
+        )
         return result
 
     cumulative.__name__ = cumulative.__qualname__ = f"cumulative_{op}"

@@ -62,6 +62,11 @@ enum {
 PyArray_Descr *read_reduction(const struct call *call, akd_type type, uint64_t *initial,
                               akd_reduce_args *args);
 
+/* swapped.c: whether a reduction's input is best left byte-swapped, and call_run for one that is.
+ */
+bool is_reduced_in_pieces(PyObject *const *arguments);
+bool reduce_in_pieces(const struct call *call, const akd_reduce_args *args);
+
 #define COPY_REDUCTION(to, from)                                                                  \
     ((to).reduction = (from).reduction, (to).skip_nan = (from).skip_nan, (to).wrap = (from).wrap, \
      (to).result_type = (from).result_type, (to).initial = (from).initial)

@@ -93,6 +93,7 @@ enum input_freedom {
     KEEP_LAYOUT,  /* other operands are in C order */
     ANY_LAYOUT,   /* the outputs may be in Fortran order */
     ANY_SEQUENCE, /* and the order of a row's elements does not matter either */
+    KEEP_BYTES,   /* as KEEP_LAYOUT, and even if byte-swapped: the caller will see to that */
 };
 
 bool operands_init(void);
@@ -132,7 +133,7 @@ akd_type type_of_dtype(PyArray_Descr *dtype);
 PyArray_Descr *dtype_of_type(akd_type type, const struct input *input);
 
 /* A new reference to the array, or to a copy, that is contiguous, aligned and not byte-swapped. */
-PyArrayObject *packed_array(PyObject *array);
+PyArrayObject *packed_array(PyObject *object);
 
 /* The package's modules that have helpers for the rarer cases. */
 extern PyObject *arrays_module, *dtypes_module, *options_module, *outputs_module;

@@ -90,7 +90,7 @@ static PyObject *core_lexsort(PyObject *module, PyObject *const *arguments, Py_s
     akd_lexsort_args args = {.size = sizeof args};
     struct call call;
     (void)module;
-    if (!call_begin(&call, arguments, count, 4, KEEP_LAYOUT, &args) ||
+    if (!call_begin(&call, arguments, count, 4, KEEP_BYTES, &args) ||
         !check_shapes(arguments[KEYS], call.input.array))
         return call_end(&call, false);
     keep_shape(&call);

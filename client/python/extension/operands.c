@@ -49,6 +49,8 @@ akd_type type_of_dtype(PyArray_Descr *dtype) {
 }
 
 PyArray_Descr *dtype_of_type(akd_type type, const struct input *input) {
+    if (type == input->type && !PyArray_ISNOTSWAPPED(input->array))
+        return PyArray_DescrNewByteorder(PyArray_DESCR(input->array), NPY_NATIVE);
     if (type == input->type)
         return (PyArray_Descr *)Py_NewRef((PyObject *)PyArray_DESCR(input->array));
     if (type == AKD_BF16)
@@ -84,12 +86,13 @@ bool read_integer(PyObject *object, const char *name, Py_ssize_t *number) {
     return true;
 }
 
-static bool read_array(struct input *input, PyObject *object) {
+static bool read_array(struct input *input, PyObject *object, enum input_freedom freedom) {
     PyArrayObject *array = (PyArrayObject *)object;
     if (!PyArray_Check(object))
         return raise_error("BAD_TYPE", "%R is not an array", object);
-    input->array =
-        PyArray_ISNOTSWAPPED(array) ? (PyArrayObject *)Py_NewRef(object) : unswapped(array, 0);
+    input->array = PyArray_ISNOTSWAPPED(array) || freedom == KEEP_BYTES
+                       ? (PyArrayObject *)Py_NewRef(object)
+                       : unswapped(array, 0);
     if (!input->array)
         return false;
     input->type = type_of_dtype(PyArray_DESCR(input->array));
@@ -144,8 +147,8 @@ static bool describe(struct input *input, enum input_freedom freedom, struct job
     if (rank > AKD_MAX_RANK)
         return describe_deep(input, fields);
 
-    bool may_transpose =
-        input->axis >= 0 ? freedom != KEEP_LAYOUT : freedom == ANY_SEQUENCE && !input->offsets;
+    bool may_transpose = input->axis >= 0 ? freedom == ANY_LAYOUT || freedom == ANY_SEQUENCE
+                                          : freedom == ANY_SEQUENCE && !input->offsets;
     input->transposed =
         may_transpose && PyArray_IS_F_CONTIGUOUS(array) && !PyArray_IS_C_CONTIGUOUS(array);
     if (input->axis >= 0)
@@ -168,7 +171,7 @@ bool input_open(struct input *input, PyObject *object, PyObject *axis, PyObject 
                 enum input_freedom freedom, void *args) {
     struct job_fields *fields = args;
     *input = (struct input){.axis = -1};
-    if (!read_array(input, object))
+    if (!read_array(input, object, freedom))
         return false;
     if (offsets != Py_None) {
         input->offsets =

@@ -109,7 +109,8 @@ static PyObject *core_reduce(PyObject *module, PyObject *const *arguments, Py_ss
     enum input_freedom freedom = KEEP_LAYOUT;
     if (count > REDUCTION) {
         args.reduction = (akd_reduction)PyLong_AsLong(arguments[REDUCTION]);
-        freedom = freedom_of(args.reduction, arguments[INPUT]);
+        freedom = is_reduced_in_pieces(arguments) ? KEEP_BYTES
+                                                  : freedom_of(args.reduction, arguments[INPUT]);
     }
     PyArray_Descr *result = call_begin(&call, arguments, count, 5, freedom, &args)
                                 ? read_reduction(&call, call.input.type, &initial, &args)
@@ -128,8 +129,9 @@ static PyObject *core_reduce(PyObject *module, PyObject *const *arguments, Py_ss
         return array && arguments[OUT] == Py_None ? PyArray_Return((PyArrayObject *)array) : array;
     }
     args.output = &scalar;
-    PyObject *value =
-        call_run(&call, run_reduce, &args) ? PyArray_Scalar(&scalar, result, NULL) : NULL;
+    bool succeeded =
+        freedom == KEEP_BYTES ? reduce_in_pieces(&call, &args) : call_run(&call, run_reduce, &args);
+    PyObject *value = succeeded ? PyArray_Scalar(&scalar, result, NULL) : NULL;
     Py_DECREF(result);
     input_close(&call.input);
     return value;

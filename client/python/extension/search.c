@@ -41,16 +41,25 @@ static PyObject *core_searchsorted(PyObject *module, PyObject *const *arguments,
                                call_run(&call, run_searchsorted, &args));
 }
 
+/* Elements are taken in whatever byte order they have, so only those taken need swapping. */
+static bool unswap_taken(const struct call *call) {
+    if (PyArray_ISNOTSWAPPED(call->input.array))
+        return true;
+    PyObject *same = PyArray_Byteswap(call->outputs[0], true);
+    Py_XDECREF(same);
+    return same != NULL;
+}
+
 static PyObject *core_take(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
     akd_take_args args = {.size = sizeof args};
     struct call call;
     (void)module;
-    return call_end(&call, call_begin(&call, arguments, count, 1, KEEP_LAYOUT, &args) &&
+    return call_end(&call, call_begin(&call, arguments, count, 1, KEEP_BYTES, &args) &&
                                read_packed(&call, arguments[OWN], "indices", &args.index_type,
                                            &args.indices, &args.count) &&
                                shape_around(&call, (PyArrayObject *)arguments[OWN]) &&
                                add_like_input(&call, arguments[OUT], &args.output) &&
-                               call_run(&call, run_take, &args));
+                               call_run(&call, run_take, &args) && unswap_taken(&call));
 }
 
 /* Gives the keys and the offsets, and writes the count of runs into an array of one. */
