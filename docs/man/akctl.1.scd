@@ -62,8 +62,9 @@ stream an input of any size.
 	of _file_, or x for an array or a lone column; i is the index. *--reduce*
 	takes the options of *reduce*.
 
-*matmul* _a_ [_b_] [*--result-type* f32]
-	Multiply matrices, vectors or stacks of matrices. Integers become f64.
+*matmul* _a_ [_b_] [*--result-type* _type_]
+	Multiply matrices, vectors or stacks of matrices. Integers become f64, and
+	a sum that it might round is an error without *--result-type* f64.
 
 *nearest* _base_ [_queries_] *-k* _k_ [*--metric* ip|cosine|l2] [*--indices* _out_]
 	Give each query's _k_ nearest rows of _base_, best first, as lines of query,

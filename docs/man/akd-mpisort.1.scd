@@ -10,8 +10,8 @@ akd-mpisort - sort a .npy file over the ranks of an MPI job
 
 # DESCRIPTION
 
-Each rank reads its stretch of _IN.npy_ with MPI-IO, sorts on its own machine's
-*akd*(8), and writes its stretch of _OUT.npy_. Every rank must see both files
+Each rank reads its stretch of _IN.npy_ with MPI-IO, sorts on its own machine,
+and writes its stretch of _OUT.npy_. Every rank must see both files
 at the same paths.
 
 The array is sorted flat, and the result is what *akctl sort* gives. _OUT.npy_

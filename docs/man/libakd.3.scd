@@ -21,16 +21,16 @@ Build with *pkg-config --cflags --libs akd*.
 
 # DESCRIPTION
 
-A job runs on the calling thread or in *akd*(8), which is started if need be,
-and gives the same bits wherever it runs. In an argument struct, set _size_ to
-the struct's size; every other field's zero is its default.
+A job runs on the calling process's threads or in *akd*(8), which is started if
+need be, and gives the same bits wherever it runs. In an argument struct, set
+_size_ to the struct's size; every other field's zero is its default.
 
 Each operation also has a form, such as *akd_submit_sort*(), that returns at
 once. End such a job with *akd_wait*() or *akd_cancel*(). Memory from
 *akd_alloc*() reaches the daemon with no copy.
 
-The library never prints, aborts or starts a thread. Threads may share a client,
-and a child may go on using it after *fork*(2).
+The library never prints or aborts. Threads may share a client, and a child may
+go on using it after *fork*(2).
 
 # RETURN VALUE
 
@@ -46,6 +46,10 @@ and a child may go on using it after *fork*(2).
 
 *AKD_AUTOSTART*
 	If 0, never start a daemon.
+
+*AKD_THREADS*, *OMP_NUM_THREADS*
+	The first of these that is set gives the most threads that a job in this
+	process may use. With 1, the library starts none.
 
 *AKD_WEIGHT*
 	This process's share of a busy device, from 1 to 10000. The default is 100.

@@ -32,8 +32,16 @@ def test_matmul_reads_the_text_that_it_writes(akctl):
     square = akctl.text("matmul a.csv a.csv")
     assert square == "7\t3\n4.5\t6.25\n"
     assert akctl.text("matmul - a.csv --device cpu", square) == "16\t15.5\n23.25\t12.125\n"
-    akctl.save(large=f"{2**27}\n1\n")
-    assert "past 2^53" in akctl.run("matmul large.csv large.csv").stderr
+
+
+def test_integers_are_rounded_only_if_that_is_asked_for(akctl):
+    akctl.save(large=f"{2**27 + 1}\n1\n", other=f"1\n{2**27}\n")
+    assert "--result-type f64" in akctl.error("matmul large.csv large.csv")
+    assert akctl.array("matmul large.csv large.csv --result-type f64") > 2**54
+    assert akctl.text("matmul large.csv other.csv") == f"{2**28 + 1}\n"
+    akctl.save(points=f"{2**24},0\n{2**24 + 1},0\n")
+    assert "16777217, which f32 would round" in akctl.error("nearest points.csv points.csv -k 1")
+    akctl.run("nearest points.csv points.csv -k 1 --dtype f32")
 
 
 @pytest.mark.parametrize(("metric", "dtype"), [("ip", "f4"), ("cosine", "f2"), ("l2", "u1")])

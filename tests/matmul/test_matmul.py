@@ -104,13 +104,11 @@ def test_resident_products_can_be_chained():
     assert_same(akd.matmul(a[:, 0], square), a[:, 0] @ (a @ a))
 
 
-def test_the_daemon_is_asked_only_where_it_repays_the_copies():
-    square, tall = akd.share(whole((400, 400))), np.broadcast_to(np.float32(1), (2**15, 2**13))
+def test_auto_multiplies_a_shared_array_in_this_process():
+    square = akd.share(whole((400, 400)))
     with akd.profile() as jobs:
         akd.matmul(square, square)
-        for _ in range(3):
-            akd.matmul(tall, tall[0], alpha=0)
-    assert [job.device for job in jobs] == ["cpu", "local", "local", "local"]
+    assert [job.device for job in jobs] == ["local"]
 
 
 def run_python(script, **variables):

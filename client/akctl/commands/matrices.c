@@ -1,6 +1,7 @@
 /* matmul and nearest, whose inputs are matrices: a table gives all its columns. */
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 
 #include "commands.h"
 #include "files/output.h"
@@ -49,6 +50,10 @@ static void convert(struct operand *matrix, akd_type type) {
         if (isinf(stored) && !isinf(value))
             die("%s has %Lg, which is too large for %s", matrix->name, value, akd_type_name(type));
         rounded |= stored != value && !isnan(value);
+        if (rounded && type == AKD_F32 && !is_float(old.element.type))
+            die("%s has %.0Lf, which f32 would round: convert it first, with akctl map 'f32(x)', "
+                "or read text with --dtype f32",
+                matrix->name, value);
     }
     /* A fraction in text is rounded whatever its type. */
     if (rounded && !(matrix->format == FORMAT_TEXT && is_float(old.element.type)))
@@ -65,15 +70,40 @@ static long double largest_magnitude(const struct array *array) {
     return largest;
 }
 
-static void give_one_type(struct operand factors[2], int64_t depth) {
+static bool integers_may_round(const struct operand factors[2], int64_t depth) {
+    const struct array *left = &factors[0].array, *right = &factors[1].array;
+    return !is_float(left->element.type) && !is_float(right->element.type) &&
+           largest_magnitude(left) * largest_magnitude(right) * (long double)depth >= 0x1p53L;
+}
+
+static double *magnitudes_of(const struct array *array) {
+    int64_t count = shape_count(&array->shape);
+    double *magnitudes = allocated(calloc((size_t)count + 1, sizeof *magnitudes));
+    for (int64_t at = 0; at < count; at++)
+        magnitudes[at] = fabs(((const double *)array->data)[at]);
+    return magnitudes;
+}
+
+/* Sums of whole numbers are exact in f64, in any order, if those of their magnitudes stay under
+ * 2^53. This finds those in the job's output, which has `count` elements. */
+static void refuse_rounding(struct session *session, const struct operand factors[2],
+                            akd_matmul_args args, int64_t count) {
+    double *left = magnitudes_of(&factors[0].array), *right = magnitudes_of(&factors[1].array);
+    args.input.data = left;
+    args.right.data = right;
+    session_job_ended(session, akd_matmul(session->client, &args));
+    free(left);
+    free(right);
+    for (int64_t at = 0; at < count; at++)
+        if (((const double *)args.output)[at] >= 0x1p53)
+            die("the integers are multiplied as f64, and a sum's terms reach 2^53: give "
+                "--result-type f64 to round it");
+}
+
+static void give_one_type(struct operand factors[2]) {
     akd_type left = factors[0].array.element.type, right = factors[1].array.element.type;
     if (left == right && is_float(left))
         return;
-    if (!is_float(left) && !is_float(right) &&
-        largest_magnitude(&factors[0].array) * largest_magnitude(&factors[1].array) *
-                (long double)depth >
-            0x1p53L)
-        note("the integers are multiplied as f64, which rounds any sum past 2^53");
     bool is_narrow = is_float(left) && is_float(right) && left != AKD_F64 && right != AKD_F64;
     for (int at = 0; at < 2; at++)
         convert(&factors[at], is_narrow ? AKD_F32 : AKD_F64);
@@ -142,7 +172,8 @@ void run_matmul(struct session *session) {
     load_matrix(&factors[1], session);
     struct stack left = stack_of(&factors[0], true), right = stack_of(&factors[1], false);
     struct shape shape = product_shape(factors, &left, &right);
-    give_one_type(factors, left.columns);
+    bool may_round = !options->result_type && integers_may_round(factors, left.columns);
+    give_one_type(factors);
 
     akd_type type = options->result_type ? options->result_type : factors[0].array.element.type;
     struct buffer product = buffer_take(session, shape_count(&shape), type);
@@ -150,6 +181,8 @@ void run_matmul(struct session *session) {
                             .input = stack_array(&left, &factors[0].array),
                             .right = stack_array(&right, &factors[1].array), .result_type = type,
                             .output = product.data};
+    if (may_round)
+        refuse_rounding(session, factors, args, shape_count(&shape));
     session_job_ended(session, akd_matmul(session->client, &args));
     output_array(&output, &(struct array){{.type = type}, shape, product.data});
     output_commit(&output);
