@@ -48,7 +48,7 @@
  * true overflow, and its long double one gives the last bit. */
 #define MEND_OVERFLOWS(name, lane, arity)                                                     \
     static __attribute__((noinline)) void mend_##name##_##lane(const void *const operands[3], \
-                                                               lane *result, int count) {     \
+                                                               lane result[], int count) {    \
         const lane *a = operands[0], *b = operands[1];                                        \
         (void)b;                                                                              \
         for (int at = 0; at < count; at++)                                                    \
