@@ -43,9 +43,14 @@
 #define VECTORS_1 VECTOR(0)
 #define VECTORS_2 VECTOR(0), VECTOR(1)
 
-/* SLEEF overflows early: cosh(89.0f) and log1p(3e38f) are finite, and it gives infinity. So libm is
- * asked again about an infinity from an ordinary number. Its double function is quick to confirm a
- * true overflow, and its long double one gives the last bit. */
+/* cosh(89.0f) and log1p(3e38f) are finite, and SLEEF gives infinity. */
+INLINE bool overflows_early(enum step_kind kind) {
+    return kind == STEP_exp || kind == STEP_log1p || kind == STEP_sinh || kind == STEP_cosh ||
+           kind == STEP_pow;
+}
+
+/* For those, libm is asked again about an infinity from an ordinary number. Its double function is
+ * quick to confirm a true overflow, and its long double one gives the last bit. */
 #define MEND_OVERFLOWS(name, lane, arity)                                                     \
     static __attribute__((noinline)) void mend_##name##_##lane(const void *const operands[3], \
                                                                lane result[], int count) {    \
@@ -69,7 +74,7 @@
             infinite |= (vec)((lanes)((vec)values & ~(vec)(-(lanes){0})) == (lane)INFINITY); \
             vec_store((char *)result + at, (vec)values);                                     \
         }                                                                                    \
-        if (vec_any(infinite))                                                               \
+        if (overflows_early(STEP_##name) && vec_any(infinite))                               \
             mend_##name##_##lane(operands, result, count);                                   \
     }
 
