@@ -105,7 +105,8 @@ static int count_threads(void) {
     return count;
 }
 
-TEST(no_thread_starts_and_the_environment_stays) {
+TEST(openblas_starts_no_thread_and_the_environment_stays) {
+    setenv("AKD_THREADS", "1", true);
     setenv("OPENBLAS_NUM_THREADS", "2", true);
     int threads = count_threads();
     akd_client *client = local_client();
