@@ -44,7 +44,8 @@ static bool is_passed_on(const char *variable) {
     /* The folder may go with this process, but is better than none. */
     if (variable_is(variable, "TMPDIR"))
         return access(P_tmpdir, W_OK) != 0;
-    return !variable_is(variable, "AKD_ISA");
+    return !variable_picks_cards(variable) && !variable_is(variable, "AKD_ISA") &&
+           !variable_is(variable, "AKD_NVRTC") && !variable_is(variable, "AKD_HIPRTC");
 }
 
 static char **make_environment(void) {

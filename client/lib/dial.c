@@ -173,6 +173,14 @@ static akd_status read_variables(struct dialer *dialer, struct failure *failure)
     return AKD_OK;
 }
 
+void dialer_begin_work(struct dialer *dialer) {
+    int socket;
+    if (dialer->kind == DAEMON_OWN && !dialer->was_for_work &&
+        process_limits_beat_record(&dialer->address) &&
+        dial_own(dialer, true, &socket, &(struct failure){0}) == AKD_OK)
+        close(socket);
+}
+
 void dialer_introduce(const struct dialer *dialer, Akd__Hello *hello) {
     hello->has_environment = true;
     hello->environment =
@@ -188,6 +196,7 @@ akd_status dial(struct dialer *dialer, bool for_work, int *socket, struct failur
     else
         status = dial_again(dialer, for_work && dialer->answered_last_time, socket, failure);
     dialer->answered_last_time = status == AKD_OK;
+    dialer->was_for_work = for_work;
     if (status == AKD_OK && (status = read_variables(dialer, failure)) != AKD_OK)
         close(*socket);
     /* To a caller, AKD_TIMED_OUT would mean that the job's own time had run out. */

@@ -18,7 +18,7 @@ struct dialer {
     bool named, avoids_system;
     enum daemon_kind kind;
     struct sockaddr_un address;
-    bool answered_last_time;
+    bool answered_last_time, was_for_work;
     /* As they were at the process's first connection, so that its cards keep their numbers. */
     struct variables variables;
     pid_t variables_read_by;
@@ -32,6 +32,9 @@ bool dialer_is_on_system(const struct dialer *dialer);
  * than this process, or waits a little for one that is restarting. Every wait is bounded. */
 akd_status dial(struct dialer *dialer, bool for_work, int *socket, struct failure *failure);
 
+/* Before a connection's first work. If it was made only to ask something, this starts the successor
+ * that `dial` would have. The connection then ends, as at any restart. */
+void dialer_begin_work(struct dialer *dialer);
 /* After a dial: adds what the daemon must know of this process. It points into the dialer. */
 void dialer_introduce(const struct dialer *dialer, Akd__Hello *hello);
 

@@ -363,6 +363,7 @@ static akd_status connect_and_greet(struct session *session, bool for_work,
     hello.name = session->name;
     hello.has_weight = true;
     hello.weight = session->weight;
+    dialer_introduce(&session->dialer, &hello);
     Akd__Question question = QUESTION_OF_KIND(HELLO);
     question.hello = &hello;
     Akd__Request message = question_request(&question);
@@ -398,8 +399,10 @@ akd_status session_open(struct session *session, bool for_work, struct failure *
         return fail_as_stalled(session, failure);
     if (!is_connected(session))
         TRY(connect_and_greet(session, for_work, failure));
-    if (for_work && !session->ring_id)
+    if (for_work && !session->ring_id) {
+        dialer_begin_work(&session->dialer);
         offer_ring(session);
+    }
     return AKD_OK;
 }
 

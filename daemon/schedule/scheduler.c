@@ -69,9 +69,11 @@ static void conclude(struct scheduler *scheduler, struct task *task) {
     task->done(task);
 }
 
-static struct worker_options worker_options(const struct scheduler *scheduler) {
+static struct worker_options worker_options(const struct scheduler *scheduler,
+                                            const struct child_environment *environment) {
     return (struct worker_options){.loop = scheduler->loop,
                                    .lifeline = scheduler->lifeline,
+                                   .environment = environment,
                                    .hang_seconds =
                                        scheduler->admission.ledger->config->hang_seconds,
                                    .lanes = scheduler->admission.lanes};
@@ -90,7 +92,8 @@ static akd_status open_user_workers(struct scheduler *scheduler, struct device *
                                     struct failure *failure) {
     if (device->user_workers)
         return AKD_OK;
-    struct worker_options options = worker_options(scheduler);
+    struct worker_options options =
+        worker_options(scheduler, device->card ? &device->card->environment : NULL);
     device->user_workers = user_workers_open(&options, device);
     if (!device->user_workers)
         return fail_errno(failure, "cannot start a worker");
@@ -189,10 +192,9 @@ void scheduler_adopt(struct scheduler *scheduler, struct device *device) {
 
 static struct device *open_card(struct cards *cards, const char *id, const struct gpu_info *info,
                                 const struct child_environment *environment) {
-    (void)environment;
     struct scheduler *scheduler = CONTAINER_OF(cards, struct scheduler, cards);
     const struct config *config = scheduler->admission.ledger->config;
-    struct worker_options options = worker_options(scheduler);
+    struct worker_options options = worker_options(scheduler, environment);
     struct device *device = gpu_process_open(&options, id, info);
     if (!device)
         return NULL;

@@ -176,7 +176,7 @@ static void send_outcome(const struct job_request *request) {
     Akd__Reply reply = reply_to(request->id, &task->failure);
     struct profile_message message;
     if (task->failure.status == AKD_OK && request->wants_profile) {
-        profile_to_message(&task->profile, task->device->id, task->reason, &message);
+        profile_to_message(&task->profile, task->device_name, task->reason, &message);
         reply.profile = &message.profile;
     }
     connection_reply(request->connection, &reply, -1);

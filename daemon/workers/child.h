@@ -34,7 +34,6 @@ akd_status child_start_in(const struct child_environment *environment, uv_loop_t
                           int lifeline, const char *flag, const char *value,
                           const struct child_handlers *handlers, void *context,
                           struct child **started, struct failure *failure);
-#define child_start(...) child_start_in(NULL, __VA_ARGS__)
 /* Gives the request its id, and returns that. */
 uint64_t child_send(struct child *child, Akd__Request request, int descriptor);
 void child_kill(struct child *child);

@@ -289,10 +289,10 @@ static akd_status start_worker(struct gpu_process *process, struct failure *fail
     char value[2 * DEVICE_NAME_SIZE];
     snprintf(value, sizeof value, "%d,%" PRIu64 ",%s", options->lanes, process->hang_ms / 1000,
              process->device.id);
-    TRY(child_start(options->loop, options->lifeline,
-                    options->is_disposable ? "--user-worker" : "--worker",
-                    options->is_disposable ? value : process->device.id, &handlers, process,
-                    &process->worker, failure));
+    TRY(child_start_in(options->environment, options->loop, options->lifeline,
+                       options->is_disposable ? "--user-worker" : "--worker",
+                       options->is_disposable ? value : process->device.id, &handlers, process,
+                       &process->worker, failure));
     Akd__Question limit = QUESTION_OF_KIND(LIMIT_MEMORY);
     limit.limit_memory = process->device.memory_limit;
     if (process->device.has_own_memory)

@@ -6,10 +6,12 @@
 #include <uv.h>
 
 #include "schedule/task.h"
+#include "workers/child.h"
 
 struct worker_options {
     uv_loop_t *loop;
     int lifeline;
+    const struct child_environment *environment; /* of its card, or NULL */
     uint64_t hang_seconds;
     /* It runs users' code, one task at a time. It may take any time over that, is killed if a
      * cancel does not stop it, and no task runs twice. */

@@ -86,6 +86,23 @@ TEST(a_client_starts_another_daemon_when_its_own_has_died) {
     stop_and_finish(client, &home);
 }
 
+TEST(a_limited_daemon_is_replaced_at_a_freer_clients_first_job_and_not_before) {
+    struct test_daemon home;
+    akd_client *client = fresh_user(&home);
+    if (!client)
+        return;
+    pid_t child = fork();
+    if (child == 0)
+        _exit(setrlimit(RLIMIT_CPU, &(struct rlimit){100, 100}) || !sorts_rightly(client, 1000, 1));
+    ck_assert_int_eq(exit_status_of(child), 0);
+    akd_daemon_info limited = daemon_info(client);
+    ck_assert_uint_eq(limited.jobs_done, 1);
+    ck_assert_msg(sorts_rightly(client, 1000, 2), "%s", akd_last_error());
+    ck_assert_int_ne(daemon_info(client).pid, limited.pid);
+    ck_assert_uint_eq(daemon_info(client).jobs_done, 1);
+    stop_and_finish(client, &home);
+}
+
 TEST(status_stop_and_AKD_AUTOSTART_0_start_nothing) {
     enum {
         COUNT = 1 << 20

@@ -167,6 +167,62 @@ TEST(auto_opens_no_card_that_would_shut_other_processes_out) {
     shut_down(&machine);
 }
 
+static bool has_line(const char *path, const char *wanted) {
+    FILE *file = fopen(path, "re");
+    ck_assert_ptr_nonnull(file);
+    bool found = false;
+    for (char line[256]; !found && fgets(line, sizeof line, file);)
+        found = strcmp(line, wanted) == 0;
+    fclose(file);
+    return found;
+}
+
+TEST(auto_opens_no_card_that_the_client_cannot_see) {
+    struct machine machine;
+    char log[] = "/tmp/akd-log-XXXXXX";
+    close(mkstemp(log));
+    setenv("STANDIN_LOG", log, 1);
+    boot(&machine, "");
+    setenv("CUDA_VISIBLE_DEVICES", "", 1);
+    ck_assert_uint_eq(jobs_done_on(&machine, "cuda:0"), 0);
+    ck_assert_str_eq(sort_on_auto(machine.client, COUNT).reason, "no GPU is at hand");
+    ck_assert_int_eq(daemon_worker(&machine.daemon), 0);
+
+    setenv("CUDA_VISIBLE_DEVICES", "1", 1);
+    akd_client *second = daemon_client(&machine.daemon, "auto");
+    while (!has_line(log, "enter 1\n")) {
+        usleep(10000);
+        sort_on_auto(second, COUNT);
+    }
+    akd_close(second);
+    ck_assert(!has_line(log, "enter 0\n"));
+    shut_down(&machine);
+    unlink(log);
+}
+
+TEST(a_named_array_is_not_resident_for_a_client_that_lacks_its_card) {
+    struct machine machine;
+    boot(&machine, "");
+    uint32_t keys[] = {1, 0}, sorted[2];
+    assert_ok(akd_put(machine.client, &(akd_put_args){.size = sizeof(akd_put_args),
+                                                      .name = "keys",
+                                                      .device = "cuda:1",
+                                                      .input = akd_vector(AKD_U32, keys, 2)}));
+    const char *const lists[] = {"1,0", "1"}, *const devices[] = {"cuda:1", ""};
+    for (size_t at = 0; at < COUNT_OF(lists); at++) {
+        setenv("CUDA_VISIBLE_DEVICES", lists[at], 1);
+        akd_client *client = daemon_client(&machine.daemon, "auto");
+        akd_named_array found = {.size = sizeof found};
+        assert_ok(akd_get(client, "keys", &found));
+        ck_assert_str_eq(found.device, devices[at]);
+        akd_sort_args args = sort_args(found.array.data, 2, sorted);
+        assert_ok(akd_sort(client, &args));
+        ck_assert(is_counting(sorted, 2));
+        akd_close(client);
+    }
+    shut_down(&machine);
+}
+
 static const char *const faults[] = {"lose\n", "crash\n", "hang\n"};
 
 TEST_EACH(a_job_survives_one_fault_of_its_card_but_not_two, COUNT_OF(faults)) {
