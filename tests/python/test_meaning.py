@@ -209,7 +209,7 @@ REFUSED = [
     (Metres(np.ones(2)), "Metres.*units"),
     (Nullable(np.ones(2)), "a type of its own"),
     (ArrowStream(np.ones(2)), "ArrowStream"),
-    ({2, 1}, "is set"),
+    ({2, 1}, r"\bset\b"),
     ([1, None], "list of int, NoneType"),
     ([BIG + 1, 0.5], f"would round {BIG + 1}"),
     ([[2**63 + 1], [-1]], f"would round {2**63 + 1}"),
@@ -224,8 +224,6 @@ REFUSED = [
 def test_a_meaning_that_would_be_lost_is_refused(x, words):
     calls = akd.argsort, akd.max, akd.share, lambda x: akd.searchsorted([1], x)
     for call in (*calls, lambda x: akd.map("x", x=x), lambda x: akd.lexsort([x])):
-        if call is akd.share and words == "is set":
-            continue
         with pytest.raises(akd.Error, match=words):
             call(x)
 
