@@ -107,7 +107,7 @@ class Desk:
             self._run("cc", "-fsyntax-only", f"-I{ROOT}/kernels", *flags, "example.c")
         elif "gpu_plan" in text:
             self._write("example.c", f'#include "gpu/planner.h"\n{text}')
-            flags = [f"-I{ROOT / layer}" for layer in ("backends", "proto", "kernels")]
+            flags = [f"-I{ROOT / layer}" for layer in ("backends", "base", "jobs", "kernels")]
             self._run(*compiler.split(), "-fsyntax-only", *flags)
         else:
             # Anything less than a whole program is statements or declarations.

@@ -48,7 +48,7 @@ foreach(width 32 64)
                   COMMAND test-gpu-dialect)
 endforeach()
 
-add_suite(pocl-32 opencl 400 32768 ${on_new_pocl} AKD_OPENCL_WARP=32)
+add_suite(pocl-32 opencl 400 32768 THOROUGH ${on_new_pocl} AKD_OPENCL_WARP=32)
 add_suite(pocl-64 opencl 400 32768 THOROUGH ${on_new_pocl} AKD_OPENCL_WARP=64)
 
 add_executable(test-gpu-tiles coverage.c tiles.c)
