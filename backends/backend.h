@@ -1,8 +1,8 @@
 /* What a device must do to run jobs.
  *
  * A back end turns a job into a plan, and a plan is a series of phases. A phase is a number of
- * steps of about 200 µs each, which the caller hands out in rising order to as many threads as the
- * back end has lanes. Between steps the caller may run other jobs' steps, or drop the plan.
+ * steps of about 200 µs each, which the caller hands out in rising order to the back end's
+ * number of threads. Between steps the caller may run other jobs' steps, or drop the plan.
  *
  * A back end gets only jobs that have passed job_check.h, and has this from run.c: there is at
  * least one byte of output, every output is there and overlaps no input, the offsets are a checked
@@ -23,8 +23,8 @@ struct plan {
     /* Called first, and again after each phase, while no step runs. Sets `steps` to the size of
      * the next phase, or to 0 once the outputs are complete. It reports what a step found wrong. */
     akd_status (*advance)(struct plan *plan, int64_t *steps, struct failure *failure);
-    /* No two steps run at once on one lane. */
-    void (*step)(struct plan *plan, int64_t index, int lane);
+    /* `thread` is below the back end's `threads`, and no two steps that run at once share it. */
+    void (*step)(struct plan *plan, int64_t index, int thread);
     /* May be NULL. Called last, however the job ended. Returns once nothing can write to the
      * outputs, frees what is not in the workspace, and adds what it knows to the profile. */
     void (*finish)(struct plan *plan, struct profile *profile);
@@ -33,7 +33,7 @@ struct plan {
 /* A back end's own state has this as its first member. */
 struct backend {
     char description[128]; /* for `akctl devices` */
-    int lanes;
+    int threads;
 
     /* The job and the workspace outlive the plan. A failure here leaves nothing to finish. */
     akd_status (*plan)(struct backend *backend, const struct job *job, struct workspace *workspace,

@@ -119,13 +119,13 @@ akd_status run_advance(struct run *run, int64_t *steps, struct failure *failure)
     return AKD_OK;
 }
 
-void run_step(struct run *run, int64_t index, int lane) {
+void run_step(struct run *run, int64_t index, int thread) {
     if (run->stage == RUN_COMMITTING)
         commit(run, index);
     else if (run->stage == RUN_COPYING_OFFSETS)
         own_offsets_copy(&run->offsets, index);
     else
-        run->plan->step(run->plan, index, lane);
+        run->plan->step(run->plan, index, thread);
 }
 
 bool run_can_stop(const struct run *run) {

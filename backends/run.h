@@ -35,7 +35,7 @@ void run_init(struct run *run, struct backend *backend, struct block_pool *pool,
               const struct job *job);
 /* As in `struct plan`. After a failure, only run_finish may be called. */
 akd_status run_advance(struct run *run, int64_t *steps, struct failure *failure);
-void run_step(struct run *run, int64_t index, int lane);
+void run_step(struct run *run, int64_t index, int thread);
 /* Whether the remaining steps may be skipped. */
 bool run_can_stop(const struct run *run);
 /* Returns once nothing can write to the outputs, and frees the workspace. */

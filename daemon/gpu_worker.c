@@ -162,14 +162,14 @@ static akd_status plan_in_time(struct backend *backend, const struct job *job,
     return status;
 }
 
-static akd_status open_for_user(const char *device, int lanes, struct backend **backend,
+static akd_status open_for_user(const char *device, int threads, struct backend **backend,
                                 struct failure *failure) {
     struct sigevent event = {.sigev_notify = SIGEV_THREAD,
                              .sigev_notify_function = give_up_compiling};
     if (timer_create(CLOCK_MONOTONIC, &event, &compiling.timer) != 0)
         return fail_errno(failure, "cannot make a timer");
     if (strcmp(device, "cpu") == 0) {
-        TRY(user_open_cpu(lanes, setting("AKD_ISA"), backend, failure));
+        TRY(user_open_cpu(threads, setting("AKD_ISA"), backend, failure));
     } else {
         TRY(open_device(device, backend, failure));
         user_take_gpu(*backend);
@@ -184,11 +184,11 @@ int gpu_worker_serve_user(const char *settings) {
     tie_to_parent("akd-user");
     setpgid(0, 0);
     char *rest;
-    int lanes = (int)strtol(settings, &rest, 10);
+    int threads = (int)strtol(settings, &rest, 10);
     compiling.seconds = strtol(rest + (*rest == ','), &rest, 10);
     const char *device = rest + (*rest == ',');
     struct failure failure;
     struct backend *backend = NULL;
-    akd_status status = open_for_user(device, lanes, &backend, &failure);
+    akd_status status = open_for_user(device, threads, &backend, &failure);
     return serve(device, status, backend, &failure);
 }

@@ -6,7 +6,7 @@
 int gpu_worker_discover(const char *driver);
 /* Serves jobs on one device, "cuda:0", until akd closes the socket or dies. */
 int gpu_worker_serve(const char *device);
-/* For users' own code. It takes "LANES,SECONDS,DEVICE": the CPU's threads, and the longest that
+/* For users' own code. It takes "THREADS,SECONDS,DEVICE": the CPU's threads, and the longest that
  * compiling may take. */
 int gpu_worker_serve_user(const char *settings);
 /* Tunes one device, and reports what it chose. */

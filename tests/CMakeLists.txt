@@ -33,14 +33,14 @@ target_link_libraries(backend-suite PRIVATE akd_suite akd_cpu akd_gpu akd_pieces
 
 # Every operation, for `scripts/test threads`.
 if(AKD_SANITIZE STREQUAL thread)
-  add_test(NAME three-lanes COMMAND backend-suite cpu --lanes 3 --max-length 300000)
+  add_test(NAME three-threads COMMAND backend-suite cpu --threads 3 --max-length 300000)
 endif()
 
 # akd_cpu_suite(OPERATION SEED flag...): the seeded suite's cases of an operation on each instruction
-# set and several counts of lanes. Each run has a seed of its own, so together they cover more.
+# set and several counts of threads. Each run has a seed of its own, so together they cover more.
 function(akd_cpu_suite operation seed)
   foreach(isa baseline avx2 avx512)
-    foreach(flags "--lanes;1" "--lanes;2" "--lanes;3" "--lanes;2;--scribble")
+    foreach(flags "--threads;1" "--threads;2" "--threads;3" "--threads;2;--scribble")
       math(EXPR seed "${seed} + 1")
       string(REGEX REPLACE "[-;]+" "-" name "cpu-suite-${operation}-${isa}${flags}")
       add_test(NAME ${name} COMMAND backend-suite cpu ${flags} --only op=${operation} --seed ${seed}

@@ -16,13 +16,13 @@
 #include "suite/suite.h"
 
 static const char usage[] =
-    "usage: backend-suite cpu|reference|DRIVER[:N] [--lanes N] [--scribble] [--verbose]\n"
+    "usage: backend-suite cpu|reference|DRIVER[:N] [--threads N] [--scribble] [--verbose]\n"
     "                     [--seed N] [--cases N] [--max-length N] [--only TEXT] [--pieces BYTES]\n"
     "  --pieces    cuts each job that can be cut into pieces of that size\n"
     "  --scribble  first runs each job while another thread overwrites its operands\n";
 
 enum {
-    MAX_LANES = 64
+    MAX_THREADS = 64
 };
 
 struct rig {
@@ -33,41 +33,41 @@ struct rig {
     pthread_mutex_t one_piece;
 };
 
-struct lane {
-    pthread_t thread;
+struct thread {
+    pthread_t id;
     struct run *run;
     _Atomic int64_t *next_step;
     int64_t steps;
     int number;
 };
 
-static void *run_lane(void *context) {
-    struct lane *lane = context;
-    for (int64_t step; (step = (*lane->next_step)++) < lane->steps;) {
-        run_step(lane->run, step, lane->number);
-        sched_yield(); /* mixes the lanes even where there are fewer cores */
+static void *run_thread(void *context) {
+    struct thread *thread = context;
+    for (int64_t step; (step = (*thread->next_step)++) < thread->steps;) {
+        run_step(thread->run, step, thread->number);
+        sched_yield(); /* mixes the threads even where there are fewer cores */
     }
     return NULL;
 }
 
 static void run_phase(struct run *run, int64_t steps) {
     _Atomic int64_t next_step = 0;
-    struct lane lanes[MAX_LANES];
-    int count = run->backend->lanes;
+    struct thread threads[MAX_THREADS];
+    int count = run->backend->threads;
     for (int number = 0; number < count; number++)
-        lanes[number] = (struct lane){.run = run, &next_step, steps, number};
+        threads[number] = (struct thread){.run = run, &next_step, steps, number};
     if (count == 1 || steps == 1) {
-        run_lane(&lanes[count - 1]);
+        run_thread(&threads[count - 1]);
         return;
     }
     for (int number = 0; number < count; number++)
-        if (pthread_create(&lanes[number].thread, NULL, run_lane, &lanes[number]) != 0)
+        if (pthread_create(&threads[number].id, NULL, run_thread, &threads[number]) != 0)
             abort();
     for (int number = 0; number < count; number++)
-        pthread_join(lanes[number].thread, NULL);
+        pthread_join(threads[number].id, NULL);
 }
 
-static akd_status run_on_lanes(struct rig *rig, const struct job *job, struct failure *failure) {
+static akd_status run_on_threads(struct rig *rig, const struct job *job, struct failure *failure) {
     bool cuts = rig->pieces.tray_bytes && pieces_can_cut(job);
     struct backend *backend = cuts ? &rig->pieces.backend : rig->backend;
     if (backend->prepare)
@@ -82,13 +82,13 @@ static akd_status run_on_lanes(struct rig *rig, const struct job *job, struct fa
 }
 
 static akd_status run_piece(struct pieces_backend *pieces, const struct job *whole,
-                            const struct job *piece, int lane, struct profile *profile,
+                            const struct job *piece, int thread, struct profile *profile,
                             struct failure *failure) {
     (void)whole;
     struct rig *rig = (struct rig *)((char *)pieces - offsetof(struct rig, pieces));
     for (enum slot slot = 0; slot < SLOT_COUNT; slot++)
         if (piece->data[slot] && (char *)piece->data[slot] + piece->bytes[slot] >
-                                     pieces->trays + (lane + 1) * pieces->tray_bytes)
+                                     pieces->trays + (thread + 1) * pieces->tray_bytes)
             return fail(failure, AKD_SYSTEM, "a piece does not fit its tray");
     pthread_mutex_lock(&rig->one_piece);
     akd_status status = run_here(rig->backend, &rig->pool, piece, NULL, profile, failure);
@@ -130,7 +130,7 @@ static void run_scribbled(struct rig *rig, const struct job *job) {
         abort();
     while (!scribbler.started)
         sched_yield();
-    run_on_lanes(rig, job, &(struct failure){0});
+    run_on_threads(rig, job, &(struct failure){0});
     scribbler.stop = true;
     pthread_join(thread, NULL);
 
@@ -145,7 +145,7 @@ static akd_status run_job(void *context, const struct job *job, struct failure *
     struct rig *rig = context;
     if (rig->scribble)
         run_scribbled(rig, job);
-    return run_on_lanes(rig, job, failure);
+    return run_on_threads(rig, job, failure);
 }
 
 static void print_case(const char *description, void *context) {
@@ -153,12 +153,12 @@ static void print_case(const char *description, void *context) {
     fprintf(stderr, "%s\n", description);
 }
 
-static akd_status open_backend(const char *device, int lanes, struct backend **backend,
+static akd_status open_backend(const char *device, int threads, struct backend **backend,
                                struct failure *failure) {
     static struct cpu_backend cpu;
     *backend = strcmp(device, "cpu") == 0 ? &cpu.backend : &reference_backend;
     if (strcmp(device, "cpu") == 0 || strcmp(device, "reference") == 0)
-        return cpu_backend_init(&cpu, lanes, getenv("AKD_ISA"), failure);
+        return cpu_backend_init(&cpu, threads, getenv("AKD_ISA"), failure);
     char driver[32];
     size_t length = strcspn(device, ":");
     snprintf(driver, sizeof driver, "%.*s", (int)length, device);
@@ -166,15 +166,15 @@ static akd_status open_backend(const char *device, int lanes, struct backend **b
 }
 
 static bool parse_flags(int count, char **words, struct suite_options *options, struct rig *rig,
-                        int *lanes) {
+                        int *threads) {
     static const struct option flags[] = {
-        {"lanes", 1, NULL, 'l'}, {"scribble", 0, NULL, 'x'}, {"verbose", 0, NULL, 'v'},
-        {"seed", 1, NULL, 's'},  {"cases", 1, NULL, 'c'},    {"max-length", 1, NULL, 'm'},
-        {"only", 1, NULL, 'o'},  {"pieces", 1, NULL, 'p'},   {0},
+        {"threads", 1, NULL, 'l'}, {"scribble", 0, NULL, 'x'}, {"verbose", 0, NULL, 'v'},
+        {"seed", 1, NULL, 's'},    {"cases", 1, NULL, 'c'},    {"max-length", 1, NULL, 'm'},
+        {"only", 1, NULL, 'o'},    {"pieces", 1, NULL, 'p'},   {0},
     };
     for (int flag; (flag = getopt_long(count, words, "", flags, NULL)) != -1;) {
         if (flag == 'l')
-            *lanes = atoi(optarg);
+            *threads = atoi(optarg);
         else if (flag == 'x')
             rig->scribble = true;
         else if (flag == 'v')
@@ -192,28 +192,28 @@ static bool parse_flags(int count, char **words, struct suite_options *options, 
         else
             return false;
     }
-    return optind + 1 == count && *lanes >= 1 && *lanes <= MAX_LANES;
+    return optind + 1 == count && *threads >= 1 && *threads <= MAX_THREADS;
 }
 
 int main(int count, char **words) {
     struct suite_options options = {.cases = SUITE_DEFAULT_CASES,
                                     .max_length = SUITE_DEFAULT_MAX_LENGTH};
     static struct rig rig = {.pieces.run = run_piece, .one_piece = PTHREAD_MUTEX_INITIALIZER};
-    int lanes = 1;
-    if (!parse_flags(count, words, &options, &rig, &lanes)) {
+    int threads = 1;
+    if (!parse_flags(count, words, &options, &rig, &threads)) {
         fputs(usage, stderr);
         return 2;
     }
     char command[256];
-    snprintf(command, sizeof command, "%s %s --lanes %d --pieces %" PRId64, words[0], words[optind],
-             lanes, rig.pieces.tray_bytes);
-    pieces_init(&rig.pieces, lanes);
-    rig.pieces.trays = malloc((size_t)(lanes * rig.pieces.tray_bytes) + 1);
+    snprintf(command, sizeof command, "%s %s --threads %d --pieces %" PRId64, words[0],
+             words[optind], threads, rig.pieces.tray_bytes);
+    pieces_init(&rig.pieces, threads);
+    rig.pieces.trays = malloc((size_t)(threads * rig.pieces.tray_bytes) + 1);
     block_pool_init(&rig.pool, SIZE_MAX);
 
     struct failure failure;
     int64_t passed = 0;
-    akd_status status = open_backend(words[optind], lanes, &rig.backend, &failure);
+    akd_status status = open_backend(words[optind], threads, &rig.backend, &failure);
     if (status == AKD_OK) {
         struct suite_subject subject = {.command = command, .run = run_job, .context = &rig};
         status = suite_run(&subject, &options, &passed, &failure);

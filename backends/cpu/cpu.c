@@ -33,12 +33,13 @@ static akd_status pick_isa(const char *name, enum isa *isa, struct failure *fail
                 "AKD_ISA is \"%s\", but must be baseline, avx2 or avx512", name);
 }
 
-akd_status cpu_backend_init(struct cpu_backend *cpu, int lanes, const char *isa_name,
+akd_status cpu_backend_init(struct cpu_backend *cpu, int threads, const char *isa_name,
                             struct failure *failure) {
-    *cpu = (struct cpu_backend){.backend = {.lanes = lanes, .plan = plan_job, .detach = detach}};
+    *cpu =
+        (struct cpu_backend){.backend = {.threads = threads, .plan = plan_job, .detach = detach}};
     copies_init(&cpu->copies);
     TRY(pick_isa(isa_name, &cpu->isa, failure));
-    snprintf(cpu->backend.description, sizeof cpu->backend.description, "%d thread%s, %s", lanes,
-             lanes == 1 ? "" : "s", isa_names[cpu->isa]);
+    snprintf(cpu->backend.description, sizeof cpu->backend.description, "%d thread%s, %s", threads,
+             threads == 1 ? "" : "s", isa_names[cpu->isa]);
     return AKD_OK;
 }

@@ -15,7 +15,7 @@ struct cpu_backend {
 
 /* Picks the best instruction set that the processor has, or the lower one that `isa_name` gives
  * (the value of AKD_ISA, or NULL). */
-akd_status cpu_backend_init(struct cpu_backend *cpu, int lanes, const char *isa_name,
+akd_status cpu_backend_init(struct cpu_backend *cpu, int threads, const char *isa_name,
                             struct failure *failure);
 
 /* One planner for each family of operations, as `plan` in struct backend. */

@@ -254,8 +254,8 @@ static bool is_complete(const struct execution *execution) {
     return !execution->command && is_at_rest(execution);
 }
 
-static void step(struct plan *plan, int64_t index, int lane) {
-    (void)index, (void)lane;
+static void step(struct plan *plan, int64_t index, int thread) {
+    (void)index, (void)thread;
     struct execution *execution = (struct execution *)plan;
     int64_t start = clock_ns(), now = start;
     akd_status status = AKD_OK;

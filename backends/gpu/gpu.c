@@ -90,7 +90,7 @@ akd_status gpu_open(const char *driver, int index, struct backend **backend,
         return fail(failure, AKD_NO_MEMORY, "no memory to open %s:%d", driver, index);
     }
     *gpu = (struct gpu_backend){
-        .backend = {.lanes = 1,
+        .backend = {.threads = 1,
                     .plan = execution_start,
                     .is_committing = execution_is_committing,
                     .prepare = prepare,

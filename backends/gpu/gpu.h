@@ -26,7 +26,7 @@ const char *gpu_driver_name(int index);
 akd_status gpu_discover(const char *driver, struct gpu_info devices[GPU_MAX_DEVICES], int *count,
                         struct failure *failure);
 
-/* The back end has one lane. After AKD_DEVICE_FAILED from any call on it, only a new process can
+/* The back end has one thread. After AKD_DEVICE_FAILED from any call on it, only a new process can
  * use the device. */
 akd_status gpu_open(const char *driver, int index, struct backend **backend,
                     struct failure *failure);

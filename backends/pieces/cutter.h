@@ -24,7 +24,7 @@ struct method {
     /* A piece's elements, given the room for its operands; 0 if there is too little. */
     int64_t (*stretch)(const struct job *job, int64_t room);
     /* The size of `state`, for a row of that many pieces. */
-    int64_t (*state_bytes)(const struct job *job, int64_t stretch, int64_t pieces, int lanes);
+    int64_t (*state_bytes)(const struct job *job, int64_t stretch, int64_t pieces, int threads);
     /* Sets `step`, and gives the steps in a round: 0 once the row is done. */
     int64_t (*begin_round)(struct cutter *cutter, int round);
 };
@@ -37,7 +37,7 @@ struct cutter {
     const struct job *job;
     struct workspace *workspace;
     int64_t room; /* for a piece's operands */
-    akd_status (*step)(struct cutter *cutter, int64_t index, int lane, struct failure *failure);
+    akd_status (*step)(struct cutter *cutter, int64_t index, int thread, struct failure *failure);
 
     int64_t next_row, outside_done;
     struct batch batches[BATCHES_PER_PHASE];
@@ -57,10 +57,10 @@ struct cutter {
 
 /* A contiguous job like the whole, with i64 indices and a reduction's partials, and no operands. */
 struct job piece_model(const struct cutter *cutter, int64_t outer, int64_t length, int64_t inner);
-/* Checks the piece, and gives it operands on the lane's tray. */
-akd_status piece_lay_out(const struct cutter *cutter, struct job *piece, int lane,
+/* Checks the piece, and gives it operands on the thread's tray. */
+akd_status piece_lay_out(const struct cutter *cutter, struct job *piece, int thread,
                          struct failure *failure);
-akd_status piece_run(struct cutter *cutter, const struct job *piece, int lane,
+akd_status piece_run(struct cutter *cutter, const struct job *piece, int thread,
                      struct failure *failure);
 
 /* Of the stretch with that index, in `total` elements. */
@@ -69,7 +69,7 @@ static inline int64_t stretch_length(const struct cutter *cutter, int64_t index,
 }
 
 /* Lays out a piece of the long row, and fills its inputs from the stretch with that index. */
-akd_status piece_gather(const struct cutter *cutter, struct job *piece, int64_t index, int lane,
+akd_status piece_gather(const struct cutter *cutter, struct job *piece, int64_t index, int thread,
                         struct failure *failure);
 
 /* What one element takes of a tray, in all of a batch's operands. */

@@ -12,8 +12,8 @@ enum {
     TRAY_MARGIN = 8 * OPERAND_ALIGNMENT,
     /* Below this a piece costs more to send than to run. */
     LEAST_WORTHY_BYTES = 1 << 20,
-    /* So that the lanes finish together. */
-    PIECES_PER_LANE = 2,
+    /* So that the threads finish together. */
+    PIECES_PER_THREAD = 2,
     /* Its tray, and its workspace on a device that has no memory of its own. */
     HOST_BYTES_PER_PIECE_BYTE = 3,
     /* Finding a sort's cuts takes time in the square of this. */
@@ -31,7 +31,7 @@ bool pieces_can_cut(const struct job *job) {
 }
 
 static int64_t room_for(const struct pieces_backend *pieces, const struct job *job) {
-    int64_t share = job_traffic(job) / PIECES_PER_LANE / pieces->backend.lanes;
+    int64_t share = job_traffic(job) / PIECES_PER_THREAD / pieces->backend.threads;
     int64_t least = LEAST_WORTHY_BYTES + batch_element_bytes(job);
     int64_t most =
         smaller(pieces->tray_bytes, pieces->piece_bytes ? pieces->piece_bytes(job) : INT64_MAX);
@@ -41,14 +41,14 @@ static int64_t room_for(const struct pieces_backend *pieces, const struct job *j
 static int64_t state_bytes(const struct pieces_backend *pieces, const struct job *job) {
     const struct method *method = methods[job->operation];
     int64_t stretch = method->stretch(job, room_for(pieces, job));
-    return stretch
-               ? method->state_bytes(job, stretch, job->length / stretch + 1, pieces->backend.lanes)
-               : 0;
+    return stretch ? method->state_bytes(job, stretch, job->length / stretch + 1,
+                                         pieces->backend.threads)
+                   : 0;
 }
 
 int64_t pieces_workspace_bytes(const struct pieces_backend *pieces, const struct job *job) {
     return state_bytes(pieces, job) +
-           HOST_BYTES_PER_PIECE_BYTE * room_for(pieces, job) * pieces->backend.lanes;
+           HOST_BYTES_PER_PIECE_BYTE * room_for(pieces, job) * pieces->backend.threads;
 }
 
 /* ---- One piece ---- */
@@ -71,10 +71,10 @@ struct job piece_model(const struct cutter *cutter, int64_t outer, int64_t lengt
     return piece;
 }
 
-akd_status piece_lay_out(const struct cutter *cutter, struct job *piece, int lane,
+akd_status piece_lay_out(const struct cutter *cutter, struct job *piece, int thread,
                          struct failure *failure) {
     TRY(job_check(piece, failure));
-    char *next = cutter->pieces->trays + lane * cutter->pieces->tray_bytes;
+    char *next = cutter->pieces->trays + thread * cutter->pieces->tray_bytes;
     for (enum slot slot = 0; slot < SLOT_COUNT; slot++) {
         piece->data[slot] = piece->bytes[slot] ? next : NULL;
         next += round_up((size_t)piece->bytes[slot], OPERAND_ALIGNMENT);
@@ -82,9 +82,9 @@ akd_status piece_lay_out(const struct cutter *cutter, struct job *piece, int lan
     return AKD_OK;
 }
 
-akd_status piece_gather(const struct cutter *cutter, struct job *piece, int64_t index, int lane,
+akd_status piece_gather(const struct cutter *cutter, struct job *piece, int64_t index, int thread,
                         struct failure *failure) {
-    TRY(piece_lay_out(cutter, piece, lane, failure));
+    TRY(piece_lay_out(cutter, piece, thread, failure));
     int64_t position = cutter->row.first_index + index * cutter->stretch;
     for (enum slot slot = 0; slot < SLOT_FIRST_OUTPUT; slot++)
         if (slot_item_bytes(cutter->job, slot))
@@ -93,11 +93,11 @@ akd_status piece_gather(const struct cutter *cutter, struct job *piece, int64_t 
     return AKD_OK;
 }
 
-akd_status piece_run(struct cutter *cutter, const struct job *piece, int lane,
+akd_status piece_run(struct cutter *cutter, const struct job *piece, int thread,
                      struct failure *failure) {
     struct profile profile;
     profile_reset(&profile);
-    TRY(cutter->pieces->run(cutter->pieces, cutter->job, piece, lane, &profile, failure));
+    TRY(cutter->pieces->run(cutter->pieces, cutter->job, piece, thread, &profile, failure));
     pthread_mutex_lock(&cutter->lock);
     cutter->profile.launches += profile.launches;
     cutter->profile.traffic_bytes += profile.traffic_bytes;
@@ -108,13 +108,13 @@ akd_status piece_run(struct cutter *cutter, const struct job *piece, int lane,
 
 /* ---- The plan ---- */
 
-static void step(struct plan *plan, int64_t index, int lane) {
+static void step(struct plan *plan, int64_t index, int thread) {
     struct cutter *cutter = (struct cutter *)plan;
     pthread_mutex_lock(&cutter->lock);
     bool is_needed = index < cutter->failed_step;
     pthread_mutex_unlock(&cutter->lock);
     struct failure failure;
-    if (!is_needed || cutter->step(cutter, index, lane, &failure) == AKD_OK)
+    if (!is_needed || cutter->step(cutter, index, thread, &failure) == AKD_OK)
         return;
     pthread_mutex_lock(&cutter->lock);
     if (index < cutter->failed_step) {
@@ -204,6 +204,6 @@ static akd_status make_plan(struct backend *backend, const struct job *job,
     return AKD_OK;
 }
 
-void pieces_init(struct pieces_backend *pieces, int lanes) {
-    pieces->backend = (struct backend){.lanes = lanes, .plan = make_plan, .prepare = prepare};
+void pieces_init(struct pieces_backend *pieces, int threads) {
+    pieces->backend = (struct backend){.threads = threads, .plan = make_plan, .prepare = prepare};
 }

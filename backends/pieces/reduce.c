@@ -15,22 +15,23 @@ static int64_t stretch(const struct job *job, int64_t room) {
     return most < LEAF_LENGTH ? 0 : INT64_C(1) << (63 - __builtin_clzll((uint64_t)most));
 }
 
-static int64_t state_bytes(const struct job *job, int64_t stretch, int64_t pieces, int lanes) {
-    (void)job, (void)stretch, (void)lanes;
+static int64_t state_bytes(const struct job *job, int64_t stretch, int64_t pieces, int threads) {
+    (void)job, (void)stretch, (void)threads;
     return pieces * JOB_PARTIAL_BYTES;
 }
 
-static akd_status reduce_piece(struct cutter *cutter, int64_t index, int lane,
+static akd_status reduce_piece(struct cutter *cutter, int64_t index, int thread,
                                struct failure *failure) {
     struct job piece = piece_model(cutter, 1, stretch_length(cutter, index, cutter->row.length), 1);
-    TRY(piece_gather(cutter, &piece, index, lane, failure));
-    TRY(piece_run(cutter, &piece, lane, failure));
+    TRY(piece_gather(cutter, &piece, index, thread, failure));
+    TRY(piece_run(cutter, &piece, thread, failure));
     memcpy((struct partial *)cutter->state + index, piece.data[SLOT_RESULT], JOB_PARTIAL_BYTES);
     return AKD_OK;
 }
 
-static akd_status combine(struct cutter *cutter, int64_t index, int lane, struct failure *failure) {
-    (void)index, (void)lane;
+static akd_status combine(struct cutter *cutter, int64_t index, int thread,
+                          struct failure *failure) {
+    (void)index, (void)thread;
     struct partial total =
         reduction_fold(cutter->job, cutter->state, cutter->piece_count, cutter->stretch);
     return reduce_deliver(cutter->job, cutter->row_index, &total, failure);

@@ -39,7 +39,7 @@ static void copy_batch(const struct job *piece, const struct job *whole, struct 
                   slot_row_length(piece, slot), piece->inner);
 }
 
-static akd_status run_batch(struct cutter *cutter, int64_t index, int lane,
+static akd_status run_batch(struct cutter *cutter, int64_t index, int thread,
                             struct failure *failure) {
     const struct job *job = cutter->job;
     struct batch batch = cutter->batches[index];
@@ -48,14 +48,14 @@ static akd_status run_batch(struct cutter *cutter, int64_t index, int lane,
     struct job piece = piece_model(cutter, is_ragged ? 1 : batch.rows / inner, batch.length, inner);
     piece.flags |= job->flags & JOB_RAGGED;
     piece.ragged_rows = is_ragged ? batch.rows : 0;
-    TRY(piece_lay_out(cutter, &piece, lane, failure));
+    TRY(piece_lay_out(cutter, &piece, thread, failure));
 
     int64_t *offsets = piece.data[SLOT_OFFSETS];
     for (int64_t at = 0; is_ragged && at <= batch.rows; at++)
         offsets[at] = at ? job_offsets(job)[batch.first_row + at] - batch.start : 0;
     for (enum slot slot = 0; slot < SLOT_FIRST_OUTPUT; slot++)
         copy_batch(&piece, job, batch, slot);
-    TRY(piece_run(cutter, &piece, lane, failure));
+    TRY(piece_run(cutter, &piece, thread, failure));
 
     if (job->operation == OPERATION_REDUCE) {
         for (int64_t row = 0; row < batch.rows; row++)

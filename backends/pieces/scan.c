@@ -17,8 +17,8 @@ static int64_t stretch(const struct job *job, int64_t room) {
     return tiles < SCAN_PIECE_LEAST_TILES ? 0 : tiles * SCAN_TILE;
 }
 
-static int64_t state_bytes(const struct job *job, int64_t stretch, int64_t pieces, int lanes) {
-    (void)job, (void)stretch, (void)pieces, (void)lanes;
+static int64_t state_bytes(const struct job *job, int64_t stretch, int64_t pieces, int threads) {
+    (void)job, (void)stretch, (void)pieces, (void)threads;
     return sizeof(struct relay);
 }
 
@@ -33,11 +33,11 @@ static void deliver(const struct cutter *cutter, const struct job *piece, int64_
         view_of(piece, SLOT_RESULT, 0, 0), piece->length);
 }
 
-static akd_status scan_first(struct cutter *cutter, int64_t index, int lane,
+static akd_status scan_first(struct cutter *cutter, int64_t index, int thread,
                              struct failure *failure) {
     struct job piece = piece_model(cutter, 1, 1, 1);
-    TRY(piece_gather(cutter, &piece, index, lane, failure));
-    TRY(piece_run(cutter, &piece, lane, failure));
+    TRY(piece_gather(cutter, &piece, index, thread, failure));
+    TRY(piece_run(cutter, &piece, thread, failure));
     deliver(cutter, &piece, 0);
     return AKD_OK;
 }
@@ -65,16 +65,16 @@ static void pass_on(struct cutter *cutter, const struct job *piece) {
     pthread_mutex_unlock(&cutter->lock);
 }
 
-static akd_status scan_piece(struct cutter *cutter, int64_t index, int lane,
+static akd_status scan_piece(struct cutter *cutter, int64_t index, int thread,
                              struct failure *failure) {
     int64_t length = stretch_length(cutter, index, cutter->row.length - shift_of(cutter));
     struct job piece = piece_model(cutter, 1, length, 1);
     piece.flags = (piece.flags & ~(uint32_t)SCAN_EXCLUSIVE) | SCAN_PIECE;
-    TRY(piece_gather(cutter, &piece, index, lane, failure));
+    TRY(piece_gather(cutter, &piece, index, thread, failure));
     if (!await_turn(cutter, index))
         return AKD_OK;
     piece.extras = &((struct relay *)cutter->state)->carry;
-    TRY(piece_run(cutter, &piece, lane, failure));
+    TRY(piece_run(cutter, &piece, thread, failure));
     pass_on(cutter, &piece);
     deliver(cutter, &piece, index * cutter->stretch + shift_of(cutter));
     return AKD_OK;

@@ -11,7 +11,7 @@
 
 enum {
     /* Arrays of a number for each run: a stretch's two cuts, and two for the search. */
-    BOUNDS_PER_LANE = 4
+    BOUNDS_PER_THREAD = 4
 };
 
 static bool is_topk(const struct job *job) {
@@ -32,22 +32,22 @@ static int64_t stretch(const struct job *job, int64_t room) {
     return room / 2 / (type_size(job->type) + companion_bytes(job));
 }
 
-/* The state is the bounds of each lane and of all, then the runs' keys, then their companions. */
-static int64_t state_bytes(const struct job *job, int64_t stretch, int64_t pieces, int lanes) {
-    return pieces * ((lanes + 1) * BOUNDS_PER_LANE * (int64_t)sizeof(int64_t) +
+/* The state is the bounds of each thread and of all, then the runs' keys, then their companions. */
+static int64_t state_bytes(const struct job *job, int64_t stretch, int64_t pieces, int threads) {
+    return pieces * ((threads + 1) * BOUNDS_PER_THREAD * (int64_t)sizeof(int64_t) +
                      run_length(job, stretch) * (type_size(job->type) + companion_bytes(job)));
 }
 
-static int64_t *bounds_of(const struct cutter *cutter, int lane) {
-    return (int64_t *)cutter->state + cutter->piece_count * lane * BOUNDS_PER_LANE;
+static int64_t *bounds_of(const struct cutter *cutter, int thread) {
+    return (int64_t *)cutter->state + cutter->piece_count * thread * BOUNDS_PER_THREAD;
 }
 
 static int64_t *shared_bounds(const struct cutter *cutter) {
-    return bounds_of(cutter, cutter->pieces->backend.lanes);
+    return bounds_of(cutter, cutter->pieces->backend.threads);
 }
 
 static struct view run_keys(const struct cutter *cutter, int64_t run, int64_t position) {
-    return view_of_vector(bounds_of(cutter, cutter->pieces->backend.lanes + 1),
+    return view_of_vector(bounds_of(cutter, cutter->pieces->backend.threads + 1),
                           type_size(cutter->job->type),
                           run * run_length(cutter->job, cutter->stretch) + position);
 }
@@ -122,15 +122,15 @@ static struct job sort_model(const struct cutter *cutter, int64_t length) {
     return piece;
 }
 
-static akd_status select_from(struct cutter *cutter, struct job *piece, int64_t index, int lane,
+static akd_status select_from(struct cutter *cutter, struct job *piece, int64_t index, int thread,
                               struct failure *failure) {
-    TRY(piece_gather(cutter, piece, index, lane, failure));
-    TRY(piece_run(cutter, piece, lane, failure));
+    TRY(piece_gather(cutter, piece, index, thread, failure));
+    TRY(piece_run(cutter, piece, thread, failure));
     shift_indices(piece, cutter->row.first_index + index * cutter->stretch);
     return AKD_OK;
 }
 
-static akd_status make_run(struct cutter *cutter, int64_t index, int lane,
+static akd_status make_run(struct cutter *cutter, int64_t index, int thread,
                            struct failure *failure) {
     const struct job *job = cutter->job;
     int64_t length = stretch_length(cutter, index, cutter->row.length);
@@ -139,12 +139,12 @@ static akd_status make_run(struct cutter *cutter, int64_t index, int lane,
     piece.flags &= ~(uint32_t)(JOB_REVERSE | JOB_UNSORTED);
     piece.k = run_length(job, length);
     if (job->operation == OPERATION_ARGSORT) {
-        TRY(piece_lay_out(cutter, &piece, lane, failure));
+        TRY(piece_lay_out(cutter, &piece, thread, failure));
         int64_t *indices = piece.data[SLOT_PAYLOAD];
         for (int64_t at = 0; at < length; at++)
             indices[at] = cutter->row.first_index + index * cutter->stretch + at;
     }
-    TRY(select_from(cutter, &piece, index, lane, failure));
+    TRY(select_from(cutter, &piece, index, thread, failure));
     view_copy(run_keys(cutter, index, 0), view_of(&piece, SLOT_RESULT, 0, 0), piece.k);
     if (companion_bytes(job))
         view_copy(run_companions(cutter, index, 0), view_of(&piece, companion_slot(&piece), 0, 0),
@@ -152,15 +152,15 @@ static akd_status make_run(struct cutter *cutter, int64_t index, int lane,
     return AKD_OK;
 }
 
-static akd_status sort_stretch(struct cutter *cutter, int64_t index, int lane,
+static akd_status sort_stretch(struct cutter *cutter, int64_t index, int thread,
                                struct failure *failure) {
     int64_t runs = cutter->piece_count, rank = index * cutter->stretch;
     int64_t length = stretch_length(cutter, index, run_length(cutter->job, cutter->row.length));
-    int64_t *first = bounds_of(cutter, lane), *end = first + runs, *spare = end + runs;
+    int64_t *first = bounds_of(cutter, thread), *end = first + runs, *spare = end + runs;
     find_cut(cutter, rank, first, spare);
     find_cut(cutter, rank + length, end, spare);
     struct job piece = sort_model(cutter, length);
-    TRY(piece_lay_out(cutter, &piece, lane, failure));
+    TRY(piece_lay_out(cutter, &piece, thread, failure));
     for (int64_t run = 0, filled = 0; run < runs; run++) {
         int64_t count = end[run] - first[run];
         if (count < 0 || count > length - filled)
@@ -171,13 +171,13 @@ static akd_status sort_stretch(struct cutter *cutter, int64_t index, int lane,
                       run_companions(cutter, run, first[run]), count);
         filled += count;
     }
-    TRY(piece_run(cutter, &piece, lane, failure));
+    TRY(piece_run(cutter, &piece, thread, failure));
     deliver(cutter, &piece, rank);
     return AKD_OK;
 }
 
 /* An unsorted top-k is each piece's own share of the best, in its order. */
-static akd_status select_share(struct cutter *cutter, int64_t index, int lane,
+static akd_status select_share(struct cutter *cutter, int64_t index, int thread,
                                struct failure *failure) {
     const int64_t *shares = shared_bounds(cutter);
     struct job piece = piece_model(cutter, 1, stretch_length(cutter, index, cutter->row.length), 1);
@@ -188,7 +188,7 @@ static akd_status select_share(struct cutter *cutter, int64_t index, int lane,
     int64_t rank = 0;
     for (int64_t run = 0; run < index; run++)
         rank += shares[run];
-    TRY(select_from(cutter, &piece, index, lane, failure));
+    TRY(select_from(cutter, &piece, index, thread, failure));
     deliver(cutter, &piece, rank);
     return AKD_OK;
 }
@@ -198,8 +198,8 @@ static int64_t padding(const struct cutter *cutter) {
     return larger(missing, 0);
 }
 
-static akd_status pad(struct cutter *cutter, int64_t index, int lane, struct failure *failure) {
-    (void)lane, (void)failure;
+static akd_status pad(struct cutter *cutter, int64_t index, int thread, struct failure *failure) {
+    (void)thread, (void)failure;
     int64_t rank = cutter->row.length + index * cutter->stretch;
     int64_t count = stretch_length(cutter, index, padding(cutter));
     view_fill(output_at(cutter, SLOT_RESULT, rank), format_nan(type_format(cutter->job->type)),

@@ -19,4 +19,4 @@ static akd_status do_whole_job(struct backend *backend, const struct job *job,
     return reference_operations[job->operation](job, workspace, failure);
 }
 
-struct backend reference_backend = {.description = "reference", .lanes = 1, .plan = do_whole_job};
+struct backend reference_backend = {.description = "reference", .threads = 1, .plan = do_whole_job};

@@ -16,7 +16,7 @@ struct team {
     size_t shared_bytes;
     uint32_t running, waiting, fiber_count;
     bool met_barrier, has_diverged;        /* in this block */
-    struct fiber fibers[USER_MAX_THREADS]; /* the first is the lane's own stack */
+    struct fiber fibers[USER_MAX_THREADS]; /* the first is the CPU thread's stack */
 };
 
 static _Thread_local struct team *active;

@@ -9,7 +9,7 @@
 #include "device/dialect/cpu_link.h"
 #include "failure.h"
 
-/* The fibers of one lane. */
+/* The fibers of one CPU thread. */
 struct team;
 
 struct block_launch {

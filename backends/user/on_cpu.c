@@ -111,7 +111,7 @@ static akd_status advance(struct plan *base, int64_t *steps, struct failure *fai
     return AKD_OK;
 }
 
-static void step(struct plan *base, int64_t index, int lane) {
+static void step(struct plan *base, int64_t index, int thread) {
     struct user_plan *plan = (struct user_plan *)base;
     int64_t first = index * plan->step_units;
     int64_t end = first + plan->step_units < plan->units ? first + plan->step_units : plan->units;
@@ -124,7 +124,7 @@ static void step(struct plan *base, int64_t index, int lane) {
     if (plan->has_failed)
         return;
     struct failure failure;
-    akd_status status = blocks_run(&plan->cpu->teams[lane], &plan->launch, first, end, &failure);
+    akd_status status = blocks_run(&plan->cpu->teams[thread], &plan->launch, first, end, &failure);
     if (status != AKD_OK && !atomic_exchange(&plan->has_failed, true))
         plan->failure = failure;
 }
@@ -175,27 +175,27 @@ static void detach(struct backend *backend, void *memory) {
 
 static void close_cpu(struct backend *backend) {
     struct user_cpu *cpu = (struct user_cpu *)backend;
-    for (int lane = 0; lane < backend->lanes; lane++)
-        blocks_free(cpu->teams[lane]);
+    for (int thread = 0; thread < backend->threads; thread++)
+        blocks_free(cpu->teams[thread]);
     windows_close(&cpu->windows);
     programs_close(&cpu->programs);
     cache_close(cpu->programs.cache);
     free(cpu);
 }
 
-akd_status user_open_cpu(int lanes, const char *isa_name, struct backend **backend,
+akd_status user_open_cpu(int threads, const char *isa_name, struct backend **backend,
                          struct failure *failure) {
     struct cpu_backend usual;
-    TRY(cpu_backend_init(&usual, lanes, isa_name, failure));
-    struct user_cpu *cpu = calloc(1, sizeof *cpu + (size_t)lanes * sizeof(struct team *));
+    TRY(cpu_backend_init(&usual, threads, isa_name, failure));
+    struct user_cpu *cpu = calloc(1, sizeof *cpu + (size_t)threads * sizeof(struct team *));
     akd_status status = cpu ? cpu_compiler_init(&cpu->compiler, usual.isa, failure)
                             : fail_errno(failure, "cannot open the CPU");
     if (status != AKD_OK) {
         free(cpu);
         return status;
     }
-    cpu->backend =
-        (struct backend){.lanes = lanes, .plan = plan_job, .detach = detach, .close = close_cpu};
+    cpu->backend = (struct backend){
+        .threads = threads, .plan = plan_job, .detach = detach, .close = close_cpu};
     pthread_mutex_init(&cpu->windows.lock, NULL);
     programs_init(&cpu->programs, &cpu->compiler.device, cache_open());
     *backend = &cpu->backend;

@@ -6,7 +6,7 @@
 #include "backend.h"
 
 /* `isa_name` is as for cpu_backend_init. */
-akd_status user_open_cpu(int lanes, const char *isa_name, struct backend **backend,
+akd_status user_open_cpu(int threads, const char *isa_name, struct backend **backend,
                          struct failure *failure);
 
 /* Turns a back end from gpu_open into one. */

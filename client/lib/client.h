@@ -12,7 +12,7 @@
 struct akd_client {
     TAILQ_ENTRY(akd_client) siblings;
     char device[DEVICE_NAME_SIZE]; /* for jobs that name none */
-    struct cpu_backend local;      /* with one lane */
+    struct cpu_backend local;      /* with one thread */
     struct block_pool blocks;
     struct helpers helpers;
     struct routing routing;

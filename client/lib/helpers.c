@@ -25,13 +25,13 @@ enum {
 /* The last thread waits this long twice at most. */
 #define IDLE_NS (4 * NS_PER_SECOND)
 
-/* A run that helpers may take steps of. Lane 0 is its leader's. */
+/* A run that helpers may take steps of. Thread 0 is its leader's. */
 struct shared_run {
     TAILQ_ENTRY(shared_run) next;
     struct run *run;
     int64_t steps, next_step;
     _Atomic int helping;
-    bool lane_is_taken[MAX_THREADS];
+    bool thread_is_taken[MAX_THREADS];
     int leaders_cpu;
     bool leader_sleeps;
     bool is_disowned; /* this is the child of a fork */
@@ -116,24 +116,24 @@ static struct shared_run *run_to_help(const struct helpers *helpers) {
     for (struct shared_run *shared = TAILQ_FIRST(&helpers->runs); shared;
          shared = TAILQ_NEXT(shared, next))
         if (shared->next_step < shared->steps &&
-            shared->helping < shared->run->backend->lanes - 1 &&
+            shared->helping < shared->run->backend->threads - 1 &&
             (!best || shared->helping < best->helping))
             best = shared;
     return best;
 }
 
-/* A thread keeps to one lane where it can, since a lane's memory is in its cache. */
+/* A helper keeps one thread number where it can, since that number's scratch is in its cache. */
 static void help(struct helpers *helpers, struct shared_run *shared, int number) {
-    int others = shared->run->backend->lanes - 1, lane = 1 + number % others;
-    while (shared->lane_is_taken[lane])
-        lane = 1 + lane % others;
+    int others = shared->run->backend->threads - 1, thread = 1 + number % others;
+    while (shared->thread_is_taken[thread])
+        thread = 1 + thread % others;
     int64_t step = shared->next_step++;
-    shared->lane_is_taken[lane] = true;
+    shared->thread_is_taken[thread] = true;
     shared->helping++;
     thread_pool_unlock(&helpers->pool);
-    run_step(shared->run, step, lane);
+    run_step(shared->run, step, thread);
     thread_pool_lock(&helpers->pool);
-    shared->lane_is_taken[lane] = false;
+    shared->thread_is_taken[thread] = false;
     if (--shared->helping == 0 && shared->leader_sleeps)
         pthread_cond_broadcast(&helpers->phase_ended);
 }
@@ -231,15 +231,15 @@ int helpers_admit(struct helpers *helpers, int64_t job_ns, bool is_submitted) {
         return 1;
     if (is_submitted)
         thread_pool_lock(pool);
-    int lanes = 1, cpu = sched_getcpu();
+    int threads = 1, cpu = sched_getcpu();
     most = (int)smaller(most, pool->count);
     int64_t end_ns = clock_ns() + job_ns;
-    for (int at = 0; at < pool->count && lanes < most; at++)
-        lanes += !pool_thread_keeps_to(&pool->threads[at], cpu) &&
-                 pool->threads[at].rest_until_ns < end_ns;
-    helpers->jobs += lanes > 1;
+    for (int at = 0; at < pool->count && threads < most; at++)
+        threads += !pool_thread_keeps_to(&pool->threads[at], cpu) &&
+                   pool->threads[at].rest_until_ns < end_ns;
+    helpers->jobs += threads > 1;
     thread_pool_unlock(pool);
-    return lanes;
+    return threads;
 }
 
 /* For a leader that is about to take a step. */
@@ -256,7 +256,7 @@ static void call_for_help(struct helpers *helpers, struct shared_run *shared) {
     shared->leaders_cpu = sched_getcpu();
     if (shared->wants_help)
         thread_pool_call(&helpers->pool,
-                         smaller(left, shared->run->backend->lanes - 1 - shared->helping),
+                         smaller(left, shared->run->backend->threads - 1 - shared->helping),
                          shared->leaders_cpu);
     else
         thread_pool_call_spinners(&helpers->pool);

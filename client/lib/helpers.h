@@ -54,7 +54,7 @@ int helpers_limit(struct helpers *helpers);
 /* Ends the threads, once no job is left. */
 void helpers_stop(struct helpers *helpers);
 
-/* How many lanes to plan a job of about that length for. If it is more than 1, helpers_run must
+/* How many threads to plan a job of about that length for. If it is more than 1, helpers_run must
  * follow. */
 int helpers_admit(struct helpers *helpers, int64_t job_ns, bool is_submitted);
 /* Leads a run to its end, as run_phases does alone. */

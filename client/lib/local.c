@@ -42,11 +42,11 @@ static akd_status check_for_stop(void *context, struct failure *failure) {
                : AKD_OK;
 }
 
-static akd_status run_on_lanes(akd_client *client, int lanes, const struct job *job,
-                               const struct run_guard *guard, struct profile *profile,
-                               struct failure *failure) {
+static akd_status run_on_threads(akd_client *client, int threads, const struct job *job,
+                                 const struct run_guard *guard, struct profile *profile,
+                                 struct failure *failure) {
     struct cpu_backend cpu = client->local;
-    cpu.backend.lanes = lanes;
+    cpu.backend.threads = threads;
     struct run run;
     float_mode callers_mode = float_mode_reset();
     run_init(&run, &cpu.backend, &client->blocks, job);
@@ -65,12 +65,12 @@ static akd_status run_gathered(struct local_run *run, const struct job *job,
         fields->timeout > 0 || fields->interrupt || run->is_submitted ? &checks : NULL;
     bool is_timed = fields->profile || run->call->wants_timing;
     int64_t least_ns = job_least_ns(job), start = is_timed ? clock_ns() : 0;
-    int lanes =
+    int threads =
         least_ns <= TINY_NS ? 1 : helpers_admit(&client->helpers, least_ns, run->is_submitted);
     struct profile profile;
     profile_reset(&profile);
-    TRY(lanes > 1
-            ? run_on_lanes(client, lanes, job, guard, &profile, failure)
+    TRY(threads > 1
+            ? run_on_threads(client, threads, job, guard, &profile, failure)
             : run_here(&client->local.backend, &client->blocks, job, guard, &profile, failure));
     if (!is_timed)
         return AKD_OK;

@@ -8,12 +8,12 @@
 /* A job that needs less takes it from the margin that the limit leaves, and never waits. */
 #define UNCOUNTED_BYTES (INT64_C(1) << 20)
 /* What a large job takes for each thread, such as a sort's buffers. */
-#define LANE_BYTES (INT64_C(4) << 20)
+#define THREAD_BYTES (INT64_C(4) << 20)
 
 /* The pool of workspaces has a hard limit too, in case a back end takes more. */
-static int64_t expected_workspace(const struct job *job, bool on_gpu, int lanes) {
+static int64_t expected_workspace(const struct job *job, bool on_gpu, int threads) {
     int64_t bytes = job_workspace_bytes(job, on_gpu);
-    return bytes + smaller(bytes, (on_gpu ? 1 : lanes) * LANE_BYTES);
+    return bytes + smaller(bytes, (on_gpu ? 1 : threads) * THREAD_BYTES);
 }
 
 /* The operands that a GPU has no copy of yet. */
@@ -47,7 +47,7 @@ static void measure(const struct admission *admission, struct task *task) {
     struct device *device = task->device;
     int64_t workspace = device->workspace_bytes
                             ? device->workspace_bytes(device, job)
-                            : expected_workspace(job, device->has_own_memory, admission->lanes);
+                            : expected_workspace(job, device->has_own_memory, admission->threads);
     int64_t host = job->bytes[SLOT_OFFSETS] + (job_is_in_place(job) ? job_output_bytes(job) : 0);
     int64_t on_device = device->has_own_memory ? bytes_on_device(task, workspace) : 0;
     host += device->has_own_memory ? 0 : workspace;

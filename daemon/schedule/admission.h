@@ -8,7 +8,7 @@
 
 struct admission {
     struct ledger *ledger;
-    int lanes;
+    int threads;
     /* A client's tasks for one device form a line, and only the first of each is listed, oldest
      * first. So a search costs no more for a long line. */
     struct task_list waiting;

@@ -76,7 +76,7 @@ static struct worker_options worker_options(const struct scheduler *scheduler,
                                    .environment = environment,
                                    .hang_seconds =
                                        scheduler->admission.ledger->config->hang_seconds,
-                                   .lanes = scheduler->admission.lanes};
+                                   .threads = scheduler->admission.threads};
 }
 
 /* Users' code never runs in akd, or in a worker that others share. */

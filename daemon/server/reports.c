@@ -47,7 +47,7 @@ static void add_daemon(struct report *report, struct server *server) {
     daemon->version = AKD_VERSION;
     daemon->pid = getpid();
     daemon->uptime_seconds = (double)(clock_ns() - server->started_ns) / NS_PER_SECOND;
-    daemon->threads = (uint64_t)server->options.backend->lanes;
+    daemon->threads = (uint64_t)server->options.backend->threads;
     daemon->clients = server->clients;
     daemon->buffers = server->buffers.count;
     daemon->buffer_bytes = server->buffers.bytes;

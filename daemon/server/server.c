@@ -164,7 +164,7 @@ static akd_status start_scheduler(struct server *server, struct failure *failure
         .lifeline = server->lifeline[1],
         .buffers = &server->buffers,
         .own = batcher ? batcher : server->threads,
-        .admission = {.ledger = &server->ledger, .lanes = options->backend->lanes},
+        .admission = {.ledger = &server->ledger, .threads = options->backend->threads},
         .discovered = on_discovered};
     scheduler_init(&server->scheduler);
     return AKD_OK;

@@ -14,7 +14,7 @@
 
 enum {
     /* While two pieces are on the device, a third is gathered and a fourth put away. */
-    LANES_PER_DEVICE = 4,
+    THREADS_PER_DEVICE = 4,
     /* A device must hold two pieces and their workspaces, and no allocation may pass a quarter of
      * its memory. */
     TRAYS_PER_DEVICE_MEMORY = 8,
@@ -23,7 +23,7 @@ enum {
     IDLE_TRAYS_MS = 10000
 };
 
-/* Takes one lane's pieces to the loop. */
+/* Takes one thread's pieces to the loop. */
 struct courier {
     struct task task;
     const struct task *whole;
@@ -48,7 +48,7 @@ static struct divider *divider_of(struct device *device) {
 }
 
 static int64_t all_tray_bytes(const struct divider *divider) {
-    return divider->pieces.backend.lanes * divider->pieces.tray_bytes;
+    return divider->pieces.backend.threads * divider->pieces.tray_bytes;
 }
 
 static const struct task *task_of(const struct job *whole) {
@@ -70,10 +70,10 @@ static void on_piece_done(struct task *task) {
 }
 
 static akd_status run_piece(struct pieces_backend *pieces, const struct job *whole,
-                            const struct job *piece, int lane, struct profile *profile,
+                            const struct job *piece, int thread, struct profile *profile,
                             struct failure *failure) {
     struct divider *divider = CONTAINER_OF(pieces, struct divider, pieces);
-    struct courier *courier = &divider->couriers[lane];
+    struct courier *courier = &divider->couriers[thread];
     task_init(&courier->task, clock_ns(), on_piece_done);
     courier->task.job = *piece;
     courier->whole = task_of(whole);
@@ -108,9 +108,9 @@ static void send_piece(struct divider *divider, struct courier *courier) {
 
 static void on_piece_ready(uv_async_t *async) {
     struct divider *divider = async->data;
-    for (int lane = 0; lane < divider->pieces.backend.lanes; lane++)
-        if (atomic_exchange(&divider->couriers[lane].is_ready, false))
-            send_piece(divider, &divider->couriers[lane]);
+    for (int thread = 0; thread < divider->pieces.backend.threads; thread++)
+        if (atomic_exchange(&divider->couriers[thread].is_ready, false))
+            send_piece(divider, &divider->couriers[thread]);
 }
 
 /* ---- Whole jobs ---- */
@@ -152,9 +152,9 @@ static void submit(struct device *device, struct task *task) {
 static void cancel(struct device *device, struct task *task) {
     struct divider *divider = divider_of(device);
     divider->threads->cancel(divider->threads, task);
-    for (int lane = 0; lane < divider->pieces.backend.lanes; lane++)
-        if (divider->couriers[lane].sent_for == task)
-            scheduler_cancel(divider->scheduler, &divider->couriers[lane].task, task->stop);
+    for (int thread = 0; thread < divider->pieces.backend.threads; thread++)
+        if (divider->couriers[thread].sent_for == task)
+            scheduler_cancel(divider->scheduler, &divider->couriers[thread].task, task->stop);
 }
 
 static int64_t workspace_bytes(struct device *device, const struct job *job) {
@@ -176,9 +176,10 @@ static void close_device(struct device *device) {
     uv_close((uv_handle_t *)&divider->piece_is_ready, on_async_closed);
 }
 
-static int64_t tray_bytes_for(const struct scheduler *scheduler, int lanes, uint64_t memory_limit) {
+static int64_t tray_bytes_for(const struct scheduler *scheduler, int threads,
+                              uint64_t memory_limit) {
     uint64_t on_host =
-        scheduler->admission.ledger->config->memory / TRAY_SETS_PER_HOST_MEMORY / (uint64_t)lanes;
+        scheduler->admission.ledger->config->memory / TRAY_SETS_PER_HOST_MEMORY / (uint64_t)threads;
     uint64_t bytes = memory_limit / TRAYS_PER_DEVICE_MEMORY;
     bytes = bytes < on_host ? bytes : on_host;
     bytes = bytes < LARGEST_TRAY_BYTES ? bytes : LARGEST_TRAY_BYTES;
@@ -187,16 +188,16 @@ static int64_t tray_bytes_for(const struct scheduler *scheduler, int lanes, uint
 
 struct device *divider_open(struct scheduler *scheduler, const char *id, int device_count,
                             uint64_t memory_limit) {
-    int lanes = device_count * LANES_PER_DEVICE;
-    int64_t tray_bytes = tray_bytes_for(scheduler, lanes, memory_limit);
+    int threads = device_count * THREADS_PER_DEVICE;
+    int64_t tray_bytes = tray_bytes_for(scheduler, threads, memory_limit);
     struct divider *divider =
-        tray_bytes ? calloc(1, sizeof *divider + (size_t)lanes * sizeof(struct courier)) : NULL;
+        tray_bytes ? calloc(1, sizeof *divider + (size_t)threads * sizeof(struct courier)) : NULL;
     if (!divider)
         return NULL;
     divider->scheduler = scheduler;
     divider->pieces = (struct pieces_backend){
         .tray_bytes = tray_bytes, .piece_bytes = piece_bytes, .run = run_piece};
-    pieces_init(&divider->pieces, lanes);
+    pieces_init(&divider->pieces, threads);
     if (threads_open(scheduler->loop, id, &divider->pieces.backend, &divider->threads,
                      &(struct failure){0}) != AKD_OK) {
         free(divider);
@@ -209,8 +210,8 @@ struct device *divider_open(struct scheduler *scheduler, const char *id, int dev
                                       .close = close_device,
                                       .workspace_bytes = workspace_bytes};
     snprintf(divider->device.id, sizeof divider->device.id, "%s", id);
-    for (int lane = 0; lane < lanes; lane++)
-        uv_sem_init(&divider->couriers[lane].done, 0);
+    for (int thread = 0; thread < threads; thread++)
+        uv_sem_init(&divider->couriers[thread].done, 0);
     uv_async_init(scheduler->loop, &divider->piece_is_ready, on_piece_ready);
     uv_timer_init(scheduler->loop, &divider->idle_timer);
     divider->piece_is_ready.data = divider->idle_timer.data = divider;

@@ -287,7 +287,7 @@ static akd_status start_worker(struct gpu_process *process, struct failure *fail
     process->last_word.status = AKD_OK;
     const struct worker_options *options = &process->options;
     char value[2 * DEVICE_NAME_SIZE];
-    snprintf(value, sizeof value, "%d,%" PRIu64 ",%s", options->lanes, process->hang_ms / 1000,
+    snprintf(value, sizeof value, "%d,%" PRIu64 ",%s", options->threads, process->hang_ms / 1000,
              process->device.id);
     TRY(child_start_in(options->environment, options->loop, options->lifeline,
                        options->is_disposable ? "--user-worker" : "--worker",

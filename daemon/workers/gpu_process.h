@@ -16,7 +16,7 @@ struct worker_options {
     /* It runs users' code, one task at a time. It may take any time over that, is killed if a
      * cancel does not stop it, and no task runs twice. */
     bool is_disposable;
-    int lanes; /* of a disposable worker on `cpu` */
+    int threads; /* of a disposable worker on `cpu` */
 };
 
 /* NULL if memory ran out. */

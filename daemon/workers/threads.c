@@ -20,8 +20,8 @@ enum {
     INLINE_JOB_BYTES = 4096,
     /* Done in about one step. These queue apart from their client's bulk work. */
     SMALL_JOB_BYTES = 256 << 10,
-    /* Enough to be worth waking one more lane for. */
-    LANE_BYTES = 1 << 20,
+    /* Enough to be worth waking one more thread for. */
+    THREAD_BYTES = 1 << 20,
     /* A thread that finds a phase's last steps taken waits about one step for the next phase
      * before it sleeps. */
     PHASE_SPIN_NS = 250000,
@@ -41,7 +41,7 @@ struct work {
     int busy; /* threads that are in a step, or 1 between phases */
     akd_status stop;
     bool can_stop;
-    int64_t started_ns, lane_ns;
+    int64_t started_ns, thread_ns;
     int64_t widest_phase;
 };
 
@@ -73,7 +73,7 @@ static struct work *work_of(struct fair_entry *entry) {
     return CONTAINER_OF(entry, struct work, entry);
 }
 
-/* ---- On the lanes ---- */
+/* ---- On the threads ---- */
 
 static bool has_step(const struct work *work) {
     return work->next_step < work->steps && !(work->stop && work->can_stop);
@@ -121,7 +121,7 @@ static void end_work(struct threads *threads, struct work *work) {
 }
 
 /* Runs one step, or moves to the next phase, with the lock released meanwhile. */
-static void take_turn(struct threads *threads, struct work *work, int lane) {
+static void take_turn(struct threads *threads, struct work *work, int thread) {
     bool stepping = has_step(work);
     int64_t step = stepping ? work->next_step++ : 0, steps = 0;
     akd_status stop = work->can_stop ? work->stop : AKD_OK;
@@ -130,23 +130,23 @@ static void take_turn(struct threads *threads, struct work *work, int lane) {
 
     int64_t start = clock_ns();
     if (stepping)
-        run_step(work->run, step, lane);
+        run_step(work->run, step, thread);
     else
         steps = next_phase(work, stop);
     int64_t elapsed = clock_ns() - start;
 
     thread_pool_lock(&threads->pool);
     work->busy--;
-    work->lane_ns += elapsed;
+    work->thread_ns += elapsed;
     threads->steps++;
     fair_queue_charge(&work->entry, elapsed);
     if (stepping)
         return;
     work->widest_phase = steps > work->widest_phase ? steps : work->widest_phase;
     if (steps == 0) {
-        int64_t lanes =
+        int64_t width =
             work->widest_phase < threads->pool.count ? work->widest_phase : threads->pool.count;
-        work->task->profile.busy_ns = lanes > 1 ? work->lane_ns / lanes : work->lane_ns;
+        work->task->profile.busy_ns = width > 1 ? work->thread_ns / width : work->thread_ns;
         end_work(threads, work);
         threads->has_news = true;
         return;
@@ -158,7 +158,7 @@ static void take_turn(struct threads *threads, struct work *work, int lane) {
 }
 
 /* When the last job ends, its reply needs no interrupt if it all happens on the CPU that the client
- * left, which is `home_cpu`. That CPU's lane wakes the loop there and sleeps. The other lanes
+ * left, which is `home_cpu`. That CPU's thread wakes the loop there and sleeps. The other threads
  * linger, or the kernel would choose one of their idle CPUs for the client. */
 static void tell_loop(struct threads *threads, const struct pool_thread *thread) {
     bool is_home = thread->cpu >= 0 && thread->cpu == threads->home_cpu;
@@ -169,7 +169,7 @@ static void tell_loop(struct threads *threads, const struct pool_thread *thread)
     thread_pool_lock(&threads->pool);
 }
 
-/* For a lane with nothing to do. One with no CPU of its own might be in another's way. */
+/* For a thread with nothing to do. One with no CPU of its own might be in another's way. */
 static int64_t spin_ns(const struct threads *threads, const struct pool_thread *thread) {
     if (thread->cpu < 0)
         return 0;
@@ -264,7 +264,7 @@ static void enqueue(struct threads *threads, struct work *work) {
     thread_pool_lock(&threads->pool);
     bool added = fair_queue_add(&threads->queue, path, &work->entry);
     /* Those for a large job wake while the first is planning it. */
-    thread_pool_call(&threads->pool, is_small ? 1 : 2 + work_bytes / LANE_BYTES, -1);
+    thread_pool_call(&threads->pool, is_small ? 1 : 2 + work_bytes / THREAD_BYTES, -1);
     thread_pool_unlock(&threads->pool);
     if (!added) {
         failure_set(&task->failure, AKD_NO_MEMORY, "there is no memory to queue a job");
@@ -350,7 +350,7 @@ static void close_device(struct device *device) {
 /* Each keeps to a CPU where there is one for each. Gives an errno, or 0. */
 static int start_threads(struct threads *threads) {
     struct thread_pool *pool = &threads->pool;
-    int count = threads->backend->lanes;
+    int count = threads->backend->threads;
     thread_pool_init(pool, serve, false);
     thread_pool_lock(pool);
     placement_begin_spawning();
@@ -369,7 +369,7 @@ akd_status threads_open(uv_loop_t *loop, const char *id, struct backend *backend
     int bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     struct threads *threads = bell >= 0 ? malloc(sizeof *threads) : NULL;
     if (!threads) {
-        failure_set_errno(failure, "cannot start %d threads", backend->lanes);
+        failure_set_errno(failure, "cannot start %d threads", backend->threads);
         if (bell >= 0)
             close(bell);
         return failure_status(failure);
@@ -397,7 +397,7 @@ akd_status threads_open(uv_loop_t *loop, const char *id, struct backend *backend
     if (error) {
         close_device(&threads->device);
         errno = error;
-        return fail_errno(failure, "cannot start %d threads", backend->lanes);
+        return fail_errno(failure, "cannot start %d threads", backend->threads);
     }
     *device = &threads->device;
     return AKD_OK;

@@ -1,4 +1,4 @@
-/* A device that runs a back end on threads of this process, one for each lane: the CPU in akd, and
+/* A device that runs a back end on threads of this process: the CPU in akd, and
  * the GPU in a worker. A thread takes one step at a time from the task whose turn it is. */
 #ifndef AKD_THREADS_H
 #define AKD_THREADS_H

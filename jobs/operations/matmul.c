@@ -13,7 +13,7 @@
 #define MAX_REACH (INT64_C(1) << 56)
 /* More would take years, and less cannot overflow a count of work. */
 #define MAX_TERMS 0x1p56
-/* Each lane's blocks, and the partial sums of a deep product. */
+/* Each thread's blocks, and the partial sums of a deep product. */
 #define MAX_SPARE_BYTES (INT64_C(32) << 20)
 
 enum {

@@ -46,21 +46,21 @@ static void rewrite_input(const struct job *job, struct random *random) {
 
 void trial_perform(struct trial *trial) {
     static const char *const isas[] = {"avx512", "avx2", "baseline"};
-    static const int lane_counts[] = {1, 2, 3, 16};
-    int lanes = lane_counts[trial->variant % 4];
+    static const int thread_counts[] = {1, 2, 3, 16};
+    int threads = thread_counts[trial->variant % 4];
     struct random random = {(uint64_t)trial->variant};
     struct failure failure;
     struct cpu_backend cpu;
     struct block_pool pool;
     struct run run;
     struct profile profile = {0};
-    ck_assert_int_eq(cpu_backend_init(&cpu, lanes, isas[trial->variant % 3], &failure), AKD_OK);
+    ck_assert_int_eq(cpu_backend_init(&cpu, threads, isas[trial->variant % 3], &failure), AKD_OK);
     block_pool_init(&pool, 0);
     run_init(&run, &cpu.backend, &pool, &trial->job);
     for (int64_t steps = 1; steps > 0; trial->phases += steps > 0) {
         ck_assert_int_eq(run_advance(&run, &steps, &failure), AKD_OK);
         for (int64_t step = 0; step < steps; step++) {
-            run_step(&run, step, (int)random_below(&random, lanes));
+            run_step(&run, step, (int)random_below(&random, threads));
             if (trial->rewritten)
                 rewrite_input(&trial->job, &random);
         }

@@ -1,4 +1,4 @@
-/* Runs one job on the CPU back end, with its steps dealt to lanes at random. */
+/* Runs one job on the CPU back end, with its steps dealt to threads at random. */
 #ifndef AKD_SELECT_RIG_H
 #define AKD_SELECT_RIG_H
 
@@ -7,7 +7,7 @@
 
 struct trial {
     struct job job;
-    int variant;    /* picks the instruction set and the lanes in turn */
+    int variant;    /* picks the instruction set and the threads in turn */
     bool rewritten; /* the input changes after each step */
     /* What the run found: */
     int phases;

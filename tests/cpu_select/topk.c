@@ -9,7 +9,7 @@
 #include "test.h"
 
 enum {
-    /* Two slices for a large k, and with several lanes a few pieces for a small one. */
+    /* Two slices for a large k, and with several threads a few pieces for a small one. */
     LONG_ROW = 140003,
     /* Long enough that a pool and a band pay. */
     POOLED_ROW = 270001,
@@ -84,7 +84,7 @@ TEST_EACH(a_sample_of_winners_costs_two_more_attempts, 4) {
     struct trial trial = trial_of(topk(AKD_U64, LONG_ROW, 500, JOB_DESCENDING), INPUT_SORTED, _i);
     mislead(&trial.job, STREAM_MOST_SAMPLED, UINT64_MAX - STREAM_MOST_SAMPLED, true);
     trial_check(&trial);
-    /* One lane takes this row whole, and makes its attempts within a step. */
+    /* One thread takes this row whole, and makes its attempts within a step. */
     ck_assert_int_eq(trial.phases, _i == 0 ? 1 : 3);
     trial_free(&trial);
 }

@@ -7,7 +7,7 @@
 #include "test.h"
 
 enum {
-    /* Several steps for each of a few lanes. */
+    /* Several steps for each of a few threads. */
     LONG_ROW = 600011,
     /* Long enough that outputs and workspace are written past the caches. */
     STREAMED_ROW = (1 << 22) + 77,

@@ -46,24 +46,24 @@ static void rewrite_input(const struct job *job, struct random *random) {
     memset((char *)job->data[SLOT_INPUT] + start, (int)random_below(random, 256), (size_t)bytes);
 }
 
-/* Steps go to lanes at random, as they do when other jobs share the threads. */
+/* Steps go to threads at random, as they do when other jobs share them. */
 static size_t run_job(const struct sort_trial *trial, const struct job *job) {
     static const char *const isas[] = {"avx512", "avx2", "baseline"};
-    static const int lane_counts[] = {1, 2, 3, 16, 64};
-    int lanes = lane_counts[trial->variant % (int)COUNT_OF(lane_counts)];
+    static const int thread_counts[] = {1, 2, 3, 16, 64};
+    int threads = thread_counts[trial->variant % (int)COUNT_OF(thread_counts)];
     struct random random = {(uint64_t)trial->variant};
     struct failure failure;
     struct cpu_backend cpu;
     struct block_pool pool;
     struct run run;
     struct profile profile = {0};
-    ck_assert_int_eq(cpu_backend_init(&cpu, lanes, isas[trial->variant % 3], &failure), AKD_OK);
+    ck_assert_int_eq(cpu_backend_init(&cpu, threads, isas[trial->variant % 3], &failure), AKD_OK);
     block_pool_init(&pool, 0);
     run_init(&run, &cpu.backend, &pool, job);
     for (int64_t steps = 1; steps > 0;) {
         ck_assert_int_eq(run_advance(&run, &steps, &failure), AKD_OK);
         for (int64_t step = 0; step < steps; step++) {
-            run_step(&run, step, (int)random_below(&random, lanes));
+            run_step(&run, step, (int)random_below(&random, threads));
             if (trial->rewritten)
                 rewrite_input(job, &random);
         }

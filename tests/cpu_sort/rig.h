@@ -9,7 +9,7 @@ struct sort_trial {
     enum operation operation; /* a sort-by-key's values are the keys' indices */
     akd_type type;
     int64_t length;
-    int variant;    /* picks the instruction set, the lanes and the direction in turn */
+    int variant;    /* picks the instruction set, the threads and the direction in turn */
     bool rewritten; /* the input changes after each step, and only the indices are checked */
 };
 

@@ -3,7 +3,7 @@ akd_check_test(nearest-sieve SOURCES sieve.c LIBRARIES akd_cpu akd_simd)
 
 # The sieve's codes differ with the instruction set.
 foreach(isa baseline avx2 avx512)
-  add_test(NAME nearest-${isa} COMMAND backend-suite cpu --lanes 3 --scribble --only op=nearest
+  add_test(NAME nearest-${isa} COMMAND backend-suite cpu --threads 3 --scribble --only op=nearest
                                        --cases 2000 --max-length 12000)
   set_property(TEST nearest-${isa} PROPERTY ENVIRONMENT AKD_ISA=${isa})
 endforeach()

@@ -10,7 +10,7 @@
 #include "test.h"
 
 enum {
-    LANES = 3,
+    THREADS = 3,
     CASES = 20,
     MAX_LENGTH = 1 << 20
 };
@@ -33,7 +33,7 @@ static akd_status run_scribbled(struct backend *backend, struct block_pool *pool
     for (int64_t steps;
          (status = run_advance(&run, &steps, &(struct failure){0})) == AKD_OK && steps;)
         for (int64_t step = 0; step < steps; step++) {
-            run_step(&run, step, (int)random_below(&random, LANES));
+            run_step(&run, step, (int)random_below(&random, THREADS));
             for (int count = 0;
                  count < 4 && (step + 1 == steps || random_below(&random, steps) < 4); count++)
                 scribble_on(job, &random);
@@ -44,7 +44,7 @@ static akd_status run_scribbled(struct backend *backend, struct block_pool *pool
 
 TEST_EACH(no_output_depends_on_a_workspaces_old_bytes, case_maker_count) {
     static struct cpu_backend cpu;
-    ck_assert_int_eq(cpu_backend_init(&cpu, LANES, getenv("AKD_ISA"), &(struct failure){0}),
+    ck_assert_int_eq(cpu_backend_init(&cpu, THREADS, getenv("AKD_ISA"), &(struct failure){0}),
                      AKD_OK);
     struct block_pool pool;
     block_pool_init(&pool, SIZE_MAX);

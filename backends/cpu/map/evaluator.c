@@ -42,7 +42,7 @@ static bool ends_in_elements(const struct evaluator *evaluator, unsigned lane_bi
     return bits == lane_bits;
 }
 
-akd_status evaluator_init(struct evaluator *evaluator, const struct cpu_backend *cpu, int lanes,
+akd_status evaluator_init(struct evaluator *evaluator, const struct cpu_backend *cpu, int threads,
                           const struct job *job, struct workspace *workspace,
                           struct failure *failure) {
     static const struct map_kernel *const kernels[][ISA_COUNT] = {
@@ -57,7 +57,7 @@ akd_status evaluator_init(struct evaluator *evaluator, const struct cpu_backend 
         if (!evaluator->expression.steps[at].is_uniform)
             evaluator->varying[evaluator->varying_count++] = (uint16_t)at;
     assign_blocks(evaluator);
-    size_t count = (size_t)lanes * (size_t)evaluator->block_count;
+    size_t count = (size_t)threads * (size_t)evaluator->block_count;
     evaluator->blocks = workspace_take(workspace, count * sizeof(union map_block), failure);
     return evaluator->blocks ? AKD_OK : AKD_NO_MEMORY;
 }
@@ -80,10 +80,11 @@ INLINE void apply_step(const struct evaluator *evaluator, int at, int64_t start,
     values[at] = block;
 }
 
-void evaluation_begin(struct evaluation *evaluation, const struct evaluator *evaluator, int lane) {
+void evaluation_begin(struct evaluation *evaluation, const struct evaluator *evaluator,
+                      int thread) {
     const int count = (int)smaller(evaluator->job->length, evaluator->kernel->block_length);
     evaluation->evaluator = evaluator;
-    evaluation->blocks = evaluator->blocks + (ptrdiff_t)lane * evaluator->block_count;
+    evaluation->blocks = evaluator->blocks + (ptrdiff_t)thread * evaluator->block_count;
     for (int at = 0; at < evaluator->expression.count && count > 0; at++)
         if (evaluator->expression.steps[at].is_uniform)
             apply_step(evaluator, at, 0, count, &evaluation->blocks[evaluator->block_of[at]],

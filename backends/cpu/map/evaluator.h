@@ -10,7 +10,7 @@ struct evaluator {
     const struct job *job;
     const struct map_kernel *kernel;
     int block_count;
-    union map_block *blocks; /* that many for each lane */
+    union map_block *blocks; /* that many for each thread */
     uint16_t block_of[EXPRESSION_MAX_STEPS];
     /* The steps that are not uniform, and so run for each block. */
     int varying_count;
@@ -19,7 +19,7 @@ struct evaluator {
     struct expression expression;
 };
 
-akd_status evaluator_init(struct evaluator *evaluator, const struct cpu_backend *cpu, int lanes,
+akd_status evaluator_init(struct evaluator *evaluator, const struct cpu_backend *cpu, int threads,
                           const struct job *job, struct workspace *workspace,
                           struct failure *failure);
 
@@ -30,8 +30,8 @@ struct evaluation {
     const void *values[EXPRESSION_MAX_STEPS]; /* where each step's lanes are */
 };
 
-/* Computes the uniform steps, in the lane's blocks. */
-void evaluation_begin(struct evaluation *evaluation, const struct evaluator *evaluator, int lane);
+/* Computes the uniform steps, in the thread's blocks. */
+void evaluation_begin(struct evaluation *evaluation, const struct evaluator *evaluator, int thread);
 /* Writes the elements from `first` to `end`, in the expression's type, from the start of `output`.
  */
 void evaluate(struct evaluation *evaluation, int64_t first, int64_t end, char *output,

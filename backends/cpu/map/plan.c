@@ -27,18 +27,18 @@ struct map {
     struct evaluator evaluator;
 };
 
-static void map_step_of(struct plan *plan, int64_t index, int lane) {
+static void map_step_of(struct plan *plan, int64_t index, int thread) {
     const struct map *map = (struct map *)plan;
     const struct job *job = map->evaluator.job;
     int64_t first = index * map->stretch;
     struct evaluation evaluation;
-    evaluation_begin(&evaluation, &map->evaluator, lane);
+    evaluation_begin(&evaluation, &map->evaluator, thread);
     evaluate(&evaluation, first, step_end(index, job->length, map->stretch),
              (char *)job->data[SLOT_RESULT] + first * type_size(job->result_type),
              job->bytes[SLOT_RESULT] >= STREAMED_BYTES);
 }
 
-static void reduce_step_of(struct plan *plan, int64_t index, int lane) {
+static void reduce_step_of(struct plan *plan, int64_t index, int thread) {
     const struct map *map = (struct map *)plan;
     const int64_t first = index * map->stretch;
     const int64_t end = step_end(index, map->evaluator.job->length, map->stretch);
@@ -46,7 +46,7 @@ static void reduce_step_of(struct plan *plan, int64_t index, int lane) {
     _Alignas(LINE_BYTES) char buffer[CHUNK_BYTES], arrays[2][2 * TOTALS_SLACK_BYTES];
     struct partial chunks[MOST_CHUNKS];
     struct evaluation evaluation;
-    evaluation_begin(&evaluation, &map->evaluator, lane);
+    evaluation_begin(&evaluation, &map->evaluator, thread);
     int64_t count = 0, start = first;
     do {
         int64_t length = smaller(chunk_length, end - start);
@@ -88,7 +88,7 @@ akd_status cpu_plan_map(const struct cpu_backend *cpu, const struct job *job,
     struct map *map = workspace_take(workspace, sizeof *map, failure);
     if (!map)
         return AKD_NO_MEMORY;
-    TRY(evaluator_init(&map->evaluator, cpu, cpu->backend.lanes, job, workspace, failure));
+    TRY(evaluator_init(&map->evaluator, cpu, cpu->backend.threads, job, workspace, failure));
     map->plan = (struct plan){advance, map_step_of, NULL};
     map->stretch = LONGEST_STRETCH;
     while (map->stretch * map->evaluator.expression.count > STRETCH_WORK)

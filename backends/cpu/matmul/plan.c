@@ -21,7 +21,7 @@ struct factor {
     struct factor_strides strides;
     bool along_lines;
     int64_t pitch;
-    char *blocks; /* one for each lane, or NULL if BLAS reads the factor itself */
+    char *blocks; /* one for each thread, or NULL if BLAS reads the factor itself */
     int64_t block_bytes;
 };
 
@@ -47,7 +47,7 @@ struct block_place {
 };
 
 static struct blas_factor block_of(const struct multiplication *work, const struct factor *factor,
-                                   struct block_place place, int lane) {
+                                   struct block_place place, int thread) {
     struct element_format format = work->product.shape.input;
     struct factor_strides strides = factor->strides;
     int64_t size = format.bits / 8, sum_size = type_size(work->product.sum_type);
@@ -58,7 +58,7 @@ static struct blas_factor block_of(const struct multiplication *work, const stru
         return (struct blas_factor){from, factor->along_lines, factor->pitch};
     bool along = factor->along_lines;
     int64_t length = along ? place.depth : place.lines;
-    char *block = factor->blocks + lane * factor->block_bytes;
+    char *block = factor->blocks + thread * factor->block_bytes;
     for (int64_t run = 0; run < (along ? place.lines : place.depth); run++)
         work->kernels->widen(format, from + run * (along ? strides.line : strides.depth) * size,
                              along ? strides.depth : strides.line, length,
@@ -66,7 +66,7 @@ static struct blas_factor block_of(const struct multiplication *work, const stru
     return (struct blas_factor){block, along, length};
 }
 
-static void multiply_tile(const struct multiplication *work, int64_t call, int lane) {
+static void multiply_tile(const struct multiplication *work, int64_t call, int thread) {
     const struct matmul_shape *shape = &work->product.shape;
     const struct tiling *tiling = &work->tiling;
     int64_t across = divide_up(shape->columns, tiling->columns);
@@ -92,16 +92,16 @@ static void multiply_tile(const struct multiplication *work, int64_t call, int l
         .columns = columns,
         .depth = depth,
         .left = block_of(work, &work->left, (struct block_place){matrix, row, rows, start, depth},
-                         lane),
+                         thread),
         .right = block_of(work, &work->right,
-                          (struct block_place){matrix, column, columns, start, depth}, lane),
+                          (struct block_place){matrix, column, columns, start, depth}, thread),
         .alpha = work->product.alpha,
         .beta = work->phase > 0 || has_addend,
         .sums = work->sums + corner * type_size(work->product.sum_type),
         .pitch = shape->rows == 1 ? columns : shape->columns});
 }
 
-static void step(struct plan *plan, int64_t index, int lane) {
+static void step(struct plan *plan, int64_t index, int thread) {
     const struct multiplication *work = (struct multiplication *)plan;
     if (work->phase == work->slices) {
         work->kernels->total(&work->totals, index * TOTALS_PER_STEP,
@@ -110,7 +110,7 @@ static void step(struct plan *plan, int64_t index, int lane) {
     }
     int64_t share = work->tiling.calls_per_step;
     for (int64_t call = index * share; call < step_end(index, work->calls, share); call++)
-        multiply_tile(work, call, lane);
+        multiply_tile(work, call, thread);
 }
 
 static akd_status advance(struct plan *plan, int64_t *steps, struct failure *failure) {
@@ -126,7 +126,7 @@ static akd_status advance(struct plan *plan, int64_t *steps, struct failure *fai
 }
 
 static akd_status place_factor(const struct multiplication *work, struct factor *factor,
-                               int64_t lines, int64_t tile_lines, int lanes,
+                               int64_t lines, int64_t tile_lines, int threads,
                                struct workspace *workspace, struct failure *failure) {
     const struct matmul_shape *shape = &work->product.shape;
     if (shape->input.bits > 16 &&
@@ -136,7 +136,7 @@ static akd_status place_factor(const struct multiplication *work, struct factor 
                                                                  llabs(factor->strides.line));
     int64_t bytes = tile_lines * work->tiling.slice * type_size(work->product.sum_type);
     factor->block_bytes = divide_up(bytes, WORKSPACE_ALIGNMENT) * WORKSPACE_ALIGNMENT;
-    factor->blocks = workspace_take(workspace, (size_t)(lanes * factor->block_bytes), failure);
+    factor->blocks = workspace_take(workspace, (size_t)(threads * factor->block_bytes), failure);
     return factor->blocks ? AKD_OK : AKD_NO_MEMORY;
 }
 
@@ -157,9 +157,9 @@ static akd_status plan_calls(struct multiplication *work, const struct cpu_backe
     work->right = (struct factor){.first = job_span(job, SLOT_RIGHT) +
                                            work->product.right_lead * type_size(job->type),
                                   .strides = shape->right};
-    int lanes = cpu->backend.lanes;
-    TRY(place_factor(work, &work->left, shape->rows, tiling.rows, lanes, workspace, failure));
-    TRY(place_factor(work, &work->right, shape->columns, tiling.columns, lanes, workspace,
+    int threads = cpu->backend.threads;
+    TRY(place_factor(work, &work->left, shape->rows, tiling.rows, threads, workspace, failure));
+    TRY(place_factor(work, &work->right, shape->columns, tiling.columns, threads, workspace,
                      failure));
 
     work->sums = work->totals.results;

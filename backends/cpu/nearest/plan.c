@@ -61,7 +61,7 @@ static int64_t at_least_one(int64_t count) {
     return larger(count, 1);
 }
 
-static void prepare(struct plan *plan, int64_t index, int lane) {
+static void prepare(struct plan *plan, int64_t index, int thread) {
     const struct search *search = (struct search *)plan;
     const struct job *job = search->job;
     const struct base *base = &search->base;
@@ -69,7 +69,7 @@ static void prepare(struct plan *plan, int64_t index, int lane) {
     int64_t end = step_end(index, search->query_count, search->queries_per_step);
     for (int64_t at = index * search->queries_per_step; at < end; at++) {
         const float *vector =
-            base->kernel->widen(&shape, job->data[SLOT_QUERIES], at, search->desks[lane].wide);
+            base->kernel->widen(&shape, job->data[SLOT_QUERIES], at, search->desks[thread].wide);
         vector = memcpy(search->vectors + at * job->length, vector,
                         (size_t)job->length * sizeof *vector);
         search->queries[at] =
@@ -80,7 +80,7 @@ static void prepare(struct plan *plan, int64_t index, int lane) {
                            .k = job->k,
                            .bar = UINT64_MAX};
         if (search->sieves)
-            query_make_sieve(&search->queries[at], base, search->origin, &search->desks[lane],
+            query_make_sieve(&search->queries[at], base, search->origin, &search->desks[thread],
                              search->codes + at * code_groups(base) * CODE_GROUP,
                              &search->sieves[at]);
     }
@@ -132,7 +132,7 @@ static void sift_panel(const struct search *search, int64_t index, int64_t first
 }
 
 /* Chunks are taken out of order, or vectors that get steadily nearer would all be kept in turn. */
-static void scan(struct plan *plan, int64_t index, int lane) {
+static void scan(struct plan *plan, int64_t index, int thread) {
     const struct search *search = (struct search *)plan;
     int64_t group = index / search->chunks;
     int64_t chunk =
@@ -141,11 +141,11 @@ static void scan(struct plan *plan, int64_t index, int lane) {
     for (int64_t panel = chunk * search->panels_per_chunk; panel < end; panel++)
         (search->sieves ? sift_panel : score_panel)(
             search, panel, group * search->queries_per_step,
-            step_end(group, search->query_count, search->queries_per_step), &search->desks[lane]);
+            step_end(group, search->query_count, search->queries_per_step), &search->desks[thread]);
 }
 
-static void write_results(struct plan *plan, int64_t index, int lane) {
-    (void)lane;
+static void write_results(struct plan *plan, int64_t index, int thread) {
+    (void)thread;
     const struct search *search = (struct search *)plan;
     const struct job *job = search->job;
     const int64_t *ids = job_has(job, JOB_IDS) ? job->data[SLOT_PAYLOAD] : NULL;
@@ -216,14 +216,14 @@ static void finish(struct plan *plan, struct profile *profile) {
             ? AKD_OK                                                                          \
             : AKD_NO_MEMORY)
 
-static akd_status take_sieves(struct search *search, int lanes, struct workspace *workspace,
+static akd_status take_sieves(struct search *search, int threads, struct workspace *workspace,
                               struct failure *failure) {
     int64_t dimensions = search->job->length, code_bytes = code_groups(&search->base) * CODE_GROUP;
     TAKE(search->sieves, search->query_count);
     TAKE(search->codes, search->query_count * code_bytes);
     TAKE(search->origin, dimensions);
     memset(search->origin, 0, (size_t)dimensions * sizeof *search->origin);
-    for (struct desk *desk = search->desks; desk < search->desks + lanes; desk++) {
+    for (struct desk *desk = search->desks; desk < search->desks + threads; desk++) {
         char *panel;
         TAKE(panel, panel_bytes(&search->base));
         desk->panel = (struct panel *)panel;
@@ -247,7 +247,7 @@ static akd_status plan_sieves(struct search *search, const struct cpu_backend *c
         return AKD_OK;
     float *centre;
     TAKE(centre, job->length);
-    TRY(take_sieves(search, cpu->backend.lanes, workspace, failure));
+    TRY(take_sieves(search, cpu->backend.threads, workspace, failure));
     if (may_copy)
         search->copy = copies_hold((struct copies *)&cpu->copies, workspace->pool, job,
                                    &search->base, search->desks);
@@ -277,8 +277,8 @@ akd_status cpu_plan_nearest(const struct cpu_backend *cpu, const struct job *job
     TAKE(search->queries, search->query_count);
     TAKE(search->vectors, search->query_count * job->length);
     TAKE(search->heaps, search->query_count * job->k);
-    TAKE(search->desks, cpu->backend.lanes);
-    for (int lane = 0; lane < cpu->backend.lanes; lane++)
-        TAKE(search->desks[lane].wide, job->length);
+    TAKE(search->desks, cpu->backend.threads);
+    for (int thread = 0; thread < cpu->backend.threads; thread++)
+        TAKE(search->desks[thread].wide, job->length);
     return plan_sieves(search, cpu, workspace, failure);
 }

@@ -213,11 +213,11 @@ static void add_partials(struct unit *unit, struct piece piece) {
     tree_give_back(&plan->tree, partials);
 }
 
-static void step_across(struct plan *base, int64_t step, int lane) {
+static void step_across(struct plan *base, int64_t step, int thread) {
     struct reduce_plan *plan = (struct reduce_plan *)base;
     const struct matrices *matrices = &plan->matrices;
     const struct job *job = plan->job;
-    char *scratch = reduce_scratch(plan, step, lane);
+    char *scratch = reduce_scratch(plan, step, thread);
     int64_t first = step * matrices->units_per_step;
     int64_t end = smaller(first + matrices->units_per_step, matrices->units);
     for (int64_t index = first; index < end; index++) {
@@ -315,6 +315,6 @@ akd_status plan_across(struct reduce_plan *plan, struct workspace *workspace,
     size_t node_bytes = matrices->joins_totals
                             ? 2 * matrices->node_array_bytes
                             : (size_t)matrices->tile_width * sizeof(struct partial);
-    return tree_init(&plan->tree, plan->steps, matrices->pieces, plan->lanes, node_bytes, workspace,
-                     failure);
+    return tree_init(&plan->tree, plan->steps, matrices->pieces, plan->threads, node_bytes,
+                     workspace, failure);
 }

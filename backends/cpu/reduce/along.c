@@ -1,5 +1,5 @@
 /* Reductions that walk along each row: short rows in batches, and long ones in pieces. A row whose
- * elements are not adjacent is first gathered into the lane's scratch. */
+ * elements are not adjacent is first gathered into the thread's scratch. */
 #include <stdatomic.h>
 
 #include "cpu/reduce/gather.h"
@@ -201,11 +201,11 @@ static int64_t reduce_rows(struct reduce_plan *plan, int64_t first, int64_t coun
     return (int64_t)rows.count;
 }
 
-static void step_along(struct plan *base, int64_t step, int lane) {
+static void step_along(struct plan *base, int64_t step, int thread) {
     struct reduce_plan *plan = (struct reduce_plan *)base;
     struct batch_totals arrays;
     struct totals totals = {arrays.first, arrays.second};
-    char *scratch = reduce_scratch(plan, step, lane);
+    char *scratch = reduce_scratch(plan, step, thread);
     struct share share = share_of_step(&plan->shares, step);
     if (share.before.count)
         reduce_piece(plan, share.before, scratch, totals);
@@ -229,6 +229,6 @@ akd_status plan_along(struct reduce_plan *plan, struct workspace *workspace,
     plan->scratch_bytes = (size_t)(gathered * plan->element_bytes);
     if (plan->shares.most_pieces == 1)
         return AKD_OK;
-    return tree_init(&plan->tree, plan->steps, plan->shares.most_pieces, plan->lanes,
+    return tree_init(&plan->tree, plan->steps, plan->shares.most_pieces, plan->threads,
                      sizeof(struct partial), workspace, failure);
 }

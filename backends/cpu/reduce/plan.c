@@ -45,12 +45,12 @@ void store_totals(struct reduce_plan *plan, int64_t first_row, const struct row_
 
 int64_t reduce_step_length(const struct reduce_plan *plan) {
     int shift = __builtin_ctzll((uint64_t)plan->element_bytes);
-    return step_length(job_elements(plan->job), plan->lanes, LEAST_STEP_BYTES >> shift,
+    return step_length(job_elements(plan->job), plan->threads, LEAST_STEP_BYTES >> shift,
                        smaller(MOST_STEP_BYTES >> shift, TOTAL_MAX_LENGTH));
 }
 
-char *reduce_scratch(const struct reduce_plan *plan, int64_t step, int lane) {
-    size_t index = (size_t)scratch_index(plan->steps, plan->lanes, step, lane);
+char *reduce_scratch(const struct reduce_plan *plan, int64_t step, int thread) {
+    size_t index = (size_t)scratch_index(plan->steps, plan->threads, step, thread);
     return plan->scratch + index * plan->scratch_bytes;
 }
 
@@ -74,7 +74,7 @@ akd_status cpu_plan_reduce(const struct cpu_backend *cpu, const struct job *job,
     plan->reducer = reduction_reducer(job);
     plan->kernel = reduce_kernel_for(&plan->reducer, cpu->isa);
     plan->isa = cpu->isa;
-    plan->lanes = cpu->backend.lanes;
+    plan->threads = cpu->backend.threads;
     plan->started = false;
     plan->usual_results = !(job->flags & (JOB_INITIAL | JOB_PARTIAL)) &&
                           job->result_type == reduction_result_type(job->reduction, job->type);
@@ -85,7 +85,7 @@ akd_status cpu_plan_reduce(const struct cpu_backend *cpu, const struct job *job,
     TRY((suits_across(job) ? plan_across : plan_along)(plan, workspace, failure));
 
     plan->scratch_bytes = round_up(plan->scratch_bytes, WORKSPACE_ALIGNMENT);
-    size_t count = (size_t)scratch_count(plan->steps, plan->lanes);
+    size_t count = (size_t)scratch_count(plan->steps, plan->threads);
     plan->scratch = workspace_take(workspace, count * plan->scratch_bytes, failure);
     *made = &plan->plan;
     return plan->scratch ? AKD_OK : AKD_NO_MEMORY;

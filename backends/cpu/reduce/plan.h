@@ -25,7 +25,7 @@ struct matrices {
     int64_t units, units_per_step; /* a unit is one piece of one tile */
     size_t array_bytes;            /* of one array of totals */
     size_t node_array_bytes;       /* the same in the tree, where they are not folded */
-    int64_t levels;                /* how many pairs of those a lane has */
+    int64_t levels;                /* how many pairs of those a thread has */
 };
 
 struct reduce_plan {
@@ -34,12 +34,12 @@ struct reduce_plan {
     struct reducer reducer;
     const struct reduce_kernel *kernel;
     enum isa isa;
-    int lanes;
+    int threads;
     bool started, usual_results;
     int64_t element_bytes, steps;
     const char *input_end;
     char *scratch;
-    size_t scratch_bytes; /* for each lane */
+    size_t scratch_bytes; /* for each thread */
     _Atomic int64_t faulty_row;
     _Atomic int64_t deciding_piece; /* after which the rest of its row need not be read */
     union {
@@ -58,7 +58,7 @@ bool suits_across(const struct job *job);
 
 /* Elements in a step. */
 int64_t reduce_step_length(const struct reduce_plan *plan);
-char *reduce_scratch(const struct reduce_plan *plan, int64_t step, int lane);
+char *reduce_scratch(const struct reduce_plan *plan, int64_t step, int thread);
 
 /* Writes the results of whole rows. */
 void store_partial(struct reduce_plan *plan, int64_t row, struct partial partial);

@@ -1,13 +1,13 @@
 #include "cpu/reduce/shares.h"
 
-/* Enough that a lane which starts late does not hold up the rest. */
-#define STEPS_PER_LANE 4
+/* Enough that a thread which starts late does not hold up the rest. */
+#define STEPS_PER_THREAD 4
 
-int64_t step_length(int64_t total, int lanes, int64_t least, int64_t most) {
-    if (lanes == 1)
+int64_t step_length(int64_t total, int threads, int64_t least, int64_t most) {
+    if (threads == 1)
         return most;
     int64_t length = least;
-    while (length < most && 2 * length * STEPS_PER_LANE * lanes <= total)
+    while (length < most && 2 * length * STEPS_PER_THREAD * threads <= total)
         length *= 2;
     return length;
 }

@@ -28,19 +28,19 @@ struct share {
     int64_t first_row, end_row;
 };
 
-/* A power of two from `least` to `most`, which are too, that gives each lane several steps. */
-int64_t step_length(int64_t total, int lanes, int64_t least, int64_t most);
+/* A power of two from `least` to `most`, which are too, that gives each thread several steps. */
+int64_t step_length(int64_t total, int threads, int64_t least, int64_t most);
 
 struct shares shares_of(const struct job *job, int64_t piece_length, int64_t row_cost);
 struct share share_of_step(const struct shares *shares, int64_t step);
 
-/* Scratch memory is for each lane or for each step, whichever are fewer. */
-static inline int64_t scratch_count(int64_t steps, int lanes) {
-    return smaller(steps, lanes);
+/* Scratch memory is for each thread or for each step, whichever are fewer. */
+static inline int64_t scratch_count(int64_t steps, int threads) {
+    return smaller(steps, threads);
 }
 
-static inline int64_t scratch_index(int64_t steps, int lanes, int64_t step, int lane) {
-    return steps < lanes ? step : lane;
+static inline int64_t scratch_index(int64_t steps, int threads, int64_t step, int thread) {
+    return steps < threads ? step : thread;
 }
 
 #endif

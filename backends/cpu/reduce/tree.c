@@ -8,12 +8,12 @@ struct tree_node {
     int64_t row, index, level;
 };
 
-akd_status tree_init(struct tree *tree, int64_t steps, int64_t most_pieces, int lanes,
+akd_status tree_init(struct tree *tree, int64_t steps, int64_t most_pieces, int threads,
                      size_t value_bytes, struct workspace *workspace, struct failure *failure) {
     /* A node waits only beside the path from the root to an unfinished piece: one of a running
-     * step's two, or the first that has not started. Each lane also holds one node. */
+     * step's two, or the first that has not started. Each thread also holds one node. */
     int64_t levels = 64 - __builtin_clzll((uint64_t)most_pieces);
-    int64_t capacity = smaller((2 * lanes + 1) * levels + lanes, 2 * steps);
+    int64_t capacity = smaller((2 * threads + 1) * levels + threads, 2 * steps);
     *tree = (struct tree){
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .node_bytes = sizeof(struct tree_node) + round_up(value_bytes, WORKSPACE_ALIGNMENT),

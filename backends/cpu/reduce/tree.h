@@ -1,8 +1,8 @@
 /* Combines the pieces of long rows in a tree of adjacent pairs, as steps finish them.
  *
- * A node whose sibling is not ready waits in a list, and whichever lane brings the second of a
+ * A node whose sibling is not ready waits in a list, and whichever thread brings the second of a
  * pair carries it on upward. So there is no serial phase, the order of combination is fixed, and
- * since steps start in rising order, only a few nodes for each lane and level ever exist. */
+ * since steps start in rising order, only a few nodes for each thread and level ever exist. */
 #ifndef AKD_CPU_TREE_H
 #define AKD_CPU_TREE_H
 
@@ -24,7 +24,7 @@ struct tree {
 };
 
 /* Each step may bring two pieces, and a row's pieces come in consecutive steps. */
-akd_status tree_init(struct tree *tree, int64_t steps, int64_t most_pieces, int lanes,
+akd_status tree_init(struct tree *tree, int64_t steps, int64_t most_pieces, int threads,
                      size_t value_bytes, struct workspace *workspace, struct failure *failure);
 /* Aligned memory for a piece's value. */
 void *tree_take(struct tree *tree);

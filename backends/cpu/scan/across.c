@@ -27,8 +27,8 @@ static int64_t band_count(const struct job *job) {
     return job_rows(job) / matrix_width(job) * divide_up(matrix_width(job), SCAN_COLUMNS);
 }
 
-static void step(struct plan *plan, int64_t index, int lane) {
-    (void)lane;
+static void step(struct plan *plan, int64_t index, int thread) {
+    (void)thread;
     struct scan *scan = (struct scan *)plan;
     const struct job *job = scan->job;
     union scan_columns own, *state = scan->states ? &scan->states[index] : &own;

@@ -76,19 +76,19 @@ static struct partial begin_row(struct scan *scan, int64_t row, int64_t end, str
 }
 
 static struct scan_part tile_of(const struct scan *scan, int64_t row, int64_t first, int tile,
-                                int lane) {
+                                int thread) {
     int64_t start = first + tile * SCAN_TILE;
     struct scan_part part = scan_part_of(scan, row, start, start + SCAN_TILE);
-    part.kept = scan->kept ? scan->kept + (int64_t)lane * STRETCH + tile * SCAN_TILE : NULL;
+    part.kept = scan->kept ? scan->kept + (int64_t)thread * STRETCH + tile * SCAN_TILE : NULL;
     return part;
 }
 
 /* For a stretch that has more of its row on both sides. */
 static void pass_on_and_scan(struct scan *scan, int64_t row, int64_t first, int64_t index,
-                             int lane) {
+                             int thread) {
     struct partial totals[STRETCH_TILES + 1];
     for (int at = 0; at < STRETCH_TILES; at++) {
-        struct scan_part tile = tile_of(scan, row, first, at, lane);
+        struct scan_part tile = tile_of(scan, row, first, at, thread);
         tile.output = NULL;
         totals[at + 1] = scan_piece(scan, &tile, partial_identity(scan->reducer));
     }
@@ -97,7 +97,7 @@ static void pass_on_and_scan(struct scan *scan, int64_t row, int64_t first, int6
         totals[at + 1] = partial_combine(scan->reducer, totals[at], totals[at + 1]);
     leave_carry(&scan->carries[index], totals[STRETCH_TILES]);
     for (int at = 0; at < STRETCH_TILES; at++) {
-        struct scan_part tile = tile_of(scan, row, first, at, lane);
+        struct scan_part tile = tile_of(scan, row, first, at, thread);
         if (tile.kept)
             scan->kernel->settle(&scan->reducer, &tile, f64_of_bits(totals[at].value));
         else
@@ -105,11 +105,11 @@ static void pass_on_and_scan(struct scan *scan, int64_t row, int64_t first, int6
     }
 }
 
-static void continue_row(struct scan *scan, int64_t row, int64_t index, int64_t end, int lane) {
+static void continue_row(struct scan *scan, int64_t row, int64_t index, int64_t end, int thread) {
     const struct job *job = scan->job;
     int64_t first = tile_from(job, row, index * STRETCH);
-    if (row_begin(job, row + 1) > end && scan->lanes > 1) {
-        pass_on_and_scan(scan, row, first, index, lane);
+    if (row_begin(job, row + 1) > end && scan->threads > 1) {
+        pass_on_and_scan(scan, row, first, index, thread);
     } else if (first < job_row(job, row).length) {
         struct scan_part part = scan_part_of(scan, row, first, tile_from(job, row, end));
         struct partial after = scan_piece(scan, &part, await_carry(&scan->carries[index - 1]));
@@ -130,7 +130,7 @@ static void fill_outside(const struct job *job, int64_t first, int64_t end) {
         memset(output, 0, bytes);
 }
 
-static void step(struct plan *plan, int64_t index, int lane) {
+static void step(struct plan *plan, int64_t index, int thread) {
     struct scan *scan = (struct scan *)plan;
     const struct job *job = scan->job;
     int64_t begin = index * STRETCH, end = step_end(index, job_elements(job), STRETCH);
@@ -142,7 +142,7 @@ static void step(struct plan *plan, int64_t index, int lane) {
     for (int64_t row = first_row; row < end_row; row++)
         begin_row(scan, row, end, start);
     if (first_row > 0)
-        continue_row(scan, first_row - 1, index, end, lane);
+        continue_row(scan, first_row - 1, index, end, thread);
     if (scan->streams)
         scan->kernel->end_stream();
 
@@ -156,9 +156,9 @@ akd_status scan_plan_along(struct scan *scan, struct workspace *workspace,
     scan->plan.step = step;
     scan->phases = 1;
     scan->steps = divide_up(job_elements(scan->job), STRETCH);
-    if (scan->lanes > 1 && scan->steps > 2 && scan->reducer.operator_kind == OPERATOR_FLOAT_SUM &&
+    if (scan->threads > 1 && scan->steps > 2 && scan->reducer.operator_kind == OPERATOR_FLOAT_SUM &&
         !(scan->kept =
-              workspace_take(workspace, (size_t)scan->lanes * sizeof(double[STRETCH]), failure)))
+              workspace_take(workspace, (size_t)scan->threads * sizeof(double[STRETCH]), failure)))
         return AKD_NO_MEMORY;
     scan->carries = workspace_take(workspace, (size_t)scan->steps * sizeof *scan->carries, failure);
     for (int64_t at = 0; scan->carries && at < scan->steps; at++)

@@ -54,7 +54,7 @@ akd_status cpu_plan_scan(const struct cpu_backend *cpu, const struct job *job,
                           .reducer = reduction_reducer(job),
                           .shift = job_has(job, SCAN_EXCLUSIVE),
                           .streams = job->bytes[SLOT_RESULT] >= STREAMED_BYTES,
-                          .lanes = cpu->backend.lanes,
+                          .threads = cpu->backend.threads,
                           .phase = -1};
     if (scan->shift)
         scan->first_output = scan_outcome(scan->reducer, scan_start(scan->reducer)).bits;

@@ -14,12 +14,12 @@ struct scan {
     int64_t shift; /* 1 if it is exclusive: how far each output lies after its input */
     uint64_t first_output;
     bool streams;
-    int lanes;
+    int threads;
     int64_t steps, phases, phase; /* every phase has the same number of steps */
     _Atomic bool has_fault;
 
     struct carry *carries;      /* along: one for each step */
-    double *kept;               /* along: a stretch for each lane, in a long float sum */
+    double *kept;               /* along: a stretch for each thread, in a long float sum */
     union scan_columns *states; /* across: likewise, if there are several phases */
 };
 

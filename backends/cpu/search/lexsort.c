@@ -56,9 +56,9 @@ static akd_status advance(struct plan *plan, int64_t *steps, struct failure *fai
     return AKD_OK;
 }
 
-static void step(struct plan *plan, int64_t index, int lane) {
+static void step(struct plan *plan, int64_t index, int thread) {
     struct plan *part = ((struct lexsort *)plan)->part_plan;
-    part->step(part, index, lane);
+    part->step(part, index, thread);
 }
 
 static void finish(struct plan *plan, struct profile *profile) {

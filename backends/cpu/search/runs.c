@@ -58,8 +58,8 @@ INLINE void pad(i64 size, const struct runs *runs, int64_t index) {
     }
 }
 
-static void step(struct plan *plan, int64_t index, int lane) {
-    (void)lane;
+static void step(struct plan *plan, int64_t index, int thread) {
+    (void)thread;
     struct runs *runs = (struct runs *)plan;
     int64_t size = type_size(runs->job->type);
     if (runs->phases == 1)

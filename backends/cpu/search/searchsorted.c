@@ -58,8 +58,8 @@ static void answer(const struct search *search, int64_t first, int count) {
              counts);
 }
 
-static void step(struct plan *plan, int64_t index, int lane) {
-    (void)lane;
+static void step(struct plan *plan, int64_t index, int thread) {
+    (void)thread;
     const struct search *search = (struct search *)plan;
     if (search->phase == SEARCH_PLANTING) {
         search->kernel->plant(&search->row, index * LEAVES_PER_STEP,

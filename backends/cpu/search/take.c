@@ -187,8 +187,8 @@ static int64_t take_batch(struct take *take, int64_t next, int64_t end) {
     return rows * count * length;
 }
 
-static void step(struct plan *plan, int64_t index, int lane) {
-    (void)lane;
+static void step(struct plan *plan, int64_t index, int thread) {
+    (void)thread;
     struct take *take = (struct take *)plan;
     const struct job *job = take->job;
     int64_t next = index * take->per_step;
@@ -202,8 +202,8 @@ static void step(struct plan *plan, int64_t index, int lane) {
         made = take_batch(take, next, end);
 }
 
-static void pack_step(struct plan *plan, int64_t index, int lane) {
-    (void)lane;
+static void pack_step(struct plan *plan, int64_t index, int thread) {
+    (void)thread;
     const struct take *take = (struct take *)plan;
     const struct job *job = take->strided;
     const int64_t size = type_size(job->type), first = index * ELEMENTS_PER_STEP;

@@ -32,8 +32,8 @@ void add_long_buckets(struct sorting *sorting, const struct split *split, u32 fi
     }
 }
 
-void total_buckets(struct sorting *sorting, i64 index, int lane) {
-    (void)lane;
+void total_buckets(struct sorting *sorting, i64 index, int thread) {
+    (void)thread;
     const struct split *split = &row_of_step(sorting, &index)->split;
     u32 first = (u32)(index * totalled_per_step(split));
     u32 end = (u32)smaller(first + totalled_per_step(split), split->classifier.buckets);
@@ -63,8 +63,8 @@ i64 start_lists(struct sorting *sorting) {
     return number_steps(sorting, list_steps);
 }
 
-void list_blocks(struct sorting *sorting, i64 index, int lane) {
-    (void)lane;
+void list_blocks(struct sorting *sorting, i64 index, int thread) {
+    (void)thread;
     const struct split *split = &row_of_step(sorting, &index)->split;
     split_list_blocks(sorting, split, &split->stripes[index % split->stripe_count],
                       index / split->stripe_count * STEP_BLOCKS, STEP_BLOCKS);
@@ -87,8 +87,8 @@ void write_places(struct sorting *sorting, const struct split *split, i64 first,
     output_close(&output);
 }
 
-void write_buckets(struct sorting *sorting, i64 index, int lane) {
-    struct region scratch = step_scratch(sorting, index, lane);
+void write_buckets(struct sorting *sorting, i64 index, int thread) {
+    struct region scratch = step_scratch(sorting, index, thread);
     const struct split *split = &row_of_step(sorting, &index)->split;
     i64 first = index * sorting->step_items;
     write_places(sorting, split, first, smaller(first + sorting->step_items, split->stretch.count),

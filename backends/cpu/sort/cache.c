@@ -1,4 +1,4 @@
-/* What one lane does within its cache: it writes a split's buckets in order. A mixed bucket is
+/* What one thread does within its cache: it writes a split's buckets in order. A mixed bucket is
  * joined and sorted as a leaf or, where the leaf declines, split again in the scratch memory. */
 #include "cpu/sort/split.h"
 

@@ -50,8 +50,8 @@ static void copy_payload(char *to, const char *from, size_t size) {
     }
 }
 
-void move_payloads(struct sorting *sorting, i64 index, int lane) {
-    (void)lane;
+void move_payloads(struct sorting *sorting, i64 index, int thread) {
+    (void)thread;
     const struct job *job = sorting->job;
     i64 size = job->payload_size, start = index * payloads_per_step(job);
     i64 end = smaller(start + payloads_per_step(job), job_elements(job));

@@ -4,10 +4,10 @@
 #include "cpu/sort/round.h"
 
 enum {
-    /* From 20 to 200 µs of work, as small as it takes to give each lane a few steps. */
+    /* From 20 to 200 µs of work, as small as it takes to give each thread a few steps. */
     MIN_STEP_ITEMS = 1 << 15,
     MAX_STEP_ITEMS = 1 << 17,
-    STEPS_PER_LANE = 8,
+    STEPS_PER_THREAD = 8,
     /* Shorter rows are sorted by a network, which gains little from keys that lie close. */
     MIN_WHOLE_LENGTH = 1 << 12,
     WHOLE_LOOKS = 32,
@@ -52,8 +52,8 @@ bool region_fit(struct sorting *sorting, struct region *region, size_t bytes) {
 
 i64 steps_with_scratch(struct sorting *sorting, i64 steps, size_t bytes) {
     sorting->scratch_stride = round_up(bytes, WORKSPACE_ALIGNMENT);
-    sorting->scratch_by_step = steps < sorting->lanes;
-    size_t total = (size_t)smaller(steps, sorting->lanes) * sorting->scratch_stride;
+    sorting->scratch_by_step = steps < sorting->threads;
+    size_t total = (size_t)smaller(steps, sorting->threads) * sorting->scratch_stride;
     return region_fit(sorting, &sorting->scratch, total) ? steps : -1;
 }
 
@@ -130,10 +130,10 @@ static akd_status advance(struct plan *plan, int64_t *steps, struct failure *fai
     return *steps < 0 ? AKD_NO_MEMORY : AKD_OK;
 }
 
-static void step(struct plan *plan, int64_t index, int lane) {
+static void step(struct plan *plan, int64_t index, int thread) {
     struct sorting *sorting = (struct sorting *)plan;
     if (!has_guessed_wrong(sorting))
-        sorting->phase->step(sorting, index, lane);
+        sorting->phase->step(sorting, index, thread);
 }
 
 /* An operand that has the input's shape. */
@@ -188,13 +188,13 @@ akd_status cpu_plan_sort(const struct cpu_backend *cpu, const struct job *job,
     if (!sorting)
         return AKD_NO_MEMORY;
     i64 size = type_size(job->type), count = job_elements(job);
-    i64 share = count > MIN_STEP_ITEMS ? count / (STEPS_PER_LANE * cpu->backend.lanes) : 0;
+    i64 share = count > MIN_STEP_ITEMS ? count / (STEPS_PER_THREAD * cpu->backend.threads) : 0;
     void *result = job->operation == OPERATION_ARGSORT ? NULL : job->data[SLOT_RESULT];
     *sorting = (struct sorting){
         .plan = {.advance = advance, .step = step},
         .job = job,
         .workspace = workspace,
-        .lanes = cpu->backend.lanes,
+        .threads = cpu->backend.threads,
         .isa = cpu->isa,
         .columns = column_kernels_for(cpu->isa),
         .elements = key_kernels_for(cpu->isa, (size_t)size),

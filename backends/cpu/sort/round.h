@@ -16,7 +16,7 @@ struct long_row {
     _Atomic enum ordering ordering; /* as far as it has been checked */
 };
 
-/* A stripe, for whichever lane takes it next. */
+/* A stripe, for whichever thread takes it next. */
 struct claim {
     struct long_row *row;
     struct stripe *stripe;
@@ -39,7 +39,7 @@ struct round {
 
     struct claim *claims;
     i64 claim_count;
-    i64 *latest_claims; /* of each lane */
+    i64 *latest_claims; /* of each thread */
     _Atomic i64 steps_left;
 };
 

@@ -11,18 +11,18 @@ enum {
     MIN_STRIPE_ITEMS = 1 << 16,
     /* A stripe counts its items, and the bytes of bins that are not streamed, in 32 bits. */
     MAX_STRIPE_ITEMS = 1 << 30,
-    /* Shorter leaves keep many lanes evenly busy, and their scratch memory small. */
-    LEAVES_PER_LANE = 16,
+    /* Shorter leaves keep many threads evenly busy, and their scratch memory small. */
+    LEAVES_PER_THREAD = 16,
     /* The queue is emptied in about this many turns, or fewer if a turn would be too short to keep
-     * the lanes busy. */
+     * the threads busy. */
     TURNS = 8,
-    MIN_TURN_ITEMS_PER_LANE = 1 << 19,
+    MIN_TURN_ITEMS_PER_THREAD = 1 << 19,
 };
 
 bool open_rounds(struct sorting *sorting, i64 item_count) {
     if (sorting->round)
         return true;
-    i64 share = item_count / (LEAVES_PER_LANE * sorting->lanes);
+    i64 share = item_count / (LEAVES_PER_THREAD * sorting->threads);
     sorting->longest_bucket = larger(LEAF_MAX_COUNT / 4, smaller(share, LEAF_MAX_COUNT));
     size_t capacity = (size_t)(item_count / sorting->longest_bucket);
     struct round *round =
@@ -59,7 +59,7 @@ void queue_long_row(struct sorting *sorting, const struct stretch *stretch) {
 
 void add_long_row(struct sorting *sorting, const struct stretch *stretch) {
     struct split *split = &sorting->round->next_rows[sorting->round->next_row_count++].split;
-    i64 stripes = smaller(sorting->lanes, stretch->count / MIN_STRIPE_ITEMS);
+    i64 stripes = smaller(sorting->threads, stretch->count / MIN_STRIPE_ITEMS);
     *split = (struct split){.stretch = *stretch};
     split->longest_bucket = sorting->longest_bucket;
     /* Another core reads a block from memory sooner than from the cache of the one that wrote it.
@@ -107,7 +107,8 @@ static bool begin_waves(struct sorting *sorting) {
 /* Starts a first round. False for want of memory. */
 static bool take_from_queue(struct sorting *sorting) {
     struct round *round = sorting->round;
-    i64 room = larger(round->queued_items / TURNS, sorting->lanes * (i64)MIN_TURN_ITEMS_PER_LANE);
+    i64 room =
+        larger(round->queued_items / TURNS, sorting->threads * (i64)MIN_TURN_ITEMS_PER_THREAD);
     round->number = 0;
     for (; round->queue_start < round->queue_end; round->queue_start++) {
         const struct stretch *row = &round->queue[round->queue_start];
@@ -146,12 +147,12 @@ i64 start_samples(struct sorting *sorting) {
                               sample_scratch_bytes(sorting->job->length));
 }
 
-void sample_row(struct sorting *sorting, i64 index, int lane) {
+void sample_row(struct sorting *sorting, i64 index, int thread) {
     struct long_row *row = &sorting->round->rows[index];
     /* Keys can be placed to mislead one round, but not a later one. The result is the same. */
     u64 seed = sorting->round->number > 1 ? (u64)clock_ns() : 0;
     unsigned trends =
-        split_sample(sorting, &row->split, seed, step_scratch(sorting, index, lane).memory);
+        split_sample(sorting, &row->split, seed, step_scratch(sorting, index, thread).memory);
     row->ordering = row->split.stretch.runs ? IN_DISORDER : ordering_of(sorting, trends);
 }
 
@@ -163,8 +164,8 @@ i64 start_copies(struct sorting *sorting) {
     return number_steps(sorting, copy_steps);
 }
 
-void copy_ordered(struct sorting *sorting, i64 index, int lane) {
-    (void)lane;
+void copy_ordered(struct sorting *sorting, i64 index, int thread) {
+    (void)thread;
     struct long_row *row = row_of_step(sorting, &index);
     const struct stretch *stretch = &row->split.stretch;
     enum ordering ordering = row->ordering;

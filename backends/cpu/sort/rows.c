@@ -48,8 +48,8 @@ i64 start_survey(struct sorting *sorting) {
     return divide_up(job->ragged_rows, sorting->step_items);
 }
 
-void survey_rows(struct sorting *sorting, i64 index, int lane) {
-    (void)lane;
+void survey_rows(struct sorting *sorting, i64 index, int thread) {
+    (void)thread;
     const i64 *offsets = job_offsets(sorting->job);
     i64 first = index * sorting->step_items, longest = 0;
     for (i64 row = first; row < smaller(first + sorting->step_items, sorting->job->ragged_rows);
@@ -221,10 +221,10 @@ static void sort_tiles(const struct sorting *sorting, i64 row, i64 stop, struct 
     }
 }
 
-void sort_short_rows(struct sorting *sorting, i64 index, int lane) {
+void sort_short_rows(struct sorting *sorting, i64 index, int thread) {
     const struct job *job = sorting->job;
     i64 start = index * sorting->step_items, end = start + sorting->step_items;
-    struct region scratch = step_scratch(sorting, index, lane);
+    struct region scratch = step_scratch(sorting, index, thread);
     struct output output;
     output_open(&output, sorting, sorting->output);
     if (job_rows(job) == 1 && index == 0)

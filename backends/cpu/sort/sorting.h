@@ -58,7 +58,7 @@ struct round;
 
 /* Readies a phase and returns its step count, which may be 0, or -1 for want of memory. */
 typedef i64 phase_start(struct sorting *sorting);
-typedef void phase_step(struct sorting *sorting, i64 index, int lane);
+typedef void phase_step(struct sorting *sorting, i64 index, int thread);
 
 struct phase {
     phase_start *start;
@@ -70,7 +70,7 @@ struct sorting {
     const struct job *job;
     struct workspace *workspace;
     struct failure *failure; /* during a phase's start */
-    int lanes;
+    int threads;
     enum isa isa;
     const struct column_kernels *columns;
     const struct key_kernels *elements, *keys; /* for each of the two sizes */
@@ -119,8 +119,8 @@ static inline bool has_pairs(const struct sorting *sorting) {
     return sorting->tag_kind != TAG_NONE;
 }
 
-static inline struct region step_scratch(const struct sorting *sorting, i64 index, int lane) {
-    size_t slot = (size_t)(sorting->scratch_by_step ? index : lane);
+static inline struct region step_scratch(const struct sorting *sorting, i64 index, int thread) {
+    size_t slot = (size_t)(sorting->scratch_by_step ? index : thread);
     return (struct region){sorting->scratch.memory + slot * sorting->scratch_stride,
                            sorting->scratch_stride};
 }

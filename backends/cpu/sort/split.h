@@ -1,8 +1,8 @@
 /* A split deals a stretch's items into buckets, which can then be sorted apart.
  *
- * The stretch is cut into stripes. Each has its own bins and blocks, so that several lanes can deal
- * at once, and a bucket is the runs that the stripes left for it, in the stripes' order. Equal keys
- * therefore keep theirs, and the memory is the stretch's size whatever the keys are.
+ * The stretch is cut into stripes. Each has its own bins and blocks, so that several threads can
+ * deal at once, and a bucket is the runs that the stripes left for it, in the stripes' order. Equal
+ * keys therefore keep theirs, and the memory is the stretch's size whatever the keys are.
  *
  * The functions are called in the order in which they are declared. Calls of one of them on
  * different stripes, buckets or notes may run at the same time. */
@@ -24,7 +24,7 @@ struct portion {
 };
 
 struct stripe {
-    /* Lanes that work on neighbouring stripes share no line. */
+    /* Threads that work on neighbouring stripes share no line. */
     _Alignas(LINE_BYTES) struct dealer dealer;
     i64 start, next, end;
     u32 *tallies; /* in the end, each of the window's is the total of those before it */

@@ -1,6 +1,6 @@
-/* The third phase of a round. A stripe must be dealt in order, by one lane at a time, so a step is
- * not tied to a place: it takes its lane's latest stripe a little further, or else the next one
- * that is free. If none is, the step is left for a repeat of the phase. */
+/* The third phase of a round. A stripe must be dealt in order, by one thread at a time, so a step
+ * is not tied to a place: it takes its thread's latest stripe a little further, or else the next
+ * one that is free. If none is, the step is left for a repeat of the phase. */
 #include <string.h>
 
 #include "cpu/sort/round.h"
@@ -22,7 +22,7 @@ static void drop_copied_rows(struct round *round) {
 static void lay_out_round(const struct sorting *sorting, struct layout *layout) {
     struct round *round = sorting->round;
     round->claims = layout_take(layout, (size_t)round->claim_count * sizeof *round->claims);
-    round->latest_claims = layout_take(layout, (size_t)sorting->lanes * sizeof(i64));
+    round->latest_claims = layout_take(layout, (size_t)sorting->threads * sizeof(i64));
     for (i64 at = 0; at < round->row_count; at++)
         split_lay_out(sorting, &round->rows[at].split, layout);
 }
@@ -40,8 +40,8 @@ static i64 list_claims(const struct sorting *sorting) {
             steps += divide_up(stripe->end - stripe->start, sorting->step_items);
         }
     }
-    for (int lane = 0; lane < sorting->lanes; lane++)
-        round->latest_claims[lane] = round->claim_count * lane / sorting->lanes;
+    for (int thread = 0; thread < sorting->threads; thread++)
+        round->latest_claims[thread] = round->claim_count * thread / sorting->threads;
     return steps;
 }
 
@@ -64,17 +64,17 @@ i64 start_stripes(struct sorting *sorting) {
     return round->steps_left;
 }
 
-void deal_stripe(struct sorting *sorting, i64 index, int lane) {
+void deal_stripe(struct sorting *sorting, i64 index, int thread) {
     (void)index;
     struct round *round = sorting->round;
-    i64 at = round->latest_claims[lane];
+    i64 at = round->latest_claims[thread];
     for (i64 tried = 0; tried < round->claim_count; tried++, at++) {
         at = at < round->claim_count ? at : 0;
         struct claim *claim = &round->claims[at];
         if (claim->taken || atomic_exchange(&claim->taken, true))
             continue;
         split_deal(sorting, &claim->row->split, claim->stripe, sorting->step_items);
-        round->latest_claims[lane] = at;
+        round->latest_claims[thread] = at;
         round->steps_left--;
         claim->taken = claim->stripe->next == claim->stripe->end;
         return;

@@ -17,7 +17,7 @@ enum {
     MAX_ATTEMPTS = 2,
     /* A wave is short, so its steps are too: the wait at its end is half of one. */
     MIN_WAVE_STEP_ITEMS = 1 << 13,
-    WAVE_STEPS_PER_LANE = 16,
+    WAVE_STEPS_PER_THREAD = 16,
 };
 
 enum {
@@ -124,7 +124,7 @@ static bool place_stores(struct sorting *sorting, struct waves *waves, struct sp
 }
 
 /* Stripes that fill the same stores would meet at each fresh page, and one would clear them all
- * while another ran ahead. So the pages are touched first, by all lanes. */
+ * while another ran ahead. So the pages are touched first, by all threads. */
 static struct extent fresh_memory(const struct sorting *sorting, int number) {
     const struct waves *waves = sorting->round->waves;
     const struct stretch *row = &sorting->round->rows->split.stretch;
@@ -153,8 +153,8 @@ i64 start_stores(struct sorting *sorting) {
     return steps;
 }
 
-void touch_stores(struct sorting *sorting, i64 index, int lane) {
-    (void)lane;
+void touch_stores(struct sorting *sorting, i64 index, int thread) {
+    (void)thread;
     struct extent memory = fresh_memory(sorting, 0);
     for (int number = 1; index >= huge_pages_in(memory); memory = fresh_memory(sorting, number++))
         index -= huge_pages_in(memory);
@@ -219,15 +219,16 @@ i64 start_wave(struct sorting *sorting) {
     waves->end = waves->split.buckets[end_bucket].start;
     add_long_buckets(sorting, &waves->split, first_bucket, end_bucket, waves->end);
 
-    i64 count = waves->end - waves->first, share = count / (WAVE_STEPS_PER_LANE * sorting->lanes);
+    i64 count = waves->end - waves->first,
+        share = count / (WAVE_STEPS_PER_THREAD * sorting->threads);
     waves->step_items = larger(MIN_WAVE_STEP_ITEMS, smaller(share, sorting->step_items));
     return steps_with_scratch(sorting, divide_up(count, waves->step_items),
                               cache_scratch_bytes(sorting, waves->longest_leaf));
 }
 
-void write_wave(struct sorting *sorting, i64 index, int lane) {
+void write_wave(struct sorting *sorting, i64 index, int thread) {
     const struct waves *waves = sorting->round->waves;
     i64 first = waves->first + index * waves->step_items;
     write_places(sorting, &waves->split, first, smaller(first + waves->step_items, waves->end),
-                 step_scratch(sorting, index, lane));
+                 step_scratch(sorting, index, thread));
 }

@@ -63,15 +63,15 @@ static void place_slice(struct bulk *bulk, struct desk *desk, const struct slice
               smaller(slice->start + SLICE_LENGTH, selection->job->k));
 }
 
-static void step(struct plan *plan, int64_t index, int lane) {
+static void step(struct plan *plan, int64_t index, int thread) {
     struct bulk *bulk = (struct bulk *)plan;
     const struct selection *selection = &bulk->selection;
     if (bulk->phase == PHASE_SORT) {
-        bulk->sort->step(bulk->sort, index, lane);
+        bulk->sort->step(bulk->sort, index, thread);
         return;
     }
     struct desk desk =
-        desk_at(selection, scratch_index(bulk->slice_count, selection->lanes, index, lane));
+        desk_at(selection, scratch_index(bulk->slice_count, selection->threads, index, thread));
     if (bulk->phase == PHASE_GUESS)
         guess_range(selection, &desk, &bulk->searches[index]);
     else if (bulk->phase == PHASE_CENSUS)
@@ -168,7 +168,7 @@ static akd_status start_searches(struct bulk *bulk, struct failure *failure) {
         held = larger(held, search_most_held(search));
         read = larger(read, search_most_read(selection, search));
     }
-    return take_desks(selection, scratch_count(bulk->slice_count, selection->lanes),
+    return take_desks(selection, scratch_count(bulk->slice_count, selection->threads),
                       (size_t)larger(held, read),
                       topk_scratch_bytes((size_t)read, (size_t)selection->element_size),
                       bulk->workspace, failure);

@@ -18,7 +18,7 @@ void selection_init(struct selection *selection, const struct cpu_backend *cpu,
     selection->element_size = size;
     selection->index_size = type_size(job->index_type);
     selection->worst_key = UINT64_MAX >> (64 - 8 * size);
-    selection->lanes = cpu->backend.lanes;
+    selection->threads = cpu->backend.threads;
     selection->values = job->data[SLOT_RESULT];
     selection->indices = job->data[SLOT_INDICES];
 }

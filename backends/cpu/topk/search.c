@@ -10,7 +10,7 @@ enum {
     STORE_SAVING = 4,
     /* Neither is ever more than this many times k. */
     MOST_STORED_K_TIMES = 32,
-    /* Keys that one lane counts in about 20 µs. */
+    /* Keys that one thread counts in about 20 µs. */
     MOST_COUNTED_ALONE = 1 << 16,
     /* A step of a census takes up to this many slices' worth, to pay for adding up its bins. */
     MOST_STEP_SLICES = 4,
@@ -202,7 +202,7 @@ static int64_t items_in_census(const struct search *search) {
 void begin_census(const struct selection *selection, struct search *search) {
     int64_t items = items_in_census(search), per_slice = larger(items / search->slice_count, 1);
     int64_t per_step =
-        step_length(items, selection->lanes, SLICE_LENGTH, MOST_STEP_SLICES * SLICE_LENGTH);
+        step_length(items, selection->threads, SLICE_LENGTH, MOST_STEP_SLICES * SLICE_LENGTH);
     search->slices_per_step = search->settled ? 0 : larger(per_step / per_slice, 1);
 }
 
@@ -239,7 +239,7 @@ void count_slices(const struct selection *selection, struct desk *desk, struct s
     if (!is_last)
         return;
     conclude_census(selection, search);
-    /* Censuses this small are done before the other lanes could join in. */
+    /* Censuses this small are done before the other threads could join in. */
     while (!search->settled && items_in_census(search) <= MOST_COUNTED_ALONE) {
         for (int64_t at = 0; at < search->slice_count; at++)
             count_slice(selection, desk, &search->slices[at], &search->census);
@@ -257,9 +257,9 @@ static akd_status take_store(const struct selection *selection, struct search *s
                 MOST_STORED_K_TIMES * search->wanted);
     if (count * STORE_SAVING > search->row.length)
         return AKD_OK;
-    /* A pool also takes ties, in each lane until that sees that there are enough. */
+    /* A pool also takes ties, in each thread until that sees that there are enough. */
     bool is_pool = store == &search->pool;
-    int64_t ties = search->wanted + (selection->lanes - 1) *
+    int64_t ties = search->wanted + (selection->threads - 1) *
                                         smaller(search->wanted, MOST_STEP_SLICES * SLICE_LENGTH);
     count = is_pool ? smaller(count + ties, search->row.length / 2) : count;
     size_t bytes = candidates_capacity((size_t)count) * (size_t)selection->element_size;

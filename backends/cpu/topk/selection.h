@@ -1,4 +1,4 @@
-/* What top-k's two plans share. stream.c holds a row's candidates in one lane's cache, and bulk.c
+/* What top-k's two plans share. stream.c holds a row's candidates in one thread's cache, and bulk.c
  * takes a k that is too large for that. docs/cpu-select.md has the algorithms. */
 #ifndef AKD_CPU_SELECTION_H
 #define AKD_CPU_SELECTION_H
@@ -20,16 +20,16 @@ struct selection {
     struct key_order order;
     int64_t element_size, index_size;
     uint64_t worst_key;
-    int lanes;
+    int threads;
     enum isa isa;
     char *values, *indices; /* of the outputs' shape */
 
-    /* Each lane's scratch memory. */
+    /* Each thread's scratch memory. */
     char *scratch;
     size_t scratch_bytes, capacity;
 };
 
-/* One lane's scratch memory, for the selection's `capacity` of elements. */
+/* One thread's scratch memory, for the selection's `capacity` of elements. */
 struct desk {
     struct candidates held;
     void *gathered; /* only for a strided input */

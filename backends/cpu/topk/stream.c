@@ -1,4 +1,4 @@
-/* Top-k in one pass, for a k whose candidates stay in a lane's cache.
+/* Top-k in one pass, for a k whose candidates stay in a thread's cache.
  *
  * A row is sifted against a limit that is guessed from a sample. Whenever the candidates fill
  * their room, the best k are kept and the limit tightens. A long row is cut into pieces, which
@@ -261,11 +261,11 @@ static void select_piece(struct stream *stream, struct desk *desk, struct piece 
     tree_give_back(&stream->tree, node);
 }
 
-static void step(struct plan *plan, int64_t index, int lane) {
+static void step(struct plan *plan, int64_t index, int thread) {
     struct stream *stream = (struct stream *)plan;
     const struct selection *selection = &stream->selection;
     struct desk desk =
-        desk_at(selection, scratch_index(stream->shares.steps, selection->lanes, index, lane));
+        desk_at(selection, scratch_index(stream->shares.steps, selection->threads, index, thread));
     struct share share = share_of_step(&stream->shares, index);
     if (share.before.count)
         select_piece(stream, &desk, share.before, index);
@@ -291,7 +291,7 @@ static struct shares share_rows(const struct stream *stream, int64_t longest) {
     int64_t row_cost = (ROW_COST_BYTES + WINNER_COST_BYTES * job->k) >> shift;
     int64_t work = job_elements(job) + (job_rows(job) - 1) * row_cost;
     int64_t piece_length = job->stride == 1
-                               ? step_length(work, selection->lanes, LEAST_PIECE_BYTES >> shift,
+                               ? step_length(work, selection->threads, LEAST_PIECE_BYTES >> shift,
                                              MOST_PIECE_BYTES >> shift)
                                : GATHERED_PIECE_LENGTH;
     while (piece_length < smaller(longest, stream->unsampled_length))
@@ -310,7 +310,7 @@ static akd_status prepare_pieces(struct stream *stream, struct workspace *worksp
     memset(stream->long_rows, 0, bytes);
     size_t item_bytes = sizeof(uint32_t) + (size_t)stream->selection.element_size;
     return tree_init(
-        &stream->tree, stream->shares.steps, stream->shares.most_pieces, stream->selection.lanes,
+        &stream->tree, stream->shares.steps, stream->shares.most_pieces, stream->selection.threads,
         sizeof(struct candidates) + most_in_node(stream) * item_bytes, workspace, failure);
 }
 
@@ -350,7 +350,7 @@ akd_status plan_stream(const struct cpu_backend *cpu, const struct job *job, int
     size_t ranked = (size_t)smaller(longest, (int64_t)leaf_rounded(stream->k));
     int64_t work_bytes = larger((int64_t)topk_scratch_bytes(capacity, size),
                                 (int64_t)leaf_scratch_bytes(ranked, size));
-    TRY(take_desks(selection, scratch_count(stream->shares.steps, selection->lanes), capacity,
+    TRY(take_desks(selection, scratch_count(stream->shares.steps, selection->threads), capacity,
                    (size_t)work_bytes, workspace, failure));
     return stream->shares.most_pieces > 1 ? prepare_pieces(stream, workspace, failure) : AKD_OK;
 }

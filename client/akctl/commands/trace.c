@@ -1,5 +1,5 @@
 /* trace: the latest jobs in Chrome's trace event format, which Perfetto opens. A client is a
- * process. Slices of one thread must nest, so jobs that overlap go in lanes of their own. */
+ * process. Slices of one thread must nest, so jobs that overlap go in tracks of their own. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -11,15 +11,15 @@
 static const char *const phases[][2] = {
     {"queued", "queued_us"}, {"copying", "copy_us"}, {"running", "run_us"}};
 
-struct lane {
+struct track {
     json_int_t client;
     double free_at;
 };
 
 struct trace {
     json_t *events;
-    struct lane *lanes;
-    size_t lane_count;
+    struct track *tracks;
+    size_t track_count;
 };
 
 /* Eighths of a microsecond add up exactly, so that no slice ends just after its parent. */
@@ -31,24 +31,24 @@ static void add_event(struct trace *trace, json_t *event) {
     json_array_append_new(trace->events, allocated(event));
 }
 
-/* Gives the thread id of the client's first lane that is free at `start`. */
-static int take_lane(struct trace *trace, const json_t *job, json_int_t client, double start,
-                     double end) {
+/* Gives the thread id of the client's first track that is free at `start`. */
+static int take_track(struct trace *trace, const json_t *job, json_int_t client, double start,
+                      double end) {
     size_t at = 0;
     bool known = false;
-    for (; at < trace->lane_count; at++) {
-        known |= trace->lanes[at].client == client;
-        if (trace->lanes[at].client == client && trace->lanes[at].free_at <= start)
+    for (; at < trace->track_count; at++) {
+        known |= trace->tracks[at].client == client;
+        if (trace->tracks[at].client == client && trace->tracks[at].free_at <= start)
             break;
     }
     if (!known)
         add_event(trace, json_pack("{ss ss sI s{ss}}", "ph", "M", "name", "process_name", "pid",
                                    client, "args", "name", text_in(job, "client_name")));
-    if (at == trace->lane_count)
+    if (at == trace->track_count)
         add_event(trace,
                   json_pack("{ss ss sI si s{ss}}", "ph", "M", "name", "thread_name", "pid", client,
-                            "tid", (int)++trace->lane_count, "args", "name", "jobs"));
-    trace->lanes[at] = (struct lane){client, end};
+                            "tid", (int)++trace->track_count, "args", "name", "jobs"));
+    trace->tracks[at] = (struct track){client, end};
     return (int)at + 1;
 }
 
@@ -57,16 +57,16 @@ static void add_job(struct trace *trace, json_t *job) {
     double start = microseconds_in(job, "arrival_us"), length = 0;
     for (size_t at = 0; at < COUNT_OF(phases); at++)
         length += microseconds_in(job, phases[at][1]);
-    int lane = take_lane(trace, job, client, start, start + length);
+    int track = take_track(trace, job, client, start, start + length);
     add_event(trace, json_pack("{ss ss ss sI si sf sf sO}", "ph", "X", "name",
-                               text_in(job, "operation"), "cat", "job", "pid", client, "tid", lane,
+                               text_in(job, "operation"), "cat", "job", "pid", client, "tid", track,
                                "ts", start, "dur", length, "args", job));
     for (size_t at = 0; at < COUNT_OF(phases); at++) {
         length = microseconds_in(job, phases[at][1]);
         if (length > 0)
             add_event(trace,
                       json_pack("{ss ss ss sI si sf sf}", "ph", "X", "name", phases[at][0], "cat",
-                                "phase", "pid", client, "tid", lane, "ts", start, "dur", length));
+                                "phase", "pid", client, "tid", track, "ts", start, "dur", length));
         start += length;
     }
 }
@@ -77,7 +77,7 @@ void run_trace(struct session *session) {
     json_t *now = snapshot_daemon(session->client, true), *jobs = json_object_get(now, "jobs"),
            *job;
     struct trace trace = {json_array(),
-                          allocated(calloc(json_array_size(jobs) + 1, sizeof *trace.lanes)), 0};
+                          allocated(calloc(json_array_size(jobs) + 1, sizeof *trace.tracks)), 0};
     size_t at;
     sort_list(jobs, (const char *const[]){"arrival_us", NULL}, false);
     json_array_foreach (jobs, at, job)
@@ -89,7 +89,7 @@ void run_trace(struct session *session) {
     sink_finish(&sink);
     sink_commit_all();
     free(text);
-    free(trace.lanes);
+    free(trace.tracks);
     json_decref(file);
     json_decref(now);
 }

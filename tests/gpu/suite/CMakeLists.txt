@@ -22,11 +22,11 @@ else()
 endif()
 # Rows cut into pieces. The CPU stands in for a GPU, but for scans, whose carry only a GPU takes.
 foreach(operation sort argsort topk reduce)
-  akd_gpu_command(pieces-${operation} COMMAND backend-suite cpu --lanes 3 --pieces 6000
+  akd_gpu_command(pieces-${operation} COMMAND backend-suite cpu --threads 3 --pieces 6000
                   --only op=${operation} --cases 3000 --max-length 30000)
 endforeach()
 foreach(model 0 1)
-  akd_gpu_command(pieces-scan-${model} COMMAND backend-suite sim:${model} --lanes 3 --pieces 140000
+  akd_gpu_command(pieces-scan-${model} COMMAND backend-suite sim:${model} --threads 3 --pieces 140000
                   --only op=scan --cases 1000 --max-length 70000)
 endforeach()
 
