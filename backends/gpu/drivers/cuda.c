@@ -1,4 +1,5 @@
 /* The CUDA driver: NVIDIA's driver API, on each card's primary context. */
+#include <dlfcn.h>
 #include <stdio.h>
 
 #include "gpu/drivers/cuda_like.h"
@@ -57,6 +58,7 @@ static akd_status load_library(struct failure *failure) {
         return fail(failure, AKD_NO_DEVICE,
                     "no NVIDIA driver (%s): for an NVIDIA card, install version 525 or later",
                     failure->message);
+    cuda.common.card_uuid = dlsym(library, "cuDeviceGetUuid_v2");
     return AKD_OK;
 }
 

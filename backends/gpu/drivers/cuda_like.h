@@ -25,7 +25,6 @@ enum {
     X(card_name, cuDeviceGetName, hipDeviceGetName, char *name, int size, int card)                \
     X(card_memory, cuDeviceTotalMem_v2, hipDeviceTotalMem, size_t *bytes, int card)                \
     X(card_address, cuDeviceGetPCIBusId, hipDeviceGetPCIBusId, char *text, int size, int card)     \
-    X(card_uuid, cuDeviceGetUuid_v2, hipDeviceGetUuid, uint8_t uuid[UUID_BYTES], int card)         \
     X(allocate, cuMemAlloc_v2, hipMalloc, void **memory, size_t bytes)                             \
     X(release, cuMemFree_v2, hipFree, void *memory)                                                \
     X(allocate_host, cuMemHostAlloc, hipHostMalloc, void **memory, size_t bytes, unsigned flags)   \
@@ -63,6 +62,8 @@ struct cuda_like_calls {
 #define X(member, cuda, hip, ...) int (*member)(__VA_ARGS__);
     CUDA_LIKE_CALLS(X)
 #undef X
+    /* NULL where the library lacks it. It only tells apart the parts of one card. */
+    int (*card_uuid)(uint8_t uuid[UUID_BYTES], int card);
 };
 
 struct cuda_like_device {

@@ -28,7 +28,8 @@ static akd_status count_cards(const struct vendor *vendor, int *count, struct fa
 /* NVIDIA's MIG instances differ in their UUIDs, and AMD's partitions in their PCI functions. */
 static void find_serial(struct cuda_like_device *gpu, const char *full_address) {
     uint8_t uuid[UUID_BYTES] = {0};
-    gpu->vendor->calls->card_uuid(uuid, gpu->card);
+    if (gpu->vendor->calls->card_uuid)
+        gpu->vendor->calls->card_uuid(uuid, gpu->card);
     char *end = gpu->device.info.serial;
     for (size_t at = 0; at < sizeof uuid; at++)
         end += sprintf(end, "%02x", uuid[at]);

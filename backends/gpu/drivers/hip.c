@@ -1,4 +1,5 @@
 /* The HIP driver: ROCm's runtime, from 5.7 on. */
+#include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -45,6 +46,7 @@ static akd_status judge_library(void *library, void *context, struct failure *fa
 #undef X
     };
     hip.library = library;
+    hip.common.card_uuid = dlsym(library, "hipDeviceGetUuid");
     return library_bind(library, symbols, &hip, failure);
 }
 
