@@ -10,7 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "placement.h"
+#include "core/placement.h"
 #include "server/server.h"
 #include "user/user.h"
 
@@ -23,7 +23,7 @@ static void tie_to_parent(const char *name) {
     signal(SIGTERM, SIG_IGN);
     /* A compiler that a driver runs must not keep these open. */
     fcntl(CHILD_SOCKET, F_SETFD, FD_CLOEXEC);
-    fcntl(CHILD_LIFELINE, F_SETFD, FD_CLOEXEC);
+    fcntl(CHILD_LIVENESS_PIPE, F_SETFD, FD_CLOEXEC);
 }
 
 static int send_last_word(const Akd__Reply *reply) {

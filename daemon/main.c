@@ -8,12 +8,12 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "core/log.h"
+#include "core/placement.h"
 #include "cpu/cpu.h"
 #include "detach.h"
 #include "gpu_worker.h"
-#include "log.h"
 #include "machine.h"
-#include "placement.h"
 #include "server/server.h"
 
 enum {
@@ -38,7 +38,7 @@ static const char help[] =
     "  akd --socket /tmp/akd.sock --threads 8 &\n"
     "  AKD_SOCKET=/tmp/akd.sock akctl status\n";
 
-struct command {
+struct daemon_command {
     const char *socket, *config_path;
     int threads;
     double idle_exit_seconds;
@@ -65,7 +65,7 @@ static double parse_number(const char *flag, double highest, bool whole) {
     return value;
 }
 
-static void parse_flags(int count, char **words, struct command *command) {
+static void parse_flags(int count, char **words, struct daemon_command *command) {
     static const struct option flags[] = {
         {"socket", required_argument, NULL, 's'},
         {"config", required_argument, NULL, 'c'},
@@ -133,7 +133,7 @@ static void allow_all_descriptors(void) {
 }
 
 static void on_ready(void *context) {
-    const struct command *command = context;
+    const struct daemon_command *command = context;
     if (command->detach) {
         char log_path[sizeof command->address + sizeof ".log"];
         snprintf(log_path, sizeof log_path, "%s.log", command->address.sun_path);
@@ -145,7 +145,7 @@ static void on_ready(void *context) {
     systemd_notify(&command->systemd, "READY=1");
 }
 
-static akd_status load_config(struct command *command, struct failure *failure) {
+static akd_status load_config(struct daemon_command *command, struct failure *failure) {
     const char *folder = setting("XDG_CONFIG_HOME"), *home = setting("HOME");
     char usual[PATH_MAX];
     snprintf(usual, sizeof usual, folder ? "%s/akd.conf" : "%s/.config/akd.conf",
@@ -157,7 +157,7 @@ static akd_status load_config(struct command *command, struct failure *failure) 
     return config_load(&command->config, path, failure);
 }
 
-static akd_status find_address(struct command *command, struct failure *failure) {
+static akd_status find_address(struct daemon_command *command, struct failure *failure) {
     struct sockaddr_un *address = &command->address;
     if (command->systemd.socket < 0)
         return command->socket ? socket_address(command->socket, address, failure)
@@ -168,7 +168,7 @@ static akd_status find_address(struct command *command, struct failure *failure)
     return AKD_OK;
 }
 
-static akd_status serve(struct command *command, struct failure *failure) {
+static akd_status serve(struct daemon_command *command, struct failure *failure) {
     TRY(load_config(command, failure));
     /* A daemon that a service's own program starts is no part of that service. */
     if (!command->detach)
@@ -201,7 +201,7 @@ static akd_status serve(struct command *command, struct failure *failure) {
 }
 
 int main(int count, char **words) {
-    struct command command = {.socket = setting("AKD_SOCKET"), .systemd.socket = -1};
+    struct daemon_command command = {.socket = setting("AKD_SOCKET"), .systemd.socket = -1};
     parse_flags(count, words, &command);
     struct failure failure;
     akd_status status = serve(&command, &failure);

@@ -1,6 +1,5 @@
 pkg_check_modules(PROTOBUF_C REQUIRED libprotobuf-c)
 find_program(PROTOC_C protoc-c REQUIRED)
-find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 # The archive where there is one, so that libakd needs nothing but libc.
 find_library(PROTOBUF_C_LIBRARY NAMES libprotobuf-c.a protobuf-c HINTS ${PROTOBUF_C_LIBRARY_DIRS}
              REQUIRED)
@@ -10,11 +9,9 @@ add_custom_command(
   COMMAND ${PROTOC_C} --proto_path=${CMAKE_CURRENT_SOURCE_DIR} --c_out=. akd.proto
   DEPENDS akd.proto)
 
-add_library(akd_wire STATIC akd.pb-c.c array_file.c channel.c job_message.c process_limits.c
-                            ring.c socket_path.c variables.c)
+add_library(akd_wire STATIC akd.pb-c.c array_file.c channel.c job_message.c ring.c)
 target_include_directories(akd_wire SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR}
-                                                  ${PROTOBUF_C_INCLUDE_DIRS}
-                                           PRIVATE ${XXHASH_INCLUDE_DIR})
+                                                  ${PROTOBUF_C_INCLUDE_DIRS})
 target_include_directories(akd_wire PUBLIC .)
 target_compile_definitions(akd_wire PUBLIC AKD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(akd_wire PUBLIC akd_jobs ${PROTOBUF_C_LIBRARY})

@@ -21,7 +21,7 @@ enum {
 /* How a queue's reader wants to hear of the next message. */
 enum ring_alarm {
     RING_NO_ALARM, /* it will look by itself */
-    RING_BELL,     /* akd: by its eventfd. A client: by a frame on the socket */
+    RING_DOORBELL, /* akd: by its eventfd. A client: by a frame on the socket */
     RING_FUTEX     /* a client: by a wake-up on this word */
 };
 

@@ -72,7 +72,8 @@ static void export_daemon(akd_client *client, const Akd__Daemon *daemon, akd_dae
 }
 
 /* Hands what the answer holds to whichever visitors there are, and frees it. */
-static void visit_all(akd_client *client, struct answer *answer, const akd_inspect_args *args) {
+static void visit_all(akd_client *client, struct daemon_answer *answer,
+                      const akd_inspect_args *args) {
     const Akd__Answer *content =
         answer->content ? answer->content : &(Akd__Answer)AKD__ANSWER__INIT;
     if (args->daemon && content->daemon)
@@ -90,7 +91,7 @@ static akd_status list_devices(akd_client *client, void (*visit)(const akd_devic
                                void *context, struct failure *failure) {
     if (!visit)
         return fail(failure, AKD_BAD_ARGUMENT, "`visit` is NULL");
-    struct answer answer;
+    struct daemon_answer answer;
     TRY(ask(client, true, QUESTION_OF_KIND(LIST_DEVICES), -1, &answer, failure));
     visit(&(akd_device_info){.id = "local",
                              .name = client->local.backend.description,
@@ -108,7 +109,7 @@ akd_status akd_devices(akd_client *client,
 
 static akd_status get_status(akd_client *client, akd_daemon_info *info, struct failure *failure) {
     TRY(CHECK_STRUCT(akd_daemon_info, info, failure));
-    struct answer answer;
+    struct daemon_answer answer;
     TRY(ask(client, false, QUESTION_OF_KIND(STATUS), -1, &answer, failure));
     visit_all(client, &answer, &(akd_inspect_args){.daemon = info});
     return AKD_OK;
@@ -129,7 +130,7 @@ static akd_status inspect(akd_client *client, const akd_inspect_args *args,
     wanted.has_history = wanted.history = args->history;
     Akd__Question question = QUESTION_OF_KIND(INSPECT);
     question.inspect = &wanted;
-    struct answer answer;
+    struct daemon_answer answer;
     TRY(ask(client, false, question, -1, &answer, failure));
     visit_all(client, &answer, args);
     return AKD_OK;
@@ -168,7 +169,7 @@ static akd_status tune(akd_client *client, const char *name, void (*report)(cons
     TRY(call_try_device(client, device, failure));
     Akd__Question question = QUESTION_OF_KIND(TUNE);
     question.tune = device;
-    struct answer answer;
+    struct daemon_answer answer;
     TRY(ask(client, true, question, -1, &answer, failure));
     if (report && answer.content && answer.content->report)
         report(answer.content->report, context);

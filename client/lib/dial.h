@@ -20,7 +20,7 @@ struct dialer {
     struct sockaddr_un address;
     bool answered_last_time, was_for_work;
     /* As they were at the process's first connection, so that its cards keep their numbers. */
-    struct variables variables;
+    struct variable_list variables;
     pid_t variables_read_by;
 };
 

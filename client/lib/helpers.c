@@ -9,7 +9,7 @@
 #include "counts.h"
 #include "machine.h"
 #include "operations.h"
-#include "socket_path.h"
+#include "variables.h"
 
 enum {
     /* A job calls for help once its size, or its steps so far, show that it has this long to go.

@@ -22,14 +22,14 @@ int mailbox_make(struct mailbox *mailbox) {
     return descriptor;
 }
 
-void mailbox_open(struct mailbox *mailbox, int bell) {
+void mailbox_open(struct mailbox *mailbox, int doorbell) {
     mailbox->ring = (struct ring){&mailbox->memory->replies, &mailbox->memory->requests, 0, 0, 0};
-    mailbox->bell = descriptor_adopt(bell);
+    mailbox->doorbell = descriptor_adopt(doorbell);
 }
 
 void mailbox_close(struct mailbox *mailbox) {
     if (mailbox_is_open(mailbox))
-        descriptor_close(&mailbox->bell);
+        descriptor_close(&mailbox->doorbell);
     if (mailbox->memory)
         munmap(mailbox->memory, sizeof *mailbox->memory);
     *mailbox = (struct mailbox){0};
@@ -42,9 +42,9 @@ bool mailbox_post(struct mailbox *mailbox, const ProtobufCMessage *message) {
 bool mailbox_wake_daemon(struct mailbox *mailbox) {
     if (ring_take_alarm(&mailbox->ring) == RING_NO_ALARM)
         return true;
-    if (!descriptor_is_own(&mailbox->bell))
+    if (!descriptor_is_own(&mailbox->doorbell))
         return false;
-    eventfd_write(mailbox->bell.number, 1);
+    eventfd_write(mailbox->doorbell.number, 1);
     return true;
 }
 

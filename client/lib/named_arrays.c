@@ -177,7 +177,7 @@ static akd_status explain_absence(akd_client *client, struct failure *failure) {
 }
 
 static akd_status ask_by_name(akd_client *client, Akd__Question question, const char *name,
-                              struct answer *answer, struct failure *failure) {
+                              struct daemon_answer *answer, struct failure *failure) {
     TRY(array_file_check_name(name, failure));
     question.get = (char *)name; /* the kinds share a union */
     akd_status status = ask(client, true, question, -1, answer, failure);
@@ -187,7 +187,7 @@ static akd_status ask_by_name(akd_client *client, Akd__Question question, const 
 static akd_status get(akd_client *client, const char *name, akd_named_array *found,
                       struct failure *failure) {
     TRY(CHECK_STRUCT(akd_named_array, found, failure));
-    struct answer answer;
+    struct daemon_answer answer;
     TRY(ask_by_name(client, QUESTION_OF_KIND(GET), name, &answer, failure));
     akd_status status = map_file(client, answer.descriptor, found, failure);
     if (status == AKD_OK)
@@ -210,7 +210,7 @@ static akd_status list(akd_client *client, void (*visit)(const akd_named_array *
                        void *context, struct failure *failure) {
     if (!visit)
         return fail(failure, AKD_BAD_ARGUMENT, "`visit` is NULL");
-    struct answer answer;
+    struct daemon_answer answer;
     TRY(ask(client, true, QUESTION_OF_KIND(LIST_ARRAYS), -1, &answer, failure));
     for (size_t at = 0; answer.content && at < answer.content->n_arrays; at++) {
         akd_named_array named = named_array_of(answer.content->arrays[at], NULL);

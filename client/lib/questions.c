@@ -7,11 +7,11 @@
 
 struct asking {
     struct request request;
-    struct answer answer;
+    struct daemon_answer answer;
 };
 
 static void keep_answer(struct request *request, const Akd__Reply *reply, int *descriptor) {
-    struct answer *answer = &((struct asking *)request)->answer;
+    struct daemon_answer *answer = &((struct asking *)request)->answer;
     answer->descriptor = *descriptor;
     *descriptor = -1;
     if (!reply->answer)
@@ -25,7 +25,7 @@ static void keep_answer(struct request *request, const Akd__Reply *reply, int *d
 }
 
 akd_status ask(akd_client *client, bool for_work, Akd__Question question, int descriptor,
-               struct answer *answer, struct failure *failure) {
+               struct daemon_answer *answer, struct failure *failure) {
     TRY(check_given(client, "client", failure));
     Akd__Request message = question_request(&question);
     struct asking asking = {.request.read_reply = keep_answer, .answer.descriptor = -1};
@@ -42,7 +42,7 @@ akd_status ask(akd_client *client, bool for_work, Akd__Question question, int de
     return status;
 }
 
-void answer_free(struct answer *answer) {
+void answer_free(struct daemon_answer *answer) {
     akd__answer__free_unpacked(answer->content, NULL);
     if (answer->descriptor >= 0)
         close(answer->descriptor);

@@ -5,7 +5,7 @@
 #include "client.h"
 
 /* The asker's own: a visitor may not run under the session's lock. */
-struct answer {
+struct daemon_answer {
     Akd__Answer *content; /* NULL if the reply had none */
     int descriptor;       /* or -1 */
 };
@@ -13,7 +13,7 @@ struct answer {
 /* Sends `descriptor` too, unless it is -1. `for_work` is as for `dial`. `answer` may be NULL, and
  * needs freeing only after a success. */
 akd_status ask(akd_client *client, bool for_work, Akd__Question question, int descriptor,
-               struct answer *answer, struct failure *failure);
-void answer_free(struct answer *answer);
+               struct daemon_answer *answer, struct failure *failure);
+void answer_free(struct daemon_answer *answer);
 
 #endif

@@ -52,7 +52,7 @@ static int64_t forecast_ns(akd_client *client, const struct job *job, bool may_s
     job_to_message(job, (struct place[PLACE_COUNT]){{0, 0}}, &message);
     Akd__Question question = QUESTION_OF_KIND(FORECAST);
     question.forecast = &message.job;
-    struct answer answer;
+    struct daemon_answer answer;
     if (ask(client, may_start, question, -1, &answer, &(struct failure){0}) != AKD_OK)
         return -1;
     int64_t ns = answer.content && answer.content->has_gpu_ns ? answer.content->gpu_ns : -1;

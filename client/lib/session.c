@@ -43,7 +43,7 @@ akd_status session_init(struct session *session, const char *path, struct failur
                                 .changed = PTHREAD_COND_INITIALIZER,
                                 .generation = 1,
                                 .socket = NO_DESCRIPTOR,
-                                .lifeline = NO_DESCRIPTOR,
+                                .liveness_pipe = NO_DESCRIPTOR,
                                 .events = NO_EVENTS};
     channel_open(&session->channel, -1, 0);
     TAILQ_INIT(&session->waiting);
@@ -55,7 +55,7 @@ akd_status session_init(struct session *session, const char *path, struct failur
 static void read_replies(struct session *session, int64_t deadline_ns);
 
 /* The socket is watched only while a reply is due. At other times the caller has no job to wait
- * for, and so no way to take a late bell, or the daemon's end, off the socket. */
+ * for, and so no way to take a late doorbell, or the daemon's end, off the socket. */
 static akd_status watch_socket(struct session *session, struct failure *failure) {
     if (events_exist(&session->events) && !events_watch(&session->events, &session->socket))
         return fail_errno(failure, "cannot watch the connection");
@@ -132,7 +132,7 @@ static void disconnect(struct session *session, const struct failure *cause, boo
     session->socket = NO_DESCRIPTOR;
     session->is_cut_off = false;
     liveness_hear(&session->liveness);
-    descriptor_close(&session->lifeline);
+    descriptor_close(&session->liveness_pipe);
     mailbox_close(&session->mailbox);
     session->ring_id = 0;
     session->trouble.status = AKD_OK;
@@ -171,8 +171,8 @@ static akd_status deliver(struct session *session, const ProtobufCMessage *messa
                           struct failure *failure) {
     const Akd__Reply *reply = (const Akd__Reply *)message;
     liveness_hear(&session->liveness);
-    if (reply->id == session->hello_id && session->lifeline.number < 0) {
-        session->lifeline = descriptor_adopt(descriptor);
+    if (reply->id == session->hello_id && session->liveness_pipe.number < 0) {
+        session->liveness_pipe = descriptor_adopt(descriptor);
     } else if (reply->id == session->ring_id && session->mailbox.memory && descriptor >= 0) {
         mailbox_open(&session->mailbox, descriptor);
     } else {
@@ -197,7 +197,7 @@ static akd_status read_socket(struct session *session, struct failure *failure) 
     }
 }
 
-/* For the event descriptor, it leaves the ring empty and its bell set. */
+/* For the event descriptor, it leaves the ring empty and its doorbell set. */
 static akd_status read_ring(struct session *session, struct failure *failure) {
     struct ring *ring = &session->mailbox.ring;
     for (int count = 1; mailbox_is_open(&session->mailbox); count++) {
@@ -205,7 +205,7 @@ static akd_status read_ring(struct session *session, struct failure *failure) {
         akd_status status =
             ring_next(ring, &session->channel, &akd__reply__descriptor, &message, failure);
         if (status == AKD_PENDING &&
-            (!events_exist(&session->events) || ring_set_alarm(ring, RING_BELL)))
+            (!events_exist(&session->events) || ring_set_alarm(ring, RING_DOORBELL)))
             break;
         if (status != AKD_PENDING)
             TRY(status == AKD_OK ? deliver(session, message, -1, failure) : status);
@@ -265,7 +265,7 @@ static void end_connection(struct session *session, struct failure *failure) {
     bool has_died = session->trouble.status == AKD_OK;
     bool has_jobs = session->waiting_count > session->question_count;
     liveness_hear(&session->liveness);
-    bool is_quiet = has_died ? await_end(session, session->lifeline, POLLIN)
+    bool is_quiet = has_died ? await_end(session, session->liveness_pipe, POLLIN)
                              : !has_jobs || await_end(session, session->socket, POLLRDHUP);
     *failure = session->trouble;
     disconnect(session, has_died ? NULL : failure, is_quiet);
@@ -283,7 +283,7 @@ static bool await_replies(struct session *session, int64_t deadline_ns) {
     session_unlock(session);
     bool arrived = ring_has_message(&mailbox->ring) ||
                    (only_ring && mailbox_linger(mailbox, may_spin, deadline_ns)) ||
-                   (has_ring && !ring_set_alarm(&mailbox->ring, RING_BELL));
+                   (has_ring && !ring_set_alarm(&mailbox->ring, RING_DOORBELL));
     bool polls = !arrived || must_poll, is_lost = polls && !descriptor_is_own(&socket);
     bool readable =
         polls && !is_lost && poll_until(socket.number, POLLIN, arrived ? 0 : deadline_ns);

@@ -48,7 +48,7 @@ struct session {
     char name[CLIENT_NAME_SIZE];
     uint32_t weight;
     struct channel channel; /* its socket is -1 while there is no connection */
-    struct descriptor socket, lifeline;
+    struct descriptor socket, liveness_pipe;
     uint64_t generation; /* changes as each connection ends; never 0 */
     struct mailbox mailbox;
     struct liveness liveness;

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
+#include "core/buffers.h"
 #include "counts.h"
-#include "server/buffers.h"
 
 /* A job that needs less takes it from the margin that the limit leaves, and never waits. */
 #define UNCOUNTED_BYTES (INT64_C(1) << 20)
@@ -31,9 +31,9 @@ static int64_t arriving_bytes(const struct task *task) {
     return bytes;
 }
 
-/* `scratch` is a bound, so a job that passes the device's room by that alone gets all of it, and
- * its worker has the last word. So does a piece that has failed there, since an allocator takes
- * more than it is asked for. */
+/* The scratch size is an upper bound. If only that exceeds free device memory, the job is admitted
+ * with all of it, and the worker reports a real shortage. A piece that has run short once also gets
+ * all of it, since an allocator takes more than it is asked for. */
 static int64_t bytes_on_device(const struct task *task, int64_t scratch) {
     int64_t room = (int64_t)(task->device->memory_limit - task->device->resident_bytes);
     int64_t operands = arriving_bytes(task);
@@ -90,7 +90,7 @@ static bool fits(struct budget budget, uint64_t beside) {
     return budget.wanted == 0 || (beside <= budget.limit && budget.wanted <= budget.limit - beside);
 }
 
-/* A task that needs memory has an operand, which leads to the store. */
+/* Evicts idle buffers from the ledger. The store is reached through any of the task's buffers. */
 static void make_room(const struct task *task) {
     int slot = 0;
     while (slot < PLACE_COUNT && !task->buffers[slot])
@@ -152,14 +152,14 @@ void admission_withdraw(struct admission *admission, struct task *task) {
         TAILQ_REMOVE(&leader->followers, task, waiting);
         return;
     }
-    struct task *heir = TAILQ_FIRST(&task->followers), *elder = task;
-    if (heir) {
-        TAILQ_REMOVE(&task->followers, heir, waiting);
-        TAILQ_CONCAT(&heir->followers, &task->followers, waiting);
-        while (TAILQ_NEXT(elder, waiting) &&
-               TAILQ_NEXT(elder, waiting)->arrival_ns <= heir->arrival_ns)
-            elder = TAILQ_NEXT(elder, waiting);
-        TAILQ_INSERT_AFTER(&admission->waiting, elder, heir, waiting);
+    struct task *successor = TAILQ_FIRST(&task->followers), *older = task;
+    if (successor) {
+        TAILQ_REMOVE(&task->followers, successor, waiting);
+        TAILQ_CONCAT(&successor->followers, &task->followers, waiting);
+        while (TAILQ_NEXT(older, waiting) &&
+               TAILQ_NEXT(older, waiting)->arrival_ns <= successor->arrival_ns)
+            older = TAILQ_NEXT(older, waiting);
+        TAILQ_INSERT_AFTER(&admission->waiting, older, successor, waiting);
     }
     TAILQ_REMOVE(&admission->waiting, task, waiting);
 }
@@ -204,7 +204,7 @@ static bool holds_less(const struct client *one, const struct client *other) {
     return ones->workspace + ones->device_memory < others->workspace + others->device_memory;
 }
 
-/* The most deserving task for one device, of users that are not held back by their own quotas.
+/* Of the device's tasks that no user's quota holds back, the one whose client holds least memory.
  * Those behind it wait even if they would fit, or a large task might never go. */
 static struct task *first_in_line(struct admission *admission, const struct device *device) {
     for (uint64_t search = ++admission->searches;;) {

@@ -3,8 +3,8 @@
 #ifndef AKD_ADMISSION_H
 #define AKD_ADMISSION_H
 
-#include "schedule/ledger.h"
-#include "schedule/task.h"
+#include "core/ledger.h"
+#include "core/task.h"
 
 struct admission {
     struct ledger *ledger;

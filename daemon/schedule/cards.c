@@ -5,26 +5,26 @@
 #include <unistd.h>
 
 #include "container.h"
-#include "log.h"
+#include "core/log.h"
 
 /* Each is a process that loads a vendor's libraries. */
 enum {
     MAX_SEARCHES = 16
 };
 
-static int driver_of(const struct listing *listing) {
+static int driver_of(const struct card_listing *listing) {
     return (int)(listing - listing->view->listings);
 }
 
-int view_number_of(const struct view *view, const struct card *card) {
-    const struct listing *listing = &view->listings[card->driver];
+int view_number_of(const struct card_view *view, const struct card *card) {
+    const struct card_listing *listing = &view->listings[card->driver];
     for (int number = 0; number < listing->count; number++)
         if (listing->cards[number] == card)
             return number;
     return -1;
 }
 
-void view_name_device(const struct view *view, const struct device *device,
+void view_name_device(const struct card_view *view, const struct device *device,
                       char name[DEVICE_NAME_SIZE]) {
     memcpy(name, device->id, DEVICE_NAME_SIZE);
     int number = device->card ? view_number_of(view, device->card) : -1;
@@ -41,7 +41,7 @@ static bool is_same_card(const struct gpu_info *one, const struct gpu_info *othe
 }
 
 /* Cards that nothing tells apart are matched in order. */
-static struct card *find_card(const struct listing *listing, const struct gpu_info *info) {
+static struct card *find_card(const struct card_listing *listing, const struct gpu_info *info) {
     const struct cards *cards = listing->view->cards;
     for (int at = 0; at < cards->count; at++) {
         struct card *card = cards->all[at];
@@ -52,7 +52,7 @@ static struct card *find_card(const struct listing *listing, const struct gpu_in
     return NULL;
 }
 
-static struct card *add_card(const struct listing *listing, const struct gpu_info *info) {
+static struct card *add_card(const struct card_listing *listing, const struct gpu_info *info) {
     struct cards *cards = listing->view->cards;
     int number = 0;
     for (int at = 0; at < cards->count; at++)
@@ -71,8 +71,8 @@ static struct card *add_card(const struct listing *listing, const struct gpu_inf
 }
 
 static bool on_found(struct discovery *discovery, int number, const struct gpu_info *found) {
-    struct listing *listing = CONTAINER_OF(discovery, struct listing, discovery);
-    const struct view *view = listing->view;
+    struct card_listing *listing = CONTAINER_OF(discovery, struct card_listing, discovery);
+    const struct card_view *view = listing->view;
     if (view->cards->closing || number != listing->count)
         return true;
     struct gpu_info info = *found;
@@ -96,22 +96,22 @@ static bool on_found(struct discovery *discovery, int number, const struct gpu_i
 }
 
 static void on_searched(struct discovery *discovery) {
-    struct cards *cards = CONTAINER_OF(discovery, struct listing, discovery)->view->cards;
+    struct cards *cards = CONTAINER_OF(discovery, struct card_listing, discovery)->view->cards;
     cards->searches_running--;
     cards->searched(cards);
 }
 
-static bool search(struct listing *listing) {
+static bool search(struct card_listing *listing) {
     struct cards *cards = listing->view->cards;
     if (discovery_is_due(&listing->discovery) && cards->searches_running < MAX_SEARCHES) {
         cards->searches_running++;
-        discovery_start(&listing->discovery, cards->loop, cards->lifeline);
+        discovery_start(&listing->discovery, cards->loop, cards->liveness_pipe);
     }
     return listing->discovery.state == DISCOVERY_DONE;
 }
 
-bool listing_search(struct listing *listing) {
-    struct view *view = listing->view;
+bool listing_search(struct card_listing *listing) {
+    struct card_view *view = listing->view;
     /* Cards get their ids as they are found, which must not depend on who asks first. */
     bool must_wait = listing->discovery.state == DISCOVERY_NEW &&
                      variables_pick_cards(&view->environment.variables) &&
@@ -119,7 +119,7 @@ bool listing_search(struct listing *listing) {
     return !must_wait && search(listing);
 }
 
-bool view_search_all(struct view *view) {
+bool view_search_all(struct card_view *view) {
     bool is_complete = true;
     for (int at = 0; at < view->cards->driver_count; at++)
         is_complete &= listing_search(&view->listings[at]);
@@ -129,20 +129,20 @@ bool view_search_all(struct view *view) {
 /* ---- Views ---- */
 
 /* Its variables have been set, and the rest is zero. */
-static void view_init(struct view *view, struct cards *cards) {
+static void view_init(struct card_view *view, struct cards *cards) {
     view->cards = cards;
     for (int at = 0; at < cards->driver_count; at++)
-        view->listings[at] = (struct listing){.discovery = {.driver = gpu_driver_name(at),
-                                                            .environment = &view->environment,
-                                                            .found = on_found,
-                                                            .done = on_searched},
-                                              .view = view};
+        view->listings[at] = (struct card_listing){.discovery = {.driver = gpu_driver_name(at),
+                                                                 .environment = &view->environment,
+                                                                 .found = on_found,
+                                                                 .done = on_searched},
+                                                   .view = view};
 }
 
-struct view *cards_find_view(struct cards *cards, const struct variables *variables) {
+struct card_view *cards_find_view(struct cards *cards, const struct variable_list *variables) {
     if (variables->bytes == 0)
         return &cards->own;
-    struct view *view = LIST_FIRST(&cards->views);
+    struct card_view *view = LIST_FIRST(&cards->views);
     for (; view; view = LIST_NEXT(view, siblings))
         if (view->environment.variables.bytes == variables->bytes &&
             memcmp(view->environment.variables.text, variables->text, variables->bytes) == 0)
@@ -157,7 +157,7 @@ struct view *cards_find_view(struct cards *cards, const struct variables *variab
 }
 
 void cards_trim_views(struct cards *cards) {
-    for (struct view *view = LIST_FIRST(&cards->views), *next; view; view = next) {
+    for (struct card_view *view = LIST_FIRST(&cards->views), *next; view; view = next) {
         next = LIST_NEXT(view, siblings);
         bool is_needed = view->is_in_use;
         view->is_in_use = false;
@@ -172,7 +172,7 @@ void cards_trim_views(struct cards *cards) {
 }
 
 void cards_init(struct cards *cards) {
-    while (cards->lifeline >= 0 && cards->driver_count < MAX_DRIVERS &&
+    while (cards->liveness_pipe >= 0 && cards->driver_count < MAX_DRIVERS &&
            gpu_driver_name(cards->driver_count))
         cards->driver_count++;
     for (char **each = environ; each && *each; each++)
@@ -180,7 +180,7 @@ void cards_init(struct cards *cards) {
     view_init(&cards->own, cards);
 }
 
-static void abandon_searches(struct view *view) {
+static void abandon_searches(struct card_view *view) {
     for (int at = 0; at < view->cards->driver_count; at++)
         discovery_abandon(&view->listings[at].discovery);
 }
@@ -188,7 +188,7 @@ static void abandon_searches(struct view *view) {
 void cards_close(struct cards *cards) {
     cards->closing = true;
     abandon_searches(&cards->own);
-    for (struct view *view = LIST_FIRST(&cards->views); view; view = LIST_NEXT(view, siblings))
+    for (struct card_view *view = LIST_FIRST(&cards->views); view; view = LIST_NEXT(view, siblings))
         abandon_searches(view);
 }
 

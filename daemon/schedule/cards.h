@@ -10,7 +10,7 @@
 #ifndef AKD_CARDS_H
 #define AKD_CARDS_H
 
-#include "schedule/task.h"
+#include "core/task.h"
 #include "workers/discovery.h"
 
 enum {
@@ -25,25 +25,25 @@ struct card {
 };
 
 /* What one driver offers in one view, in the view's order. */
-struct listing {
+struct card_listing {
     struct discovery discovery;
-    struct view *view;
+    struct card_view *view;
     struct card *cards[GPU_MAX_DEVICES];
     int count;
 };
 
-struct view {
-    LIST_ENTRY(view) siblings;
+struct card_view {
+    LIST_ENTRY(card_view) siblings;
     struct cards *cards;
     struct child_environment environment;
-    struct listing listings[MAX_DRIVERS];
+    struct card_listing listings[MAX_DRIVERS];
     bool is_in_use; /* for cards_trim_views */
 };
 
 struct cards {
     /* Set before cards_init. */
     uv_loop_t *loop;
-    int lifeline; /* -1 in a worker, which has no cards */
+    int liveness_pipe; /* -1 in a worker, which has no cards */
     /* Gives the device for a new card, or NULL if memory ran out. */
     struct device *(*open)(struct cards *cards, const char *id, const struct gpu_info *info,
                            const struct child_environment *environment);
@@ -51,8 +51,8 @@ struct cards {
 
     struct card *all[MAX_CARDS];
     int count, driver_count, searches_running;
-    struct view own; /* with the daemon's variables alone */
-    LIST_HEAD(, view) views;
+    struct card_view own; /* with the daemon's variables alone */
+    LIST_HEAD(, card_view) views;
     int view_count;
     bool is_confined; /* the daemon was itself given a list of cards, which no view may go past */
     bool closing;
@@ -65,18 +65,18 @@ void cards_close(struct cards *cards);
 void cards_free(struct cards *cards);
 
 /* NULL if memory ran out. */
-struct view *cards_find_view(struct cards *cards, const struct variables *variables);
+struct card_view *cards_find_view(struct cards *cards, const struct variable_list *variables);
 /* Frees the views that are not marked as in use, and clears the marks. */
 void cards_trim_views(struct cards *cards);
 
 /* Whether the listing is complete. If not, starts the search. */
-bool listing_search(struct listing *listing);
-bool view_search_all(struct view *view);
+bool listing_search(struct card_listing *listing);
+bool view_search_all(struct card_view *view);
 
 /* The card's number in the view, or -1 if it is hidden. */
-int view_number_of(const struct view *view, const struct card *card);
+int view_number_of(const struct card_view *view, const struct card *card);
 /* Writes what the view calls the device, which need not be a card. */
-void view_name_device(const struct view *view, const struct device *device,
+void view_name_device(const struct card_view *view, const struct device *device,
                       char name[DEVICE_NAME_SIZE]);
 
 #endif

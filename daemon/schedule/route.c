@@ -6,15 +6,15 @@
 
 #include "operations.h"
 #include "pieces/pieces.h"
-#include "workers/divider.h"
+#include "schedule/divider.h"
 #include "workers/gpu_process.h"
 
 /* A smaller job has too few pieces of that size to share out. */
 #define SPLIT_WORTHY_BYTES (INT64_C(16) << 20)
 
 /* Names the variable that may have hidden a card. */
-static akd_status blame_variable(const struct listing *listing, struct failure *failure) {
-    const struct view *view = listing->view;
+static akd_status blame_variable(const struct card_listing *listing, struct failure *failure) {
+    const struct card_view *view = listing->view;
     if (listing->count >= view->cards->own.listings[listing - view->listings].count)
         return AKD_NO_DEVICE;
     FOR_EACH_VARIABLE(each, &view->environment.variables) {
@@ -24,7 +24,7 @@ static akd_status blame_variable(const struct listing *listing, struct failure *
     return AKD_NO_DEVICE;
 }
 
-static akd_status find_in_listing(struct listing *listing, const char *wanted, long index,
+static akd_status find_in_listing(struct card_listing *listing, const char *wanted, long index,
                                   struct device **device, struct failure *failure) {
     if (!listing_search(listing))
         return AKD_PENDING;
@@ -43,13 +43,13 @@ static akd_status find_in_listing(struct listing *listing, const char *wanted, l
 }
 
 /* "cuda:1", or "cuda" for "cuda:0". */
-static akd_status find_gpu(struct view *view, const char *wanted, struct device **device,
+static akd_status find_gpu(struct card_view *view, const char *wanted, struct device **device,
                            struct failure *failure) {
     size_t length = strcspn(wanted, ":");
     const char *digits = wanted[length] ? wanted + length + 1 : "0";
     bool numbered = *digits && digits[strspn(digits, "0123456789")] == '\0';
     for (int at = 0; numbered && at < view->cards->driver_count; at++) {
-        struct listing *listing = &view->listings[at];
+        struct card_listing *listing = &view->listings[at];
         const char *name = listing->discovery.driver;
         if (strlen(name) == length && strncmp(name, wanted, length) == 0)
             return find_in_listing(listing, wanted, strtol(digits, NULL, 10), device, failure);
@@ -65,7 +65,7 @@ static bool is_real_and_usable(const struct device *device) {
 
 /* Whether a more preferred driver offers the same card, or knows that it must be left alone, or has
  * been told to hide it. */
-static bool is_left_to_another_driver(const struct view *view, const struct card *card) {
+static bool is_left_to_another_driver(const struct card_view *view, const struct card *card) {
     const char *bus_address = card->device->info.bus_address;
     for (int at = 0; at < view->cards->count && bus_address[0]; at++) {
         const struct card *other = view->cards->all[at];
@@ -99,7 +99,7 @@ static void consider(struct choice best[2], struct choice choice) {
         best[0] = choice;
 }
 
-static void explain(const struct view *view, struct task *task, const struct choice best[2]) {
+static void explain(const struct card_view *view, struct task *task, const struct choice best[2]) {
     char second[DEVICE_NAME_SIZE] = "";
     if (best[1].device)
         view_name_device(view, best[1].device, second);
@@ -115,10 +115,10 @@ static void explain(const struct view *view, struct task *task, const struct cho
 
 /* Those that `auto` may use once they are trusted; none until all drivers have been asked. To open
  * an exclusive card would shut the client's own code out of it. */
-static int list_cards(struct view *view, struct device *cards[MAX_DEVICES]) {
+static int list_cards(struct card_view *view, struct device *cards[MAX_DEVICES]) {
     int known_drivers = view_search_all(view) ? view->cards->driver_count : 0, count = 0;
     for (int at = 0; at < known_drivers; at++) {
-        const struct listing *listing = &view->listings[at];
+        const struct card_listing *listing = &view->listings[at];
         for (int index = 0; index < listing->count; index++) {
             const struct card *card = listing->cards[index];
             if (is_real_and_usable(card->device) && !card->device->info.is_exclusive &&
@@ -145,7 +145,7 @@ static bool consider_gpus(struct scheduler *scheduler, const struct task *task,
                           struct choice best[2]) {
     const struct job *job = &task->job;
     struct device *cards[MAX_DEVICES];
-    struct view *view = scheduler_view_of(scheduler, task->client);
+    struct card_view *view = scheduler_view_of(scheduler, task->client);
     int count = list_cards(view, cards);
     bool any_is_ready = false;
     for (int at = 0; at < count; at++) {
@@ -207,7 +207,8 @@ akd_status route(struct scheduler *scheduler, struct task *task, struct device *
     else
         TRY(route_by_name(scheduler, task->client, task->wanted, device, failure));
     bool needs_gpu = task->job.resident_slots || task->job.operation == OPERATION_FETCH;
-    if (needs_gpu && scheduler->lifeline >= 0 && (task_is_auto(task) || *device == scheduler->own))
+    if (needs_gpu && scheduler->liveness_pipe >= 0 &&
+        (task_is_auto(task) || *device == scheduler->own))
         return fail(failure, AKD_BAD_ARGUMENT, "a job on resident arrays must name their GPU");
     return AKD_OK;
 }

@@ -6,8 +6,8 @@
 #include "counts.h"
 #include "operations.h"
 #include "pieces/pieces.h"
+#include "schedule/divider.h"
 #include "schedule/route.h"
-#include "workers/divider.h"
 #include "workers/user_workers.h"
 
 enum {
@@ -72,7 +72,7 @@ static void conclude(struct scheduler *scheduler, struct task *task) {
 static struct worker_options worker_options(const struct scheduler *scheduler,
                                             const struct child_environment *environment) {
     return (struct worker_options){.loop = scheduler->loop,
-                                   .lifeline = scheduler->lifeline,
+                                   .liveness_pipe = scheduler->liveness_pipe,
                                    .environment = environment,
                                    .hang_seconds =
                                        scheduler->admission.ledger->config->hang_seconds,
@@ -81,7 +81,7 @@ static struct worker_options worker_options(const struct scheduler *scheduler,
 
 /* Users' code never runs in akd, or in a worker that others share. */
 static bool needs_user_worker(const struct scheduler *scheduler, const struct task *task) {
-    return operations[task->job.operation]->is_users_code && scheduler->lifeline >= 0;
+    return operations[task->job.operation]->is_users_code && scheduler->liveness_pipe >= 0;
 }
 
 static struct device *runner_of(const struct scheduler *scheduler, const struct task *task) {
@@ -221,7 +221,7 @@ void scheduler_init(struct scheduler *scheduler) {
     TAILQ_INIT(&scheduler->admission.waiting);
     scheduler_adopt(scheduler, scheduler->own);
     scheduler->cards.loop = scheduler->loop;
-    scheduler->cards.lifeline = scheduler->lifeline;
+    scheduler->cards.liveness_pipe = scheduler->liveness_pipe;
     scheduler->cards.open = open_card;
     scheduler->cards.searched = on_searched;
     cards_init(&scheduler->cards);

@@ -12,7 +12,7 @@ enum {
 struct scheduler {
     /* Set before scheduler_init. */
     uv_loop_t *loop;
-    int lifeline; /* for worker processes to hold; -1 in a worker, which has none of its own */
+    int liveness_pipe; /* for worker processes to hold; -1 in a worker, which has none of its own */
     struct buffer_store *buffers;
     struct device *own; /* this process's threads */
     struct admission admission;
@@ -42,8 +42,8 @@ void scheduler_cancel(struct scheduler *scheduler, struct task *task, akd_status
 void scheduler_admit(struct scheduler *scheduler);
 
 /* `client` may be NULL. */
-static inline struct view *scheduler_view_of(struct scheduler *scheduler,
-                                             const struct client *client) {
+static inline struct card_view *scheduler_view_of(struct scheduler *scheduler,
+                                                  const struct client *client) {
     return client && client->view ? client->view : &scheduler->cards.own;
 }
 

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "array_file.h"
-#include "log.h"
+#include "core/log.h"
 
 /* The owner is in the stored name, which only akd writes. Of two with one name, the higher serial
  * replaced the other. */

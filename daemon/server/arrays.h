@@ -4,8 +4,8 @@
 #define AKD_ARRAYS_H
 
 #include "akd.pb-c.h"
-#include "server/buffers.h"
-#include "systemd.h"
+#include "core/buffers.h"
+#include "server/systemd.h"
 
 /* Four users' arrays fill the descriptor store that the unit asks for. */
 enum {

@@ -6,7 +6,7 @@
 
 akd_status buffer_table_add(struct buffer_table *table, uint64_t id, struct buffer *buffer,
                             struct failure *failure) {
-    /* Idle buffers give way to others', but no connection may hoard them. */
+    /* Idle buffers stop counting against the quota, so one connection's total is limited too. */
     uint64_t quota = buffer->account->quota.shared_memory;
     if (table->bytes + buffer->bytes > quota) {
         failure_set(failure, AKD_LIMIT,

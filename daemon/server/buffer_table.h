@@ -2,7 +2,7 @@
 #ifndef AKD_BUFFER_TABLE_H
 #define AKD_BUFFER_TABLE_H
 
-#include "server/buffers.h"
+#include "core/buffers.h"
 
 struct buffer_table {
     struct buffer_entry {

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "container.h"
-#include "log.h"
+#include "core/log.h"
 #include "server/jobs.h"
 #include "server/requests.h"
 #include "server/saving.h"

@@ -36,7 +36,7 @@ struct connection {
     size_t job_count;
     bool has_begun_saving;
     size_t saves;             /* see saving.h */
-    struct failure last_word; /* sent before the close, unless it is AKD_OK */
+    struct failure last_word; /* the error that is sent before the close, unless it is AKD_OK */
 };
 
 /* On failure the socket is still the caller's. */

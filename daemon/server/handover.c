@@ -3,7 +3,7 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "log.h"
+#include "core/log.h"
 #include "server/connection.h"
 
 /* How long either daemon waits for the other, which may have been stopped. */

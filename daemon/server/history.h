@@ -2,8 +2,8 @@
 #ifndef AKD_HISTORY_H
 #define AKD_HISTORY_H
 
-#include "schedule/ledger.h"
-#include "schedule/task.h"
+#include "core/ledger.h"
+#include "core/task.h"
 
 enum {
     HISTORY_LENGTH = 4096

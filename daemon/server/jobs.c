@@ -83,7 +83,7 @@ static void release_buffers(const struct task *task) {
             buffer_release(task->buffers[slot]);
 }
 
-/* All are held first, so that none gives way to another. */
+/* All are held first, so that charging one does not evict another as idle. */
 static akd_status take_quotas(const struct task *task, struct failure *failure) {
     for (int slot = 0; slot < PLACE_COUNT; slot++)
         if (task->buffers[slot])

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "channel.h"
-#include "config.h"
+#include "core/config.h"
 #include "job_message.h"
 
 void turn_away(int socket, const struct failure *failure) {

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "container.h"
-#include "log.h"
+#include "core/log.h"
 #include "server/handover.h"
 
 enum {

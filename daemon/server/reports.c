@@ -15,7 +15,7 @@ enum {
 };
 
 /* An answer, with room for all that it can point to. Only what is used is ever touched. */
-struct report {
+struct report_message {
     Akd__Answer answer;
     Akd__Daemon daemon;
     Akd__Device devices[MAX_DEVICES], *device_list[MAX_DEVICES];
@@ -25,8 +25,8 @@ struct report {
     Akd__Array *array_list[USER_MAX_ARRAYS];
 };
 
-static struct report *begin_report(void) {
-    static struct report report;
+static struct report_message *begin_report(void) {
+    static struct report_message report;
     report.answer = (Akd__Answer)AKD__ANSWER__INIT;
     report.answer.devices = report.device_list;
     report.answer.clients = report.client_list;
@@ -35,13 +35,13 @@ static struct report *begin_report(void) {
     return &report;
 }
 
-static void send_report(struct connection *connection, uint64_t id, struct report *report) {
+static void send_report(struct connection *connection, uint64_t id, struct report_message *report) {
     Akd__Reply reply = reply_to(id, NULL);
     reply.answer = &report->answer;
     connection_reply(connection, &reply, -1);
 }
 
-static void add_daemon(struct report *report, struct server *server) {
+static void add_daemon(struct report_message *report, struct server *server) {
     Akd__Daemon *daemon = report->answer.daemon = &report->daemon;
     *daemon = (Akd__Daemon)AKD__DAEMON__INIT;
     daemon->version = AKD_VERSION;
@@ -59,13 +59,15 @@ static void add_daemon(struct report *report, struct server *server) {
     daemon->steps = threads_steps(server->threads);
 }
 
-static Akd__Device *add_info(struct report *report, const char *id, const struct gpu_info *info) {
+static Akd__Device *add_info(struct report_message *report, const char *id,
+                             const struct gpu_info *info) {
     size_t at = report->answer.n_devices++;
     report->devices[at] = device_to_message(id, info);
     return report->device_list[at] = &report->devices[at];
 }
 
-static void add_device(struct report *report, const char *name, const struct device *device) {
+static void add_device(struct report_message *report, const char *name,
+                       const struct device *device) {
     Akd__Device *message = add_info(report, name, &device->info);
     message->reserved_bytes = device->reserved_bytes;
     message->jobs_active = device->jobs_active;
@@ -74,13 +76,13 @@ static void add_device(struct report *report, const char *name, const struct dev
     message->restarts = device->restarts;
 }
 
-static void add_own_device(struct report *report, const struct server *server) {
+static void add_own_device(struct report_message *report, const struct server *server) {
     add_device(report, server->scheduler.own->id, server->scheduler.own);
     report->devices[0].reserved_bytes = server->ledger.workspace;
 }
 
 /* All that have been found for anyone, by akd's own numbers. */
-static void add_all_devices(struct report *report, const struct server *server) {
+static void add_all_devices(struct report_message *report, const struct server *server) {
     const struct cards *cards = &server->scheduler.cards;
     add_own_device(report, server);
     for (int driver = 0; driver < cards->driver_count; driver++)
@@ -89,12 +91,12 @@ static void add_all_devices(struct report *report, const struct server *server) 
                 add_device(report, cards->all[at]->device->id, cards->all[at]->device);
 }
 
-static void add_visible_devices(struct report *report, const struct server *server,
-                                const struct view *view) {
+static void add_visible_devices(struct report_message *report, const struct server *server,
+                                const struct card_view *view) {
     static const struct gpu_info nothing;
     add_own_device(report, server);
     for (int at = 0; at < view->cards->driver_count; at++) {
-        const struct listing *listing = &view->listings[at];
+        const struct card_listing *listing = &view->listings[at];
         for (int index = 0; index < listing->count; index++) {
             char *name = report->device_names[report->answer.n_devices];
             view_name_device(view, listing->cards[index]->device, name);
@@ -106,7 +108,7 @@ static void add_visible_devices(struct report *report, const struct server *serv
     }
 }
 
-static void add_client(struct report *report, struct connection *connection) {
+static void add_client(struct report_message *report, struct connection *connection) {
     size_t at = report->answer.n_clients++;
     Akd__Client *message = report->client_list[at] = &report->clients[at];
     *message = (Akd__Client)AKD__CLIENT__INIT;
@@ -121,7 +123,7 @@ static void add_client(struct report *report, struct connection *connection) {
     message->busy_ns = connection->client.busy_ns;
 }
 
-static void add_job(struct report *report, const struct server *server,
+static void add_job(struct report_message *report, const struct server *server,
                     const struct job_record *record) {
     size_t at = report->answer.n_jobs++;
     Akd__JobRecord *message = report->job_list[at] = &report->jobs[at];
@@ -142,7 +144,7 @@ static void add_job(struct report *report, const struct server *server,
 }
 
 void report_status(struct connection *connection, uint64_t id) {
-    struct report *report = begin_report();
+    struct report_message *report = begin_report();
     add_daemon(report, connection->server);
     send_report(connection, id, report);
 }
@@ -150,7 +152,7 @@ void report_status(struct connection *connection, uint64_t id) {
 void report_activity(struct connection *connection, uint64_t id, bool history) {
     static struct job_record active[MAX_LISTED_JOBS];
     struct server *server = connection->server;
-    struct report *report = begin_report();
+    struct report_message *report = begin_report();
     add_daemon(report, server);
     add_all_devices(report, server);
     size_t count = 0;
@@ -175,7 +177,7 @@ void report_activity(struct connection *connection, uint64_t id, bool history) {
 }
 
 void report_arrays(struct connection *connection, uint64_t id) {
-    struct report *report = begin_report();
+    struct report_message *report = begin_report();
     struct named_array *each = TAILQ_FIRST(&connection->server->arrays.list);
     for (; each && report->answer.n_arrays < USER_MAX_ARRAYS; each = TAILQ_NEXT(each, siblings))
         if (each->buffer->account == connection->client.account)
@@ -189,7 +191,7 @@ akd_status report_forecast(struct connection *connection, uint64_t id, const Akd
     struct job_extras extras;
     struct place places[PLACE_COUNT];
     TRY(job_from_message(message, &task.job, &extras, places, failure));
-    struct report *report = begin_report();
+    struct report_message *report = begin_report();
     report->answer.has_gpu_ns =
         !operation_reason_to_stay(&task.job) &&
         route_forecast(&connection->server->scheduler, &task, &report->answer.gpu_ns);
@@ -198,10 +200,10 @@ akd_status report_forecast(struct connection *connection, uint64_t id, const Akd
 }
 
 void report_devices(struct connection *connection) {
-    struct view *view = scheduler_view_of(&connection->server->scheduler, &connection->client);
+    struct card_view *view = scheduler_view_of(&connection->server->scheduler, &connection->client);
     if (connection->device_request_count == 0 || !view_search_all(view))
         return;
-    struct report *report = begin_report();
+    struct report_message *report = begin_report();
     add_visible_devices(report, connection->server, view);
     while (connection->device_request_count > 0)
         send_report(connection, connection->device_requests[--connection->device_request_count],

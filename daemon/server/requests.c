@@ -4,12 +4,12 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "log.h"
+#include "core/log.h"
+#include "schedule/self_test.h"
 #include "server/handover.h"
 #include "server/jobs.h"
 #include "server/reports.h"
 #include "server/tuning.h"
-#include "workers/self_test.h"
 
 enum {
     CONNECTION_MAX_BUFFERS = 4096,
@@ -58,12 +58,12 @@ static akd_status choose_view(struct connection *connection, ProtobufCBinaryData
     struct cards *cards = &connection->server->scheduler.cards;
     /* To say where libraries are is to choose the code that workers run. */
     bool is_owner = connection->client.account->user == geteuid();
-    struct variables variables;
+    struct variable_list variables;
     TRY(variables_parse((const char *)environment.data, environment.len, is_owner, &variables,
                         failure));
     if (cards->view_count >= MANY_VIEWS)
         trim_views(connection->server);
-    struct view *view = cards_find_view(cards, &variables);
+    struct card_view *view = cards_find_view(cards, &variables);
     if (!view)
         return fail(failure, AKD_NO_MEMORY, "there is no memory to list a client's cards");
     connection->client.view = view;
@@ -82,7 +82,7 @@ static akd_status greet(struct connection *connection, uint64_t id, const Akd__H
     connection->client.weight = hello->weight;
     snprintf(connection->client.name, sizeof connection->client.name, "%s",
              hello->name ? hello->name : "");
-    return answer(connection, id, NULL, connection->server->lifeline[0]);
+    return answer(connection, id, NULL, connection->server->liveness_pipe[0]);
 }
 
 static akd_status open_ring(struct connection *connection, uint64_t id, int descriptor,
@@ -91,7 +91,7 @@ static akd_status open_ring(struct connection *connection, uint64_t id, int desc
     TRY(open_buffer(connection, descriptor, &buffer, failure));
     TRY(ring_port_open(&connection->ring, &connection->server->rings, &connection->link, buffer,
                        failure));
-    return answer(connection, id, NULL, connection->ring.bell);
+    return answer(connection, id, NULL, connection->ring.doorbell);
 }
 
 static akd_status list_devices(struct connection *connection, uint64_t id,

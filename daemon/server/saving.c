@@ -4,7 +4,7 @@
 
 #include "clock.h"
 #include "container.h"
-#include "log.h"
+#include "core/log.h"
 
 struct save {
     struct task task;

@@ -7,7 +7,7 @@
 
 #include "clock.h"
 #include "container.h"
-#include "log.h"
+#include "core/log.h"
 #include "machine.h"
 #include "server/connection.h"
 #include "server/handover.h"
@@ -161,7 +161,7 @@ static akd_status start_scheduler(struct server *server, struct failure *failure
     struct device *batcher = batcher_open(server->threads, server_is_worker(server));
     server->scheduler = (struct scheduler){
         .loop = &server->loop,
-        .lifeline = server->lifeline[1],
+        .liveness_pipe = server->liveness_pipe[1],
         .buffers = &server->buffers,
         .own = batcher ? batcher : server->threads,
         .admission = {.ledger = &server->ledger, .threads = options->backend->threads},
@@ -192,7 +192,7 @@ static void start_thread_pool(uv_loop_t *loop) {
 
 static akd_status start(struct server *server, struct failure *failure) {
     bool worker = server_is_worker(server);
-    if (!server->history.records || (!worker && pipe2(server->lifeline, O_CLOEXEC) != 0))
+    if (!server->history.records || (!worker && pipe2(server->liveness_pipe, O_CLOEXEC) != 0))
         return fail_errno(failure, "cannot start");
     start_thread_pool(&server->loop);
     TRY(start_scheduler(server, failure));
@@ -216,7 +216,7 @@ akd_status server_run(const struct server_options *options, struct failure *fail
     struct server server = {.options = *options,
                             .ledger = {.config = options->config, .changed = on_room_changed},
                             .buffers = {.loop = &server.loop, .backend = options->backend},
-                            .lifeline = {-1, -1},
+                            .liveness_pipe = {-1, -1},
                             .started_ns = clock_ns()};
     int error = uv_loop_init(&server.loop);
     if (error)
@@ -230,6 +230,6 @@ akd_status server_run(const struct server_options *options, struct failure *fail
     scheduler_free(&server.scheduler);
     ledger_free(&server.ledger);
     free(server.history.records);
-    /* The lifeline stays open until the process has gone. */
+    /* The liveness pipe stays open until the process has gone. */
     return status;
 }

@@ -3,12 +3,12 @@
 #ifndef AKD_SERVER_H
 #define AKD_SERVER_H
 
+#include "core/rings.h"
 #include "schedule/scheduler.h"
 #include "server/arrays.h"
 #include "server/history.h"
 #include "server/listener.h"
 #include "server/reachability.h"
-#include "server/rings.h"
 
 struct server_options {
     struct backend *backend; /* runs on this process's threads */
@@ -19,7 +19,7 @@ struct server_options {
     const struct config *config;
     struct sockaddr_un address;
     bool is_users_own; /* its address is socket_address_of_user's, wherever that may move to */
-    bool is_automatic; /* libakd started it, and a freer one may take over */
+    bool is_automatic; /* libakd started it, and one with higher limits may take over */
     double idle_exit_seconds;     /* with no client and no named array; 0 for never */
     void (*ready)(void *context); /* may be NULL */
     void *context;
@@ -40,10 +40,9 @@ struct server {
     struct ring_watcher rings;
     struct history history;
     LIST_HEAD(, connection) connections;
-    int lifeline[2]; /* a pipe that nobody writes to: its reader learns when all writers have gone
-                      */
+    int liveness_pipe[2]; /* never written: a reader learns when akd and its workers have gone */
     uv_signal_t signals[2];
-    uv_timer_t timer;     /* until an idle exit, or the end of the patience of a stop */
+    uv_timer_t timer;     /* until an idle exit, or the deadline for running jobs after a stop */
     uv_timer_t heartbeat; /* for systemd's watchdog */
     uv_idle_t readmit;    /* after a change in the room for workspace */
     bool stopping;

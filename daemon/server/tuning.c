@@ -59,8 +59,9 @@ akd_status tuning_start(struct connection *connection, uint64_t id, const char *
     if (!tuning)
         return fail_errno(failure, "cannot start the tuner");
     *tuning = (struct tuning){connection, id, device, NULL};
-    if (child_start_in(&device->card->environment, scheduler->loop, scheduler->lifeline, "--tune",
-                       device->id, &handlers, tuning, &tuning->child, failure) != AKD_OK) {
+    if (child_start_in(&device->card->environment, scheduler->loop, scheduler->liveness_pipe,
+                       "--tune", device->id, &handlers, tuning, &tuning->child,
+                       failure) != AKD_OK) {
         free(tuning);
         return failure_status(failure);
     }

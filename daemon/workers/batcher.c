@@ -19,19 +19,19 @@ enum {
 };
 
 /* Jobs of one shape. It exists while one of them, or a batch of them, is on the device. */
-struct group {
+struct batch_group {
     struct job shape;
     struct task *flight; /* NULL for a free group */
     struct task_list waiting;
-    struct batch *batch; /* if the flight is one */
+    struct job_batch *batch; /* if the flight is one */
 };
 
 /* Each operand is the members' own, end to end, unless they have it in common. */
-struct batch {
+struct job_batch {
     struct task task;
     struct job_extras extras;
     int count, cancelled;
-    struct member {
+    struct batch_member {
         struct task *task; /* NULL once it has been cancelled */
         int64_t first_row;
     } members[BATCH_MEMBERS];
@@ -43,7 +43,7 @@ struct batcher {
     struct device *inner;
     bool joins_rows;
     int flights;
-    struct group groups[MAX_GROUPS];
+    struct batch_group groups[MAX_GROUPS];
 };
 
 static struct batcher *batcher_of(struct device *device) {
@@ -109,7 +109,7 @@ static void report(struct batcher *batcher, struct task *task) {
 }
 
 /* Copies a member's inputs into the batch, or its outputs back. */
-static void copy_operands(const struct batch *batch, struct member member, bool outputs) {
+static void copy_operands(const struct job_batch *batch, struct batch_member member, bool outputs) {
     const struct job *whole = &batch->task.job, *part = &member.task->job;
     for (enum slot slot = 0; slot < SLOT_COUNT; slot++) {
         if (!part->data[slot] || common_slots(part) >> slot & 1 ||
@@ -123,10 +123,11 @@ static void copy_operands(const struct batch *batch, struct member member, bool 
 }
 
 /* The first job, but with `rows` rows, whose operands take `bytes`. NULL on failure. */
-static struct batch *new_batch(struct task *first, int64_t rows, int64_t bytes) {
-    size_t size = round_up(sizeof(struct batch) + (size_t)bytes + SLOT_COUNT * WORKSPACE_ALIGNMENT,
-                           WORKSPACE_ALIGNMENT);
-    struct batch *batch = aligned_alloc(WORKSPACE_ALIGNMENT, size);
+static struct job_batch *new_batch(struct task *first, int64_t rows, int64_t bytes) {
+    size_t size =
+        round_up(sizeof(struct job_batch) + (size_t)bytes + SLOT_COUNT * WORKSPACE_ALIGNMENT,
+                 WORKSPACE_ALIGNMENT);
+    struct job_batch *batch = aligned_alloc(WORKSPACE_ALIGNMENT, size);
     if (!batch)
         return NULL;
     task_init(&batch->task, clock_ns(), NULL);
@@ -156,7 +157,7 @@ static struct batch *new_batch(struct task *first, int64_t rows, int64_t bytes) 
 }
 
 /* Takes the group's first waiting jobs. NULL if there is only one, or no memory. */
-static struct batch *make_batch(struct group *group) {
+static struct job_batch *make_batch(struct batch_group *group) {
     struct task *first = TAILQ_FIRST(&group->waiting), *task = first;
     int count = 0;
     int64_t rows = 0, bytes = 0, most_rows = is_search(&first->job) ? BATCH_QUERIES : INT64_MAX;
@@ -165,14 +166,14 @@ static struct batch *make_batch(struct group *group) {
         bytes += own_bytes(&task->job);
         task = TAILQ_NEXT(task, waiting);
     }
-    struct batch *batch = count > 1 ? new_batch(first, rows, bytes) : NULL;
+    struct job_batch *batch = count > 1 ? new_batch(first, rows, bytes) : NULL;
     if (!batch)
         return NULL;
     int64_t row = 0;
     for (batch->count = 0; batch->count < count; batch->count++) {
         task = TAILQ_FIRST(&group->waiting);
         TAILQ_REMOVE(&group->waiting, task, waiting);
-        batch->members[batch->count] = (struct member){task, row};
+        batch->members[batch->count] = (struct batch_member){task, row};
         copy_operands(batch, batch->members[batch->count], false);
         batch->task.job.profiled |= task->job.profiled;
         row += rows_of(&task->job);
@@ -180,7 +181,7 @@ static struct batch *make_batch(struct group *group) {
     return batch;
 }
 
-static void launch(struct batcher *batcher, struct group *group) {
+static void launch(struct batcher *batcher, struct batch_group *group) {
     group->flight = TAILQ_FIRST(&group->waiting);
     if (!group->flight) {
         batcher->flights--;
@@ -195,7 +196,7 @@ static void launch(struct batcher *batcher, struct group *group) {
 }
 
 /* After a failure, such as one row's overflow, each member runs again for an outcome of its own. */
-static void break_up(struct batcher *batcher, struct batch *batch) {
+static void break_up(struct batcher *batcher, struct job_batch *batch) {
     const struct task *whole = &batch->task;
     for (int at = 0; at < batch->count; at++) {
         struct task *task = batch->members[at].task;
@@ -218,10 +219,10 @@ static void break_up(struct batcher *batcher, struct batch *batch) {
 
 static void on_finished(struct task *task, void *context) {
     struct batcher *batcher = context;
-    struct group *group = batcher->groups + (batcher->flights ? 0 : MAX_GROUPS);
+    struct batch_group *group = batcher->groups + (batcher->flights ? 0 : MAX_GROUPS);
     while (group < batcher->groups + MAX_GROUPS && group->flight != task)
         group++;
-    struct batch *batch = NULL;
+    struct job_batch *batch = NULL;
     if (group < batcher->groups + MAX_GROUPS) {
         batch = group->batch;
         group->batch = NULL;
@@ -235,9 +236,9 @@ static void on_finished(struct task *task, void *context) {
 
 static void submit(struct device *device, struct task *task) {
     struct batcher *batcher = batcher_of(device);
-    struct group *unused = NULL;
+    struct batch_group *unused = NULL;
     for (int at = 0; at < MAX_GROUPS && (at > 0 || can_join(batcher, &task->job)); at++) {
-        struct group *group = &batcher->groups[at];
+        struct batch_group *group = &batcher->groups[at];
         if (group->flight && have_one_shape(&group->shape, &task->job)) {
             TAILQ_INSERT_TAIL(&group->waiting, task, waiting);
             return;
@@ -252,14 +253,14 @@ static void submit(struct device *device, struct task *task) {
     batcher->inner->submit(batcher->inner, task);
 }
 
-static struct member *find_member(struct batch *batch, const struct task *task) {
+static struct batch_member *find_member(struct job_batch *batch, const struct task *task) {
     for (int at = 0; batch && at < batch->count; at++)
         if (batch->members[at].task == task)
             return &batch->members[at];
     return NULL;
 }
 
-static bool is_waiting(const struct group *group, const struct task *task) {
+static bool is_waiting(const struct batch_group *group, const struct task *task) {
     const struct task *waiting = TAILQ_FIRST(&group->waiting);
     while (waiting && waiting != task)
         waiting = TAILQ_NEXT(waiting, waiting);
@@ -270,9 +271,10 @@ static bool is_waiting(const struct group *group, const struct task *task) {
  * operands, and stays until the batch has stopped. */
 static void cancel(struct device *device, struct task *task) {
     struct batcher *batcher = batcher_of(device);
-    for (struct group *group = batcher->groups; group < batcher->groups + MAX_GROUPS; group++) {
-        struct batch *batch = group->batch;
-        struct member *member = find_member(batch, task);
+    for (struct batch_group *group = batcher->groups; group < batcher->groups + MAX_GROUPS;
+         group++) {
+        struct job_batch *batch = group->batch;
+        struct batch_member *member = find_member(batch, task);
         if (member && ++batch->cancelled == batch->count) {
             batch->task.stop = task->stop;
             batcher->inner->cancel(batcher->inner, &batch->task);

@@ -4,7 +4,7 @@
 #ifndef AKD_BATCHER_H
 #define AKD_BATCHER_H
 
-#include "schedule/task.h"
+#include "core/task.h"
 
 /* It then owns `inner`. NULL if memory ran out. */
 struct device *batcher_open(struct device *inner, bool joins_rows);

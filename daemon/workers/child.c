@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "container.h"
-#include "placement.h"
+#include "core/placement.h"
 
 struct child {
     uv_process_t process;
@@ -21,7 +21,7 @@ struct child {
     void *context;
 };
 
-static void let_go(struct child *child) {
+static void release_handle(struct child *child) {
     if (--child->open_handles == 0)
         free(child);
 }
@@ -41,11 +41,11 @@ static void on_broken(struct link *link, const struct failure *failure) {
 }
 
 static void on_link_closed(struct link *link) {
-    let_go(CONTAINER_OF(link, struct child, link));
+    release_handle(CONTAINER_OF(link, struct child, link));
 }
 
 static void on_process_closed(uv_handle_t *process) {
-    let_go(CONTAINER_OF(process, struct child, process));
+    release_handle(CONTAINER_OF(process, struct child, process));
 }
 
 static void close_handles(struct child *child) {
@@ -87,8 +87,8 @@ static void add_unless_set(struct merged_environment *merged, const char *variab
 
 /* NULL if memory ran out. */
 static struct merged_environment *merge_environment(const struct child_environment *added) {
-    static const struct variables none;
-    const struct variables *variables = added ? &added->variables : &none;
+    static const struct variable_list none;
+    const struct variable_list *variables = added ? &added->variables : &none;
     const char *path = getenv("PATH");
     size_t room = 3; /* the path, the card and a NULL */
     FOR_EACH_VARIABLE(each, variables) {
@@ -124,21 +124,21 @@ static void free_environment(struct merged_environment *merged) {
 }
 
 static int spawn(uv_loop_t *loop, struct child *child, char **arguments, char **variables,
-                 int socket, int lifeline) {
+                 int socket, int liveness_pipe) {
     /* What a vendor's library prints belongs in the log. */
     uv_stdio_container_t descriptors[] = {
         [STDIN_FILENO] = {UV_IGNORE, {0}},
         [STDOUT_FILENO] = {UV_INHERIT_FD, {.fd = STDERR_FILENO}},
         [STDERR_FILENO] = {UV_INHERIT_FD, {.fd = STDERR_FILENO}},
         [CHILD_SOCKET] = {UV_INHERIT_FD, {.fd = socket}},
-        [CHILD_LIFELINE] = {UV_INHERIT_FD, {.fd = lifeline}},
+        [CHILD_LIVENESS_PIPE] = {UV_INHERIT_FD, {.fd = liveness_pipe}},
     };
     /* This path still gives the running version after an upgrade has replaced the file. */
     uv_process_options_t options = {.exit_cb = on_ended,
                                     .file = "/proc/self/exe",
                                     .args = arguments,
                                     .env = variables,
-                                    .stdio_count = CHILD_LIFELINE + 1,
+                                    .stdio_count = CHILD_LIVENESS_PIPE + 1,
                                     .stdio = descriptors};
     placement_begin_spawning();
     int error = uv_spawn(loop, &child->process, &options);
@@ -147,7 +147,7 @@ static int spawn(uv_loop_t *loop, struct child *child, char **arguments, char **
 }
 
 akd_status child_start_in(const struct child_environment *environment, uv_loop_t *loop,
-                          int lifeline, const char *flag, const char *value,
+                          int liveness_pipe, const char *flag, const char *value,
                           const struct child_handlers *handlers, void *context,
                           struct child **started, struct failure *failure) {
     static const struct link_handlers link_handlers = {&akd__reply__descriptor, FRAME_MAX_REPLY,
@@ -168,7 +168,7 @@ akd_status child_start_in(const struct child_environment *environment, uv_loop_t
     }
 
     char *arguments[] = {"akd", (char *)flag, (char *)value, NULL};
-    int error = spawn(loop, child, arguments, merged->variables, sockets[1], lifeline);
+    int error = spawn(loop, child, arguments, merged->variables, sockets[1], liveness_pipe);
     free_environment(merged);
     close(sockets[1]);
     child->open_handles = 2;

@@ -3,13 +3,13 @@
 #define AKD_CHILD_H
 
 #include "akd.pb-c.h"
-#include "link.h"
+#include "core/link.h"
 #include "variables.h"
 
-/* Where a child finds its socket to akd, and the end of the lifeline pipe that it holds open. */
+/* Where a child finds its socket to akd, and the end of the liveness pipe that it holds open. */
 enum {
     CHILD_SOCKET = 3,
-    CHILD_LIFELINE = 4
+    CHILD_LIVENESS_PIPE = 4
 };
 
 /* The variable that tells a child which of its driver's cards it is for. */
@@ -17,7 +17,7 @@ enum {
 
 /* What a child has beyond akd's own environment, or in its place. */
 struct child_environment {
-    struct variables variables;
+    struct variable_list variables;
     int card_number; /* under those variables */
 };
 
@@ -31,7 +31,7 @@ struct child;
 
 /* Runs `akd FLAG VALUE`. `environment` may be NULL. */
 akd_status child_start_in(const struct child_environment *environment, uv_loop_t *loop,
-                          int lifeline, const char *flag, const char *value,
+                          int liveness_pipe, const char *flag, const char *value,
                           const struct child_handlers *handlers, void *context,
                           struct child **started, struct failure *failure);
 /* Gives the request its id, and returns that. */

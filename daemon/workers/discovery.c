@@ -80,13 +80,13 @@ static void on_too_long(uv_timer_t *timer) {
     discovery_abandon(CONTAINER_OF(timer, struct discovery, timer));
 }
 
-void discovery_start(struct discovery *discovery, uv_loop_t *loop, int lifeline) {
+void discovery_start(struct discovery *discovery, uv_loop_t *loop, int liveness_pipe) {
     static const struct child_handlers handlers = {on_reply, on_ended};
     discovery->state = DISCOVERY_RUNNING;
     discovery->answered = discovery->gave_up = false;
     uv_timer_init(loop, &discovery->timer);
     uv_timer_start(&discovery->timer, on_too_long, DISCOVERY_LIMIT_SECONDS * UINT64_C(1000), 0);
-    if (child_start_in(discovery->environment, loop, lifeline, "--discover", discovery->driver,
+    if (child_start_in(discovery->environment, loop, liveness_pipe, "--discover", discovery->driver,
                        &handlers, discovery, &discovery->child, &discovery->problem) != AKD_OK)
         uv_close((uv_handle_t *)&discovery->timer, on_timer_closed);
 }

@@ -29,7 +29,7 @@ struct discovery {
 
 /* The caller has set the driver, the environment and both callbacks. `done` is called later, from
  * the loop, when the discovery holds nothing more. */
-void discovery_start(struct discovery *discovery, uv_loop_t *loop, int lifeline);
+void discovery_start(struct discovery *discovery, uv_loop_t *loop, int liveness_pipe);
 /* Whether it is yet to start, or was cut short, as by a lack of memory, and has had its pause. */
 bool discovery_is_due(const struct discovery *discovery);
 /* Ends a running one early. */

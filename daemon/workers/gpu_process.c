@@ -7,9 +7,9 @@
 
 #include "clock.h"
 #include "container.h"
+#include "core/log.h"
 #include "job_check.h"
-#include "log.h"
-#include "workers/loans.h"
+#include "workers/exports.h"
 
 /* The pause before a dead worker is replaced doubles each time, until a job succeeds. */
 enum {
@@ -42,9 +42,9 @@ enum trust {
     TRUST_FAILED
 };
 
-/* A task's state here. */
-struct errand {
-    uint64_t request; /* 0 while the worker does not have it */
+/* A task's request to the worker. */
+struct worker_request {
+    uint64_t id; /* 0 while the worker does not have it */
     int64_t sent_ns;
     bool suspect; /* a worker died with it, so it runs alone */
 };
@@ -53,11 +53,11 @@ struct gpu_process {
     struct device device;
     struct worker_options options;
     struct child *worker;
-    bool is_doomed;  /* it has been killed, and has yet to end */
+    bool is_killed;  /* it has been killed, and has yet to end */
     bool is_stale;   /* it is to be replaced, once that would lose nothing */
     uint64_t client; /* whose task it had last */
     struct task_list waiting, sent;
-    struct borrower borrower;
+    struct export_table exports;
     struct failure last_word; /* why the worker ended, if it said */
     uv_timer_t pause;
     uint64_t pause_ms;
@@ -75,7 +75,7 @@ static struct gpu_process *process_of(struct device *device) {
     return CONTAINER_OF(device, struct gpu_process, device);
 }
 
-static struct errand *errand_of(const struct task *task) {
+static struct worker_request *request_of(const struct task *task) {
     return task->device_state;
 }
 
@@ -91,7 +91,7 @@ static uint64_t ask(struct gpu_process *process, Akd__Question question) {
 }
 
 static void kill_worker(struct gpu_process *process) {
-    process->is_doomed = true;
+    process->is_killed = true;
     child_kill(process->worker);
 }
 
@@ -193,13 +193,13 @@ static void on_reply(const Akd__Reply *reply, void *context) {
         return;
     }
     struct task *task = TAILQ_FIRST(&process->sent);
-    while (task && errand_of(task)->request != reply->id)
+    while (task && request_of(task)->id != reply->id)
         task = TAILQ_NEXT(task, waiting);
     if (!task)
         return;
     if (reply_status(reply, &task->failure) == AKD_OK && reply->profile) {
         profile_from_message(reply->profile, &task->profile);
-        task->profile.queued_ns += errand_of(task)->sent_ns - task->arrival_ns;
+        task->profile.queued_ns += request_of(task)->sent_ns - task->arrival_ns;
         process->pause_ms = 0;
         process->is_stale |= task->profile.wants_restart;
     }
@@ -209,7 +209,7 @@ static void on_reply(const Akd__Reply *reply, void *context) {
 }
 
 /* Whether the task has its outcome, now that the worker that had it is gone. */
-static bool settle(struct gpu_process *process, struct task *task) {
+static bool fail_or_retry(struct gpu_process *process, struct task *task) {
     const struct failure *cause = &process->last_word;
     task->failure.status = job_outcome_after_crash(&task->job, &task->failure);
     if (task->failure.status != AKD_PENDING)
@@ -221,7 +221,7 @@ static bool settle(struct gpu_process *process, struct task *task) {
                     process->device.id, cause->message);
     else if (cause->status != AKD_DEVICE_FAILED || task_is_auto(task))
         task->failure = *cause;
-    else if (errand_of(task)->suspect)
+    else if (request_of(task)->suspect)
         failure_set(&task->failure, AKD_DEVICE_FAILED, "%s failed twice on this job: %s",
                     process->device.id, cause->message);
     return task->failure.status != AKD_PENDING;
@@ -248,8 +248,8 @@ static void on_watchdog_closed(uv_handle_t *timer) {
 static void on_ended(const char *how, void *context) {
     struct gpu_process *process = context;
     process->worker = NULL;
-    process->is_doomed = process->is_stale = false;
-    loans_end(&process->borrower, &process->device);
+    process->is_killed = process->is_stale = false;
+    exports_forget(&process->exports, &process->device);
     if (process->closing) {
         uv_close((uv_handle_t *)&process->watchdog, on_watchdog_closed);
         return;
@@ -267,11 +267,11 @@ static void on_ended(const char *how, void *context) {
     uv_timer_start(&process->pause, on_pause_over, process->pause_ms, 0);
 
     for (struct task *task; (task = TAILQ_LAST(&process->sent, task_list));) {
-        if (settle(process, task)) {
+        if (fail_or_retry(process, task)) {
             finish(process, &process->sent, task);
             continue;
         }
-        *errand_of(task) = (struct errand){.suspect = true};
+        *request_of(task) = (struct worker_request){.suspect = true};
         TAILQ_REMOVE(&process->sent, task, waiting);
         TAILQ_INSERT_HEAD(&process->waiting, task, waiting);
     }
@@ -289,7 +289,7 @@ static akd_status start_worker(struct gpu_process *process, struct failure *fail
     char value[2 * DEVICE_NAME_SIZE];
     snprintf(value, sizeof value, "%d,%" PRIu64 ",%s", options->threads, process->hang_ms / 1000,
              process->device.id);
-    TRY(child_start_in(options->environment, options->loop, options->lifeline,
+    TRY(child_start_in(options->environment, options->loop, options->liveness_pipe,
                        options->is_disposable ? "--user-worker" : "--worker",
                        options->is_disposable ? value : process->device.id, &handlers, process,
                        &process->worker, failure));
@@ -304,14 +304,14 @@ static akd_status send_task(struct gpu_process *process, struct task *task) {
     TRY(start_worker(process, &task->failure));
     /* A stray write must not reach another client's arrays. */
     if (process->options.is_disposable && process->client != task->owner.client)
-        loans_recall(&process->borrower);
+        exports_revoke_all(&process->exports);
     process->client = task->owner.client;
     struct place places[PLACE_COUNT] = {{0}};
     for (int slot = 0; slot < PLACE_COUNT; slot++) {
         if (!task->buffers[slot])
             continue;
         places[slot] =
-            (struct place){loans_lend(&process->borrower, process->worker, task->buffers[slot]),
+            (struct place){exports_add(&process->exports, process->worker, task->buffers[slot]),
                            task->offsets[slot]};
         if (!places[slot].buffer)
             return fail_errno(&task->failure, "cannot pass a buffer to %s", process->device.id);
@@ -326,8 +326,8 @@ static akd_status send_task(struct gpu_process *process, struct task *task) {
     message.job.owner = &owner;
     message.job.has_profile = true; /* for the costs, even where the kernels are not to be timed */
 
-    errand_of(task)->request = child_send(process->worker, job_request(&message.job), -1);
-    errand_of(task)->sent_ns = clock_ns();
+    request_of(task)->id = child_send(process->worker, job_request(&message.job), -1);
+    request_of(task)->sent_ns = clock_ns();
     if (!uv_is_active((uv_handle_t *)&process->stop_check))
         uv_timer_start(&process->stop_check, on_stop_check, STOP_CHECK_MS, STOP_CHECK_MS);
     return AKD_OK;
@@ -348,13 +348,13 @@ static bool is_pausing(const struct gpu_process *process) {
 }
 
 static void dispatch(struct gpu_process *process) {
-    if (is_pausing(process) || process->is_doomed || process->closing)
+    if (is_pausing(process) || process->is_killed || process->closing)
         return;
     if (process->trust == TRUST_WANTED)
         start_self_test(process);
     for (struct task *task; (task = TAILQ_FIRST(&process->waiting));) {
         const struct task *running = TAILQ_FIRST(&process->sent);
-        if (running && (errand_of(running)->suspect || errand_of(task)->suspect))
+        if (running && (request_of(running)->suspect || request_of(task)->suspect))
             return;
         if (send_task(process, task) != AKD_OK) {
             finish(process, &process->waiting, task);
@@ -368,7 +368,7 @@ static void dispatch(struct gpu_process *process) {
 static void submit(struct device *device, struct task *task) {
     struct gpu_process *process = process_of(device);
     TAILQ_INSERT_TAIL(&process->waiting, task, waiting);
-    task->device_state = calloc(1, sizeof(struct errand));
+    task->device_state = calloc(1, sizeof(struct worker_request));
     if (!task->device_state) {
         failure_set_errno(&task->failure, "cannot queue a job");
         finish(process, &process->waiting, task);
@@ -378,12 +378,12 @@ static void submit(struct device *device, struct task *task) {
 
 static void cancel(struct device *device, struct task *task) {
     struct gpu_process *process = process_of(device);
-    if (!errand_of(task)->request) {
+    if (!request_of(task)->id) {
         job_fail_as_stopped(task->stop, &task->failure);
         finish(process, &process->waiting, task);
         dispatch(process);
     } else if (process->worker) {
-        child_send(process->worker, cancel_request(errand_of(task)->request), -1);
+        child_send(process->worker, cancel_request(request_of(task)->id), -1);
         if (process->options.is_disposable) {
             process->quiet_ticks = 0;
             uv_timer_start(&process->watchdog, on_grace_over, GRACE_MS, GRACE_MS);

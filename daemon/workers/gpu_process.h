@@ -5,12 +5,12 @@
 
 #include <uv.h>
 
-#include "schedule/task.h"
+#include "core/task.h"
 #include "workers/child.h"
 
 struct worker_options {
     uv_loop_t *loop;
-    int lifeline;
+    int liveness_pipe;
     const struct child_environment *environment; /* of its card, or NULL */
     uint64_t hang_seconds;
     /* It runs users' code, one task at a time. It may take any time over that, is killed if a

@@ -7,13 +7,13 @@
 #include <unistd.h>
 
 #include "clock.h"
-#include "config.h"
 #include "container.h"
+#include "core/config.h"
+#include "core/placement.h"
 #include "machine.h"
-#include "placement.h"
 #include "run.h"
-#include "schedule/fair_queue.h"
 #include "thread_pool.h"
+#include "workers/fair_queue.h"
 
 enum {
     /* Done in a few microseconds, which is less than waking a thread takes. */
@@ -31,7 +31,7 @@ enum {
 };
 
 /* A task's progress. The lock guards all but `run`, which the counts hand from thread to thread. */
-struct work {
+struct progress {
     struct fair_entry entry;
     struct task *task;
     struct threads *threads;
@@ -49,8 +49,9 @@ struct threads {
     struct device device;
     struct backend *backend;
     struct block_pool blocks;
-    /* An eventfd. A loop that takes the CPU from a uv_async_t's sender spins and waits for it. */
-    int bell;
+    /* An eventfd that wakes the loop. With a uv_async_t, a loop that preempts the sender would spin
+     * until the sender ran again. */
+    int doorbell;
     uv_poll_t wake_loop;
     uv_timer_t idle_timer;
     uv_work_t trimming;
@@ -59,7 +60,7 @@ struct threads {
 
     _Atomic uint64_t steps;
     struct thread_pool pool; /* whose lock guards the rest */
-    struct share queue;
+    struct fair_share queue;
     struct task_list ended;
     bool has_news; /* of which the loop has yet to be told */
     int home_cpu;  /* see tell_loop(); or -1 */
@@ -69,103 +70,104 @@ static struct threads *threads_of(struct device *device) {
     return CONTAINER_OF(device, struct threads, device);
 }
 
-static struct work *work_of(struct fair_entry *entry) {
-    return CONTAINER_OF(entry, struct work, entry);
+static struct progress *progress_of(struct fair_entry *entry) {
+    return CONTAINER_OF(entry, struct progress, entry);
 }
 
 /* ---- On the threads ---- */
 
-static bool has_step(const struct work *work) {
-    return work->next_step < work->steps && !(work->stop && work->can_stop);
+static bool has_step(const struct progress *progress) {
+    return progress->next_step < progress->steps && !(progress->stop && progress->can_stop);
 }
 
 static bool is_ready(struct fair_entry *entry) {
-    return has_step(work_of(entry)) || work_of(entry)->busy == 0;
+    return has_step(progress_of(entry)) || progress_of(entry)->busy == 0;
 }
 
 /* Gives the size of the next phase, or 0 once the task has its outcome. */
-static int64_t next_phase(struct work *work, akd_status stop) {
-    struct task *task = work->task;
-    if (!work->run) {
-        work->started_ns = clock_ns();
-        work->run = malloc(sizeof *work->run);
-        if (!work->run) {
+static int64_t next_phase(struct progress *progress, akd_status stop) {
+    struct task *task = progress->task;
+    if (!progress->run) {
+        progress->started_ns = clock_ns();
+        progress->run = malloc(sizeof *progress->run);
+        if (!progress->run) {
             failure_set_errno(&task->failure, "cannot start a job");
             return 0;
         }
-        run_init(work->run, work->threads->backend, &work->threads->blocks, &task->job);
+        run_init(progress->run, progress->threads->backend, &progress->threads->blocks, &task->job);
     }
     int64_t steps = 0;
     if (stop)
         job_fail_as_stopped(stop, &task->failure);
     else
-        task->failure.status = run_advance(work->run, &steps, &task->failure);
+        task->failure.status = run_advance(progress->run, &steps, &task->failure);
     if (task->failure.status == AKD_OK && steps > 0)
         return steps;
 
-    run_finish(work->run, &task->profile);
-    free(work->run);
-    task->profile.queued_ns = work->started_ns - task->arrival_ns;
-    task->profile.run_ns = clock_ns() - work->started_ns - task->profile.copy_ns;
+    run_finish(progress->run, &task->profile);
+    free(progress->run);
+    task->profile.queued_ns = progress->started_ns - task->arrival_ns;
+    task->profile.run_ns = clock_ns() - progress->started_ns - task->profile.copy_ns;
     return 0;
 }
 
-static void end_work(struct threads *threads, struct work *work) {
-    fair_queue_remove(&work->entry);
-    TAILQ_INSERT_TAIL(&threads->ended, work->task, waiting);
+static void end_task(struct threads *threads, struct progress *progress) {
+    fair_queue_remove(&progress->entry);
+    TAILQ_INSERT_TAIL(&threads->ended, progress->task, waiting);
     bool is_last = fair_queue_is_empty(&threads->queue);
-    int cpu = work->task->clients_cpu;
+    int cpu = progress->task->clients_cpu;
     threads->home_cpu = is_last && thread_pool_is_awake_on(&threads->pool, cpu) ? cpu : -1;
     if (is_last)
         thread_pool_call_spinners(&threads->pool);
 }
 
 /* Runs one step, or moves to the next phase, with the lock released meanwhile. */
-static void take_turn(struct threads *threads, struct work *work, int thread) {
-    bool stepping = has_step(work);
-    int64_t step = stepping ? work->next_step++ : 0, steps = 0;
-    akd_status stop = work->can_stop ? work->stop : AKD_OK;
-    work->busy++;
+static void take_turn(struct threads *threads, struct progress *progress, int thread) {
+    bool stepping = has_step(progress);
+    int64_t step = stepping ? progress->next_step++ : 0, steps = 0;
+    akd_status stop = progress->can_stop ? progress->stop : AKD_OK;
+    progress->busy++;
     thread_pool_unlock(&threads->pool);
 
     int64_t start = clock_ns();
     if (stepping)
-        run_step(work->run, step, thread);
+        run_step(progress->run, step, thread);
     else
-        steps = next_phase(work, stop);
+        steps = next_phase(progress, stop);
     int64_t elapsed = clock_ns() - start;
 
     thread_pool_lock(&threads->pool);
-    work->busy--;
-    work->thread_ns += elapsed;
+    progress->busy--;
+    progress->thread_ns += elapsed;
     threads->steps++;
-    fair_queue_charge(&work->entry, elapsed);
+    fair_queue_charge(&progress->entry, elapsed);
     if (stepping)
         return;
-    work->widest_phase = steps > work->widest_phase ? steps : work->widest_phase;
+    progress->widest_phase = steps > progress->widest_phase ? steps : progress->widest_phase;
     if (steps == 0) {
-        int64_t width =
-            work->widest_phase < threads->pool.count ? work->widest_phase : threads->pool.count;
-        work->task->profile.busy_ns = width > 1 ? work->thread_ns / width : work->thread_ns;
-        end_work(threads, work);
+        int64_t width = progress->widest_phase < threads->pool.count ? progress->widest_phase
+                                                                     : threads->pool.count;
+        progress->task->profile.busy_ns =
+            width > 1 ? progress->thread_ns / width : progress->thread_ns;
+        end_task(threads, progress);
         threads->has_news = true;
         return;
     }
-    work->steps = steps;
-    work->next_step = 0;
-    work->can_stop = run_can_stop(work->run);
+    progress->steps = steps;
+    progress->next_step = 0;
+    progress->can_stop = run_can_stop(progress->run);
     thread_pool_call(&threads->pool, steps - 1, -1);
 }
 
-/* When the last job ends, its reply needs no interrupt if it all happens on the CPU that the client
- * left, which is `home_cpu`. That CPU's thread wakes the loop there and sleeps. The other threads
- * linger, or the kernel would choose one of their idle CPUs for the client. */
+/* Wakes the loop to report ended tasks. A wake-up on the same CPU needs no interrupt. So after the
+ * last job, the thread on `home_cpu`, which the client left idle, wakes the loop there and sleeps.
+ * The other threads spin meanwhile, or the kernel would wake the client on one of their CPUs. */
 static void tell_loop(struct threads *threads, const struct pool_thread *thread) {
     bool is_home = thread->cpu >= 0 && thread->cpu == threads->home_cpu;
     threads->has_news = false;
     thread_pool_unlock(&threads->pool);
     placement_keep_loop_to_cpu(is_home ? thread->cpu : -1);
-    eventfd_write(threads->bell, 1);
+    eventfd_write(threads->doorbell, 1);
     thread_pool_lock(&threads->pool);
 }
 
@@ -187,7 +189,7 @@ static void serve(struct pool_thread *thread) {
         if (threads->has_news && spin != LINGER_NS)
             tell_loop(threads, thread);
         else if (entry)
-            take_turn(threads, work_of(entry), thread->number);
+            take_turn(threads, progress_of(entry), thread->number);
         else if (spin > 0)
             may_spin = pool_thread_spin(thread, spin);
         else
@@ -197,11 +199,11 @@ static void serve(struct pool_thread *thread) {
 
 /* ---- On the loop ---- */
 
-static void let_go(struct threads *threads) {
+static void release_handle(struct threads *threads) {
     if (--threads->holders > 0)
         return;
     block_pool_trim(&threads->blocks);
-    close(threads->bell);
+    close(threads->doorbell);
     free(threads);
 }
 
@@ -216,7 +218,7 @@ static void trimmed(uv_work_t *request, int status) {
     (void)status;
     struct threads *threads = request->data;
     threads->is_trimming = false;
-    let_go(threads);
+    release_handle(threads);
 }
 
 static void start_trimming(struct threads *threads) {
@@ -243,7 +245,7 @@ static void report(struct threads *threads, struct task *task) {
 static void report_ended(uv_poll_t *wake, int status, int events) {
     (void)status, (void)events;
     struct threads *threads = wake->data;
-    eventfd_read(threads->bell, &(eventfd_t){0});
+    eventfd_read(threads->doorbell, &(eventfd_t){0});
     struct task_list ended = TAILQ_HEAD_INITIALIZER(ended);
     thread_pool_lock(&threads->pool);
     TAILQ_CONCAT(&ended, &threads->ended, waiting);
@@ -254,15 +256,15 @@ static void report_ended(uv_poll_t *wake, int status, int events) {
     }
 }
 
-static void enqueue(struct threads *threads, struct work *work) {
-    struct task *task = work->task;
+static void enqueue(struct threads *threads, struct progress *progress) {
+    struct task *task = progress->task;
     int64_t work_bytes = job_work(&task->job);
     bool is_small = work_bytes <= SMALL_JOB_BYTES;
     const struct share_name path[SHARE_DEPTH] = {{task->owner.user, task->owner.user_weight},
                                                  {task->owner.client, task->owner.client_weight},
                                                  {is_small, USUAL_WEIGHT}};
     thread_pool_lock(&threads->pool);
-    bool added = fair_queue_add(&threads->queue, path, &work->entry);
+    bool added = fair_queue_add(&threads->queue, path, &progress->entry);
     /* Those for a large job wake while the first is planning it. */
     thread_pool_call(&threads->pool, is_small ? 1 : 2 + work_bytes / THREAD_BYTES, -1);
     thread_pool_unlock(&threads->pool);
@@ -273,20 +275,20 @@ static void enqueue(struct threads *threads, struct work *work) {
 }
 
 static void prepare(uv_work_t *request) {
-    struct work *work = request->data;
-    struct backend *backend = work->threads->backend;
-    struct task *task = work->task;
+    struct progress *progress = request->data;
+    struct backend *backend = progress->threads->backend;
+    struct task *task = progress->task;
     task->failure.status = backend->prepare(backend, &task->job, &task->failure);
 }
 
 static void prepared(uv_work_t *request, int status) {
     (void)status;
-    struct work *work = request->data;
-    work->threads->steps++;
-    if (work->task->failure.status == AKD_OK)
-        enqueue(work->threads, work);
+    struct progress *progress = request->data;
+    progress->threads->steps++;
+    if (progress->task->failure.status == AKD_OK)
+        enqueue(progress->threads, progress);
     else
-        report(work->threads, work->task);
+        report(progress->threads, progress->task);
 }
 
 static void run_inline(struct threads *threads, struct task *task) {
@@ -304,38 +306,39 @@ static void submit(struct device *device, struct task *task) {
         return;
     }
     device->jobs_queued++;
-    struct work *work = task->device_state = malloc(sizeof *work);
-    if (!work) {
+    struct progress *progress = task->device_state = malloc(sizeof *progress);
+    if (!progress) {
         failure_set_errno(&task->failure, "cannot queue a job");
         report(threads, task);
         return;
     }
-    *work = (struct work){.task = task, .threads = threads, .can_stop = true, .widest_phase = 1};
-    work->preparation.data = work;
+    *progress =
+        (struct progress){.task = task, .threads = threads, .can_stop = true, .widest_phase = 1};
+    progress->preparation.data = progress;
     if (threads->backend->prepare)
-        uv_queue_work(threads->wake_loop.loop, &work->preparation, prepare, prepared);
+        uv_queue_work(threads->wake_loop.loop, &progress->preparation, prepare, prepared);
     else
-        enqueue(threads, work);
+        enqueue(threads, progress);
 }
 
 static void cancel(struct device *device, struct task *task) {
     struct threads *threads = threads_of(device);
-    struct work *work = task->device_state;
+    struct progress *progress = task->device_state;
     thread_pool_lock(&threads->pool);
-    work->stop = task->stop;
+    progress->stop = task->stop;
     /* It may be far down its client's queue, even if it has begun. */
-    if (work->entry.share && work->busy == 0 && work->steps == 0) {
+    if (progress->entry.share && progress->busy == 0 && progress->steps == 0) {
         job_fail_as_stopped(task->stop, &task->failure);
-        end_work(threads, work);
-        eventfd_write(threads->bell, 1);
-    } else if (work->entry.share) {
-        fair_queue_hasten(&work->entry);
+        end_task(threads, progress);
+        eventfd_write(threads->doorbell, 1);
+    } else if (progress->entry.share) {
+        fair_queue_hasten(&progress->entry);
     }
     thread_pool_unlock(&threads->pool);
 }
 
 static void on_handle_closed(uv_handle_t *handle) {
-    let_go(handle->data);
+    release_handle(handle->data);
 }
 
 static void close_device(struct device *device) {
@@ -366,19 +369,19 @@ static int start_threads(struct threads *threads) {
 
 akd_status threads_open(uv_loop_t *loop, const char *id, struct backend *backend,
                         struct device **device, struct failure *failure) {
-    int bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    struct threads *threads = bell >= 0 ? malloc(sizeof *threads) : NULL;
+    int doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    struct threads *threads = doorbell >= 0 ? malloc(sizeof *threads) : NULL;
     if (!threads) {
         failure_set_errno(failure, "cannot start %d threads", backend->threads);
-        if (bell >= 0)
-            close(bell);
+        if (doorbell >= 0)
+            close(doorbell);
         return failure_status(failure);
     }
     *threads = (struct threads){
         .device = {.submit = submit, .cancel = cancel, .close = close_device},
         .backend = backend,
         .holders = 2,
-        .bell = bell,
+        .doorbell = doorbell,
         .home_cpu = -1,
     };
     snprintf(threads->device.id, sizeof threads->device.id, "%s", id);
@@ -388,7 +391,7 @@ akd_status threads_open(uv_loop_t *loop, const char *id, struct backend *backend
     block_pool_init(&threads->blocks, threads->device.info.memory_bytes / 4);
     fair_queue_init(&threads->queue);
     TAILQ_INIT(&threads->ended);
-    uv_poll_init(loop, &threads->wake_loop, bell);
+    uv_poll_init(loop, &threads->wake_loop, doorbell);
     uv_poll_start(&threads->wake_loop, UV_READABLE, report_ended);
     uv_timer_init(loop, &threads->idle_timer);
     threads->wake_loop.data = threads->idle_timer.data = threads->trimming.data = threads;

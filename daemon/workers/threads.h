@@ -5,7 +5,7 @@
 
 #include <uv.h>
 
-#include "schedule/task.h"
+#include "core/task.h"
 
 /* The back end outlives the device. */
 akd_status threads_open(uv_loop_t *loop, const char *id, struct backend *backend,

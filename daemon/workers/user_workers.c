@@ -8,11 +8,11 @@ enum {
     MAX_WORKERS = 16,
     /* A task waits so long for a warm worker, and then another is started. So a queue of short
      * tasks shares one, and a task that never ends holds up no other. */
-    PATIENCE_MS = 500,
+    WARM_WAIT_MS = 500,
     IDLE_MS = 5 * 60 * 1000
 };
 
-struct seat {
+struct worker_slot {
     struct device *process; /* NULL while there is none */
     struct task *task;
     uint64_t client; /* of its latest task */
@@ -22,7 +22,7 @@ struct seat {
 struct user_workers {
     struct device device;
     struct worker_options options;
-    struct seat seats[MAX_WORKERS];
+    struct worker_slot slots[MAX_WORKERS];
     struct task_list waiting;
     uint64_t latest_start_ms;
     uv_timer_t timer; /* until a task has waited enough, or a worker has been idle enough */
@@ -35,64 +35,64 @@ static struct user_workers *workers_of(struct device *device) {
     return CONTAINER_OF(device, struct user_workers, device);
 }
 
-static struct seat *seat_of(struct user_workers *workers, const struct task *task) {
-    for (struct seat *seat = workers->seats; seat < workers->seats + MAX_WORKERS; seat++)
-        if (seat->task == task)
-            return seat;
+static struct worker_slot *slot_of(struct user_workers *workers, const struct task *task) {
+    for (struct worker_slot *slot = workers->slots; slot < workers->slots + MAX_WORKERS; slot++)
+        if (slot->task == task)
+            return slot;
     return NULL;
 }
 
 static void on_finished(struct task *task, void *context) {
     struct user_workers *workers = context;
-    struct seat *seat = seat_of(workers, task);
-    seat->task = NULL;
-    seat->idle_since_ms = uv_now(workers->options.loop);
+    struct worker_slot *slot = slot_of(workers, task);
+    slot->task = NULL;
+    slot->idle_since_ms = uv_now(workers->options.loop);
     workers->device.finished(task, workers->device.context);
     dispatch(workers);
 }
 
 /* A warm one, and if possible one that has the client's buffers; or else an empty one; or NULL. */
-static struct seat *choose_seat(struct user_workers *workers, const struct task *task) {
-    struct seat *warm = NULL, *empty = NULL;
+static struct worker_slot *choose_slot(struct user_workers *workers, const struct task *task) {
+    struct worker_slot *warm = NULL, *empty = NULL;
     bool any_is_busy = false;
-    for (struct seat *seat = workers->seats; seat < workers->seats + MAX_WORKERS; seat++) {
-        any_is_busy |= seat->task != NULL;
-        if (!seat->process)
-            empty = empty ? empty : seat;
-        else if (!seat->task && seat->client == task->owner.client)
-            return seat;
-        else if (!seat->task && !warm)
-            warm = seat;
+    for (struct worker_slot *slot = workers->slots; slot < workers->slots + MAX_WORKERS; slot++) {
+        any_is_busy |= slot->task != NULL;
+        if (!slot->process)
+            empty = empty ? empty : slot;
+        else if (!slot->task && slot->client == task->owner.client)
+            return slot;
+        else if (!slot->task && !warm)
+            warm = slot;
     }
-    bool waited = uv_now(workers->options.loop) - workers->latest_start_ms >= PATIENCE_MS;
+    bool waited = uv_now(workers->options.loop) - workers->latest_start_ms >= WARM_WAIT_MS;
     return warm ? warm : waited || !any_is_busy ? empty : NULL;
 }
 
-static void start(struct user_workers *workers, struct seat *seat, struct task *task) {
-    if (!seat->process)
-        seat->process =
+static void start(struct user_workers *workers, struct worker_slot *slot, struct task *task) {
+    if (!slot->process)
+        slot->process =
             gpu_process_open(&workers->options, workers->device.id, &workers->device.info);
-    if (!seat->process) {
+    if (!slot->process) {
         failure_set_errno(&task->failure, "cannot start a worker");
         workers->device.finished(task, workers->device.context);
         return;
     }
-    seat->process->finished = on_finished;
-    seat->process->context = workers;
-    seat->process->has_own_memory = workers->device.has_own_memory;
-    seat->process->memory_limit = workers->device.memory_limit;
-    seat->task = task;
-    seat->client = task->owner.client;
+    slot->process->finished = on_finished;
+    slot->process->context = workers;
+    slot->process->has_own_memory = workers->device.has_own_memory;
+    slot->process->memory_limit = workers->device.memory_limit;
+    slot->task = task;
+    slot->client = task->owner.client;
     workers->latest_start_ms = uv_now(workers->options.loop);
-    seat->process->submit(seat->process, task);
+    slot->process->submit(slot->process, task);
 }
 
-static void dismiss_idle(struct user_workers *workers, uint64_t idle_ms) {
-    for (struct seat *seat = workers->seats; seat < workers->seats + MAX_WORKERS; seat++) {
-        if (seat->process && !seat->task &&
-            uv_now(workers->options.loop) - seat->idle_since_ms >= idle_ms) {
-            seat->process->close(seat->process);
-            seat->process = NULL;
+static void close_idle(struct user_workers *workers, uint64_t idle_ms) {
+    for (struct worker_slot *slot = workers->slots; slot < workers->slots + MAX_WORKERS; slot++) {
+        if (slot->process && !slot->task &&
+            uv_now(workers->options.loop) - slot->idle_since_ms >= idle_ms) {
+            slot->process->close(slot->process);
+            slot->process = NULL;
         }
     }
 }
@@ -107,16 +107,16 @@ static void dispatch(struct user_workers *workers) {
         return;
     workers->dispatching = true;
     struct task *task;
-    for (struct seat *seat;
-         (task = TAILQ_FIRST(&workers->waiting)) && (seat = choose_seat(workers, task));) {
+    for (struct worker_slot *slot;
+         (task = TAILQ_FIRST(&workers->waiting)) && (slot = choose_slot(workers, task));) {
         TAILQ_REMOVE(&workers->waiting, task, waiting);
-        start(workers, seat, task);
+        start(workers, slot, task);
     }
     workers->dispatching = false;
-    dismiss_idle(workers, IDLE_MS);
+    close_idle(workers, IDLE_MS);
     uint64_t waited_ms = uv_now(workers->options.loop) - workers->latest_start_ms;
     uv_timer_start(&workers->timer, on_timer,
-                   task && waited_ms < PATIENCE_MS ? PATIENCE_MS - waited_ms : IDLE_MS, 0);
+                   task && waited_ms < WARM_WAIT_MS ? WARM_WAIT_MS - waited_ms : IDLE_MS, 0);
 }
 
 static void submit(struct device *device, struct task *task) {
@@ -126,9 +126,9 @@ static void submit(struct device *device, struct task *task) {
 
 static void cancel(struct device *device, struct task *task) {
     struct user_workers *workers = workers_of(device);
-    struct seat *seat = seat_of(workers, task);
-    if (seat) {
-        seat->process->cancel(seat->process, task);
+    struct worker_slot *slot = slot_of(workers, task);
+    if (slot) {
+        slot->process->cancel(slot->process, task);
         return;
     }
     TAILQ_REMOVE(&workers->waiting, task, waiting);
@@ -141,7 +141,7 @@ static void on_closed(uv_handle_t *timer) {
 }
 
 static void close_device(struct device *device) {
-    dismiss_idle(workers_of(device), 0);
+    close_idle(workers_of(device), 0);
     uv_close((uv_handle_t *)&workers_of(device)->timer, on_closed);
 }
 

@@ -3,8 +3,8 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "core/placement.h"
 #include "machine.h"
-#include "placement.h"
 #include "test_daemon.h"
 
 static void put(const char *root, const char *group, const char *name, const char *text) {

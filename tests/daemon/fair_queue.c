@@ -1,4 +1,4 @@
-#include "schedule/fair_queue.h"
+#include "workers/fair_queue.h"
 
 #include "test.h"
 
@@ -15,7 +15,7 @@ static bool always(struct fair_entry *entry) {
     return entry != NULL;
 }
 
-static void add(struct share *root, struct counted *counted, uint64_t user, uint64_t client,
+static void add(struct fair_share *root, struct counted *counted, uint64_t user, uint64_t client,
                 int64_t step_ns) {
     *counted = (struct counted){.step_ns = step_ns};
     const struct share_name path[SHARE_DEPTH] = {
@@ -23,7 +23,7 @@ static void add(struct share *root, struct counted *counted, uint64_t user, uint
     ck_assert(fair_queue_add(root, path, &counted->entry));
 }
 
-static void serve(struct share *root, int64_t total_ns) {
+static void serve(struct fair_share *root, int64_t total_ns) {
     while (total_ns > 0) {
         struct counted *picked = (struct counted *)fair_queue_pick(root, always);
         picked->served_ns += picked->step_ns;
@@ -32,14 +32,14 @@ static void serve(struct share *root, int64_t total_ns) {
     }
 }
 
-static void remove_all(struct share *root, struct counted *entries, size_t count) {
+static void remove_all(struct fair_share *root, struct counted *entries, size_t count) {
     for (size_t at = 0; at < count; at++)
         fair_queue_remove(&entries[at].entry);
     ck_assert(fair_queue_is_empty(root));
 }
 
 TEST(time_is_shared_between_users_and_then_their_clients_whatever_they_queue) {
-    struct share root;
+    struct fair_share root;
     struct counted entries[103];
     fair_queue_init(&root);
     add(&root, &entries[0], 1, 1, 1);
@@ -54,7 +54,7 @@ TEST(time_is_shared_between_users_and_then_their_clients_whatever_they_queue) {
 }
 
 TEST(a_newcomer_has_nothing_saved_up) {
-    struct share root;
+    struct fair_share root;
     struct counted entries[2];
     fair_queue_init(&root);
     add(&root, &entries[0], 1, 1, 1);
@@ -66,7 +66,7 @@ TEST(a_newcomer_has_nothing_saved_up) {
 }
 
 TEST(time_is_in_proportion_to_weight) {
-    struct share root;
+    struct fair_share root;
     struct counted entries[2];
     fair_queue_init(&root);
     add(&root, &entries[0], 1, 1, 300);

@@ -107,7 +107,7 @@ TEST_EACH(a_client_that_scribbles_on_its_ring_loses_its_own_connection_only, 8) 
     Akd__Question question = QUESTION_OF_KIND(OPEN_RING);
     raw_send(&raw, question_request(&question), descriptor);
     ck_assert_int_eq(raw_reply(&raw), AKD_OK);
-    int bell = raw.descriptor;
+    int doorbell = raw.descriptor;
 
     struct random random = {(uint64_t)_i};
     for (size_t at = 0; at < sizeof *ring; at++)
@@ -117,7 +117,7 @@ TEST_EACH(a_client_that_scribbles_on_its_ring_loses_its_own_connection_only, 8) 
         memcpy(ring->requests.bytes, &(uint32_t){60}, sizeof(uint32_t));
         ring->requests.written = 64;
     }
-    eventfd_write(bell, 1);
+    eventfd_write(doorbell, 1);
     assert_reply(&raw, raw_reply(&raw), AKD_PROTOCOL, _i % 2 ? "valid" : "the ring is damaged");
     ck_assert_int_eq(raw_reply(&raw), AKD_NO_DAEMON);
     ck_assert(sorts_rightly(bystander, 1000, 1));

@@ -1,5 +1,5 @@
 /* The configuration file, and the limits that it sets. */
-#include "config.h"
+#include "core/config.h"
 #include "fixtures.h"
 
 enum {

@@ -1,6 +1,6 @@
 #include "thread_pool.h"
 
-#include "placement.h"
+#include "core/placement.h"
 #include "test_daemon.h"
 
 enum {

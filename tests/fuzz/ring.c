@@ -71,7 +71,7 @@ static void act(struct trial *trial, struct input *input) {
         for (uint64_t count = 0; count <= choice % 20; count++)
             read_message(trial);
     } else if (code % 4 == 2) {
-        bool is_empty = ring_set_alarm(&trial->reader, RING_BELL);
+        bool is_empty = ring_set_alarm(&trial->reader, RING_DOORBELL);
         REQUIRE(trial->damaged || is_empty == (trial->read == trial->written));
     } else {
         damage(trial, choice, input);

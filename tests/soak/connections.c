@@ -6,7 +6,7 @@
 
 enum {
     CONNECTIONS = 1000,
-    /* A socket, the lifeline, the ring's bell and a buffer. */
+    /* A socket, the liveness pipe, the ring's doorbell and a buffer. */
     DESCRIPTORS_EACH = 4,
     COUNT = 1000
 };

@@ -54,7 +54,7 @@ static struct sample take_sample(const struct crowd *crowd) {
                            .client_descriptors = count_descriptors(crowd->clients[0])};
 }
 
-/* A connection has a socket and its ring's bell. */
+/* A connection has a socket and its ring's doorbell. */
 static struct sample settled_sample(const struct crowd *crowd) {
     int64_t most = crowd->before.descriptors - crowd->before.buffers + 2 * crowd->plan.survivors;
     struct sample sample;

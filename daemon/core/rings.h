@@ -4,16 +4,16 @@
 #define AKD_RINGS_H
 
 #include "akd.pb-c.h"
-#include "link.h"
+#include "core/buffers.h"
+#include "core/link.h"
 #include "ring.h"
-#include "server/buffers.h"
 
 struct ring_port {
     struct ring ring;
     struct ring_watcher *watcher; /* NULL while it is not being read */
     struct link *link;
     struct buffer *buffer;
-    int bell;
+    int doorbell;
     TAILQ_ENTRY(ring_port) siblings;
     bool is_recent, is_being_served;
     int64_t used_ns;
@@ -26,7 +26,7 @@ struct ring_watcher {
 
     /* A client shares its eventfd's flags and count, so akd never reads one, which might block. It
      * watches for edges in an epoll set of their own. */
-    int bells;
+    int doorbells;
     uv_poll_t poll;
     uv_idle_t idle;
     TAILQ_HEAD(, ring_port) recent;
@@ -38,7 +38,7 @@ struct ring_watcher {
 akd_status rings_init(struct ring_watcher *watcher, uv_loop_t *loop, struct failure *failure);
 void rings_close(struct ring_watcher *watcher);
 
-/* Takes the caller's hold on the buffer, even on failure. The client needs port->bell. */
+/* Takes the caller's hold on the buffer, even on failure. The client needs port->doorbell. */
 akd_status ring_port_open(struct ring_port *port, struct ring_watcher *watcher, struct link *link,
                           struct buffer *buffer, struct failure *failure);
 /* These take a port that was never opened, if it is zeroed. */

@@ -24,30 +24,31 @@ struct share_name {
 
 struct fair_entry {
     TAILQ_ENTRY(fair_entry) next;
-    struct share *share;
+    struct fair_share *share;
 };
 
-struct share {
+struct fair_share {
     struct share_name name;
     int64_t used_ns; /* scaled by its weight */
-    struct share *parent;
-    TAILQ_ENTRY(share) siblings;
-    TAILQ_HEAD(share_list, share) children; /* the least served first */
-    TAILQ_HEAD(, fair_entry) entries;       /* in a leaf, the oldest first */
+    struct fair_share *parent;
+    TAILQ_ENTRY(fair_share) siblings;
+    TAILQ_HEAD(share_list, fair_share) children; /* the least served first */
+    TAILQ_HEAD(, fair_entry) entries;            /* in a leaf, the oldest first */
 };
 
-void fair_queue_init(struct share *root);
+void fair_queue_init(struct fair_share *root);
 /* False if memory ran out. */
-bool fair_queue_add(struct share *root, const struct share_name path[SHARE_DEPTH],
+bool fair_queue_add(struct fair_share *root, const struct share_name path[SHARE_DEPTH],
                     struct fair_entry *entry);
 void fair_queue_remove(struct fair_entry *entry);
 /* Puts it ahead of the others in its leaf. */
 void fair_queue_hasten(struct fair_entry *entry);
 /* The entry whose turn it is, of those that are ready, or NULL. */
-struct fair_entry *fair_queue_pick(const struct share *root, bool (*ready)(struct fair_entry *));
+struct fair_entry *fair_queue_pick(const struct fair_share *root,
+                                   bool (*ready)(struct fair_entry *));
 void fair_queue_charge(struct fair_entry *entry, int64_t ns);
 
-static inline bool fair_queue_is_empty(const struct share *root) {
+static inline bool fair_queue_is_empty(const struct fair_share *root) {
     return TAILQ_EMPTY(&root->children);
 }
 

@@ -42,7 +42,4 @@ akd_status socket_connect(const struct sockaddr_un *address, int *connected, str
  * it and are confined to its cards, so it shares no daemon. */
 const char *batch_job(void);
 
-/* An environment variable, or NULL if it is unset or empty. */
-const char *setting(const char *name);
-
 #endif

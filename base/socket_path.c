@@ -10,10 +10,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-const char *setting(const char *name) {
-    const char *value = secure_getenv(name);
-    return value && *value ? value : NULL;
-}
+#include "variables.h"
 
 const char *batch_job(void) {
     static const char *const names[] = {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"};

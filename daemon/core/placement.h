@@ -8,7 +8,7 @@ void placement_keep_loop_to_cpu(int cpu);
 void placement_begin_spawning(void);
 void placement_end_spawning(void);
 
-/* Asks that the calling thread get a CPU soon after it wakes, beside threads that never sleep. */
+/* Gives the calling thread a short time slice, so that it preempts busy threads when it wakes. */
 void placement_hasten_thread(void);
 
 #endif

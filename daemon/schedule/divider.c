@@ -1,4 +1,4 @@
-#include "workers/divider.h"
+#include "schedule/divider.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
@@ -6,10 +6,10 @@
 
 #include "clock.h"
 #include "container.h"
+#include "core/buffers.h"
 #include "counts.h"
 #include "pages.h"
 #include "pieces/pieces.h"
-#include "server/buffers.h"
 #include "workers/threads.h"
 
 enum {

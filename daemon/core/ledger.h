@@ -5,7 +5,7 @@
 
 #include <sys/queue.h>
 
-#include "config.h"
+#include "core/config.h"
 #include "workspace.h"
 
 /* One user's. It lasts as long as the daemon. */
@@ -27,7 +27,7 @@ struct client {
     int64_t pid;
     char name[CLIENT_NAME_SIZE]; /* as the client gave it: any bytes */
     uint32_t weight;
-    struct view *view; /* of the cards; NULL for the daemon's own */
+    struct card_view *view; /* of the cards; NULL for the daemon's own */
     uint64_t workspace;
     uint64_t jobs_done;
     int64_t busy_ns;

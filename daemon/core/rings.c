@@ -1,4 +1,4 @@
-#include "server/rings.h"
+#include "core/rings.h"
 
 #include <sched.h>
 #include <sys/epoll.h>
@@ -23,14 +23,14 @@ static bool is_crowded(const struct ring_watcher *watcher) {
     return watcher->recent_count >= watcher->cpus || *watcher->bulk_jobs > 0;
 }
 
-/* `ring_has_news` is false if all that is new went by the socket, which is its own bell. */
+/* `ring_has_news` is false if all that is new went by the socket, which is its own doorbell. */
 static void sound_alarm(struct ring_port *port, bool ring_has_news) {
     enum ring_alarm alarm = port->buffer ? ring_take_alarm(&port->ring) : RING_NO_ALARM;
     if (alarm == RING_FUTEX) {
         ring_wake(port->ring.out);
     } else if (alarm != RING_NO_ALARM && ring_has_news) {
-        Akd__Reply bell = reply_to(0, NULL);
-        link_send(port->link, &bell.base, -1);
+        Akd__Reply doorbell = reply_to(0, NULL);
+        link_send(port->link, &doorbell.base, -1);
     }
 }
 
@@ -99,7 +99,7 @@ static bool serve_recent(struct ring_watcher *watcher, int64_t now) {
         }
         struct ring_port *next = port->is_recent ? TAILQ_NEXT(port, siblings) : NULL;
         if (port->is_recent && now - port->used_ns > RECENT_NS &&
-            ring_set_alarm(&port->ring, RING_BELL))
+            ring_set_alarm(&port->ring, RING_DOORBELL))
             leave_recent(watcher, port);
         port = next;
     }
@@ -120,7 +120,7 @@ static bool should_spin(const struct ring_watcher *watcher, int64_t now) {
 static bool set_alarms(struct ring_watcher *watcher) {
     for (struct ring_port *port = TAILQ_FIRST(&watcher->recent); port;
          port = TAILQ_NEXT(port, siblings))
-        if (!ring_set_alarm(&port->ring, RING_BELL))
+        if (!ring_set_alarm(&port->ring, RING_DOORBELL))
             return false;
     return true;
 }
@@ -139,11 +139,11 @@ static void take_turn(uv_idle_t *idle) {
     }
 }
 
-static void on_bell(uv_poll_t *poll, int status, int events) {
+static void on_doorbell(uv_poll_t *poll, int status, int events) {
     (void)status, (void)events;
     struct ring_watcher *watcher = CONTAINER_OF(poll, struct ring_watcher, poll);
     struct epoll_event rung[64];
-    int count = epoll_wait(watcher->bells, rung, sizeof rung / sizeof *rung, 0);
+    int count = epoll_wait(watcher->doorbells, rung, sizeof rung / sizeof *rung, 0);
     for (int at = 0; at < count; at++) {
         struct ring_port *port = rung[at].data.ptr;
         if (!port->is_recent) {
@@ -157,43 +157,43 @@ static void on_bell(uv_poll_t *poll, int status, int events) {
 }
 
 akd_status rings_init(struct ring_watcher *watcher, uv_loop_t *loop, struct failure *failure) {
-    watcher->bells = epoll_create1(EPOLL_CLOEXEC);
-    if (watcher->bells < 0)
+    watcher->doorbells = epoll_create1(EPOLL_CLOEXEC);
+    if (watcher->doorbells < 0)
         return fail_errno(failure, "cannot make an epoll set");
     TAILQ_INIT(&watcher->recent);
     uv_idle_init(loop, &watcher->idle);
-    uv_poll_init(loop, &watcher->poll, watcher->bells);
-    uv_poll_start(&watcher->poll, UV_READABLE, on_bell);
+    uv_poll_init(loop, &watcher->poll, watcher->doorbells);
+    uv_poll_start(&watcher->poll, UV_READABLE, on_doorbell);
     return AKD_OK;
 }
 
 void rings_close(struct ring_watcher *watcher) {
     uv_close((uv_handle_t *)&watcher->idle, NULL);
     uv_close((uv_handle_t *)&watcher->poll, NULL);
-    close(watcher->bells);
+    close(watcher->doorbells);
 }
 
-static akd_status add_bell(struct ring_port *port, const struct ring_watcher *watcher, int *bell,
-                           struct failure *failure) {
-    *bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+static akd_status add_doorbell(struct ring_port *port, const struct ring_watcher *watcher,
+                               int *doorbell, struct failure *failure) {
+    *doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     struct epoll_event edges = {EPOLLIN | EPOLLET, {.ptr = port}};
-    if (*bell >= 0 && epoll_ctl(watcher->bells, EPOLL_CTL_ADD, *bell, &edges) == 0)
+    if (*doorbell >= 0 && epoll_ctl(watcher->doorbells, EPOLL_CTL_ADD, *doorbell, &edges) == 0)
         return AKD_OK;
     failure_set_errno(failure, "cannot make a ring's eventfd");
-    if (*bell >= 0)
-        close(*bell);
+    if (*doorbell >= 0)
+        close(*doorbell);
     return failure_status(failure);
 }
 
 akd_status ring_port_open(struct ring_port *port, struct ring_watcher *watcher, struct link *link,
                           struct buffer *buffer, struct failure *failure) {
-    int bell = -1;
+    int doorbell = -1;
     akd_status status =
         port->buffer || buffer->is_read_only || buffer->bytes < sizeof(struct ring_memory)
             ? fail(failure, AKD_BAD_ARGUMENT,
                    "a connection may have one ring, of %zu writable bytes",
                    sizeof(struct ring_memory))
-            : add_bell(port, watcher, &bell, failure);
+            : add_doorbell(port, watcher, &doorbell, failure);
     if (status != AKD_OK) {
         buffer_release(buffer);
         return status;
@@ -203,16 +203,16 @@ akd_status ring_port_open(struct ring_port *port, struct ring_watcher *watcher, 
                                .watcher = watcher,
                                .link = link,
                                .buffer = buffer,
-                               .bell = bell};
-    ring_set_alarm(&port->ring, RING_BELL);
+                               .doorbell = doorbell};
+    ring_set_alarm(&port->ring, RING_DOORBELL);
     return AKD_OK;
 }
 
 void ring_port_stop_reading(struct ring_port *port) {
     if (!port->watcher)
         return;
-    epoll_ctl(port->watcher->bells, EPOLL_CTL_DEL, port->bell, NULL);
-    close(port->bell);
+    epoll_ctl(port->watcher->doorbells, EPOLL_CTL_DEL, port->doorbell, NULL);
+    close(port->doorbell);
     if (port->is_recent)
         leave_recent(port->watcher, port);
     port->watcher = NULL;

@@ -1,4 +1,4 @@
-#include "server/buffers.h"
+#include "core/buffers.h"
 
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "container.h"
+#include "core/task.h"
 #include "pages.h"
-#include "schedule/task.h"
 
 static struct buffer *buffer_of(uv_work_t *work) {
     return CONTAINER_OF(work, struct buffer, work);
@@ -103,9 +103,9 @@ void buffer_hold(struct buffer *buffer) {
 void buffer_release(struct buffer *buffer) {
     if (--buffer->holders > 0)
         return;
-    for (struct loan *loan = SLIST_FIRST(&buffer->loans), *next; loan; loan = next) {
-        next = SLIST_NEXT(loan, next);
-        loan->recall(loan);
+    for (struct buffer_observer *each = LIST_FIRST(&buffer->observers), *next; each; each = next) {
+        next = LIST_NEXT(each, siblings);
+        each->on_free(each);
     }
     if (buffer->is_read_only)
         LIST_REMOVE(buffer, siblings);

@@ -1,4 +1,4 @@
-#include "schedule/ledger.h"
+#include "core/ledger.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -16,6 +16,11 @@ static const char *const library_names[] = {
     "AKD_NVRTC",    "AKD_HIPRTC",      "CUDA_HOME",       "CUDA_PATH", "ROCM_PATH",  "VIRTUAL_ENV",
     "CONDA_PREFIX", "OCL_ICD_VENDORS", "LD_LIBRARY_PATH", "PATH",      "PYTHONPATH", NULL};
 
+const char *setting(const char *name) {
+    const char *value = secure_getenv(name);
+    return value && *value ? value : NULL;
+}
+
 bool variable_is(const char *variable, const char *name) {
     size_t length = strlen(name);
     return strncmp(variable, name, length) == 0 && variable[length] == '=';
@@ -31,7 +36,7 @@ bool variable_picks_cards(const char *variable) {
     return is_among(variable, card_names);
 }
 
-bool variables_pick_cards(const struct variables *variables) {
+bool variables_pick_cards(const struct variable_list *variables) {
     FOR_EACH_VARIABLE(each, variables) {
         if (variable_picks_cards(each))
             return true;
@@ -41,7 +46,7 @@ bool variables_pick_cards(const struct variables *variables) {
 
 /* False if it is set and does not fit. An empty list of cards hides them all, so it counts as set.
  */
-static bool add_if_set(struct variables *variables, const char *name) {
+static bool add_if_set(struct variable_list *variables, const char *name) {
     const char *value = secure_getenv(name);
     if (!value)
         return true;
@@ -52,7 +57,7 @@ static bool add_if_set(struct variables *variables, const char *name) {
     return length < room;
 }
 
-akd_status variables_of_process(bool with_libraries, struct variables *variables,
+akd_status variables_of_process(bool with_libraries, struct variable_list *variables,
                                 struct failure *failure) {
     variables->bytes = 0;
     for (const char *const *name = card_names; *name; name++)
@@ -65,7 +70,7 @@ akd_status variables_of_process(bool with_libraries, struct variables *variables
 }
 
 akd_status variables_parse(const char *text, size_t bytes, bool with_libraries,
-                           struct variables *variables, struct failure *failure) {
+                           struct variable_list *variables, struct failure *failure) {
     if (bytes > VARIABLES_MAX_BYTES || (bytes > 0 && text[bytes - 1] != '\0'))
         return fail(failure, AKD_BAD_ARGUMENT,
                     "`environment` must end in a NUL, and have at most %d bytes",

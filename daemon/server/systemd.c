@@ -1,4 +1,4 @@
-#include "systemd.h"
+#include "server/systemd.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -7,8 +7,8 @@
 #include <sys/socket.h>
 #include <systemd/sd-daemon.h>
 
-#include "log.h"
-#include "socket_path.h"
+#include "core/log.h"
+#include "variables.h"
 
 #define FIND(library, name) ((__typeof__(name) *)dlsym(library, #name))
 

@@ -1,4 +1,4 @@
-#include "config.h"
+#include "core/config.h"
 
 #include <ctype.h>
 #include <grp.h>
@@ -160,7 +160,7 @@ static akd_status apply(struct config *config, const char *heading, const char *
     return parse_value(key, text, field_of(section, key), failure);
 }
 
-struct reading {
+struct config_parser {
     struct config *config;
     struct failure *failure;
     FILE *file;
@@ -169,38 +169,38 @@ struct reading {
 
 /* inih would take an indented line for more of the one before, and a '#' for part of a value. */
 static char *read_line(char *line, int size, void *context) {
-    struct reading *reading = context;
-    (void)!fscanf(reading->file, "%*[ \t]");
-    if (!fgets(line, size, reading->file))
+    struct config_parser *parser = context;
+    (void)!fscanf(parser->file, "%*[ \t]");
+    if (!fgets(line, size, parser->file))
         return NULL;
-    reading->line++;
+    parser->line++;
     size_t kept = strcspn(line, "#;");
     if (line[kept] && !strchr(line, '\n'))
-        (void)!fscanf(reading->file, "%*[^\n]%*c");
+        (void)!fscanf(parser->file, "%*[^\n]%*c");
     line[kept] = '\0';
     return line;
 }
 
 static int on_setting(void *context, const char *heading, const char *name, const char *text) {
-    struct reading *reading = context;
-    if (!reading->failed_line &&
-        apply(reading->config, heading, name, text, reading->failure) != AKD_OK)
-        reading->failed_line = reading->line;
-    return !reading->failed_line;
+    struct config_parser *parser = context;
+    if (!parser->failed_line &&
+        apply(parser->config, heading, name, text, parser->failure) != AKD_OK)
+        parser->failed_line = parser->line;
+    return !parser->failed_line;
 }
 
 static akd_status read_file(struct config *config, const char *path, struct failure *failure) {
-    struct reading reading = {config, failure, fopen(path, "re"), 0, 0};
-    if (!reading.file)
+    struct config_parser parser = {config, failure, fopen(path, "re"), 0, 0};
+    if (!parser.file)
         return fail_errno(failure, "cannot read %s", path);
-    int line = ini_parse_stream(read_line, &reading, on_setting, &reading);
-    akd_status status = ferror(reading.file) ? fail_errno(failure, "cannot read %s", path) : AKD_OK;
-    fclose(reading.file);
+    int line = ini_parse_stream(read_line, &parser, on_setting, &parser);
+    akd_status status = ferror(parser.file) ? fail_errno(failure, "cannot read %s", path) : AKD_OK;
+    fclose(parser.file);
     if (line == 0 || status != AKD_OK)
         return status;
     return fail(failure, AKD_BAD_ARGUMENT, "%s, line %d: %s", path, line,
-                line == reading.failed_line ? failure->message
-                                            : "expected [section] or name = value");
+                line == parser.failed_line ? failure->message
+                                           : "expected [section] or name = value");
 }
 
 static void fill_in(void *section, const void *usual, const struct key *keys) {

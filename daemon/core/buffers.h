@@ -6,7 +6,7 @@
 #include <uv.h>
 
 #include "backend.h"
-#include "schedule/ledger.h"
+#include "core/ledger.h"
 
 /* What all buffers have in common. */
 struct buffer_store {
@@ -17,11 +17,10 @@ struct buffer_store {
     LIST_HEAD(, buffer) charged; /* to their accounts */
 };
 
-/* A GPU worker's hold on a buffer. */
-struct loan {
-    SLIST_ENTRY(loan) next;
-    /* The buffer is going: tells the borrower, and frees the loan. */
-    void (*recall)(struct loan *loan);
+/* Whoever must hear that a buffer is being freed, such as a worker that has mapped it too. */
+struct buffer_observer {
+    LIST_ENTRY(buffer_observer) siblings;
+    void (*on_free)(struct buffer_observer *observer); /* may remove and free the observer */
 };
 
 struct device;
@@ -40,7 +39,7 @@ struct buffer {
     bool is_read_only;
     ino_t inode;
     LIST_ENTRY(buffer) siblings;
-    SLIST_HEAD(, loan) loans;
+    LIST_HEAD(, buffer_observer) observers;
     struct device *home; /* the GPU that has the only copy of what jobs wrote to it, or NULL */
     uv_work_t work;
 };

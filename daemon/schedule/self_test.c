@@ -1,4 +1,4 @@
-#include "workers/self_test.h"
+#include "schedule/self_test.h"
 
 #include <stdlib.h>
 

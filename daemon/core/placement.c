@@ -1,4 +1,4 @@
-#include "placement.h"
+#include "core/placement.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -31,7 +31,7 @@ static void place_loop(int cpu) {
         loop.cpu = cpu;
 }
 
-/* It is only for speed, so nobody waits to do it. */
+/* Placement only affects speed, so it is skipped if the lock is taken. */
 void placement_keep_loop_to_cpu(int cpu) {
     if (cpu == loop.cpu || pthread_mutex_trylock(&loop.lock) != 0)
         return;
