@@ -241,7 +241,7 @@ typedef struct akd_reduce_args {
 } akd_reduce_args;
 
 /* Each row's running AKD_SUM, AKD_PROD, AKD_MIN or AKD_MAX. The other fields are a reduction's.
- * What lies outside ragged rows becomes 0. */
+ * Outside ragged rows the output becomes 0, unless it is the input, which is left as it was. */
 typedef struct akd_scan_args {
     AKD_JOB_FIELDS;
     akd_reduction reduction;

@@ -176,7 +176,8 @@ Every command takes *--socket* _path_, to use the daemon there and start none.
 	List the devices, and why any cannot be used.
 
 *status* [*--json*]
-	Show what akd is doing. The JSON also lists its devices, clients and jobs.
+	Show what akd is doing, and list the user's daemons of other versions and
+	batch jobs. The JSON also lists its devices, clients and jobs.
 
 *top* [*--interval* _seconds_]
 	Watch the devices, clients, jobs and memory until Ctrl-C. It prints once if
@@ -192,7 +193,8 @@ Every command takes *--socket* _path_, to use the daemon there and start none.
 	Cancel jobs, by their numbers in *top*.
 
 *stop*
-	Stop akd, and return once it has gone.
+	Stop akd, and return once it has gone. It names the arrays that it drops, and
+	the user's other daemons, which *--socket* reaches.
 
 *bench* [*--device* _device_] [*--max-length* _n_] [*--json*]
 	Time sort, argsort, top-k and sum on random f32, at lengths up to 2^24.

@@ -36,6 +36,12 @@ than three times its share.
 *--help*, *--version*
 	Print, and end.
 
+# ENVIRONMENT
+
+*AKD_THREADS*, *OMP_NUM_THREADS*
+	The first of these that is set gives the most threads that a rank uses. The
+	default is the cores that it is bound to.
+
 # EXIT STATUS
 
 0 when done, 1 on failure, and 2 on wrong usage. Every rank ends with the same

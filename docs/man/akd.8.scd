@@ -13,7 +13,7 @@ akd - serve sort, top-k and reduce jobs on this machine's GPUs and CPU threads
 
 akd owns the machine's devices, and shares them fairly between the programs that
 use *libakd*(3), *akctl*(1) or the Python package. Those start an akd of their
-own when they find none, so most people never run it.
+own when they need one and find none, so most people never run it.
 
 It runs in the foreground. On SIGTERM, SIGINT or *akctl stop* it gives running
 jobs five seconds, and exits. A second signal ends the wait.

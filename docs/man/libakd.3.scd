@@ -13,6 +13,7 @@ akd_status akd_connect(const akd_options *options, akd_client **client);
 akd_status akd_sort(akd_client *client, const akd_sort_args *args);
 akd_status akd_topk(akd_client *client, const akd_topk_args *args);
 akd_status akd_reduce(akd_client *client, const akd_reduce_args *args);
+akd_status akd_set_threads(akd_client *client, int threads);
 const char *akd_last_error(void);
 void akd_close(akd_client *client);
 ```
@@ -25,9 +26,12 @@ A job runs on the calling process's threads or in *akd*(8), which is started if
 need be, and gives the same bits wherever it runs. In an argument struct, set
 _size_ to the struct's size; every other field's zero is its default.
 
-Each operation also has a form, such as *akd_submit_sort*(), that returns at
-once. End such a job with *akd_wait*() or *akd_cancel*(). Memory from
+Each operation also has a form, such as *akd_submit_sort*(), that runs in the
+background. End such a job with *akd_wait*() or *akd_cancel*(). Memory from
 *akd_alloc*() reaches the daemon with no copy.
+
+A large job starts threads, which take no signals and end when idle. *threads* in
+_akd_options_, or *akd_set_threads*(), limits them.
 
 The library never prints or aborts. Threads may share a client, and a child may
 go on using it after *fork*(2).
