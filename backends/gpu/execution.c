@@ -33,7 +33,8 @@ struct flight {
     int event;
     char *destination; /* of a download through staging, or NULL */
     size_t bytes;
-    const char *kernel; /* NULL for a transfer. Otherwise its event is a timer, after another */
+    bool is_transfer;
+    const char *kernel; /* NULL unless it is timed. Its event is then a timer, after another */
 };
 
 struct execution {
@@ -110,7 +111,7 @@ static akd_status issue_transfer(struct execution *execution, struct flight *fli
     if (!direct && upload)
         memcpy(near.memory, host, bytes);
     if (!direct && !upload)
-        *flight = (struct flight){.destination = host, .bytes = bytes};
+        *flight = (struct flight){.is_transfer = true, .destination = host, .bytes = bytes};
     struct device_copy copy = upload ? (struct device_copy){COPY_TO_DEVICE, far, near, bytes}
                                      : (struct device_copy){COPY_TO_HOST, near, far, bytes};
     return device->driver->copy(device, execution->queue, &copy, &execution->failure);
@@ -149,8 +150,24 @@ static akd_status issue_on_device(struct execution *execution) {
     return device->driver->copy(device, QUEUE_COMPUTE, &copy, &execution->failure);
 }
 
+/* A timer costs the host and the device microseconds, so there is none that nobody asked for. */
+static bool is_timed(const struct execution *execution) {
+    return execution->job->profiled || execution->gpu->is_being_tuned;
+}
+
 /* A job that is profiled has a flight for each command, to time them apart. */
-static akd_status issue_commands(struct execution *execution, struct flight *flight) {
+static akd_status issue_commands(struct execution *execution) {
+    struct device *device = execution->gpu->device;
+    bool shares = execution->job->bytes[SLOT_INPUT] < SMALL_JOB_BYTES && !execution->job->profiled;
+    uint64_t traffic_before = device->traffic_bytes;
+    for (int left = shares ? SMALL_JOB_COMMANDS_PER_FLIGHT : 1;
+         left > 0 && can_issue(execution) && !is_transfer(execution->command); left--)
+        TRY(issue_on_device(execution));
+    execution->profile.traffic_bytes += device->traffic_bytes - traffic_before;
+    return AKD_OK;
+}
+
+static akd_status issue_timed_commands(struct execution *execution, struct flight *flight) {
     struct gpu_backend *gpu = execution->gpu;
     struct device *device = gpu->device;
     const struct command *command = execution->command;
@@ -160,12 +177,7 @@ static akd_status issue_commands(struct execution *execution, struct flight *fli
     flight->event = FIRST_TIMER + 1 + (int)(gpu->timers_used % EVENTS_PER_QUEUE);
     gpu->timers_used += 2;
     TRY(device->driver->record(device, QUEUE_COMPUTE, flight->event - 1, &execution->failure));
-    bool shares = execution->job->bytes[SLOT_INPUT] < SMALL_JOB_BYTES && !execution->job->profiled;
-    uint64_t traffic_before = device->traffic_bytes;
-    for (int left = shares ? SMALL_JOB_COMMANDS_PER_FLIGHT : 1;
-         left > 0 && can_issue(execution) && !is_transfer(execution->command); left--)
-        TRY(issue_on_device(execution));
-    execution->profile.traffic_bytes += device->traffic_bytes - traffic_before;
+    TRY(issue_commands(execution));
     return device->driver->record(device, QUEUE_COMPUTE, flight->event, &execution->failure);
 }
 
@@ -193,10 +205,11 @@ static akd_status issue_flight(struct execution *execution) {
     execution->queue = queue;
 
     struct flight *flight = &execution->flights[execution->issued % FLIGHTS];
-    *flight = (struct flight){0};
-    TRY(is_transfer(command) ? issue_transfer(execution, flight)
-                             : issue_commands(execution, flight));
-    if (is_transfer(command))
+    *flight = (struct flight){.is_transfer = is_transfer(command)};
+    TRY(flight->is_transfer   ? issue_transfer(execution, flight)
+        : is_timed(execution) ? issue_timed_commands(execution, flight)
+                              : issue_commands(execution));
+    if (!flight->kernel)
         TRY(mark(execution, &flight->event, &execution->failure));
     execution->issued++;
     return AKD_OK;
@@ -259,10 +272,16 @@ static void step(struct plan *plan, int64_t index, int thread) {
     struct execution *execution = (struct execution *)plan;
     int64_t start = clock_ns(), now = start;
     akd_status status = AKD_OK;
-    for (; status == AKD_OK && !is_at_rest(execution) && now - start < STEP_NS; now = clock_ns()) {
-        bool has_room = execution->issued - execution->retired < FLIGHTS;
-        status = can_issue(execution) && has_room ? issue_flight(execution)
-                                                  : retire_flight(execution, now);
+    while (status == AKD_OK && !is_at_rest(execution) && now - start < STEP_NS) {
+        bool issues = can_issue(execution) && execution->issued - execution->retired < FLIGHTS;
+        bool copies = issues ? is_transfer(execution->command)
+                             : execution->flights[execution->retired % FLIGHTS].is_transfer;
+        status = issues ? issue_flight(execution) : retire_flight(execution, now);
+        int64_t before = now;
+        now = clock_ns();
+        /* With no timers, the kernels' time is what the host spent launching and awaiting them. */
+        if (!copies && !is_timed(execution))
+            execution->kernel_ns += now - before;
     }
     execution->failure.status = status;
     execution->stepping_ns += now - start;

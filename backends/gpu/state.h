@@ -22,7 +22,8 @@ struct gpu_backend {
     /* Each queue's events are used in turn, and the timers likewise. To wait for one that has been
      * used again since is only to wait a little longer. */
     unsigned events_used[QUEUE_COUNT], timers_used;
-    int64_t kernel_ns; /* the device's own time for the commands of the latest job to finish */
+    bool is_being_tuned; /* so every job is timed on the device, profiled or not */
+    int64_t kernel_ns;   /* the device's own time for the commands of the latest job to finish */
 };
 
 /* The back end's `plan` and `is_committing`. */

@@ -53,7 +53,11 @@ static void find_tunables(struct tuner *tuner, int number, struct tunables *tuna
 }
 
 static akd_status run_job(struct tuner *tuner, const struct job *job, struct failure *failure) {
-    return run_here(&tuner->gpu->backend, &tuner->pool, job, NULL, &(struct profile){0}, failure);
+    tuner->gpu->is_being_tuned = true;
+    akd_status status =
+        run_here(&tuner->gpu->backend, &tuner->pool, job, NULL, &(struct profile){0}, failure);
+    tuner->gpu->is_being_tuned = false;
+    return status;
 }
 
 static akd_status take_outputs(struct trial *trial, void *data[SLOT_COUNT],
