@@ -85,6 +85,15 @@ def _pipelined(row: Row, session: Session, seconds: float) -> None:
     row.figures[Measure("jobs a second", "{:.2f} M", 1)] = 1e-6 / row.seconds["akd"]
 
 
+def _way_to_worker(row: Row, session: Session, seconds: float) -> None:
+    trips = native.library().bench_resident_trips
+    latencies = _trips(
+        lambda pace: trips(session.client, b"sim", TINY_ELEMENTS, pace), ROUNDS * seconds, 0
+    )
+    row.seconds["akd"] = float(np.median(latencies))
+    row.figures[limit("beside its kernel", "{:.1f} µs", 20)] = row.seconds["akd"] * 1e6
+
+
 def _crowd_member(server: str | int, start: float, seconds: float) -> int:
     """The server is akd's socket, or the echo's descriptor."""
     if isinstance(server, int):
@@ -173,6 +182,7 @@ def daemon(choices: Choices, session: Session) -> Iterator[Row]:
             lambda row: _latency(row, session, seconds, GAP_SECONDS, 0.6),
         ),
         ("tiny jobs, pipelined", tiny, lambda row: _pipelined(row, session, seconds)),
+        ("tiny jobs, resident on sim", tiny, lambda row: _way_to_worker(row, session, seconds)),
         (f"{CLIENTS} clients", tiny, lambda row: _crowd(row, session, seconds)),
         ("a 50 µs job beside a sort", bulk, lambda row: _beside_bulk(row, session, seconds, bulk)),
         ("idle", "one client", lambda row: _idle(row, seconds, choices.threads)),

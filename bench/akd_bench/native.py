@@ -65,6 +65,7 @@ AKD: Signatures = {
     "bench_first_wrong_row": (i64, POINTER(Job), c_bool),
     "bench_pack": (None, POINTER(Job), c_void_p),
     "bench_read": (c_double, c_void_p, c_size_t, c_int),
+    "bench_resident_trips": (i64, c_void_p, c_char_p, i64, POINTER(Pace)),
     "bench_run": (c_int, c_void_p, c_char_p, POINTER(Job), POINTER(Cost)),
     "bench_sum_trips": (i64, c_void_p, i64, c_int, POINTER(Pace)),
 }

@@ -97,6 +97,9 @@ struct bench_pace {
 /* A trip is `depth` sums on `cpu`, submitted together. A wrong sum is a failure. */
 int64_t bench_sum_trips(akd_client *client, int64_t length, int depth,
                         const struct bench_pace *pace);
+/* A trip is a sum of a short array that is resident on `device`, less the time of its kernels. */
+int64_t bench_resident_trips(akd_client *client, const char *device, int64_t length,
+                             const struct bench_pace *pace);
 int64_t bench_echo_trips(int socket, const struct bench_pace *pace);
 /* Sends back what arrives on each socket, until all are closed. */
 void bench_echo_serve(const int *sockets, int count);

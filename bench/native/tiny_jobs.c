@@ -11,7 +11,8 @@ enum {
     ECHO_BYTES = 64
 };
 
-static int64_t time_trips(bool (*trip)(void *context), void *context,
+/* A trip sets `untimed` to the seconds of it that do not count. */
+static int64_t time_trips(bool (*trip)(void *context, double *untimed), void *context,
                           const struct bench_pace *pace) {
     struct timespec gap = {0, (long)(pace->gap_seconds * NS_PER_SECOND)};
     int64_t count = 0, now = clock_ns(), end = now + (int64_t)(pace->seconds * NS_PER_SECOND);
@@ -21,10 +22,11 @@ static int64_t time_trips(bool (*trip)(void *context), void *context,
             now = clock_ns();
         }
         int64_t start = now;
-        if (!trip(context))
+        double untimed;
+        if (!trip(context, &untimed))
             return -1;
         now = clock_ns();
-        pace->latencies[count++] = (double)(now - start) / NS_PER_SECOND;
+        pace->latencies[count++] = (double)(now - start) / NS_PER_SECOND - untimed;
     } while (now < end && count < pace->capacity);
     return count;
 }
@@ -39,7 +41,8 @@ struct sums {
     } * shared;
 };
 
-static bool sum_trip(void *context) {
+static bool sum_trip(void *context, double *untimed) {
+    *untimed = 0;
     struct sums *sums = context;
     akd_reduce_args args = {.size = sizeof args,
                             .device = "cpu",
@@ -70,12 +73,55 @@ int64_t bench_sum_trips(akd_client *client, int64_t length, int depth,
     for (int64_t at = 0; at < length; at++)
         sums.shared->elements[at] = 1;
     /* The first job connects and hands over the memory. */
-    int64_t count = sum_trip(&sums) ? time_trips(sum_trip, &sums, pace) : -1;
+    int64_t count = sum_trip(&sums, &(double){0}) ? time_trips(sum_trip, &sums, pace) : -1;
     akd_free(client, sums.shared);
     return count;
 }
 
-static bool echo_trip(void *context) {
+struct resident_sums {
+    akd_client *client;
+    akd_reduce_args args;
+};
+
+static bool resident_trip(void *context, double *untimed) {
+    struct resident_sums *sums = context;
+    int64_t *sum = sums->args.output;
+    *sum = 0;
+    if (akd_reduce(sums->client, &sums->args) != AKD_OK)
+        return false;
+    const akd_profile *profile = sums->args.profile;
+    *untimed = 0;
+    for (int at = 0; at < profile->kernel_count; at++)
+        *untimed += profile->kernels[at].us / 1e6;
+    return *sum == sums->args.input.shape[0];
+}
+
+int64_t bench_resident_trips(akd_client *client, const char *device, int64_t length,
+                             const struct bench_pace *pace) {
+    int32_t ones[length];
+    for (int64_t at = 0; at < length; at++)
+        ones[at] = 1;
+    void *input = NULL, *output = NULL;
+    int64_t count = -1;
+    if (akd_share(client, device, ones, sizeof ones, &input) == AKD_OK &&
+        akd_alloc(client, sizeof(int64_t), &output) == AKD_OK) {
+        akd_profile profile = {.size = sizeof profile};
+        struct resident_sums sums = {client,
+                                     {.size = sizeof sums.args,
+                                      .device = device,
+                                      .profile = &profile,
+                                      .input = akd_vector(AKD_I32, input, length),
+                                      .output = output}};
+        /* The first job starts the worker, compiles the kernel and loads the array. */
+        count = resident_trip(&sums, &(double){0}) ? time_trips(resident_trip, &sums, pace) : -1;
+    }
+    akd_free(client, input);
+    akd_free(client, output);
+    return count;
+}
+
+static bool echo_trip(void *context, double *untimed) {
+    *untimed = 0;
     char message[ECHO_BYTES] = {0};
     int socket = *(int *)context;
     return write(socket, message, sizeof message) == sizeof message &&
