@@ -13,8 +13,13 @@ typedef double f64;
 #if defined(__OPENCL_VERSION__)
 #define MATH_f32(name) name
 #define MATH_f64(name) name
-/* OpenCL's own f32 division and square root need not round correctly. */
-typedef f64 exact_f32;
+#ifdef ROUNDS_F32_DIVISION
+typedef f32 exact_f32;
+#else
+/* This device's f32 division and square root may be a few units out, so they are done in f64.
+ * `volatile` keeps the compiler from narrowing them again. */
+typedef volatile f64 exact_f32;
+#endif
 #elif defined(__CUDACC_RTC__) || defined(__HIPCC_RTC__)
 #define MATH_f32(name) name##f
 #define MATH_f64(name) name

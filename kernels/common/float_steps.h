@@ -8,10 +8,10 @@
 INLINE LANE STEP(add)(LANE a, LANE b) { return a + b; }
 INLINE LANE STEP(subtract)(LANE a, LANE b) { return a - b; }
 INLINE LANE STEP(multiply)(LANE a, LANE b) { return a * b; }
-INLINE LANE STEP(divide)(LANE a, LANE b) { return (LANE)((EXACT)a / (EXACT)b); }
+INLINE LANE STEP(divide)(LANE a, LANE b) { EXACT wide = a; return (LANE)(wide / b); }
 INLINE LANE STEP(negate)(LANE a) { return -a; }
 INLINE LANE STEP(abs)(LANE a) { return MATH(fabs)(a); }
-INLINE LANE STEP(sqrt)(LANE a) { return (LANE)MATH(sqrt)((EXACT)a); }
+INLINE LANE STEP(sqrt)(LANE a) { EXACT wide = a; return (LANE)MATH(sqrt)(wide); }
 INLINE LANE STEP(floor)(LANE a) { return MATH(floor)(a); }
 INLINE LANE STEP(ceil)(LANE a) { return MATH(ceil)(a); }
 /* clang-format on */

@@ -15,9 +15,10 @@ endif()
 if(NOT AKD_SANITIZE)
   include(../gpu/tools.cmake)
   add_executable(user-compile compile.c)
-  target_link_libraries(user-compile PRIVATE akd_user)
-  akd_gpu_command(user-nvrtc NEEDS AKD_NVRTC ENVIRONMENT AKD_NVRTC=${AKD_NVRTC}
-                  COMMAND user-compile sm_90 ${CMAKE_CURRENT_SOURCE_DIR}/kernels/features.c)
-  akd_gpu_command(user-hiprtc NEEDS AKD_HIPRTC ENVIRONMENT AKD_HIPRTC=${AKD_HIPRTC}
-                  COMMAND user-compile gfx90a ${CMAKE_CURRENT_SOURCE_DIR}/kernels/features.c)
+  target_link_libraries(user-compile PRIVATE akd_user akd_vendor_compilers)
+  set(features ${CMAKE_CURRENT_SOURCE_DIR}/kernels/features.c)
+  akd_gpu_command(user-nvrtc ${with_nvrtc} COMMAND user-compile sm_90 ${features})
+  akd_gpu_command(user-hiprtc ${with_hiprtc} COMMAND user-compile gfx90a ${features})
+  akd_gpu_command(user-nvidia-opencl ${with_nvidia_opencl}
+                  COMMAND user-compile nvidia-opencl ${features})
 endif()

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "gpu/drivers/rtc.h"
+#include "compilers.h"
 #include "gpu/sources.h"
 #include "user/program.h"
 
@@ -13,7 +13,7 @@ static struct {
 } code = {.heading = {.file = "features.c"}};
 
 /* The sizes are those of the input's elements and the output's. */
-static akd_status compile(const struct rtc *compiler, int warp_width, enum operation operation,
+static akd_status compile(const struct vendor_compiler *compiler, enum operation operation,
                           int64_t input_bytes, int64_t output_bytes, struct failure *failure) {
     struct job_extras extras;
     *(struct user_numbers *)extras.numbers = (struct user_numbers){
@@ -21,47 +21,40 @@ static akd_status compile(const struct rtc *compiler, int warp_width, enum opera
         .block = {256, 1, 1},
         .arguments = {{.element_bytes = input_bytes}, {.element_bytes = output_bytes}}};
     struct job job = {.operation = operation, .extras = &extras, .data[SLOT_CODE] = &code};
-    struct gpu_traits traits = {.warp_width = warp_width, .has_f64 = true, .has_atomics_64 = true};
     struct user_program program;
     char *source;
     TRY(user_program_of(&job, false, &program, failure));
-    TRY(program_source(&program.program, &traits, &source, failure));
+    TRY(program_source(&program.program, &compiler->chip->traits, &source, failure));
     struct binary binary = {0};
-    akd_status status = rtc_compile(compiler, source, &binary, NULL, failure);
+    akd_status status = vendor_compile(compiler, source, &binary, NULL, failure);
     free(binary.data);
     free(source);
     return status;
 }
 
 static akd_status check(const char *chip, struct failure *failure) {
-    enum {
-        CUDA_MAJOR = 13,
-        ROCM_MAJOR = 6,
-        ROCM_MINOR = 3
-    };
-    struct rtc compiler;
-    bool is_nvidia = strcmp(chip, "sm_90") == 0;
-    int warp_width = is_nvidia ? 32 : 64;
-    TRY(is_nvidia ? nvrtc_open(CUDA_MAJOR, 90, &compiler, failure)
-                  : hiprtc_open(NULL, ROCM_MAJOR, ROCM_MINOR, chip, &compiler, failure));
+    struct vendor_compiler compiler;
+    TRY(vendor_compiler_open(chip, &compiler, failure));
     strcpy(code.heading.name, "by_key");
-    TRY(compile(&compiler, warp_width, OPERATION_USER_SORT, 12, 12, failure));
+    TRY(compile(&compiler, OPERATION_USER_SORT, 12, 12, failure));
     strcpy(code.heading.name, "compose");
     strcpy(code.heading.conversion, "line_of");
-    TRY(compile(&compiler, warp_width, OPERATION_USER_SCAN, 1, 8, failure));
+    TRY(compile(&compiler, OPERATION_USER_SCAN, 1, 8, failure));
 
     strcpy(code.source, "\n\nOPERATOR(compose, u32, one, other) { return missing; }");
-    if (compile(&compiler, warp_width, OPERATION_USER_SCAN, 4, 4, failure) == AKD_OK)
+    if (compile(&compiler, OPERATION_USER_SCAN, 4, 4, failure) == AKD_OK)
         return fail(failure, AKD_WRONG_RESULT, "a mistake compiled");
-    return strstr(failure->message, is_nvidia ? "features.c(3)" : "features.c:3:")
-               ? AKD_OK
-               : AKD_WRONG_RESULT;
+    /* NVIDIA's OpenCL compiler ignores #line, but quotes the line. */
+    static const char *const places[] = {[COMPILER_NVRTC] = "features.c(3)",
+                                         [COMPILER_HIPRTC] = "features.c:3:",
+                                         [COMPILER_NVIDIA_OPENCL] = "{ return missing; }"};
+    return strstr(failure->message, places[compiler.chip->kind]) ? AKD_OK : AKD_WRONG_RESULT;
 }
 
 int main(int count, char **words) {
     FILE *file = count == 3 ? fopen(words[2], "re") : NULL;
     if (!file || fread(code.source, 1, sizeof code.source - 1, file) == 0) {
-        fputs("usage: user-compile sm_90|gfx90a features.c\n", stderr);
+        fputs("usage: user-compile " CHIP_NAMES " features.c\n", stderr);
         return 2;
     }
     fclose(file);

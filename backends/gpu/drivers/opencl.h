@@ -28,16 +28,24 @@ extern struct opencl_functions {
 #undef X
 } cl;
 
+enum {
+    OPENCL_OPTIONS_SIZE = 128
+};
+
 struct opencl_device {
     struct device device;
     cl_device_id id;
-    const char *options;
+    char options[OPENCL_OPTIONS_SIZE];
     bool keeps_binaries;
 
     cl_context context;
     cl_command_queue queues[QUEUE_COUNT];
     cl_event events[EVENT_COUNT];
 };
+
+/* For clBuildProgram, given CL_DEVICE_VERSION and whether the device has
+ * CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT for f32. */
+void opencl_build_options(const char *version, bool rounds_f32, char options[OPENCL_OPTIONS_SIZE]);
 
 akd_status opencl_discover(struct gpu_info devices[GPU_MAX_DEVICES], int *count,
                            struct failure *failure);

@@ -85,11 +85,22 @@ static bool lists(const char *extensions, const char *name) {
     return false;
 }
 
+static bool is_opencl_3(const char *version) {
+    return strncmp(version, "OpenCL 3", strlen("OpenCL 3")) == 0;
+}
+
+/* -w, because some compilers print their warnings on the process's standard error. The dialect has
+ * variadic macros, which NVIDIA's compiler takes only in OpenCL C 3.0. */
+void opencl_build_options(const char *version, bool rounds_f32, char options[OPENCL_OPTIONS_SIZE]) {
+    snprintf(options, OPENCL_OPTIONS_SIZE, "-w -cl-std=CL%s%s",
+             is_opencl_3(version) ? "3.0" : "1.2",
+             rounds_f32 ? " -cl-fp32-correctly-rounded-divide-sqrt -DROUNDS_F32_DIVISION" : "");
+}
+
 /* Warps need sub-groups of a size that the kernel chooses, with ballots and shuffles.
  * $AKD_OPENCL_WARP picks the size, or with 0 none. PoCL has any size, but lists none. */
 static int find_warp_width(cl_device_id id, const char *extensions, const char *version) {
-    if (strncmp(version, "OpenCL 3", strlen("OpenCL 3")) != 0 ||
-        !lists(extensions, "cl_intel_required_subgroup_size") ||
+    if (!is_opencl_3(version) || !lists(extensions, "cl_intel_required_subgroup_size") ||
         !lists(extensions, "cl_khr_subgroup_ballot") ||
         !lists(extensions, "cl_khr_subgroup_shuffle"))
         return 0;
@@ -161,6 +172,7 @@ static void describe(cl_device_id id, struct opencl_device *opencl) {
     char extension_space[EXTENSIONS_SIZE], version_space[2 * TEXT_SIZE], space[2 * TEXT_SIZE];
     const char *extensions = text(id, CL_DEVICE_EXTENSIONS, extension_space, EXTENSIONS_SIZE);
     const char *version = text(id, CL_DEVICE_VERSION, version_space, sizeof version_space);
+    uint64_t f32_abilities = number(id, CL_DEVICE_SINGLE_FP_CONFIG);
     *opencl = (struct opencl_device){.id = id};
     struct device *device = &opencl->device;
     device->driver = &opencl_driver;
@@ -169,14 +181,14 @@ static void describe(cl_device_id id, struct opencl_device *opencl) {
         .has_f64 = lists(extensions, "cl_khr_fp64"),
         .has_atomics_64 = lists(extensions, "cl_khr_int64_base_atomics") &&
                           lists(extensions, "cl_khr_int64_extended_atomics"),
-        .flushes_f32 = !(number(id, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_DENORM),
+        .flushes_f32 = !(f32_abilities & CL_FP_DENORM),
         .multiprocessors = (int)number(id, CL_DEVICE_MAX_COMPUTE_UNITS),
         .max_threads = at_most(number(id, CL_DEVICE_MAX_WORK_GROUP_SIZE), MOST_THREADS),
         .shared_bytes = at_most(number(id, CL_DEVICE_LOCAL_MEM_SIZE), MOST_SHARED_BYTES),
         .largest_allocation = (int64_t)number(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
     };
-    /* Some compilers print their warnings on the process's standard error. */
-    opencl->options = device->traits.warp_width ? "-w -cl-std=CL3.0" : "-w -cl-std=CL1.2";
+    opencl_build_options(version, f32_abilities & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT,
+                         opencl->options);
     /* To give a binary, PoCL compiles every kernel once more. It has a cache of its own. */
     opencl->keeps_binaries = !strcasestr(version, "pocl");
 
@@ -187,7 +199,7 @@ static void describe(cl_device_id id, struct opencl_device *opencl) {
     info->emulated = is_emulated(id);
     info->memory_bytes = number(id, CL_DEVICE_GLOBAL_MEM_SIZE);
     find_bus_address(id, extensions, info);
-    snprintf(device->target, sizeof device->target, "%s; %.160s; %.160s; %s", info->name, version,
+    snprintf(device->target, sizeof device->target, "%s; %.120s; %.120s; %s", info->name, version,
              text(id, CL_DRIVER_VERSION, space, sizeof space), opencl->options);
 }
 

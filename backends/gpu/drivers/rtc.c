@@ -1,5 +1,6 @@
 #include "gpu/drivers/rtc.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -118,10 +119,13 @@ akd_status hiprtc_open(void *runtime, int major, int minor, const char *chip, st
     snprintf(name, sizeof name, "libhiprtc.so.%d", major);
     failure_set(failure, AKD_NO_DEVICE, "there is no %s", name);
     const char *chosen = secure_getenv("AKD_HIPRTC");
-    void *beside = runtime && !chosen ? library_open_beside(runtime, name) : NULL;
-    if (chosen   ? open_chosen(chosen, judge_hiprtc, &rtc->calls, failure)
-        : beside ? judge_hiprtc(beside, &rtc->calls, failure) == AKD_OK
-                 : library_search(name, judge_hiprtc, &rtc->calls, failure))
+    void *own = runtime && !chosen ? library_open_beside(runtime, name) : NULL;
+    /* Debian builds ROCm 5's hiprtc into the runtime. */
+    if (runtime && !chosen && !own && dlsym(runtime, "hiprtcCreateProgram"))
+        own = runtime;
+    if (chosen ? open_chosen(chosen, judge_hiprtc, &rtc->calls, failure)
+        : own  ? judge_hiprtc(own, &rtc->calls, failure) == AKD_OK
+               : library_search(name, judge_hiprtc, &rtc->calls, failure))
         return AKD_OK;
     return fail(failure, AKD_NO_DEVICE,
                 "it needs hiprtc (%s): install all of ROCm's hip-runtime-amd, or set AKD_HIPRTC to "

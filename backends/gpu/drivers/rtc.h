@@ -33,7 +33,7 @@ struct rtc {
 akd_status nvrtc_open(int cuda_major, int capability, struct rtc *rtc, struct failure *failure);
 
 /* The hiprtc of that version of ROCm, for a chip such as "gfx90a:sramecc+:xnack-". `runtime` is the
- * open HIP library to look beside, or NULL. */
+ * open HIP library to look beside and in, or NULL. */
 akd_status hiprtc_open(void *runtime, int major, int minor, const char *chip, struct rtc *rtc,
                        struct failure *failure);
 

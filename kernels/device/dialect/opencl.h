@@ -1,5 +1,5 @@
-/* The dialect on OpenCL C 1.2, and on 3.0 with sub-groups for warps. OpenCL does not promise what
- * look-back needs. */
+/* The dialect on OpenCL C 1.2 or 3.0, with sub-groups for warps where there are any. OpenCL does
+ * not promise what look-back needs. */
 #pragma OPENCL FP_CONTRACT OFF
 
 typedef uchar u8;

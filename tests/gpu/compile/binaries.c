@@ -75,6 +75,19 @@ akd_status code_object_needs(struct binary object, const char *entry, struct nee
     return AKD_OK;
 }
 
+akd_status ptx_needs(struct binary ptx, const char *entry, struct needs *needs,
+                     struct failure *failure) {
+    char name[256];
+    snprintf(name, sizeof name, ".entry %s(", entry);
+    if (!strstr(ptx.data, name))
+        return fail(failure, AKD_NO_DEVICE, "the PTX has no %s", entry);
+    /* It is left out of a kernel that does not use it. */
+    int length = snprintf(name, sizeof name, " %s_$_dialect_shared[", entry);
+    const char *shared = strstr(ptx.data, name);
+    *needs = (struct needs){.shared_bytes = shared ? (int)strtol(shared + length, NULL, 10) : 0};
+    return AKD_OK;
+}
+
 static int least(int one, int other) {
     return one < other ? one : other;
 }

@@ -1,4 +1,4 @@
-/* What a kernel needs of a multiprocessor, read from what NVRTC or hiprtc made. */
+/* What a kernel needs of a multiprocessor, read from what a vendor's compiler made. */
 #ifndef AKD_TEST_BINARIES_H
 #define AKD_TEST_BINARIES_H
 
@@ -14,6 +14,8 @@ akd_status cubin_needs(struct binary cubin, const char *log, const char *entry, 
                        struct failure *failure);
 akd_status code_object_needs(struct binary object, const char *entry, struct needs *needs,
                              struct failure *failure);
+akd_status ptx_needs(struct binary ptx, const char *entry, struct needs *needs,
+                     struct failure *failure);
 
 enum {
     SM_90_THREADS = 2048

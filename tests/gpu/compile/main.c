@@ -5,36 +5,17 @@
 #include <string.h>
 
 #include "binaries.h"
-#include "gpu/drivers/rtc.h"
+#include "compilers.h"
 #include "gpu/sources.h"
 #include "variants.h"
 
 static const char usage[] =
-    "usage: gpu-compile sm_75|sm_90|gfx90a|gfx942|gfx1100 [--tuned] [FILE-PREFIX]\n"
+    "usage: gpu-compile " CHIP_NAMES " [--tuned] [FILE-PREFIX]\n"
     "  --tuned      also the variants that `akctl tune` may choose, which are allowed to spill\n"
     "  FILE-PREFIX  only the files whose names start so, such as device/sort/\n";
 
-#define CHIP(warp, waits, count, kilobytes)                                                  \
-    {                                                                                        \
-        .warp_width = (warp), .look_back = (waits), .has_f64 = true, .has_atomics_64 = true, \
-        .multiprocessors = (count), .max_threads = 1024, .shared_bytes = (kilobytes) << 10   \
-    }
-
-static const struct chip {
-    const char *name; /* as its driver gives it */
-    int capability;   /* 0 for AMD's */
-    struct gpu_traits traits;
-} chips[] = {
-    {"sm_75", 75, CHIP(32, true, 40, 64)},
-    {"sm_90", 90, CHIP(32, true, 132, 227)},
-    {"gfx90a:sramecc+:xnack-", 0, CHIP(64, false, 104, 64)},
-    {"gfx942:sramecc+:xnack-", 0, CHIP(64, false, 304, 64)},
-    {"gfx1100", 0, CHIP(32, false, 48, 64)},
-};
-
-struct check {
-    const struct chip *chip;
-    struct rtc compiler;
+struct compile_check {
+    struct vendor_compiler compiler;
     bool tuned;
 };
 
@@ -55,10 +36,11 @@ static bool is_explained(const struct gpu_program *program, const char *source, 
     return explains(source, strstr(source, heading)) || explains(text, strstr(text, "*/"));
 }
 
-static akd_status check_kernel(const struct check *check, const struct gpu_program *program,
+static akd_status check_kernel(const struct compile_check *check, const struct gpu_program *program,
                                const char *source, const char *entry, struct needs needs,
                                struct failure *failure) {
-    int resident = check->chip->capability == 90 ? resident_on_sm_90(needs, program->threads) : -1;
+    int resident =
+        check->compiler.chip->capability == 90 ? resident_on_sm_90(needs, program->threads) : -1;
     printf("    %-24s %6d bytes shared, %d on the stack", entry, needs.shared_bytes,
            needs.stack_bytes);
     if (needs.registers)
@@ -66,9 +48,9 @@ static akd_status check_kernel(const struct check *check, const struct gpu_progr
     if (resident >= 0)
         printf(", %d%% occupancy", 100 * resident / SM_90_THREADS);
     putchar('\n');
-    if (needs.warp_width != check->chip->traits.warp_width)
+    if (needs.warp_width != check->compiler.chip->traits.warp_width)
         return fail(failure, AKD_LIMIT, "%s has warps of %d", entry, needs.warp_width);
-    if (needs.shared_bytes > check->chip->traits.shared_bytes)
+    if (needs.shared_bytes > check->compiler.chip->traits.shared_bytes)
         return fail(failure, AKD_LIMIT, "%s has more shared memory than the chip", entry);
     if (check->tuned)
         return AKD_OK;
@@ -81,7 +63,7 @@ static akd_status check_kernel(const struct check *check, const struct gpu_progr
 }
 
 /* Prints what is wrong. */
-static bool check_variant(const struct check *check, const struct variant *variant) {
+static bool check_variant(const struct compile_check *check, const struct variant *variant) {
     const struct gpu_program *program = &variant->program;
     printf("%s THREADS=%d", program->file, program->threads);
     for (int at = 0; at < GPU_MAX_DEFINES && program->defines[at].name; at++)
@@ -91,16 +73,19 @@ static bool check_variant(const struct check *check, const struct variant *varia
     struct failure failure;
     char *source = NULL, *log = NULL;
     struct binary binary = {0};
-    bool compiled = program_source(program, &check->chip->traits, &source, &failure) == AKD_OK &&
-                    rtc_compile(&check->compiler, source, &binary, &log, &failure) == AKD_OK;
+    bool compiled =
+        program_source(program, &check->compiler.chip->traits, &source, &failure) == AKD_OK &&
+        vendor_compile(&check->compiler, source, &binary, &log, &failure) == AKD_OK;
     bool good = compiled;
     if (!compiled)
         printf("WRONG: %s\n", failure.message);
     for (const char *const *entry = variant->entries; compiled && *entry; entry++) {
         struct needs needs;
-        akd_status status = check->chip->capability
-                                ? cubin_needs(binary, log, *entry, &needs, &failure)
-                                : code_object_needs(binary, *entry, &needs, &failure);
+        enum compiler_kind kind = check->compiler.chip->kind;
+        akd_status status =
+            kind == COMPILER_NVRTC    ? cubin_needs(binary, log, *entry, &needs, &failure)
+            : kind == COMPILER_HIPRTC ? code_object_needs(binary, *entry, &needs, &failure)
+                                      : ptx_needs(binary, *entry, &needs, &failure);
         if (status != AKD_OK ||
             check_kernel(check, program, source, *entry, needs, &failure) != AKD_OK) {
             printf("WRONG: %s\n", failure.message);
@@ -128,38 +113,47 @@ static int count_unreached(const struct variants *variants) {
     return count;
 }
 
-static akd_status open_compiler(struct check *check, struct failure *failure) {
-    enum {
-        CUDA_MAJOR = 13,
-        ROCM_MAJOR = 6,
-        ROCM_MINOR = 3
-    };
-    if (!check->chip->capability)
-        return hiprtc_open(NULL, ROCM_MAJOR, ROCM_MINOR, check->chip->name, &check->compiler,
-                           failure);
-    TRY(nvrtc_open(CUDA_MAJOR, check->chip->capability, &check->compiler, failure));
-    const char **option = check->compiler.options;
-    while (*option)
-        option++;
-    *option = "--ptxas-options=-v";
-    return AKD_OK;
+/* An expression's f32 division and square root, whether or not the device offers to round them. */
+static akd_status check_opencl_rounding(struct vendor_compiler compiler, struct failure *failure) {
+    const struct gpu_program program = {
+        .file = "rounding.c",
+        .threads = 32,
+        .text = "#include \"device/map/prelude.h\"\n"
+                "KERNEL(divide, NO_SHARED, BUFFER(f32, x)) {\n"
+                "    x[0] = step_sqrt_f32(step_divide_f32(x[1], x[2]));\n"
+                "}\n"};
+    static const char *const wanted[2][2] = {{"div.rn.f64", "sqrt.rn.f64"},
+                                             {"div.rn.f32", "sqrt.rn.f32"}};
+    char *source;
+    TRY(program_source(&program, &compiler.chip->traits, &source, failure));
+    akd_status status = AKD_OK;
+    for (int rounds = 0; rounds <= 1 && status == AKD_OK; rounds++) {
+        struct binary ptx = {0};
+        compiler.opencl_rounds_f32 = rounds;
+        status = vendor_compile(&compiler, source, &ptx, NULL, failure);
+        for (int at = 0; at < 2 && status == AKD_OK; at++)
+            if (!strstr(ptx.data, wanted[rounds][at]))
+                status =
+                    fail(failure, AKD_WRONG_RESULT, "an expression has no %s", wanted[rounds][at]);
+        free(ptx.data);
+    }
+    free(source);
+    return status;
 }
 
 int main(int count, char **words) {
-    struct check check = {.tuned = count > 2 && strcmp(words[2], "--tuned") == 0};
+    struct compile_check check = {.tuned = count > 2 && strcmp(words[2], "--tuned") == 0};
     const char *prefix = count > 2 + check.tuned ? words[2 + check.tuned] : "";
-    for (size_t at = 0; count > 1 && at < sizeof chips / sizeof *chips; at++)
-        if (strlen(words[1]) == strcspn(chips[at].name, ":") &&
-            strncmp(words[1], chips[at].name, strlen(words[1])) == 0)
-            check.chip = &chips[at];
-    if (!check.chip || count > 3 + check.tuned || *prefix == '-') {
+    if (count < 2 || count > 3 + check.tuned || *words[1] == '-' || *prefix == '-') {
         fputs(usage, stderr);
         return 2;
     }
     static struct variants variants;
     struct failure failure;
-    if (open_compiler(&check, &failure) != AKD_OK ||
-        find_variants(&check.chip->traits, check.tuned, &variants, &failure) != AKD_OK) {
+    if (vendor_compiler_open(words[1], &check.compiler, &failure) != AKD_OK ||
+        (check.compiler.chip->kind == COMPILER_NVIDIA_OPENCL &&
+         check_opencl_rounding(check.compiler, &failure) != AKD_OK) ||
+        find_variants(&check.compiler.chip->traits, check.tuned, &variants, &failure) != AKD_OK) {
         fprintf(stderr, "%s\n", failure.message);
         return 1;
     }
@@ -170,6 +164,6 @@ int main(int count, char **words) {
             checked++;
         }
     }
-    printf("%s: %d programs, %d wrong\n", check.compiler.version, checked, wrong);
+    printf("%s: %d programs, %d wrong\n", check.compiler.rtc.version, checked, wrong);
     return wrong > 0 || checked == 0;
 }

@@ -50,6 +50,9 @@ endforeach()
 
 add_suite(pocl-32 opencl 400 32768 THOROUGH ${on_new_pocl} AKD_OPENCL_WARP=32)
 add_suite(pocl-64 opencl 400 32768 THOROUGH ${on_new_pocl} AKD_OPENCL_WARP=64)
+add_suite(intel opencl 400 32768 THOROUGH ${on_intel_opencl})
+akd_gpu_command(dialect-intel THOROUGH ${on_intel_opencl} AKD_TEST_DEVICES=opencl
+                COMMAND test-gpu-dialect)
 
 add_executable(test-gpu-tiles coverage.c tiles.c)
 target_link_libraries(test-gpu-tiles PRIVATE akd_gpu_rig)
