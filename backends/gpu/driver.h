@@ -6,6 +6,7 @@
 #ifndef AKD_GPU_DRIVER_H
 #define AKD_GPU_DRIVER_H
 
+#include "gpu/gemm.h"
 #include "gpu/gpu.h"
 #include "gpu/traits.h"
 
@@ -116,6 +117,15 @@ struct driver {
                        struct failure *failure);
     akd_status (*launch)(struct device *device, const struct device_launch *launch,
                          struct failure *failure);
+
+    /* Both are NULL where the vendor has no BLAS. Loading it takes up to seconds, the first time,
+     * so any thread may do that ahead of need. A missing library is no failure. */
+    akd_status (*load_blas)(struct device *device, struct failure *failure);
+    /* Goes on QUEUE_COMPUTE, after `load_blas`. AKD_NO_DEVICE if the library is not installed, or
+     * does not offer that product. */
+    akd_status (*gemm)(struct device *device, const struct gemm *gemm,
+                       const struct device_address operands[GEMM_OPERANDS],
+                       struct failure *failure);
 
     /* The event happens once what is on the queue now has run. */
     akd_status (*record)(struct device *device, enum gpu_queue queue, int event,

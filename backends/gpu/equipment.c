@@ -2,12 +2,9 @@
 
 akd_status equipment_take(struct gpu_backend *gpu, struct gpu_plan *recording,
                           struct failure *failure) {
-    for (struct command *command = recording->commands; command; command = command->next) {
-        struct launch *launch = command->launch;
-        if (launch)
-            TRY(programs_find(&gpu->programs, &launch->program, launch->entry, &launch->kernel,
-                              failure));
-    }
+    for (struct command *command = recording->commands; command; command = command->next)
+        if (command->launch)
+            TRY(programs_load_command(&gpu->programs, command, &command->launch->kernel, failure));
     /* All are held first, so that none gives way to the job's own memory. */
     for (struct gpu_buffer *buffer = recording->buffers; buffer; buffer = buffer->next)
         if (buffer->host)

@@ -137,10 +137,27 @@ static akd_status issue_launch(struct execution *execution) {
     return device->driver->launch(device, &slice, &execution->failure);
 }
 
+static akd_status issue_gemm(struct execution *execution) {
+    struct device *device = execution->gpu->device;
+    const struct gemm_call *call = execution->command->gemm_call;
+    struct device_address operands[GEMM_OPERANDS];
+    for (int at = 0; at < GEMM_OPERANDS; at++)
+        operands[at] = address_of(call->operands[at], 0);
+    akd_status status = device->driver->gemm(device, &call->gemm, operands, &execution->failure);
+    if (status == AKD_NO_DEVICE)
+        return issue_launch(execution);
+    consume(execution, INT64_MAX);
+    execution->flights[execution->issued % FLIGHTS].kernel = "vendor_gemm";
+    execution->profile.launches++;
+    return status;
+}
+
 static akd_status issue_on_device(struct execution *execution) {
     struct device *device = execution->gpu->device;
     const struct command *command = execution->command;
-    if (command->kind == COMMAND_LAUNCH)
+    if (command->kind == COMMAND_GEMM && device->driver->gemm && execution->done == 0)
+        return issue_gemm(execution);
+    if (command->launch)
         return issue_launch(execution);
     struct device_copy copy = {COPY_WITHIN_DEVICE, address_of(command->to, 0),
                                address_of(command->from, 0), (size_t)consume(execution, INT64_MAX)};

@@ -38,17 +38,17 @@ akd_status gpu_discover(const char *driver, struct gpu_info devices[GPU_MAX_DEVI
     return found->discover(devices, count, failure);
 }
 
-static akd_status compile_launch(void *context, const struct launch *launch,
-                                 struct failure *failure) {
+static akd_status load_ahead(void *context, const struct command *command,
+                             struct failure *failure) {
     void *kernel;
-    TRY(programs_find(context, &launch->program, launch->entry, &kernel, failure));
-    programs_release(context, &launch->program);
+    TRY(programs_load_command(context, command, &kernel, failure));
+    programs_release(context, &command->launch->program);
     return AKD_OK;
 }
 
 static akd_status prepare(struct backend *backend, const struct job *job, struct failure *failure) {
     struct gpu_backend *gpu = (struct gpu_backend *)backend;
-    return gpu_foresee(&gpu->target, job, &gpu->foresight, compile_launch, &gpu->programs, failure);
+    return gpu_foresee(&gpu->target, job, &gpu->foresight, load_ahead, &gpu->programs, failure);
 }
 
 static void attach(struct backend *backend, void *memory, size_t bytes) {

@@ -165,6 +165,18 @@ void gpu_launch_list(struct gpu_plan *plan, const struct gpu_program *program, c
     add_command(plan, (struct command){.kind = COMMAND_LAUNCH, .size = blocks, .launch = launch});
 }
 
+void gpu_prefer_gemm(struct gpu_plan *plan, const struct gemm *gemm,
+                     const struct gpu_pointer operands[GEMM_OPERANDS]) {
+    struct gemm_call *call = gpu_host_memory(plan, sizeof *call);
+    if (!call)
+        return;
+    call->gemm = *gemm;
+    memcpy(call->operands, operands, sizeof call->operands);
+    struct command *launch = (struct command *)plan->end; /* `next` is its first member */
+    launch->kind = COMMAND_GEMM;
+    launch->gemm_call = call;
+}
+
 struct gpu_pointer gpu_fault_word(struct gpu_plan *plan, gpu_fault_handler *handler) {
     if (!plan->fault_handler) {
         plan->fault_word = add_buffer(plan, sizeof plan->fault);
@@ -280,8 +292,8 @@ static akd_status visit_launches(const struct plan_target *target, const struct 
     akd_status status = gpu_record(&plan, target, job, &workspace, failure);
     for (struct command *command = plan.commands; command && status == AKD_OK;
          command = command->next)
-        if (visit && command->kind == COMMAND_LAUNCH)
-            status = visit(context, command->launch, failure);
+        if (visit && command->launch)
+            status = visit(context, command, failure);
     workspace_release(&workspace);
     return status;
 }

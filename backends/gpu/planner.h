@@ -10,6 +10,7 @@
 
 #include "counts.h"
 #include "failure.h"
+#include "gpu/gemm.h"
 #include "gpu/traits.h"
 #include "job.h"
 
@@ -99,6 +100,11 @@ struct gpu_argument {
 
 void gpu_launch_list(struct gpu_plan *plan, const struct gpu_program *program, const char *entry,
                      int64_t blocks, const struct gpu_argument *arguments, size_t count);
+
+/* Turns the launch just recorded into a call of the vendor's BLAS that computes the same. The
+ * launch still runs where there is no such library, or it does not offer this product. */
+void gpu_prefer_gemm(struct gpu_plan *plan, const struct gemm *gemm,
+                     const struct gpu_pointer operands[GEMM_OPERANDS]);
 
 /* Words the failure of the whole job, given the lowest row that a kernel reported. */
 typedef akd_status gpu_fault_handler(const struct job *job, int64_t row, struct failure *failure);

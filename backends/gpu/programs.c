@@ -170,3 +170,12 @@ akd_status programs_find(struct programs *programs, const struct gpu_program *wa
     programs_release(programs, wanted);
     return fail(failure, status, "kernel %s of %s: %s", entry, wanted->file, failure->message);
 }
+
+akd_status programs_load_command(struct programs *programs, const struct command *command,
+                                 void **kernel, struct failure *failure) {
+    struct device *device = programs->device;
+    if (command->kind == COMMAND_GEMM && device->driver->load_blas)
+        TRY(device->driver->load_blas(device, failure));
+    return programs_find(programs, &command->launch->program, command->launch->entry, kernel,
+                         failure);
+}

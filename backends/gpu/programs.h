@@ -6,7 +6,7 @@
 #define AKD_GPU_PROGRAMS_H
 
 #include "gpu/cache.h"
-#include "gpu/planner.h"
+#include "gpu/recording.h"
 
 enum {
     MAX_TEXT_PROGRAMS = 64, /* PoCL takes about 1 MiB for each */
@@ -29,6 +29,9 @@ void programs_close(struct programs *programs);
 /* The kernel stays loaded until its program is released, once for each find that succeeded. */
 akd_status programs_find(struct programs *programs, const struct gpu_program *wanted,
                          const char *entry, void **kernel, struct failure *failure);
+/* The same for a command's launch. It also loads the library that the command calls, if any. */
+akd_status programs_load_command(struct programs *programs, const struct command *command,
+                                 void **kernel, struct failure *failure);
 void programs_release(struct programs *programs, const struct gpu_program *held);
 
 #endif

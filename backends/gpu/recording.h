@@ -28,7 +28,8 @@ enum command_kind {
     COMMAND_DOWNLOAD,
     COMMAND_COPY,
     COMMAND_FILL,
-    COMMAND_LAUNCH
+    COMMAND_LAUNCH,
+    COMMAND_GEMM /* a call of the vendor's BLAS, with a launch to fall back on */
 };
 
 struct launch {
@@ -39,6 +40,11 @@ struct launch {
     struct gpu_argument arguments[];
 };
 
+struct gemm_call {
+    struct gemm gemm;
+    struct gpu_pointer operands[GEMM_OPERANDS];
+};
+
 struct command {
     struct command *next;
     enum command_kind kind;
@@ -47,6 +53,7 @@ struct command {
     char *host; /* the other end of an upload or a download */
     uint8_t value;
     struct launch *launch;
+    struct gemm_call *gemm_call;
 };
 
 /* Whom a plan is made for. */
@@ -81,11 +88,11 @@ struct gpu_plan {
 akd_status gpu_record(struct gpu_plan *plan, const struct plan_target *target,
                       const struct job *job, struct workspace *workspace, struct failure *failure);
 
-typedef akd_status launch_visitor(void *context, const struct launch *launch,
+typedef akd_status launch_visitor(void *context, const struct command *command,
                                   struct failure *failure);
 
-/* Visits the launches that a job is likely to need, and reads no operand: for ragged rows, it plans
- * rows of every order of magnitude. `visit` may be NULL. */
+/* Visits the commands with a launch that a job is likely to need, and reads no operand: for ragged
+ * rows, it plans rows of every order of magnitude. `visit` may be NULL. */
 akd_status gpu_foresee(const struct plan_target *target, const struct job *job,
                        struct block_pool *pool, launch_visitor *visit, void *context,
                        struct failure *failure);

@@ -27,7 +27,9 @@ static const char *lasting_copy(const char *text) {
     return memcpy(copy->text, text, strlen(text) + 1);
 }
 
-static akd_status add_launch(void *context, const struct launch *launch, struct failure *failure) {
+static akd_status add_launch(void *context, const struct command *command,
+                             struct failure *failure) {
+    const struct launch *launch = command->launch;
     struct variants *variants = context;
     struct variant *variant = variants->items, *end = variant + variants->count;
     while (variant < end && !program_equals(&variant->program, &launch->program))

@@ -6,7 +6,6 @@
 #include <time.h>
 
 #include "clock.h"
-#include "device/matmul/arguments.h"
 
 enum {
     ERROR_INVALID_VALUE = 1,
@@ -119,7 +118,7 @@ void cuda_like_unload(struct device *device, void *module) {
 akd_status cuda_like_find(struct device *device, void *module, const char *entry, int threads,
                           void **kernel, struct failure *failure) {
     void *handle = ((struct module *)module)->handle;
-    struct cuda_like_kernel found = {.is_matmul = strcmp(entry, MATMUL_ENTRY) == 0};
+    struct cuda_like_kernel found = {0};
     int most_threads = 0, shared_bytes = 0;
     TRY(CHECKED("find the entry", find, &found.function, handle, entry));
     TRY(CHECKED("inspect it", inspect, &most_threads, FUNCTION_MAX_THREADS, found.function));
@@ -139,13 +138,9 @@ void cuda_like_forget(struct device *device, void *kernel) {
     free(kernel);
 }
 
-static char *pointer_of(struct device_address address) {
-    return address.memory ? (char *)address.memory + address.offset : NULL;
-}
-
 akd_status cuda_like_copy(struct device *device, enum gpu_queue queue,
                           const struct device_copy *copy, struct failure *failure) {
-    char *to = pointer_of(copy->to), *from = pointer_of(copy->from);
+    char *to = cuda_like_pointer(copy->to), *from = cuda_like_pointer(copy->from);
     void *stream = own(device)->streams[queue];
     if (copy->kind == COPY_TO_DEVICE)
         return CHECKED("copy to the card", upload, to, from, copy->bytes, stream);
@@ -156,7 +151,7 @@ akd_status cuda_like_copy(struct device *device, enum gpu_queue queue,
 
 akd_status cuda_like_fill(struct device *device, struct device_address to, uint8_t value,
                           size_t bytes, struct failure *failure) {
-    return CHECKED("fill memory", fill, pointer_of(to), value, bytes,
+    return CHECKED("fill memory", fill, cuda_like_pointer(to), value, bytes,
                    own(device)->streams[QUEUE_COMPUTE]);
 }
 
@@ -167,13 +162,8 @@ akd_status cuda_like_launch(struct device *device, const struct device_launch *l
     const void *arguments[2 + GPU_MAX_ARGUMENTS] = {&launch->first_block, &launch->grid_blocks};
     for (int at = 0; at < launch->argument_count; at++) {
         const struct device_argument *argument = &launch->arguments[at];
-        pointers[at] = pointer_of(argument->address);
+        pointers[at] = cuda_like_pointer(argument->address);
         arguments[2 + at] = argument->bytes ? argument->value : &pointers[at];
-    }
-    if (kernel->is_matmul && own(device)->vendor->enter(own(device)) == 0) {
-        akd_status status = vendor_blas_multiply(own(device), launch, pointers, failure);
-        if (status != AKD_PENDING)
-            return status;
     }
     return CHECKED("launch a kernel", launch, kernel->function, launch->blocks, 1, 1,
                    launch->threads, 1, 1, kernel->dynamic_shared_bytes,

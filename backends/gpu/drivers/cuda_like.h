@@ -80,7 +80,6 @@ struct cuda_like_device {
 struct cuda_like_kernel {
     void *function;
     unsigned dynamic_shared_bytes;
-    bool is_matmul;
 };
 
 struct vendor {
@@ -103,6 +102,10 @@ struct vendor {
                               struct cuda_like_kernel *kernel, struct failure *failure);
 };
 
+static inline char *cuda_like_pointer(struct device_address address) {
+    return address.memory ? (char *)address.memory + address.offset : NULL;
+}
+
 /* Turns an error code into a failure that says what akd was doing, such as "load a module". */
 akd_status cuda_like_check(const struct vendor *vendor, int code, const char *deed,
                            struct failure *failure);
@@ -116,7 +119,7 @@ akd_status cuda_like_open(const struct vendor *vendor, int index, struct device 
 /* clang-format off */
 #define CUDA_LIKE_MEMBERS(X)                                                                     \
     X(close) X(allocate) X(release) X(pin) X(unpin) X(build) X(load) X(unload) X(find) X(forget) \
-    X(copy) X(fill) X(launch) X(record) X(follow) X(wait) X(elapsed_ns)
+    X(copy) X(fill) X(launch) X(load_blas) X(gemm) X(record) X(follow) X(wait) X(elapsed_ns)
 /* clang-format on */
 
 #define X(member) __typeof__(*((struct driver *)0)->member) cuda_like_##member;

@@ -113,6 +113,7 @@ akd_status cuda_like_open(const struct vendor *vendor, int index, struct device 
     if (!gpu)
         return fail_errno(failure, "cannot open %s:%d", name, index);
     *gpu = described;
+    pthread_mutex_init(&gpu->blas.lock, NULL);
     akd_status status = start(gpu, failure);
     if (status != AKD_OK) {
         cuda_like_close(&gpu->device);

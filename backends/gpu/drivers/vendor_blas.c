@@ -1,16 +1,12 @@
-/* The two libraries have the same calls, and number their constants differently. Their matrices
- * lie in columns, so they are asked for the transposed product. */
+/* The two libraries have the same calls, and number their constants differently. */
 #include "gpu/drivers/vendor_blas.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-#include "device/matmul/arguments.h"
 #include "gpu/drivers/cuda_like.h"
-#include "operations/matmul.h"
 
 enum {
-    /* The kernel is done with fewer in about the time of a launch. */
-    LEAST_TERMS = 1 << 21,
     /* cudaDataType and hipDataType. */
     TYPE_F32 = 0,
     TYPE_F64 = 1,
@@ -100,13 +96,15 @@ static akd_status start(void *library, void *context, struct failure *failure) {
                 "%s could not start (error %d)", blas->edition->file, code);
 }
 
-/* Only a lack of memory is a failure, since it may pass, and results must not depend on it. */
+/* A library that lacks memory fails the job, since that may pass, and results must not depend on
+ * it. */
 static akd_status seek(struct cuda_like_device *gpu, struct failure *failure) {
     const char *wanted = secure_getenv("AKD_GPU_BLAS");
     struct failure problem = {0};
     int version = 0;
     if (!wanted || strcmp(wanted, "0") != 0)
         gpu->vendor->calls->version(&version);
+    TRY(cuda_like_check(gpu->vendor, gpu->vendor->enter(gpu), "use the card", failure));
     for (size_t at = 0; at < sizeof editions / sizeof *editions && !gpu->blas.handle; at++) {
         const struct blas_edition *edition = gpu->blas.edition = &editions[at];
         if (edition->maker->driver == gpu->device.driver && version >= edition->first_version &&
@@ -118,56 +116,56 @@ static akd_status seek(struct cuda_like_device *gpu, struct failure *failure) {
     return AKD_OK;
 }
 
-static int type_of(struct element_format format) {
-    if (format.bits > 16)
-        return format.bits == 64 ? TYPE_F64 : TYPE_F32;
-    return format.fraction_bits == type_format(AKD_F16).fraction_bits ? TYPE_F16 : TYPE_BF16;
+akd_status cuda_like_load_blas(struct device *device, struct failure *failure) {
+    struct cuda_like_device *gpu = (struct cuda_like_device *)device;
+    pthread_mutex_lock(&gpu->blas.lock);
+    akd_status status = gpu->blas.was_sought ? AKD_OK : seek(gpu, failure);
+    pthread_mutex_unlock(&gpu->blas.lock);
+    return status;
 }
 
-static bool is_worth_it(const struct matmul_shape *shape) {
-    return shape->batch * shape->rows * shape->columns * shape->depth >= LEAST_TERMS &&
-           (shape->batch | shape->rows | shape->columns | shape->depth) <= INT32_MAX &&
-           shape->left.matrix >= 0 && shape->right.matrix >= 0;
+static int code_of(akd_type type) {
+    return type == AKD_F64   ? TYPE_F64
+           : type == AKD_F32 ? TYPE_F32
+           : type == AKD_F16 ? TYPE_F16
+                             : TYPE_BF16;
 }
 
-akd_status vendor_blas_multiply(struct cuda_like_device *gpu, const struct device_launch *launch,
-                                char *const *pointers, struct failure *failure) {
-    const struct matmul_shape *shape = launch->arguments[PRODUCT_SHAPE].value;
-    bool left_along, right_along;
-    int64_t left_pitch, right_pitch;
-    if (launch->blocks < launch->grid_blocks || !is_worth_it(shape) ||
-        !factor_is_dense(shape->left, shape->rows, shape->depth, &left_along, &left_pitch) ||
-        !factor_is_dense(shape->right, shape->columns, shape->depth, &right_along, &right_pitch))
-        return AKD_PENDING;
-    struct vendor_blas *blas = &gpu->blas;
-    if (!blas->was_sought)
-        TRY(seek(gpu, failure));
+akd_status cuda_like_gemm(struct device *device, const struct gemm *gemm,
+                          const struct device_address operands[GEMM_OPERANDS],
+                          struct failure *failure) {
+    struct cuda_like_device *gpu = (struct cuda_like_device *)device;
+    const struct vendor_blas *blas = &gpu->blas;
     if (!blas->handle)
-        return AKD_PENDING;
+        return fail(failure, AKD_NO_DEVICE, "there is no BLAS for %s", device->driver->name);
+    TRY(cuda_like_check(gpu->vendor, gpu->vendor->enter(gpu), "use the card", failure));
+    /* BLAS adds the product to its C. */
+    int64_t cells = (int64_t)gemm->m * gemm->n;
+    struct device_copy addend = {COPY_WITHIN_DEVICE, operands[GEMM_RESULT], operands[GEMM_ADDEND],
+                                 (size_t)(gemm->batch * cells * type_size(gemm->result_type))};
+    if (addend.from.memory)
+        TRY(cuda_like_copy(device, QUEUE_COMPUTE, &addend, failure));
 
-    int64_t cells = shape->rows * shape->columns;
-    if (pointers[PRODUCT_ADDEND])
-        TRY(cuda_like_copy(
-            &gpu->device, QUEUE_COMPUTE,
-            &(struct device_copy){COPY_WITHIN_DEVICE, launch->arguments[PRODUCT_RESULTS].address,
-                                  launch->arguments[PRODUCT_ADDEND].address,
-                                  (size_t)(shape->batch * cells * (shape->result.bits / 8))},
-            failure));
     const struct blas_maker *maker = blas->edition->maker;
-    int type = type_of(shape->input);
+    int type = code_of(gemm->factor_type);
+    float alpha = (float)gemm->alpha, beta = (float)gemm->beta;
     int code = blas->calls.multiply(
-        blas->handle, right_along ? maker->transposed : maker->as_it_is,
-        left_along ? maker->as_it_is : maker->transposed, (int)shape->columns, (int)shape->rows,
-        (int)shape->depth, launch->arguments[PRODUCT_ALPHA].value, pointers[PRODUCT_RIGHT], type,
-        (int)right_pitch, shape->right.matrix, pointers[PRODUCT_LEFT], type, (int)left_pitch,
-        shape->left.matrix, launch->arguments[PRODUCT_BETA].value, pointers[PRODUCT_RESULTS],
-        type_of(shape->result), (int)shape->columns, cells, (int)shape->batch,
+        blas->handle, gemm->a.is_transposed ? maker->transposed : maker->as_it_is,
+        gemm->b.is_transposed ? maker->transposed : maker->as_it_is, gemm->m, gemm->n, gemm->k,
+        type == TYPE_F64 ? (const void *)&gemm->alpha : &alpha, cuda_like_pointer(operands[GEMM_A]),
+        type, gemm->a.leading_dimension, gemm->a.stride, cuda_like_pointer(operands[GEMM_B]), type,
+        gemm->b.leading_dimension, gemm->b.stride,
+        type == TYPE_F64 ? (const void *)&gemm->beta : &beta,
+        cuda_like_pointer(operands[GEMM_RESULT]), code_of(gemm->result_type), gemm->m, cells,
+        gemm->batch,
         type == TYPE_F64   ? maker->arithmetic_64
         : type == TYPE_F32 ? maker->arithmetic_32
                            : maker->arithmetic_16,
         maker->algorithm);
     if (code == maker->no_memory)
         return fail(failure, AKD_NO_MEMORY, "%s found the card full", blas->edition->file);
-    /* It may lack the type on this chip. If the card is lost, the kernel's launch will say so. */
-    return code ? AKD_PENDING : AKD_OK;
+    /* It may lack the type on this chip. If the card is lost, the next call will say so. */
+    return code ? fail(failure, AKD_NO_DEVICE, "%s refused the product (error %d)",
+                       blas->edition->file, code)
+                : AKD_OK;
 }

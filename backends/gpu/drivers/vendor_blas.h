@@ -1,14 +1,13 @@
-/* cuBLAS and hipBLAS, which take the place of the matrix product's kernel where they can. They
- * cost hundreds of megabytes, so they are loaded for the first product that is large enough. */
+/* cuBLAS and hipBLAS, behind a driver's `load_blas` and `gemm`. They cost hundreds of megabytes, so
+ * they are loaded only for a job that calls them. */
 #ifndef AKD_GPU_VENDOR_BLAS_H
 #define AKD_GPU_VENDOR_BLAS_H
 
-#include "gpu/driver.h"
+#include <pthread.h>
+#include <stdbool.h>
 
-struct cuda_like_device;
-
-/* Starts as zeros. For the thread that launches. */
 struct vendor_blas {
+    pthread_mutex_t lock; /* held while it is loaded. The rest is constant once it `was_sought` */
     bool was_sought;
     const struct blas_edition *edition;
     void *handle; /* NULL if there is no library */
@@ -26,10 +25,6 @@ struct vendor_blas {
     } calls;
 };
 
-/* Does the work of a launch of MATMUL_ENTRY, on the calling thread's card. AKD_PENDING leaves that
- * to the kernel. `pointers` has the address of each argument that is a buffer. */
-akd_status vendor_blas_multiply(struct cuda_like_device *gpu, const struct device_launch *launch,
-                                char *const *pointers, struct failure *failure);
 void vendor_blas_close(struct vendor_blas *blas);
 
 #endif

@@ -15,7 +15,9 @@
 #define MOST_RIGHT_ELEMENTS (INT64_C(1) << 36)
 
 enum {
-    MOST_LAUNCHES = 1 << 16
+    MOST_LAUNCHES = 1 << 16,
+    /* The kernel does fewer in about the time of a launch, so they are not worth loading a BLAS. */
+    LEAST_GEMM_TERMS = 1 << 21
 };
 
 struct product {
@@ -34,6 +36,35 @@ static uint64_t bits_of_scale(double scale, akd_type type) {
     return bits;
 }
 
+/* False if BLAS cannot read the factor where it lies. Untransposed, BLAS's A has its depth across
+ * the leading dimension, and its B along it. */
+static bool describe_factor(struct factor_strides strides, int64_t lines, int64_t depth, bool is_a,
+                            struct gemm_factor *factor) {
+    bool along_lines;
+    int64_t pitch;
+    if (strides.matrix < 0 || !factor_is_dense(strides, lines, depth, &along_lines, &pitch))
+        return false;
+    *factor = (struct gemm_factor){along_lines == is_a, (int)pitch, strides.matrix};
+    return true;
+}
+
+/* BLAS is column-major, so it is asked for the transposed product, with the factors swapped. */
+static bool describe_gemm(const struct product *product, const struct matmul_shape *shape,
+                          struct gemm *gemm) {
+    *gemm = (struct gemm){.batch = (int)shape->batch,
+                          .m = (int)shape->columns,
+                          .n = (int)shape->rows,
+                          .k = (int)shape->depth,
+                          .factor_type = product->job->job.type,
+                          .result_type = product->job->job.result_type,
+                          .alpha = product->whole.alpha,
+                          .beta = product->whole.beta};
+    return shape->batch * shape->rows * shape->columns * shape->depth >= LEAST_GEMM_TERMS &&
+           (shape->batch | shape->rows | shape->columns | shape->depth) <= INT32_MAX &&
+           describe_factor(shape->right, shape->columns, shape->depth, true, &gemm->a) &&
+           describe_factor(shape->left, shape->rows, shape->depth, false, &gemm->b);
+}
+
 /* Launches so many matrices from `matrix`, or so many rows of that one from `row`. */
 static void plan_part(const struct product *product, int64_t matrix, int64_t matrices, int64_t row,
                       int64_t rows) {
@@ -49,15 +80,21 @@ static void plan_part(const struct product *product, int64_t matrix, int64_t mat
     struct gpu_program program = {.file = "device/matmul/matmul.c",
                                   .threads = MATMUL_SIDE * MATMUL_SIDE,
                                   .defines = {{"SUM_BITS", type_format(whole->sum_type).bits}}};
-    gpu_launch(product->plan, &program, MATMUL_ENTRY,
+    const struct gpu_pointer part[GEMM_OPERANDS] = {
+        [GEMM_A] = gpu_offset(operands[SLOT_RIGHT], right),
+        [GEMM_B] = gpu_offset(operands[SLOT_INPUT], left),
+        [GEMM_ADDEND] = gpu_offset(operands[SLOT_ADDEND], result),
+        [GEMM_RESULT] = gpu_offset(operands[SLOT_RESULT], result)};
+    gpu_launch(product->plan, &program, "multiply_tiles",
                matrices * divide_up(rows, product->tile) * divide_up(shape.columns, product->tile),
-               GPU_VALUE(struct matmul_shape, shape),
-               GPU_BUFFER(gpu_offset(operands[SLOT_INPUT], left)),
-               GPU_BUFFER(gpu_offset(operands[SLOT_RIGHT], right)),
+               GPU_VALUE(struct matmul_shape, shape), GPU_BUFFER(part[GEMM_B]),
+               GPU_BUFFER(part[GEMM_A]),
                GPU_VALUE(u64, bits_of_scale(whole->alpha, whole->sum_type)),
                GPU_VALUE(u64, bits_of_scale(whole->beta, whole->sum_type)),
-               GPU_BUFFER(gpu_offset(operands[SLOT_ADDEND], result)),
-               GPU_BUFFER(gpu_offset(operands[SLOT_RESULT], result)));
+               GPU_BUFFER(part[GEMM_ADDEND]), GPU_BUFFER(part[GEMM_RESULT]));
+    struct gemm gemm;
+    if (describe_gemm(product, &shape, &gemm))
+        gpu_prefer_gemm(product->plan, &gemm, part);
 }
 
 void plan_matmul_in_parts(struct gpu_plan *plan, const struct gpu_job *job, int64_t most_terms) {

@@ -3,7 +3,9 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
+#include "job_check.h"
 #include "rig.h"
 #include "suite/case.h"
 
@@ -33,24 +35,29 @@ static akd_status run_job(void *gpu, const struct job *job, struct failure *fail
     return rig_run(gpu, *job, &(struct profile){0}, failure);
 }
 
+static void describe(const struct product *product, int64_t rows, struct test_case *test) {
+    *test = (struct test_case){.job = {.operation = OPERATION_MATMUL,
+                                       .type = product->type,
+                                       .result_type = product->result_type,
+                                       .outer = BATCH,
+                                       .length = rows,
+                                       .inner = DEPTH,
+                                       .outer_stride = product->left[0],
+                                       .stride = product->left[1],
+                                       .inner_stride = product->left[2],
+                                       .extras = &test->extras},
+                               .kind = INPUT_FEW_DISTINCT,
+                               .extras = {MATMUL_NUMBERS, {BATCH, DEPTH, COLUMNS}, ""}};
+    memcpy(test->extras.numbers + MATMUL_STRIDES, product->right, sizeof product->right);
+    matmul_set_scale(&test->extras, MATMUL_ALPHA, 0.75);
+    matmul_set_scale(&test->extras, MATMUL_BETA, product->beta);
+}
+
 /* Checks the product against the reference, and gives the lines of the log that are `line`. */
 static int count_after(const struct product *product, int64_t rows, const char *line) {
     const char *path = rig_set_path("STANDIN_LOG");
-    struct test_case test = {.job = {.operation = OPERATION_MATMUL,
-                                     .type = product->type,
-                                     .result_type = product->result_type,
-                                     .outer = BATCH,
-                                     .length = rows,
-                                     .inner = DEPTH,
-                                     .outer_stride = product->left[0],
-                                     .stride = product->left[1],
-                                     .inner_stride = product->left[2],
-                                     .extras = &test.extras},
-                             .kind = INPUT_FEW_DISTINCT,
-                             .extras = {MATMUL_NUMBERS, {BATCH, DEPTH, COLUMNS}, ""}};
-    memcpy(test.extras.numbers + MATMUL_STRIDES, product->right, sizeof product->right);
-    matmul_set_scale(&test.extras, MATMUL_ALPHA, 0.75);
-    matmul_set_scale(&test.extras, MATMUL_BETA, product->beta);
+    struct test_case test;
+    describe(product, rows, &test);
     struct gpu_backend *gpu = rig_open("cuda");
     struct failure failure;
     assert_ok(trial_run(&(struct suite_subject){.run = run_job, .context = gpu}, &test,
@@ -78,4 +85,28 @@ TEST(a_small_product_loads_no_library) {
 TEST(the_library_can_be_turned_off) {
     setenv("AKD_GPU_BLAS", "0", true);
     ck_assert_int_eq(count_after(products, ROWS, "blas\n"), 0);
+}
+
+static void *prepare_product(void *gpu) {
+    struct backend *backend = gpu;
+    struct test_case test;
+    describe(products, ROWS, &test);
+    struct failure failure;
+    assert_ok(job_check(&test.job, &failure), &failure);
+    assert_ok(backend->prepare(backend, &test.job, &failure), &failure);
+    return NULL;
+}
+
+TEST(the_library_loads_as_a_product_is_prepared_while_other_jobs_run) {
+    const char *path = rig_set_path("STANDIN_BLAS_GATE");
+    ck_assert_int_eq(mkfifo(path, 0600), 0);
+    struct gpu_backend *gpu = rig_open("cuda");
+    pthread_t preparer;
+    ck_assert_int_eq(pthread_create(&preparer, NULL, prepare_product, gpu), 0);
+    FILE *gate = fopen(path, "we"); /* returns once the library has begun to start */
+    ck_assert_ptr_nonnull(gate);
+    rig_measure(gpu, rig_job(OPERATION_SORT, AKD_U32, 1, 100), INPUT_UNIFORM);
+    fclose(gate);
+    pthread_join(preparer, NULL);
+    rig_close(gpu);
 }

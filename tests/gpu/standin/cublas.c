@@ -1,6 +1,7 @@
 /* The stand-in libcublas. It fetches the operands through the stand-in libcuda, and multiplies on
  * the host as cuBLAS's manual says. Like an sm_75, it has no bf16. */
 #include <cuda.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #pragma GCC visibility push(default)
@@ -18,6 +19,12 @@ struct cublasContext {
 
 cublasStatus_t cublasCreate_v2(cublasHandle_t *handle) {
     standin_log("blas");
+    /* Opening a FIFO waits for its writer, and reading it for that to close. */
+    FILE *gate = fopen(standin_text("STANDIN_BLAS_GATE", ""), "re");
+    if (gate) {
+        fgetc(gate);
+        fclose(gate);
+    }
     *handle = calloc(1, sizeof **handle);
     return *handle ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_ALLOC_FAILED;
 }

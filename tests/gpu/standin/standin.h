@@ -12,7 +12,9 @@
  *   STANDIN_EXCLUSIVE   if 1, CUDA's cards say that they admit one process at a time
  *   STANDIN_PARTITIONS  if 1, the cards have one bus address, as MIG instances do
  *   STANDIN_LAST_IS_FASTEST  if 1, CUDA lists them backwards, unless CUDA_DEVICE_ORDER is
- * PCI_BUS_ID STANDIN_NO_PINNING  if set, memory that the library did not allocate cannot be pinned
+ *                       PCI_BUS_ID
+ *   STANDIN_NO_PINNING  if set, memory that the library did not allocate cannot be pinned
+ *   STANDIN_BLAS_GATE   a FIFO: cuBLAS does not start until that has been opened and closed
  *   STANDIN_LOG         a file that gains a line, such as "allocate 65536", for each call that is
  *                       costly: context, allocate, stage, pin, compile, load, blas, multiply. And
  *                       "enter N" for each process, where N is its card's place on the bus
