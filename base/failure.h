@@ -8,6 +8,15 @@ enum {
     FAILURE_MESSAGE_SIZE = 1024
 };
 
+/* A status for use inside akd: the device works, but does not offer this job, as when it has no
+ * f64. A self-test counts such a case as refused, where AKD_NO_DEVICE would fail it. */
+#define STATUS_NOT_OFFERED ((akd_status)64)
+
+/* The status that programs and the wire are given. */
+static inline akd_status public_status(akd_status status) {
+    return status == STATUS_NOT_OFFERED ? AKD_NO_DEVICE : status;
+}
+
 struct failure {
     akd_status status;
     char message[FAILURE_MESSAGE_SIZE];

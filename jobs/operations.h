@@ -9,9 +9,6 @@
 #define JOB_MAX_ELEMENTS (INT64_C(1) << 40)
 #define JOB_MAX_PAYLOAD_SIZE (INT64_C(1) << 20)
 
-/* In the message of a device that does not offer a job, as opposed to one that fails at it. */
-#define NOT_OFFERED "which this device lacks"
-
 enum {
     REDUCTION_COUNT = AKD_COUNT_NONZERO + 1
 };

@@ -215,7 +215,8 @@ Akd__Reply reply_to(uint64_t id, const struct failure *failure) {
     Akd__Reply reply = AKD__REPLY__INIT;
     reply.id = id;
     if (failure && failure->status != AKD_OK) {
-        SET_UNLESS(&reply, status, failure->status, AKD_OK);
+        SET_UNLESS(&reply, status, public_status(failure->status), AKD_OK);
+        reply.has_not_offered = reply.not_offered = failure->status == STATUS_NOT_OFFERED;
         reply.message = (char *)failure->message;
     }
     return reply;
@@ -224,6 +225,7 @@ Akd__Reply reply_to(uint64_t id, const struct failure *failure) {
 akd_status reply_status(const Akd__Reply *reply, struct failure *failure) {
     failure->status = AKD_OK;
     if (reply->status != AKD_OK)
-        failure_set(failure, (akd_status)reply->status, "%s", reply->message ? reply->message : "");
+        failure_set(failure, reply->not_offered ? STATUS_NOT_OFFERED : (akd_status)reply->status,
+                    "%s", reply->message ? reply->message : "");
     return failure->status;
 }

@@ -18,8 +18,10 @@
 static const char usage[] =
     "usage: backend-suite cpu|reference|DRIVER[:N] [--threads N] [--scribble] [--verbose]\n"
     "                     [--seed N] [--cases N] [--max-length N] [--only TEXT] [--pieces BYTES]\n"
-    "  --pieces    cuts each job that can be cut into pieces of that size\n"
-    "  --scribble  first runs each job while another thread overwrites its operands\n";
+    "                     [--may-refuse]\n"
+    "  --may-refuse  lists the cases that the device does not offer, which otherwise fail\n"
+    "  --pieces      cuts each job that can be cut into pieces of that size\n"
+    "  --scribble    first runs each job while another thread overwrites its operands\n";
 
 enum {
     MAX_THREADS = 64
@@ -153,6 +155,11 @@ static void print_case(const char *description, void *context) {
     fprintf(stderr, "%s\n", description);
 }
 
+static void print_refusal(const char *description, const char *reason, void *count) {
+    printf("refused %s: %s\n", description, reason);
+    ++*(int64_t *)count;
+}
+
 static akd_status open_backend(const char *device, int threads, struct backend **backend,
                                struct failure *failure) {
     static struct cpu_backend cpu;
@@ -168,9 +175,11 @@ static akd_status open_backend(const char *device, int threads, struct backend *
 static bool parse_flags(int count, char **words, struct suite_options *options, struct rig *rig,
                         int *threads) {
     static const struct option flags[] = {
-        {"threads", 1, NULL, 'l'}, {"scribble", 0, NULL, 'x'}, {"verbose", 0, NULL, 'v'},
-        {"seed", 1, NULL, 's'},    {"cases", 1, NULL, 'c'},    {"max-length", 1, NULL, 'm'},
-        {"only", 1, NULL, 'o'},    {"pieces", 1, NULL, 'p'},   {0},
+        {"threads", 1, NULL, 'l'},    {"scribble", 0, NULL, 'x'},
+        {"verbose", 0, NULL, 'v'},    {"seed", 1, NULL, 's'},
+        {"cases", 1, NULL, 'c'},      {"max-length", 1, NULL, 'm'},
+        {"only", 1, NULL, 'o'},       {"pieces", 1, NULL, 'p'},
+        {"may-refuse", 0, NULL, 'r'}, {0},
     };
     for (int flag; (flag = getopt_long(count, words, "", flags, NULL)) != -1;) {
         if (flag == 'l')
@@ -179,6 +188,8 @@ static bool parse_flags(int count, char **words, struct suite_options *options, 
             rig->scribble = true;
         else if (flag == 'v')
             options->progress = print_case;
+        else if (flag == 'r')
+            options->refused = print_refusal;
         else if (flag == 's')
             options->seed = strtoull(optarg, NULL, 0);
         else if (flag == 'c')
@@ -196,8 +207,9 @@ static bool parse_flags(int count, char **words, struct suite_options *options, 
 }
 
 int main(int count, char **words) {
-    struct suite_options options = {.cases = SUITE_DEFAULT_CASES,
-                                    .max_length = SUITE_DEFAULT_MAX_LENGTH};
+    int64_t passed = 0, refused = 0;
+    struct suite_options options = {
+        .context = &refused, .cases = SUITE_DEFAULT_CASES, .max_length = SUITE_DEFAULT_MAX_LENGTH};
     static struct rig rig = {.pieces.run = run_piece, .one_piece = PTHREAD_MUTEX_INITIALIZER};
     int threads = 1;
     if (!parse_flags(count, words, &options, &rig, &threads)) {
@@ -212,7 +224,6 @@ int main(int count, char **words) {
     block_pool_init(&rig.pool, SIZE_MAX);
 
     struct failure failure;
-    int64_t passed = 0;
     akd_status status = open_backend(words[optind], threads, &rig.backend, &failure);
     if (status == AKD_OK) {
         struct suite_subject subject = {.command = command, .run = run_job, .context = &rig};
@@ -222,6 +233,6 @@ int main(int count, char **words) {
     }
     if (status != AKD_OK)
         fprintf(stderr, "%s\n", failure.message);
-    printf("%" PRId64 " cases passed\n", passed);
+    printf("%" PRId64 " cases passed, and %" PRId64 " were refused\n", passed, refused);
     return status != AKD_OK;
 }

@@ -45,7 +45,8 @@ OPERATION_LIST(GPU_PLANNER)
 
 const struct gpu_traits *gpu_traits(const struct gpu_plan *plan);
 
-/* Fails the job: with AKD_NO_DEVICE if this device cannot run it. */
+/* Fails the job: with STATUS_NOT_OFFERED if the device lacks a feature or the job is past a limit.
+ */
 __attribute__((format(printf, 3, 4))) void gpu_refuse(struct gpu_plan *plan, akd_status status,
                                                       const char *format, ...);
 

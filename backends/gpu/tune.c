@@ -93,7 +93,7 @@ static akd_status time_run(struct tuner *tuner, struct trial *trial, double *ns,
         job.data[slot] = trial->outputs[slot];
     akd_status status = run_job(tuner, &job, failure);
     if (status != AKD_OK)
-        return status == AKD_NO_DEVICE || status == AKD_NO_MEMORY ? AKD_OK : status;
+        return public_status(status) == AKD_NO_DEVICE || status == AKD_NO_MEMORY ? AKD_OK : status;
     trial->runs++;
     for (enum slot slot = SLOT_FIRST_OUTPUT; slot < SLOT_COUNT; slot++)
         if (job.bytes[slot] &&

@@ -72,11 +72,13 @@ static akd_status run_case(struct progress *progress, const struct test_case *te
         (options->takes && !options->takes(test->job.operation)))
         return AKD_OK;
     if (options->progress)
-        options->progress(description, options->progress_context);
+        options->progress(description, options->context);
 
     akd_status status = trial_run(progress->subject, test, &progress->pool, failure);
-    if (status == AKD_NO_DEVICE && strstr(failure->message, NOT_OFFERED))
+    if (status == STATUS_NOT_OFFERED && options->refused) {
+        options->refused(description, failure->message, options->context);
         return AKD_OK;
+    }
     if (status != AKD_OK)
         return fail(failure, status,
                     "%s: %s. To repeat it: %s --seed %" PRIu64 " --cases %" PRId64

@@ -24,7 +24,9 @@ struct suite_options {
     const char *only;                        /* NULL, or text that a case's description must hold */
     bool (*takes)(enum operation operation); /* NULL for all */
     void (*progress)(const char *description, void *context); /* may be NULL */
-    void *progress_context;
+    /* Told of each case that the device does not offer. If NULL, such a case fails the suite. */
+    void (*refused)(const char *description, const char *reason, void *context);
+    void *context; /* for both */
 };
 
 /* The device under test. */
@@ -37,8 +39,7 @@ struct suite_subject {
     void *context;
 };
 
-/* Stops at the first case that fails, with the command that repeats it. A case that the device does
- * not offer neither passes nor fails. */
+/* Stops at the first case that fails, with the command that repeats it. */
 akd_status suite_run(const struct suite_subject *subject, const struct suite_options *options,
                      int64_t *passed, struct failure *failure);
 

@@ -65,7 +65,8 @@ akd_status akd_set_threads(akd_client *client, int threads);
 int akd_threads(akd_client *client);
 
 /* Shared memory, aligned to a page and not zeroed. Jobs use any part of it with no copy. After
- * fork(), parent and child see each other's writes to it, and the daemon's results are copied in. */
+ * fork(), parent and child see each other's writes to it, and the daemon's results are copied in.
+ */
 akd_status akd_alloc(akd_client *client, size_t bytes, void **memory);
 /* Shared memory that a GPU keeps a copy of. It starts as `data`, or as zeros if that is NULL. Jobs
  * on any part of it go to that device under `auto`, and there they read and write the device's copy
@@ -629,7 +630,9 @@ typedef struct akd_selftest_args {
     const char *only;   /* run the cases whose description holds this text: there must be one */
     /* Told each case's description before it runs. */
     void (*progress)(const char *description, void *context);
-    void *progress_context;
+    void *progress_context; /* for `refused` too */
+    /* Told of each case that the device does not offer, which neither passes nor fails. */
+    void (*refused)(const char *description, const char *reason, void *context);
 } akd_selftest_args;
 
 /* Compares a device with the plain reference, bit for bit, and counts the cases that passed. It

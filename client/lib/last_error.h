@@ -10,7 +10,7 @@ void last_error_set(const struct failure *failure);
 static inline akd_status publish(akd_status status, const struct failure *failure) {
     if (status != AKD_OK && status != AKD_PENDING)
         last_error_set(failure);
-    return status;
+    return public_status(status);
 }
 
 static inline akd_status check_given(const void *pointer, const char *name,

@@ -5,27 +5,31 @@
 #include "last_error.h"
 #include "suite/suite.h"
 
-struct subject {
+struct selftest_client {
     akd_client *client;
     struct job_fields fields;
 };
 
 static akd_status run_job(void *context, const struct job *job, struct failure *failure) {
-    struct subject *subject = context;
+    struct selftest_client *subject = context;
     struct call call = {.fields = &subject->fields, .job = *job};
     return call_run(subject->client, &call, NULL, failure);
 }
 
 static void *allocate(void *context, size_t bytes, struct failure *failure) {
     void *memory = NULL;
-    akd_status status = akd_alloc(((struct subject *)context)->client, bytes, &memory);
+    akd_status status = akd_alloc(((struct selftest_client *)context)->client, bytes, &memory);
     if (status != AKD_OK)
         failure_set(failure, status, "%s", akd_last_error());
     return memory;
 }
 
 static void release(void *context, void *memory) {
-    akd_free(((struct subject *)context)->client, memory);
+    akd_free(((struct selftest_client *)context)->client, memory);
+}
+
+static void ignore_refusal(const char *description, const char *reason, void *context) {
+    (void)description, (void)reason, (void)context;
 }
 
 static akd_status run_suite(akd_client *client, const akd_selftest_args *args, int64_t *passed,
@@ -36,7 +40,7 @@ static akd_status run_suite(akd_client *client, const akd_selftest_args *args, i
     char device[DEVICE_NAME_SIZE], command[2 * DEVICE_NAME_SIZE];
     TRY(device_name_copy(device, args->device ? args->device : client->device, failure));
     snprintf(command, sizeof command, "akctl selftest --device %s", device);
-    struct subject context = {client, {.device = device}};
+    struct selftest_client context = {client, {.device = device}};
     /* A device that cannot be used at all is no fault of any case. */
     TRY(call_try_device(client, device, failure));
 
@@ -47,7 +51,8 @@ static akd_status run_suite(akd_client *client, const akd_selftest_args *args, i
                                                                    : SUITE_DEFAULT_MAX_LENGTH,
                                     .only = args->only,
                                     .progress = args->progress,
-                                    .progress_context = args->progress_context};
+                                    .refused = args->refused ? args->refused : ignore_refusal,
+                                    .context = args->progress_context};
     return suite_run(&subject, &options, passed, failure);
 }
 

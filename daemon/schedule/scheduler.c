@@ -34,7 +34,7 @@ static void conclude(struct scheduler *scheduler, struct task *task) {
     device->backlog_ns -= task->expected_ns;
     device->jobs_active--;
     view_name_device(scheduler_view_of(scheduler, task->client), device, task->device_name);
-    akd_status status = task->failure.status;
+    akd_status status = public_status(task->failure.status);
     bool another_might_do = status == AKD_NO_MEMORY || status == AKD_LIMIT ||
                             status == AKD_NO_DEVICE || status == AKD_DEVICE_FAILED;
     task->shortages += status == AKD_NO_MEMORY || status == AKD_LIMIT;

@@ -7,11 +7,17 @@
 #include "operations.h"
 #include "suite/suite.h"
 
+/* `auto` runs such a job on the CPU, so the device may still be trusted with the rest. */
+static void allow_refusal(const char *description, const char *reason, void *context) {
+    (void)description, (void)reason, (void)context;
+}
+
 /* About one of each operation that `auto` may send to a GPU, for each type. */
 static const struct suite_options short_run = {.cases = 280,
                                                .max_length = 1 << 18,
                                                .max_pitfall_length = 1 << 10,
-                                               .takes = operation_may_move};
+                                               .takes = operation_may_move,
+                                               .refused = allow_refusal};
 
 /* The suite runs on a thread of libuv's, and hands each job to the loop. */
 struct self_test {

@@ -134,7 +134,7 @@ static void describe(const struct job_request *request, bool ended, struct job_r
     memcpy(record->client_name, task->client->name, sizeof record->client_name);
     record->operation = task->job.operation;
     record->type = task->job.type;
-    record->status = ended ? task->failure.status : AKD_PENDING;
+    record->status = ended ? public_status(task->failure.status) : AKD_PENDING;
     record->waits_for_room = !ended && task->stage == TASK_UNADMITTED;
     record->device = task->device;
     record->elements = job_elements(&task->job);

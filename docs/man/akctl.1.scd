@@ -201,7 +201,8 @@ Every command takes *--socket* _path_, to use the daemon there and start none.
 
 *selftest* [*--device* _device_] [*--json*] [*-v*|*--verbose*]
 	Compare a device with the reference, bit for bit. *--seed* _n_, *--cases*
-	_n_, *--max-length* _n_ and *--only* _text_ pick the cases.
+	_n_, *--max-length* _n_ and *--only* _text_ pick the cases. Those that the
+	device does not offer are counted by their reason, and do not fail it.
 
 *tune --device* _device_
 	Find and keep a GPU's fastest tile sizes. This takes minutes.

@@ -13,6 +13,11 @@ enum {
 };
 #endif
 
+static void fail_on_refusal(const char *description, const char *reason, void *context) {
+    (void)context;
+    ck_abort_msg("%s was refused: %s", description, reason);
+}
+
 static void pass_suite(const char *device, const char *threads, akd_selftest_args args) {
     struct test_daemon daemon = daemon_prepare();
     daemon.pid = daemon_spawn(&daemon, "--threads", threads, NULL);
@@ -20,6 +25,7 @@ static void pass_suite(const char *device, const char *threads, akd_selftest_arg
     akd_client *client = daemon_client(&daemon, device);
     int64_t passed;
     args.size = sizeof args;
+    args.refused = fail_on_refusal;
     args.cases /= SHRINK;
     args.max_length /= SHRINK;
     assert_ok(akd_selftest(client, &args, &passed));

@@ -2,16 +2,14 @@
 #include "rig.h"
 #include "suite/suite.h"
 
-struct tally {
-    struct gpu_backend *gpu;
-    int64_t refused;
-};
+static akd_status run_job(void *gpu, const struct job *job, struct failure *failure) {
+    return rig_run(gpu, *job, &(struct profile){0}, failure);
+}
 
-static akd_status run_job(void *context, const struct job *job, struct failure *failure) {
-    struct tally *tally = context;
-    akd_status status = rig_run(tally->gpu, *job, &(struct profile){0}, failure);
-    tally->refused += status != AKD_OK;
-    return status;
+static void count_refusal(const char *description, const char *reason, void *count) {
+    (void)description;
+    assert_contains(reason, "f64, which this device lacks");
+    ++*(int64_t *)count;
 }
 
 static bool takes(enum operation operation) {
@@ -19,16 +17,19 @@ static bool takes(enum operation operation) {
            operation == OPERATION_MAP;
 }
 
-TEST(a_job_that_the_device_does_not_offer_does_not_fail_its_self_test) {
-    struct tally tally = {.gpu = rig_open("sim:2")};
-    tally.gpu->device->traits.has_f64 = false;
-    struct suite_options options = {.cases = 300, .max_length = 300, .takes = takes};
-    int64_t passed;
+TEST(a_case_that_the_device_does_not_offer_fails_the_suite_unless_refusals_are_counted) {
+    struct gpu_backend *gpu = rig_open("sim:2");
+    gpu->device->traits.has_f64 = false;
+    struct suite_subject subject = {"the test", run_job, .context = gpu};
+    int64_t passed, refused = 0;
+    struct suite_options options = {
+        .cases = 300, .max_length = 300, .takes = takes, .context = &refused};
     struct failure failure;
-    assert_ok(suite_run(&(struct suite_subject){"the test", run_job, .context = &tally}, &options,
-                        &passed, &failure),
-              &failure);
+    ck_assert_int_eq(suite_run(&subject, &options, &passed, &failure), STATUS_NOT_OFFERED);
+
+    options.refused = count_refusal;
+    assert_ok(suite_run(&subject, &options, &passed, &failure), &failure);
     ck_assert_int_gt(passed, 0);
-    ck_assert_int_gt(tally.refused, 0);
-    rig_close(tally.gpu);
+    ck_assert_int_gt(refused, 0);
+    rig_close(gpu);
 }

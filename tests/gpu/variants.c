@@ -80,7 +80,7 @@ akd_status find_variants_with(const struct plan_target *device, struct variants 
         if (make_unread_job(number, sizes[number * 3 / JOBS], &job))
             status = gpu_foresee(&target, &job, &pool, add_launch, variants, failure);
         /* A device need not offer every job. */
-        status = status == AKD_NO_DEVICE ? AKD_OK : status;
+        status = status == STATUS_NOT_OFFERED ? AKD_OK : status;
     }
     block_pool_trim(&pool);
     return status;

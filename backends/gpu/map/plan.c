@@ -54,11 +54,11 @@ void gpu_plan_map(struct gpu_plan *plan, const struct gpu_job *job) {
     for (int at = 0; at < expression.count; at++) {
         table[at] = expression.steps[at].bits;
         if (expression.steps[at].result == LANE_f32 && gpu_traits(plan)->flushes_f32)
-            gpu_refuse(plan, AKD_NO_DEVICE,
-                       "an expression on f32 needs subnormals, " NOT_OFFERED ": use f64");
+            gpu_refuse(plan, STATUS_NOT_OFFERED,
+                       "an expression on f32 needs subnormals, which this device lacks: use f64");
     }
     if (!gpu_traits(plan)->has_f64)
-        gpu_refuse(plan, AKD_NO_DEVICE, "expressions need f64, " NOT_OFFERED);
+        gpu_refuse(plan, STATUS_NOT_OFFERED, "expressions need f64, which this device lacks");
     struct gpu_pointer constants =
         gpu_upload(plan, table, expression.count * (int64_t)sizeof *table);
     if (job->job.operation == OPERATION_MAPREDUCE)

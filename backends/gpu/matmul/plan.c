@@ -109,10 +109,10 @@ void plan_matmul_in_parts(struct gpu_plan *plan, const struct gpu_job *job, int6
         most_terms / (product.tile * product.tile) / larger(shape->depth, 1) / band_tiles, 1);
     int64_t matrices = larger(most_bands / larger(bands, 1), 1), rows = most_bands * product.tile;
     if (sum_bits == 64 && !gpu_traits(plan)->has_f64)
-        gpu_refuse(plan, AKD_NO_DEVICE, "this product needs f64, " NOT_OFFERED);
+        gpu_refuse(plan, STATUS_NOT_OFFERED, "this product needs f64, which this device lacks");
     else if (shape->depth > MOST_DEPTH || shape->depth * shape->columns > MOST_RIGHT_ELEMENTS ||
              divide_up(shape->batch, matrices) * divide_up(shape->rows, rows) > MOST_LAUNCHES)
-        gpu_refuse(plan, AKD_NO_DEVICE,
+        gpu_refuse(plan, STATUS_NOT_OFFERED,
                    "this product, of depth %" PRId64
                    ", would hold the GPU for too long: the limits "
                    "are a depth of 2^26, 2^36 elements in a matrix of B, and %d launches",

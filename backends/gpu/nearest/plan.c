@@ -76,7 +76,7 @@ static void plan_group(const struct search *search, int64_t first, int64_t count
 
 void gpu_plan_nearest(struct gpu_plan *plan, const struct gpu_job *job) {
     if (!gpu_traits(plan)->has_f64) {
-        gpu_refuse(plan, AKD_NO_DEVICE, "nearest scores in f64, " NOT_OFFERED);
+        gpu_refuse(plan, STATUS_NOT_OFFERED, "nearest scores in f64, which this device lacks");
         return;
     }
     int64_t count = nearest_query_count(&job->job), k = job->job.k;

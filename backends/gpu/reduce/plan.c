@@ -113,7 +113,8 @@ static void plan_class(const struct row_class *batch, void *context) {
 
 void gpu_plan_reduce(struct gpu_plan *plan, const struct gpu_job *job) {
     if (reduction_needs_f64(&job->job) && !gpu_traits(plan)->has_f64)
-        gpu_refuse(plan, AKD_NO_DEVICE, "the %s of %s is computed in f64, " NOT_OFFERED,
+        gpu_refuse(plan, STATUS_NOT_OFFERED,
+                   "the %s of %s is computed in f64, which this device lacks",
                    reduction_names[job->job.reduction], type_name(job->job.type));
     plan_row_classes(plan, job, plan_class, NULL);
 }

@@ -20,7 +20,7 @@ static int class_of(int64_t length) {
 static struct gpu_pointer upload_lists(struct gpu_plan *plan, const struct job *job,
                                        const struct row_set *sets) {
     if (job->ragged_rows > UINT32_MAX)
-        gpu_refuse(plan, AKD_NO_DEVICE,
+        gpu_refuse(plan, STATUS_NOT_OFFERED,
                    "there are %" PRId64 " ragged rows, and a GPU takes at most 2^32 - 1",
                    job->ragged_rows);
     int64_t bytes = job->ragged_rows * (int64_t)sizeof(u32);
@@ -107,7 +107,7 @@ struct row_layout lay_leaves(const struct row_class *batch, struct row_layout la
     int64_t groups = divide_up((int64_t)batch->rows.count, block_rows);
     int64_t pieces = leaves ? divide_up(leaves, (int64_t)1 << layout.leaf_bits) : 1;
     if (groups * pieces > UINT32_MAX)
-        gpu_refuse(batch->plan, AKD_NO_DEVICE, "the job needs over 2^32 - 1 blocks");
+        gpu_refuse(batch->plan, STATUS_NOT_OFFERED, "the job needs over 2^32 - 1 blocks");
     layout.groups = (u32)groups;
     layout.pieces = (u32)pieces;
     return layout;

@@ -96,7 +96,8 @@ static void fill_outside(struct gpu_plan *plan, const struct gpu_job *job, int64
 void gpu_plan_scan(struct gpu_plan *plan, const struct gpu_job *job) {
     const struct job *shape = &job->job;
     if (reduction_needs_f64(shape) && !gpu_traits(plan)->has_f64)
-        gpu_refuse(plan, AKD_NO_DEVICE, "a running %s of %s is computed in f64, " NOT_OFFERED,
+        gpu_refuse(plan, STATUS_NOT_OFFERED,
+                   "a running %s of %s is computed in f64, which this device lacks",
                    reduction_names[shape->reduction], type_name(shape->type));
     if (job_has(shape, JOB_RAGGED)) {
         fill_outside(plan, job, 0, job_offsets(shape)[0]);

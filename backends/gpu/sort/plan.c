@@ -81,7 +81,7 @@ static void choose_values(struct sorter *sorter, const struct gpu_job *placed) {
 
 static void sort_group(struct sorter *sorter, struct row_group group, bool interleaves) {
     if (group.longest > LONGEST_ROW) {
-        gpu_refuse(sorter->plan, AKD_NO_DEVICE,
+        gpu_refuse(sorter->plan, STATUS_NOT_OFFERED,
                    "a row has %" PRId64 " elements, and a GPU sorts at most %" PRId64,
                    group.longest, LONGEST_ROW);
     } else if (group.longest > sorter_capacity(sorter)) {

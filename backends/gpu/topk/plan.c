@@ -167,7 +167,7 @@ static void plan_long_rows(const struct selection *selection) {
 
 static void plan_class(const struct row_class *batch, void *seed) {
     if (batch->rows.length > LONGEST_ROW) {
-        gpu_refuse(batch->plan, AKD_NO_DEVICE,
+        gpu_refuse(batch->plan, STATUS_NOT_OFFERED,
                    "a row has %" PRIu64 " elements, and a GPU selects from at most %" PRId64,
                    batch->rows.length, LONGEST_ROW);
         return;

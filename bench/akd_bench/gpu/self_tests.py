@@ -57,7 +57,9 @@ def self_test(
         return Verdict(device, name, f"{passed} cases passed, and then its time was up")
     if ended.returncode:
         return Verdict(device, name, f"status {ended.returncode}", True, "\n".join(lines[-4:]))
-    return Verdict(device, name, f"all {json.loads(ended.stdout)['passed']} cases passed")
+    result = json.loads(ended.stdout)
+    refusals = "".join(f"; {count} refused: {why}" for why, count in result["refusals"].items())
+    return Verdict(device, name, f"all {result['passed']} cases passed{refusals}")
 
 
 def sanitized_self_test(device: str, only: str, deadline: float) -> Verdict:

@@ -140,34 +140,63 @@ void run_stop(struct session *session) {
     note_other_daemons(session);
 }
 
+struct selftest_log {
+    const struct options *options;
+    json_t *refusals; /* how many cases the device refused, by its reason */
+    int64_t refused;
+};
+
 static void describe_case(const char *description, void *context) {
-    const struct options *options = context;
-    if (options->verbose)
+    const struct selftest_log *log = context;
+    if (log->options->verbose)
         note("%s", description);
     else
         progress("testing", 0, 0);
 }
 
+static void count_refusal(const char *description, const char *reason, void *context) {
+    (void)description;
+    struct selftest_log *log = context;
+    json_int_t count = json_integer_value(json_object_get(log->refusals, reason));
+    json_object_set_new(log->refusals, reason, json_integer(count + 1));
+    log->refused++;
+}
+
+static void print_selftest(const char *device, int64_t passed, const struct selftest_log *log) {
+    if (log->refused == 0)
+        printf("%s: all %" PRId64 " cases match the reference\n", device, passed);
+    else
+        printf("%s: %" PRId64 " cases match the reference, and it refused %" PRId64 ":\n", device,
+               passed, log->refused);
+    const char *reason;
+    json_t *count;
+    json_object_foreach(log->refusals, reason, count)
+        printf("%8" JSON_INTEGER_FORMAT "  %s\n", json_integer_value(count), reason);
+}
+
 void run_selftest(struct session *session) {
-    struct options *options = &session->options;
+    const struct options *options = &session->options;
+    struct selftest_log log = {.options = options, .refusals = json_object()};
+    akd_selftest_args args = {.size = sizeof args,
+                              .seed = options->seed,
+                              .cases = options->cases,
+                              .max_length = options->max_length,
+                              .only = options->only,
+                              .progress = describe_case,
+                              .refused = count_refusal,
+                              .progress_context = &log};
     int64_t passed = 0;
-    akd_status status = akd_selftest(session->client,
-                                     &(akd_selftest_args){.size = sizeof(akd_selftest_args),
-                                                          .seed = options->seed,
-                                                          .cases = options->cases,
-                                                          .max_length = options->max_length,
-                                                          .only = options->only,
-                                                          .progress = describe_case,
-                                                          .progress_context = options},
-                                     &passed);
-    const char *error = status != AKD_OK ? akd_last_error() : NULL;
+    const char *error =
+        akd_selftest(session->client, &args, &passed) != AKD_OK ? akd_last_error() : NULL;
     progress_clear();
     if (options->json)
-        print_json(stdout,
-                   json_pack("{so sb sI so}", "device", json_text(session->device), "ok", !error,
-                             "passed", (json_int_t)passed, "error", json_text(error)));
+        print_json(stdout, json_pack("{so sb sI sI sO so}", "device", json_text(session->device),
+                                     "ok", !error, "passed", (json_int_t)passed, "refused",
+                                     (json_int_t)log.refused, "refusals", log.refusals, "error",
+                                     json_text(error)));
     else if (!error)
-        printf("%s: all %" PRId64 " cases match the reference\n", session->device, passed);
+        print_selftest(session->device, passed, &log);
+    json_decref(log.refusals);
     if (error)
         die("%s", error);
 }

@@ -60,7 +60,7 @@ TEST(a_product_too_deep_for_one_block_is_refused) {
     struct test_case test;
     describe(&test, 1, (1 << 26) + 1);
     struct failure failure;
-    ck_assert_int_eq(rig_run(gpu, test.job, &(struct profile){0}, &failure), AKD_NO_DEVICE);
+    ck_assert_int_eq(rig_run(gpu, test.job, &(struct profile){0}, &failure), STATUS_NOT_OFFERED);
     assert_contains(failure.message, "a depth of 2^26");
     rig_close(gpu);
 }

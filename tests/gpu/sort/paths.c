@@ -96,7 +96,7 @@ TEST(a_row_too_long_for_its_positions_is_refused) {
     struct gpu_plan plan;
     ck_assert_int_eq(
         gpu_record(&plan, &(struct plan_target){.traits = &roomy}, &job, &workspace, &failure),
-        AKD_NO_DEVICE);
+        STATUS_NOT_OFFERED);
     assert_contains(failure.message, "a row has 4294967296 elements");
     workspace_release(&workspace);
     block_pool_trim(&pool);

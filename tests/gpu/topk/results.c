@@ -135,7 +135,7 @@ TEST(a_row_too_long_for_its_tags_is_refused) {
     job.data[SLOT_RESULT] = &value;
     struct gpu_backend *gpu = rig_open("sim");
     struct failure failure;
-    ck_assert_int_eq(rig_run(gpu, job, &(struct profile){0}, &failure), AKD_NO_DEVICE);
+    ck_assert_int_eq(rig_run(gpu, job, &(struct profile){0}, &failure), STATUS_NOT_OFFERED);
     assert_contains(failure.message, "4294967296 elements");
     rig_close(gpu);
 }
