@@ -172,7 +172,7 @@ static akd_status open_for_user(const char *device, int threads, struct backend 
         TRY(user_open_cpu(threads, setting("AKD_ISA"), backend, failure));
     } else {
         TRY(open_device(device, backend, failure));
-        user_take_gpu(*backend);
+        user_convert_gpu(*backend);
     }
     compiling.untimed = **backend;
     (*backend)->prepare = compiling.untimed.prepare ? prepare_in_time : NULL;

@@ -9,7 +9,8 @@
 
 struct cache {
     int folder; /* a descriptor, or -1 */
-    /* If this is not 0, entries share so many files, and a new one may push an old one out. */
+    /* If this is not 0, entries are hashed to this many files, and a new one may evict an old one.
+     */
     unsigned slots;
 };
 

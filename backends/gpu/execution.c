@@ -1,26 +1,26 @@
 /* Runs a recorded job in bounded steps.
  *
- * The commands go to the device in flights: a piece of a copy, or a few kernels, and then an event.
- * A few flights are under way at once, so the host stages one piece while the device copies
- * another, and the device never waits between kernels. Large copies have queues of their own, and
- * so overlap other jobs' kernels. */
+ * The commands go to the device in submissions: one chunk of a copy, or a few kernels, and then an
+ * event. Several submissions are in flight at once, so the host stages one chunk while the device
+ * copies another, and the device never waits between kernels. Large copies have queues of their
+ * own, and so overlap other jobs' kernels. */
 #include <stdio.h>
 #include <string.h>
 
 #include "clock.h"
-#include "gpu/equipment.h"
+#include "gpu/resources.h"
 
 enum {
-    FLIGHTS = 4,
+    MAX_IN_FLIGHT = 4,
     STEP_NS = 200000,
-    /* Each is about a step's work: for memcpy, and for PCIe 4. */
-    STAGED_PIECE_BYTES = 1 << 20,
-    DIRECT_PIECE_BYTES = 4 << 20,
+    /* What one step can move: by memcpy into staging memory, and straight over PCIe 4. */
+    STAGED_CHUNK_BYTES = 1 << 20,
+    DIRECT_CHUNK_BYTES = 4 << 20,
     /* A smaller copy takes less time than one queue takes to signal another. */
     OWN_QUEUE_BYTES = 256 << 10,
     /* Under this much input a kernel takes about as long as its event, so several share one. */
     SMALL_JOB_BYTES = 16 << 20,
-    SMALL_JOB_COMMANDS_PER_FLIGHT = 8,
+    SMALL_JOB_COMMANDS_PER_SUBMISSION = 8,
 };
 
 /* Steps poll an event for this long. Then one blocks, which frees the core, and lets a watchdog see
@@ -29,12 +29,12 @@ enum {
 /* HIP's limit for one launch is just under twice this. */
 #define LAUNCH_THREADS (INT64_C(1) << 31)
 
-struct flight {
+struct gpu_submission {
     int event;
     char *destination; /* of a download through staging, or NULL */
     size_t bytes;
     bool is_transfer;
-    const char *kernel; /* NULL unless it is timed. Its event is then a timer, after another */
+    const char *kernel; /* NULL unless it is timed. Then `event` and the one before are timers */
 };
 
 struct execution {
@@ -44,16 +44,16 @@ struct execution {
     struct gpu_plan recording;
     struct failure failure;
 
-    struct allocation *staging; /* a slot for each flight */
+    struct allocation *staging; /* a slot for each submission */
     size_t slot_bytes;
 
     const struct command *command; /* the next to be issued */
     int64_t done;                  /* of its size */
     const struct command *halt;    /* is not issued until `advance` has begun the commit */
 
-    struct flight flights[FLIGHTS];
+    struct gpu_submission submissions[MAX_IN_FLIGHT];
     unsigned issued, retired;
-    enum gpu_queue queue; /* of the latest flight */
+    enum gpu_queue queue; /* of the latest submission */
     int64_t waiting_since;
 
     int64_t stepping_ns, kernel_ns;
@@ -74,8 +74,8 @@ static struct device_address address_of(struct gpu_pointer pointer, int64_t furt
     return (struct device_address){pointer.buffer->allocation->memory, pointer.offset + further};
 }
 
-static char *staging_slot(const struct execution *execution, unsigned flight) {
-    return (char *)execution->staging->memory + flight % FLIGHTS * execution->slot_bytes;
+static char *staging_slot(const struct execution *execution, unsigned submission) {
+    return (char *)execution->staging->memory + submission % MAX_IN_FLIGHT * execution->slot_bytes;
 }
 
 /* Takes up to `most` of what is left of the command, and returns how much. */
@@ -90,30 +90,34 @@ static int64_t consume(struct execution *execution, int64_t most) {
     return left;
 }
 
-static akd_status issue_transfer(struct execution *execution, struct flight *flight) {
+static akd_status issue_transfer(struct execution *execution, struct gpu_submission *submission) {
     struct device *device = execution->gpu->device;
     const struct command *command = execution->command;
     bool upload = command->kind != COMMAND_DOWNLOAD;
-    /* Jobs that meet a mirror at the same time share out its loading. */
+    /* Concurrent jobs on one mirror each load the next chunk that it lacks. */
     struct mirror *mirror = command->kind == COMMAND_LOAD ? command->to.buffer->mirror : NULL;
     execution->done = mirror ? mirror->loaded_bytes : execution->done;
-    /* After a fault the outputs may hold other jobs' bytes, so they wait until the word is seen. */
+    /* After a fault the outputs may hold other jobs' bytes, so they are staged, and reach the
+     * caller only after the fault word has been checked. */
     bool direct = (upload || !execution->recording.fault_handler) &&
                   pins_cover(&execution->gpu->pins, command->host, (size_t)command->size);
     char *host = command->host + execution->done;
-    struct device_address far = address_of(upload ? command->to : command->from, execution->done);
-    struct device_address near = {direct ? host : staging_slot(execution, execution->issued), 0};
-    size_t bytes = (size_t)consume(execution, direct ? DIRECT_PIECE_BYTES : STAGED_PIECE_BYTES);
+    struct device_address on_device =
+        address_of(upload ? command->to : command->from, execution->done);
+    struct device_address on_host = {direct ? host : staging_slot(execution, execution->issued), 0};
+    size_t bytes = (size_t)consume(execution, direct ? DIRECT_CHUNK_BYTES : STAGED_CHUNK_BYTES);
     if (mirror)
         mirror->loaded_bytes += (int64_t)bytes;
     if (bytes == 0)
         return AKD_OK;
     if (!direct && upload)
-        memcpy(near.memory, host, bytes);
+        memcpy(on_host.memory, host, bytes);
     if (!direct && !upload)
-        *flight = (struct flight){.is_transfer = true, .destination = host, .bytes = bytes};
-    struct device_copy copy = upload ? (struct device_copy){COPY_TO_DEVICE, far, near, bytes}
-                                     : (struct device_copy){COPY_TO_HOST, near, far, bytes};
+        *submission =
+            (struct gpu_submission){.is_transfer = true, .destination = host, .bytes = bytes};
+    struct device_copy copy = upload
+                                  ? (struct device_copy){COPY_TO_DEVICE, on_device, on_host, bytes}
+                                  : (struct device_copy){COPY_TO_HOST, on_host, on_device, bytes};
     return device->driver->copy(device, execution->queue, &copy, &execution->failure);
 }
 
@@ -172,40 +176,41 @@ static bool is_timed(const struct execution *execution) {
     return execution->job->profiled || execution->gpu->is_being_tuned;
 }
 
-/* A job that is profiled has a flight for each command, to time them apart. */
+/* A job that is profiled has a submission for each command, to time them apart. */
 static akd_status issue_commands(struct execution *execution) {
     struct device *device = execution->gpu->device;
     bool shares = execution->job->bytes[SLOT_INPUT] < SMALL_JOB_BYTES && !execution->job->profiled;
     uint64_t traffic_before = device->traffic_bytes;
-    for (int left = shares ? SMALL_JOB_COMMANDS_PER_FLIGHT : 1;
+    for (int left = shares ? SMALL_JOB_COMMANDS_PER_SUBMISSION : 1;
          left > 0 && can_issue(execution) && !is_transfer(execution->command); left--)
         TRY(issue_on_device(execution));
     execution->profile.traffic_bytes += device->traffic_bytes - traffic_before;
     return AKD_OK;
 }
 
-static akd_status issue_timed_commands(struct execution *execution, struct flight *flight) {
+static akd_status issue_timed_commands(struct execution *execution,
+                                       struct gpu_submission *submission) {
     struct gpu_backend *gpu = execution->gpu;
     struct device *device = gpu->device;
     const struct command *command = execution->command;
-    flight->kernel = command->launch                 ? command->launch->entry
-                     : command->kind == COMMAND_FILL ? "fill"
-                                                     : "copy";
-    flight->event = FIRST_TIMER + 1 + (int)(gpu->timers_used % EVENTS_PER_QUEUE);
+    submission->kernel = command->launch                 ? command->launch->entry
+                         : command->kind == COMMAND_FILL ? "fill"
+                                                         : "copy";
+    submission->event = FIRST_TIMER + 1 + (int)(gpu->timers_used % EVENTS_PER_QUEUE);
     gpu->timers_used += 2;
-    TRY(device->driver->record(device, QUEUE_COMPUTE, flight->event - 1, &execution->failure));
+    TRY(device->driver->record(device, QUEUE_COMPUTE, submission->event - 1, &execution->failure));
     TRY(issue_commands(execution));
-    return device->driver->record(device, QUEUE_COMPUTE, flight->event, &execution->failure);
+    return device->driver->record(device, QUEUE_COMPUTE, submission->event, &execution->failure);
 }
 
-static akd_status mark(struct execution *execution, int *event, struct failure *failure) {
+static akd_status record_event(struct execution *execution, int *event, struct failure *failure) {
     struct gpu_backend *gpu = execution->gpu;
     enum gpu_queue queue = execution->queue;
     *event = (int)(queue * EVENTS_PER_QUEUE + gpu->events_used[queue]++ % EVENTS_PER_QUEUE);
     return gpu->device->driver->record(gpu->device, queue, *event, failure);
 }
 
-static akd_status issue_flight(struct execution *execution) {
+static akd_status issue_submission(struct execution *execution) {
     struct device *device = execution->gpu->device;
     const struct command *command = execution->command;
     if (command->kind == COMMAND_LOAD && command->to.buffer->mirror->is_ready) {
@@ -216,18 +221,18 @@ static akd_status issue_flight(struct execution *execution) {
     if (is_transfer(command) && command->size >= OWN_QUEUE_BYTES)
         queue = command->kind == COMMAND_DOWNLOAD ? QUEUE_DOWNLOAD : QUEUE_UPLOAD;
     if (queue != execution->queue && execution->retired < execution->issued) {
-        int previous = execution->flights[(execution->issued - 1) % FLIGHTS].event;
+        int previous = execution->submissions[(execution->issued - 1) % MAX_IN_FLIGHT].event;
         TRY(device->driver->follow(device, queue, previous, &execution->failure));
     }
     execution->queue = queue;
 
-    struct flight *flight = &execution->flights[execution->issued % FLIGHTS];
-    *flight = (struct flight){.is_transfer = is_transfer(command)};
-    TRY(flight->is_transfer   ? issue_transfer(execution, flight)
-        : is_timed(execution) ? issue_timed_commands(execution, flight)
-                              : issue_commands(execution));
-    if (!flight->kernel)
-        TRY(mark(execution, &flight->event, &execution->failure));
+    struct gpu_submission *submission = &execution->submissions[execution->issued % MAX_IN_FLIGHT];
+    *submission = (struct gpu_submission){.is_transfer = is_transfer(command)};
+    TRY(submission->is_transfer ? issue_transfer(execution, submission)
+        : is_timed(execution)   ? issue_timed_commands(execution, submission)
+                                : issue_commands(execution));
+    if (!submission->kernel)
+        TRY(record_event(execution, &submission->event, &execution->failure));
     execution->issued++;
     return AKD_OK;
 }
@@ -251,23 +256,25 @@ static void note_time(struct execution *execution, const char *name, int64_t ns)
     time->ns += ns;
 }
 
-/* Ends the oldest flight, if the device has. */
-static akd_status retire_flight(struct execution *execution, int64_t now) {
+/* Ends the oldest submission, if the device has. */
+static akd_status retire_submission(struct execution *execution, int64_t now) {
     struct device *device = execution->gpu->device;
-    const struct flight *flight = &execution->flights[execution->retired % FLIGHTS];
+    const struct gpu_submission *submission =
+        &execution->submissions[execution->retired % MAX_IN_FLIGHT];
     if (!execution->waiting_since)
         execution->waiting_since = now;
     /* An emulated device needs the core that polling would take. */
     bool block = device->info.emulated || now - execution->waiting_since > POLLING_NS;
-    akd_status status = device->driver->wait(device, flight->event, block, &execution->failure);
+    akd_status status = device->driver->wait(device, submission->event, block, &execution->failure);
     if (status != AKD_OK)
         return status == AKD_PENDING ? AKD_OK : status;
 
-    if (flight->destination)
-        memcpy(flight->destination, staging_slot(execution, execution->retired), flight->bytes);
-    if (flight->kernel)
-        note_time(execution, flight->kernel,
-                  device->driver->elapsed_ns(device, flight->event - 1, flight->event));
+    if (submission->destination)
+        memcpy(submission->destination, staging_slot(execution, execution->retired),
+               submission->bytes);
+    if (submission->kernel)
+        note_time(execution, submission->kernel,
+                  device->driver->elapsed_ns(device, submission->event - 1, submission->event));
     execution->retired++;
     execution->waiting_since = 0;
     const struct gpu_plan *recording = &execution->recording;
@@ -276,12 +283,12 @@ static akd_status retire_flight(struct execution *execution, int64_t now) {
     return recording->fault_handler(execution->job, (int64_t)recording->fault, &execution->failure);
 }
 
-static bool is_at_rest(const struct execution *execution) {
+static bool is_idle(const struct execution *execution) {
     return !can_issue(execution) && execution->retired == execution->issued;
 }
 
 static bool is_complete(const struct execution *execution) {
-    return !execution->command && is_at_rest(execution);
+    return !execution->command && is_idle(execution);
 }
 
 static void step(struct plan *plan, int64_t index, int thread) {
@@ -289,11 +296,13 @@ static void step(struct plan *plan, int64_t index, int thread) {
     struct execution *execution = (struct execution *)plan;
     int64_t start = clock_ns(), now = start;
     akd_status status = AKD_OK;
-    while (status == AKD_OK && !is_at_rest(execution) && now - start < STEP_NS) {
-        bool issues = can_issue(execution) && execution->issued - execution->retired < FLIGHTS;
-        bool copies = issues ? is_transfer(execution->command)
-                             : execution->flights[execution->retired % FLIGHTS].is_transfer;
-        status = issues ? issue_flight(execution) : retire_flight(execution, now);
+    while (status == AKD_OK && !is_idle(execution) && now - start < STEP_NS) {
+        bool issues =
+            can_issue(execution) && execution->issued - execution->retired < MAX_IN_FLIGHT;
+        bool copies = issues
+                          ? is_transfer(execution->command)
+                          : execution->submissions[execution->retired % MAX_IN_FLIGHT].is_transfer;
+        status = issues ? issue_submission(execution) : retire_submission(execution, now);
         int64_t before = now;
         now = clock_ns();
         /* With no timers, the kernels' time is what the host spent launching and awaiting them. */
@@ -306,7 +315,7 @@ static void step(struct plan *plan, int64_t index, int thread) {
 
 static akd_status advance(struct plan *plan, int64_t *steps, struct failure *failure) {
     struct execution *execution = (struct execution *)plan;
-    if (is_at_rest(execution))
+    if (is_idle(execution))
         execution->halt = NULL;
     *steps = !is_complete(execution);
     if (execution->failure.status != AKD_OK)
@@ -324,12 +333,12 @@ static void finish(struct plan *plan, struct profile *profile) {
     struct gpu_backend *gpu = execution->gpu;
     struct device *device = gpu->device;
     bool complete = execution->failure.status == AKD_OK && is_complete(execution);
-    /* Each flight follows the one before, so a last event covers all. If even that fails, the
+    /* Each submission follows the one before, so a last event covers all. If even that fails, the
      * device is lost, and writes no more. */
     int event;
-    if (!complete && mark(execution, &event, &execution->failure) == AKD_OK)
+    if (!complete && record_event(execution, &event, &execution->failure) == AKD_OK)
         device->driver->wait(device, event, true, &execution->failure);
-    equipment_give_back(gpu, &execution->recording, complete ? JOB_COMPLETE : JOB_CUT_SHORT);
+    resources_release(gpu, &execution->recording, complete ? JOB_COMPLETE : JOB_CUT_SHORT);
     pool_give(&gpu->staging, execution->staging);
 
     gpu->kernel_ns = complete ? execution->kernel_ns : 0;
@@ -347,10 +356,10 @@ static void finish(struct plan *plan, struct profile *profile) {
 static akd_status take_staging(struct execution *execution, struct failure *failure) {
     for (struct command *command = execution->recording.commands; command; command = command->next)
         while (is_transfer(command) && execution->slot_bytes < (size_t)command->size &&
-               execution->slot_bytes < STAGED_PIECE_BYTES)
+               execution->slot_bytes < STAGED_CHUNK_BYTES)
             execution->slot_bytes *= 2;
-    return pool_take(&execution->gpu->staging, FLIGHTS * execution->slot_bytes, &execution->staging,
-                     failure);
+    return pool_take(&execution->gpu->staging, MAX_IN_FLIGHT * execution->slot_bytes,
+                     &execution->staging, failure);
 }
 
 akd_status execution_start(struct backend *backend, const struct job *job,
@@ -363,11 +372,11 @@ akd_status execution_start(struct backend *backend, const struct job *job,
     *execution = (struct execution){
         .plan = {advance, step, finish}, .gpu = gpu, .job = job, .slot_bytes = GPU_ALIGNMENT};
     TRY(gpu_record(&execution->recording, &gpu->target, job, workspace, failure));
-    akd_status status = equipment_take(gpu, &execution->recording, failure);
+    akd_status status = resources_acquire(gpu, &execution->recording, failure);
     if (status == AKD_OK)
         status = take_staging(execution, failure);
     if (status != AKD_OK) {
-        equipment_give_back(gpu, &execution->recording, JOB_NEVER_RAN);
+        resources_release(gpu, &execution->recording, JOB_NEVER_RAN);
         return status;
     }
     execution->command = execution->recording.commands;

@@ -6,7 +6,7 @@
 
 enum {
     IDLE_STAGING_BYTES = 64 << 20,
-    IDLE_FORESIGHT_BYTES = 4 << 20
+    IDLE_DRY_RUN_BYTES = 4 << 20
 };
 
 static const struct driver *const drivers[] = {&cuda_driver, &hip_driver, &opencl_driver,
@@ -48,7 +48,7 @@ static akd_status load_ahead(void *context, const struct command *command,
 
 static akd_status prepare(struct backend *backend, const struct job *job, struct failure *failure) {
     struct gpu_backend *gpu = (struct gpu_backend *)backend;
-    return gpu_foresee(&gpu->target, job, &gpu->foresight, load_ahead, &gpu->programs, failure);
+    return gpu_dry_run(&gpu->target, job, &gpu->dry_run_pool, load_ahead, &gpu->programs, failure);
 }
 
 static void attach(struct backend *backend, void *memory, size_t bytes) {
@@ -64,7 +64,7 @@ static void trim(struct backend *backend) {
     struct gpu_backend *gpu = (struct gpu_backend *)backend;
     pool_trim(&gpu->memory);
     pool_trim(&gpu->staging);
-    block_pool_trim(&gpu->foresight);
+    block_pool_trim(&gpu->dry_run_pool);
 }
 
 static void close_gpu(struct backend *backend) {
@@ -113,7 +113,7 @@ akd_status gpu_open(const char *driver, int index, struct backend **backend,
     pool_init(&gpu->staging, device, MEMORY_STAGING, IDLE_STAGING_BYTES);
     mirrors_init(&gpu->mirrors, &gpu->memory);
     pins_init(&gpu->pins, device);
-    block_pool_init(&gpu->foresight, IDLE_FORESIGHT_BYTES);
+    block_pool_init(&gpu->dry_run_pool, IDLE_DRY_RUN_BYTES);
     *backend = &gpu->backend;
     return AKD_OK;
 }

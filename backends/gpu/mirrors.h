@@ -1,5 +1,5 @@
-/* The device's copies of resident buffers. One that the host also has gives way when device memory
- * runs short, and is loaded again by its next job. */
+/* Mirrors: the device's copies of resident buffers. When device memory runs short, the least
+ * recently used mirror that equals the host's copy is evicted. Its next job loads it again. */
 #ifndef AKD_GPU_MIRRORS_H
 #define AKD_GPU_MIRRORS_H
 
@@ -8,18 +8,18 @@
 struct mirror {
     struct mirror *next;
     struct extent host;
-    struct allocation *allocation; /* NULL once it has given way */
-    int64_t loaded_bytes;          /* that some job has queued the upload of */
-    bool is_ready;                 /* and those uploads have ended */
+    struct allocation *allocation; /* NULL once it is evicted */
+    int64_t loaded_bytes;          /* whose upload has been queued */
+    bool is_ready;                 /* all of it has been uploaded */
     int users;
-    uint64_t writes, fetched; /* it alone has the data while these differ */
+    uint64_t writes, fetched; /* counts of jobs; if they differ, the host's copy is stale */
 };
 
 /* Only mirrors_remove may be called from another thread than the jobs'. */
 struct mirrors {
     struct pool *pool;
     pthread_mutex_t lock;
-    struct mirror *first; /* the latest used */
+    struct mirror *first; /* the most recently used */
 };
 
 void mirrors_init(struct mirrors *mirrors, struct pool *pool);
@@ -32,7 +32,7 @@ akd_status mirrors_hold(struct mirrors *mirrors, struct extent host, bool writte
 /* For a buffer that no job is using. */
 void mirrors_remove(struct mirrors *mirrors, const void *host);
 
-/* pool_take, with room made by mirrors that have no user. */
+/* pool_take, evicting idle mirrors until it succeeds. */
 akd_status mirrors_take_memory(struct mirrors *mirrors, size_t bytes,
                                struct allocation **allocation, struct failure *failure);
 

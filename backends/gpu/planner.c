@@ -298,7 +298,7 @@ static akd_status visit_launches(const struct plan_target *target, const struct 
     return status;
 }
 
-akd_status gpu_foresee(const struct plan_target *target, const struct job *job,
+akd_status gpu_dry_run(const struct plan_target *target, const struct job *job,
                        struct block_pool *pool, launch_visitor *visit, void *context,
                        struct failure *failure) {
     if (job_output_bytes(job) == 0)

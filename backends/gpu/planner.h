@@ -68,7 +68,7 @@ enum {
     GPU_MAX_DEFINES = 12
 };
 
-/* One compilation: a file, with a block size and macros. Its strings must last for ever, but for
+/* One compilation: a file, with a block size and macros. Its strings must be static, except
  * `text`, which need only last as long as the plan. */
 struct gpu_program {
     const char *file; /* under kernels/, such as "device/sort/split.c" */
@@ -107,7 +107,7 @@ void gpu_launch_list(struct gpu_plan *plan, const struct gpu_program *program, c
 void gpu_prefer_gemm(struct gpu_plan *plan, const struct gemm *gemm,
                      const struct gpu_pointer operands[GEMM_OPERANDS]);
 
-/* Words the failure of the whole job, given the lowest row that a kernel reported. */
+/* Sets the failure of the whole job, given the lowest row that a kernel reported. */
 typedef akd_status gpu_fault_handler(const struct job *job, int64_t row, struct failure *failure);
 
 /* The job's one u64 for the dialect's report_fault(). If a kernel reports, the handler is called
@@ -126,7 +126,7 @@ struct gpu_tunable {
     int candidates[GPU_MAX_CANDIDATES]; /* above 0 */
 };
 
-/* The best value found on this device, or else the usual one. */
+/* The best value found on this device, or else the default one. */
 int gpu_tuned(struct gpu_plan *plan, const struct gpu_tunable *tunable);
 
 #endif

@@ -1,6 +1,6 @@
 /* A device's compiled kernels. A program is compiled, or loaded from the cache, on first use.
- * akd's own are kept. Those with a text of their own, such as expressions, have no end, so only the
- * latest used are.
+ * Embedded programs stay loaded. Generated ones, such as expressions, are unlimited in number, so
+ * only the most recently used stay.
  * Safe across threads: one that finds its kernel ready never waits for another's compiler. */
 #ifndef AKD_GPU_PROGRAMS_H
 #define AKD_GPU_PROGRAMS_H
@@ -12,15 +12,15 @@ enum {
     MAX_TEXT_PROGRAMS = 64, /* PoCL takes about 1 MiB for each */
     /* A driver may keep part of a program that it has unloaded: PoCL keeps 90 KiB. */
     UNLOADS_BEFORE_RESTART = 1024,
-    TEXT_CACHE_SLOTS = 4096 /* the files that their binaries share */
+    TEXT_CACHE_SLOTS = 4096 /* the most files in the disk cache for generated programs */
 };
 
 struct programs {
     struct device *device;
     struct cache cache;
     pthread_mutex_t lock;
-    struct program *first;    /* the latest used */
-    _Atomic int64_t unloaded; /* to make room, so far */
+    struct program *first;    /* the most recently used */
+    _Atomic int64_t unloaded; /* how many have been evicted */
 };
 
 void programs_init(struct programs *programs, struct device *device, struct cache cache);

@@ -13,8 +13,8 @@ struct gpu_buffer {
     int64_t bytes;
     char *host; /* the resident buffer that this is the mirror of, or NULL */
     bool was_written, is_output, is_fetched;
-    int64_t
-        taken_at; /* scratch: the mark from which it is in use, or SCRATCH_IS_SPARE. Otherwise 0 */
+    /* For scratch: the mark that was current when it was taken, or SCRATCH_IS_SPARE. Else 0. */
+    int64_t taken_at;
 
     /* While the job runs. */
     struct allocation *allocation;
@@ -56,7 +56,7 @@ struct command {
     struct gemm_call *gemm_call;
 };
 
-/* Whom a plan is made for. */
+/* The device and options that a plan is made for. */
 struct plan_target {
     const struct gpu_traits *traits;
     gpu_planner *planner;            /* NULL for the operation's own */
@@ -91,9 +91,9 @@ akd_status gpu_record(struct gpu_plan *plan, const struct plan_target *target,
 typedef akd_status launch_visitor(void *context, const struct command *command,
                                   struct failure *failure);
 
-/* Visits the commands with a launch that a job is likely to need, and reads no operand: for ragged
- * rows, it plans rows of every order of magnitude. `visit` may be NULL. */
-akd_status gpu_foresee(const struct plan_target *target, const struct job *job,
+/* A dry run: plans the job and visits its launches, but runs nothing and reads no operand. For
+ * ragged rows it plans made-up rows of each power-of-two length. `visit` may be NULL. */
+akd_status gpu_dry_run(const struct plan_target *target, const struct job *job,
                        struct block_pool *pool, launch_visitor *visit, void *context,
                        struct failure *failure);
 

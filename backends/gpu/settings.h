@@ -18,7 +18,7 @@ struct settings {
     } items[GPU_MAX_SETTINGS];
 };
 
-/* The usual value, unless a candidate is set. `settings` may be NULL. */
+/* The default value, unless a candidate is set. `settings` may be NULL. */
 int settings_get(const struct settings *settings, const struct gpu_tunable *tunable);
 void settings_put(struct settings *settings, const char *name, int value);
 

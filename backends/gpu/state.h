@@ -17,10 +17,10 @@ struct gpu_backend {
     struct pool memory, staging;
     struct mirrors mirrors;
     struct pins pins;
-    struct block_pool foresight; /* for the plans that `prepare` makes */
+    struct block_pool dry_run_pool; /* for the plans that `prepare` makes */
 
-    /* Each queue's events are used in turn, and the timers likewise. To wait for one that has been
-     * used again since is only to wait a little longer. */
+    /* Each queue's events are reused round-robin, and so are the timers. Waiting for an event that
+     * has since been reused is safe: it only waits longer. */
     unsigned events_used[QUEUE_COUNT], timers_used;
     bool is_being_tuned; /* so every job is timed on the device, profiled or not */
     int64_t kernel_ns;   /* the device's own time for the commands of the latest job to finish */

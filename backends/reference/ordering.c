@@ -6,15 +6,17 @@
 #include "reference/number.h"
 #include "reference/reference.h"
 
-struct item {
+struct sort_entry {
     number value;
     uint64_t bits;
     int64_t position; /* in the row */
 };
 
-typedef bool comparison(const struct job *job, const struct item *one, const struct item *other);
+typedef bool comparison(const struct job *job, const struct sort_entry *one,
+                        const struct sort_entry *other);
 
-static bool is_smaller(const struct job *job, const struct item *one, const struct item *other) {
+static bool is_smaller(const struct job *job, const struct sort_entry *one,
+                       const struct sort_entry *other) {
     /* Only a sort of values alone tells equal numbers, true bools or NaNs apart. */
     bool by_bits = job->operation == OPERATION_SORT;
     if (isnan(one->value) || (job->type == AKD_BOOL && one->value == other->value))
@@ -24,20 +26,22 @@ static bool is_smaller(const struct job *job, const struct item *one, const stru
     return one->value < other->value;
 }
 
-static bool goes_before(const struct job *job, const struct item *one, const struct item *other) {
+static bool goes_before(const struct job *job, const struct sort_entry *one,
+                        const struct sort_entry *other) {
     if (!isnan(one->value) != !isnan(other->value))
         return job_has(job, JOB_NAN_FIRST) ? isnan(one->value) : isnan(other->value);
     return job_has(job, JOB_DESCENDING) ? is_smaller(job, other, one) : is_smaller(job, one, other);
 }
 
-static bool came_before(const struct job *job, const struct item *one, const struct item *other) {
+static bool came_before(const struct job *job, const struct sort_entry *one,
+                        const struct sort_entry *other) {
     (void)job;
     return one->position < other->position;
 }
 
 /* Stable. `spare` has room for half the items. */
-static void merge_sort(const struct job *job, comparison *before, struct item *items, int64_t count,
-                       struct item *spare) {
+static void merge_sort(const struct job *job, comparison *before, struct sort_entry *items,
+                       int64_t count, struct sort_entry *spare) {
     if (count < 2)
         return;
     int64_t half = count / 2;
@@ -51,19 +55,19 @@ static void merge_sort(const struct job *job, comparison *before, struct item *i
 }
 
 /* Room for any row, and then for merge_sort's spare. */
-static struct item *take_items(const struct job *job, struct workspace *workspace,
-                               struct failure *failure) {
+static struct sort_entry *take_items(const struct job *job, struct workspace *workspace,
+                                     struct failure *failure) {
     size_t count = (size_t)(job->length + job->length / 2);
-    return workspace_take(workspace, count * sizeof(struct item), failure);
+    return workspace_take(workspace, count * sizeof(struct sort_entry), failure);
 }
 
-static struct item load_item(const struct job *job, struct row row, int64_t position) {
+static struct sort_entry load_item(const struct job *job, struct row row, int64_t position) {
     int64_t at = row.start + position * job->stride;
     uint64_t bits = element_load(job->data[SLOT_INPUT], at, job->type);
-    return (struct item){number_of_bits(bits, job->type), bits, position};
+    return (struct sort_entry){number_of_bits(bits, job->type), bits, position};
 }
 
-static void sort_row(const struct job *job, struct row row, struct item *items) {
+static void sort_row(const struct job *job, struct row row, struct sort_entry *items) {
     for (int64_t position = 0; position < row.length; position++)
         items[position] = load_item(job, row, position);
     merge_sort(job, goes_before, items, row.length, items + job->length);
@@ -71,7 +75,7 @@ static void sort_row(const struct job *job, struct row row, struct item *items) 
 
 /* `start` is the row's in the operands that have the input's shape. */
 static void store_sorted(const struct job *job, struct row row, int64_t start, int64_t rank,
-                         struct item item) {
+                         struct sort_entry item) {
     int64_t to = start + rank * job->inner, from = start + item.position * job->inner;
     if (job->bytes[SLOT_RESULT])
         element_store(job->data[SLOT_RESULT], to, job->type, item.bits);
@@ -86,7 +90,7 @@ static void store_sorted(const struct job *job, struct row row, int64_t start, i
 
 akd_status reference_sort(const struct job *job, struct workspace *workspace,
                           struct failure *failure) {
-    struct item *items = take_items(job, workspace, failure);
+    struct sort_entry *items = take_items(job, workspace, failure);
     if (!items)
         return AKD_NO_MEMORY;
     /* What lies outside the offsets stays where it was. */
@@ -106,14 +110,14 @@ akd_status reference_sort(const struct job *job, struct workspace *workspace,
 /* A stable sort by each key in turn, from the least significant. */
 akd_status reference_lexsort(const struct job *job, struct workspace *workspace,
                              struct failure *failure) {
-    struct item *items = take_items(job, workspace, failure);
+    struct sort_entry *items = take_items(job, workspace, failure);
     if (!items)
         return AKD_NO_MEMORY;
     for (int64_t at = 0; at < job->length; at++)
         items[at].position = at;
     for (int key = 0; key < lexsort_key_count(job); key++) {
         akd_type type = job_slot_type(job, job_array_slot(key));
-        for (struct item *item = items; item < items + job->length; item++)
+        for (struct sort_entry *item = items; item < items + job->length; item++)
             item->value =
                 number_of_bits(element_load(job->data[job_array_slot(key)],
                                             item->position * (key ? 1 : job->stride), type),
@@ -137,7 +141,7 @@ static int64_t reported_index(const struct job *job, int64_t index, int64_t posi
 
 akd_status reference_topk(const struct job *job, struct workspace *workspace,
                           struct failure *failure) {
-    struct item *items = take_items(job, workspace, failure);
+    struct sort_entry *items = take_items(job, workspace, failure);
     if (!items)
         return AKD_NO_MEMORY;
     for (int64_t index = 0; index < job_rows(job); index++) {

@@ -14,25 +14,25 @@ enum {
 
 /* A float is an f64 times a power of two. An integer is exact while it is in range, and past that
  * keeps its low 64 bits. */
-struct running {
+struct exact_total {
     number value;
     int64_t exponent;
     __int128 integer;
     bool is_empty, is_too_large;
 };
 
-static struct running running_of(const struct job *job, uint64_t bits, akd_type type) {
+static struct exact_total running_of(const struct job *job, uint64_t bits, akd_type type) {
     number value = number_of_bits(bits, type);
     if (isnan(value) && job_has(job, JOB_SKIP_NAN))
-        return (struct running){.is_empty = true};
+        return (struct exact_total){.is_empty = true};
     int exponent = 0;
     bool is_scaled = job->reduction == AKD_PROD && isfinite(value);
-    return (struct running){.integer = type_has_nan(type) ? 0 : (__int128)value,
-                            .value = is_scaled ? frexp((double)value, &exponent) : value,
-                            .exponent = exponent};
+    return (struct exact_total){.integer = type_has_nan(type) ? 0 : (__int128)value,
+                                .value = is_scaled ? frexp((double)value, &exponent) : value,
+                                .exponent = exponent};
 }
 
-static struct running multiply_integers(struct running one, struct running other) {
+static struct exact_total multiply_integers(struct exact_total one, struct exact_total other) {
     bool zero = (!one.integer && !one.is_too_large) || (!other.integer && !other.is_too_large);
     __int128 product;
     bool wrapped = __builtin_mul_overflow(one.integer, other.integer, &product);
@@ -42,7 +42,8 @@ static struct running multiply_integers(struct running one, struct running other
     return one;
 }
 
-static struct running combine(const struct job *job, struct running one, struct running other) {
+static struct exact_total combine(const struct job *job, struct exact_total one,
+                                  struct exact_total other) {
     if (one.is_empty || other.is_empty)
         return one.is_empty ? other : one;
     if (job->reduction == AKD_SUM) {
@@ -65,12 +66,12 @@ static struct running combine(const struct job *job, struct running one, struct 
 }
 
 /* False if it does not fit. */
-static bool result_of(const struct job *job, struct running total, uint64_t *bits) {
+static bool result_of(const struct job *job, struct exact_total total, uint64_t *bits) {
     if (total.is_empty)
-        total = (struct running){.value = job->reduction == AKD_SUM    ? -0.0
-                                          : job->reduction == AKD_PROD ? 1
-                                                                       : NAN,
-                                 .integer = job->reduction == AKD_PROD};
+        total = (struct exact_total){.value = job->reduction == AKD_SUM    ? -0.0
+                                              : job->reduction == AKD_PROD ? 1
+                                                                           : NAN,
+                                     .integer = job->reduction == AKD_PROD};
     if (type_is_float(job->type) || job->reduction > AKD_PROD) {
         const int64_t beyond_f64 = 4000;
         number exponent = fmaxl(-beyond_f64, fminl(beyond_f64, total.exponent));
@@ -84,21 +85,21 @@ static bool result_of(const struct job *job, struct running total, uint64_t *bit
 }
 
 static bool scan_row(const struct job *job, int64_t index) {
-    const struct running none = {.is_empty = true};
-    struct running levels[LEVELS] = {none, none, none, {.is_empty = job->reduction != AKD_SUM}};
-    struct running *tiles = &levels[LEVELS - 1];
+    const struct exact_total none = {.is_empty = true};
+    struct exact_total levels[LEVELS] = {none, none, none, {.is_empty = job->reduction != AKD_SUM}};
+    struct exact_total *tiles = &levels[LEVELS - 1];
     if (job_has(job, JOB_INITIAL))
         *tiles = running_of(job, job->initial, job_initial_type(job));
-    struct running total = *tiles;
+    struct exact_total total = *tiles;
     struct row row = job_row(job, index);
     for (int64_t at = 0; at < row.length; at++) {
-        struct running before = total;
+        struct exact_total before = total;
         uint64_t bits =
             element_load(job->data[SLOT_INPUT], row.start + at * job->stride, job->type);
         /* Integers have no order to keep, and a part of a product may be out of range alone. */
-        struct running *into = type_is_float(job->type) ? levels : tiles;
+        struct exact_total *into = type_is_float(job->type) ? levels : tiles;
         total = *into = combine(job, *into, running_of(job, bits, job->type));
-        for (struct running *level = into + 1; level <= tiles; level++)
+        for (struct exact_total *level = into + 1; level <= tiles; level++)
             total = combine(job, *level, total);
         for (int64_t done = at + 1; into < tiles && done % LEVEL_LENGTH == 0;
              done /= LEVEL_LENGTH) {

@@ -12,7 +12,7 @@ const char *const input_names[INPUT_KINDS] = {
     "edges",      "near-one", "sparse",     "crowded",       "all-nan",
 };
 
-struct source {
+struct generator {
     struct random random;
     uint64_t seed;
     akd_type type;
@@ -20,7 +20,7 @@ struct source {
     int64_t count;
 };
 
-static uint64_t from_double(const struct source *source, double value) {
+static uint64_t from_double(const struct generator *source, double value) {
     /* The processor's own rounding, where it has one, keeps large inputs quick to make. */
     if (source->type == AKD_F64)
         return (union {
@@ -38,46 +38,46 @@ static uint64_t from_double(const struct source *source, double value) {
 }
 
 /* Takes -1 and 1 to the ends of an integer type's range. */
-static uint64_t spread(const struct source *source, double value) {
+static uint64_t spread(const struct generator *source, double value) {
     double half_range = (double)format_sign_bit(source->format);
     if (source->format.kind == KIND_UNSIGNED)
         return from_double(source, (value + 1) * half_range);
     return from_double(source, type_is_float(source->type) ? value : value * half_range);
 }
 
-static uint64_t any_bits(struct source *source) {
+static uint64_t any_bits(struct generator *source) {
     return random_bits(&source->random) >> (source->type == AKD_BOOL ? 63 : 0);
 }
 
-static uint64_t uniform(struct source *source) {
+static uint64_t uniform(struct generator *source) {
     if (!type_is_float(source->type))
         return any_bits(source);
     return from_double(source, 2 * random_fraction(&source->random) - 1);
 }
 
 /* The same uniform value for the same choice. */
-static uint64_t chosen(const struct source *source, int64_t choice) {
-    struct source fixed = *source;
+static uint64_t chosen(const struct generator *source, int64_t choice) {
+    struct generator fixed = *source;
     fixed.random.state = ~source->seed + (uint64_t)choice;
     return uniform(&fixed);
 }
 
-static double normal(struct source *source) {
+static double normal(struct generator *source) {
     double radius = sqrt(-2 * log(random_fraction(&source->random)));
     return radius * cos(2 * M_PI * random_fraction(&source->random));
 }
 
-static uint64_t log_normal(struct source *source) {
+static uint64_t log_normal(struct generator *source) {
     double scale = type_is_float(source->type) ? 1 : exp2(source->format.bits / 2.0 - 1);
     return from_double(source, scale * exp(2 * normal(source)));
 }
 
 /* Rises through the whole range over `period` elements. */
-static uint64_t ramp(const struct source *source, int64_t index, int64_t period) {
+static uint64_t ramp(const struct generator *source, int64_t index, int64_t period) {
     return spread(source, 2 * (double)(index % period) / (double)period - 1);
 }
 
-static uint64_t outlier(struct source *source) {
+static uint64_t outlier(struct generator *source) {
     if (random_one_in(&source->random, 1000))
         return type_is_float(source->type) ? from_double(source, 1e30 * normal(source))
                                            : any_bits(source);
@@ -86,7 +86,7 @@ static uint64_t outlier(struct source *source) {
 }
 
 /* Events of one year, in seconds or in nanoseconds, each logged up to an hour late. */
-static uint64_t timestamp(struct source *source, int64_t index) {
+static uint64_t timestamp(struct generator *source, int64_t index) {
     const double start = 1.7e9, year = 365 * 86400, hour = 3600;
     double late = hour * random_fraction(&source->random);
     double elapsed = year * (double)index / (double)source->count + late;
@@ -96,13 +96,13 @@ static uint64_t timestamp(struct source *source, int64_t index) {
     return from_double(source, (start + elapsed) * (nanoseconds ? 1e9 : 1));
 }
 
-static uint64_t any_nan(struct source *source) {
+static uint64_t any_nan(struct generator *source) {
     if (!type_is_float(source->type))
         return format_nan(source->format);
     return any_bits(source) | format_infinity(source->format) | 1;
 }
 
-static uint64_t edge(struct source *source) {
+static uint64_t edge(struct generator *source) {
     if (source->type == AKD_BOOL)
         return any_bits(source);
     uint64_t sign = format_sign_bit(source->format);
@@ -112,7 +112,7 @@ static uint64_t edge(struct source *source) {
     return magnitude | (any_bits(source) & sign);
 }
 
-static uint64_t near_one(struct source *source) {
+static uint64_t near_one(struct generator *source) {
     bool rare = random_one_in(&source->random, source->count / 8 + 1);
     bool can_negate = source->format.kind >= KIND_SIGNED;
     double sign = can_negate && random_one_in(&source->random, 5) ? -1 : 1;
@@ -121,13 +121,13 @@ static uint64_t near_one(struct source *source) {
     return from_double(source, sign * exp(normal(source) / sqrt((double)source->count)));
 }
 
-static uint64_t sparse(struct source *source) {
+static uint64_t sparse(struct generator *source) {
     if (random_one_in(&source->random, source->count))
         return uniform(source);
     return type_is_float(source->type) ? any_bits(source) & format_sign_bit(source->format) : 0;
 }
 
-static uint64_t element(struct source *source, enum input_kind kind, int64_t index) {
+static uint64_t element(struct generator *source, enum input_kind kind, int64_t index) {
     struct random *random = &source->random;
     int64_t count = source->count, from_end = count - 1 - index;
     switch (kind) {
@@ -175,7 +175,7 @@ static uint64_t element(struct source *source, enum input_kind kind, int64_t ind
 }
 
 void input_fill(enum input_kind kind, akd_type type, void *array, int64_t count, uint64_t seed) {
-    struct source source = {{seed}, seed, type, type_format(type), count};
+    struct generator source = {{seed}, seed, type, type_format(type), count};
     for (int64_t index = 0; index < count; index++)
         element_store(array, index, type, element(&source, kind, index));
 }

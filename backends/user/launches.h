@@ -1,4 +1,4 @@
-/* The launches that a user's job comes to, in terms that suit the CPU and a GPU alike. */
+/* A user's job as a list of kernel launches, which the CPU and a GPU both run. */
 #ifndef AKD_USER_LAUNCHES_H
 #define AKD_USER_LAUNCHES_H
 

@@ -9,9 +9,9 @@
 #include "cpu/cpu.h"
 #include "user/blocks.h"
 #include "user/cpu_compiler.h"
+#include "user/guarded_outputs.h"
 #include "user/launches.h"
 #include "user/user.h"
-#include "user/windows.h"
 
 enum {
     COPY_STEP_BYTES = 1 << 20,
@@ -27,8 +27,8 @@ struct user_cpu {
     struct backend backend;
     struct cpu_compiler compiler;
     struct programs programs;
-    struct windows windows;
-    struct team *teams[];
+    struct guarded_outputs guarded;
+    struct block_runner *runners[];
 };
 
 struct user_plan {
@@ -37,7 +37,7 @@ struct user_plan {
     const struct job *job;
     struct user_launches launches;
     char *memories[MEMORY_COUNT];
-    const struct window *windows[SLOT_COUNT]; /* of the outputs */
+    const struct guarded_output *mappings[SLOT_COUNT]; /* of the outputs */
     uint64_t fault;
     atomic_bool has_failed;
     struct failure failure;
@@ -106,8 +106,8 @@ static akd_status advance(struct plan *base, int64_t *steps, struct failure *fai
         *steps = divide_up(plan->units, plan->step_units);
     }
     for (enum slot slot = SLOT_FIRST_OUTPUT; *steps == 0 && slot < SLOT_COUNT; slot++)
-        if (plan->windows[slot])
-            window_flush(plan->windows[slot]);
+        if (plan->mappings[slot])
+            guarded_output_flush(plan->mappings[slot]);
     return AKD_OK;
 }
 
@@ -124,7 +124,8 @@ static void step(struct plan *base, int64_t index, int thread) {
     if (plan->has_failed)
         return;
     struct failure failure;
-    akd_status status = blocks_run(&plan->cpu->teams[thread], &plan->launch, first, end, &failure);
+    akd_status status =
+        blocks_run(&plan->cpu->runners[thread], &plan->launch, first, end, &failure);
     if (status != AKD_OK && !atomic_exchange(&plan->has_failed, true))
         plan->failure = failure;
 }
@@ -133,16 +134,17 @@ static akd_status place_arrays(struct user_plan *plan, struct failure *failure) 
     const struct job *job = plan->job;
     for (enum slot slot = 0; slot < SLOT_COUNT; slot++) {
         if (slot >= SLOT_FIRST_OUTPUT && job->bytes[slot])
-            TRY(windows_open(&plan->cpu->windows, job, slot, &plan->windows[slot], failure));
-        plan->memories[slot] = plan->windows[slot] ? plan->windows[slot]->view : job->data[slot];
+            TRY(guarded_outputs_open(&plan->cpu->guarded, job, slot, &plan->mappings[slot],
+                                     failure));
+        plan->memories[slot] = plan->mappings[slot] ? plan->mappings[slot]->view : job->data[slot];
     }
     return AKD_OK;
 }
 
-/* No `detach` will end a window on the job's workspace. */
+/* Unmaps outputs that lie in the job's workspace, for which no `detach` will come. */
 static void finish(struct plan *base, struct profile *profile) {
     (void)profile;
-    windows_forget(&((struct user_plan *)base)->cpu->windows, NULL);
+    guarded_outputs_forget(&((struct user_plan *)base)->cpu->guarded, NULL);
 }
 
 static akd_status plan_job(struct backend *backend, const struct job *job,
@@ -170,14 +172,14 @@ static akd_status plan_job(struct backend *backend, const struct job *job,
 }
 
 static void detach(struct backend *backend, void *memory) {
-    windows_forget(&((struct user_cpu *)backend)->windows, memory);
+    guarded_outputs_forget(&((struct user_cpu *)backend)->guarded, memory);
 }
 
 static void close_cpu(struct backend *backend) {
     struct user_cpu *cpu = (struct user_cpu *)backend;
     for (int thread = 0; thread < backend->threads; thread++)
-        blocks_free(cpu->teams[thread]);
-    windows_close(&cpu->windows);
+        blocks_free(cpu->runners[thread]);
+    guarded_outputs_close(&cpu->guarded);
     programs_close(&cpu->programs);
     cache_close(cpu->programs.cache);
     free(cpu);
@@ -185,10 +187,10 @@ static void close_cpu(struct backend *backend) {
 
 akd_status user_open_cpu(int threads, const char *isa_name, struct backend **backend,
                          struct failure *failure) {
-    struct cpu_backend usual;
-    TRY(cpu_backend_init(&usual, threads, isa_name, failure));
-    struct user_cpu *cpu = calloc(1, sizeof *cpu + (size_t)threads * sizeof(struct team *));
-    akd_status status = cpu ? cpu_compiler_init(&cpu->compiler, usual.isa, failure)
+    struct cpu_backend builtin;
+    TRY(cpu_backend_init(&builtin, threads, isa_name, failure));
+    struct user_cpu *cpu = calloc(1, sizeof *cpu + (size_t)threads * sizeof(struct block_runner *));
+    akd_status status = cpu ? cpu_compiler_init(&cpu->compiler, builtin.isa, failure)
                             : fail_errno(failure, "cannot open the CPU");
     if (status != AKD_OK) {
         free(cpu);
@@ -196,7 +198,7 @@ akd_status user_open_cpu(int threads, const char *isa_name, struct backend **bac
     }
     cpu->backend = (struct backend){
         .threads = threads, .plan = plan_job, .detach = detach, .close = close_cpu};
-    pthread_mutex_init(&cpu->windows.lock, NULL);
+    pthread_mutex_init(&cpu->guarded.lock, NULL);
     programs_init(&cpu->programs, &cpu->compiler.device, cache_open());
     *backend = &cpu->backend;
     return AKD_OK;

@@ -1,10 +1,10 @@
-/* Users' code on a GPU: the usual back end, with a planner that knows no other operation. */
+/* Users' code on a GPU: the GPU back end, with a planner that knows no other operation. */
 #include "gpu/state.h"
 #include "user/launches.h"
 #include "user/user.h"
 
-static akd_status (*usual_prepare)(struct backend *backend, const struct job *job,
-                                   struct failure *failure);
+static akd_status (*gpu_prepare)(struct backend *backend, const struct job *job,
+                                 struct failure *failure);
 
 static void record_launch(struct gpu_plan *plan, const struct gpu_program *program,
                           const struct user_launch *launch, const struct gpu_pointer *memories) {
@@ -41,12 +41,12 @@ static void plan_job(struct gpu_plan *plan, const struct gpu_job *job) {
 
 static akd_status prepare(struct backend *backend, const struct job *job, struct failure *failure) {
     user_programs_make_room(&((struct gpu_backend *)backend)->programs);
-    return user_blame_code(usual_prepare(backend, job, failure), failure);
+    return user_blame_code(gpu_prepare(backend, job, failure), failure);
 }
 
-void user_take_gpu(struct backend *backend) {
+void user_convert_gpu(struct backend *backend) {
     struct gpu_backend *gpu = (struct gpu_backend *)backend;
     gpu->target.planner = plan_job;
-    usual_prepare = backend->prepare;
+    gpu_prepare = backend->prepare;
     backend->prepare = prepare;
 }

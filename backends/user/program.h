@@ -18,7 +18,7 @@ akd_status user_program_of(const struct job *job, bool on_cpu, struct user_progr
 
 /* Between jobs: unloads all the programs, if they have reached their limit. */
 void user_programs_make_room(struct programs *programs);
-/* For the outcome of compiling. What a device cannot run is here the code's fault. */
+/* Turns a compiler's or loader's AKD_NO_DEVICE into AKD_BAD_KERNEL: the code is at fault. */
 akd_status user_blame_code(akd_status status, struct failure *failure);
 
 #endif

@@ -9,7 +9,7 @@
 akd_status user_open_cpu(int threads, const char *isa_name, struct backend **backend,
                          struct failure *failure);
 
-/* Turns a back end from gpu_open into one. */
-void user_take_gpu(struct backend *backend);
+/* Makes a back end from gpu_open run users' code in place of akd's operations. */
+void user_convert_gpu(struct backend *backend);
 
 #endif

@@ -6,7 +6,7 @@
 
 #include <akd.h>
 
-#include "text/date.h"
+#include "date.h"
 
 struct element {
     akd_type type;

@@ -16,9 +16,9 @@
 #define MATRIX_OPTIONS "width " RUN_OPTIONS FILE_OPTIONS
 #define REDUCTION_OPTIONS "skip-nan initial wrap result-type " JOB_OPTIONS
 
-static const struct command {
+static const struct subcommand {
     const char *name;
-    void (*run)(struct session *session);
+    void (*run)(struct akctl_session *session);
     const char *summary, *usage;
     int most_operands;
     const char *options, *details, *examples;
@@ -161,14 +161,14 @@ static void explain_all(void) {
          "Exit status: 0 done, 1 failed, 2 wrong usage.");
 }
 
-static void explain(const struct command *command) {
+static void explain(const struct subcommand *command) {
     printf("akctl %s: %s\n\nusage: akctl %s %s\n\n%s\nOptions:\n", command->name, command->summary,
            command->name, command->usage, command->details);
     options_explain(command->options);
     printf("\nExamples:\n%s", command->examples);
 }
 
-static const struct command *find_command(const char *name) {
+static const struct subcommand *find_command(const char *name) {
     for (size_t at = 0; at < COUNT_OF(commands); at++)
         if (strcmp(name, commands[at].name) == 0)
             return &commands[at];
@@ -177,7 +177,7 @@ static const struct command *find_command(const char *name) {
     die_of_usage("unknown command %s: see akctl --help", QUOTED(name, strlen(name)));
 }
 
-static void run(const struct command *command, struct session *session) {
+static void run(const struct subcommand *command, struct akctl_session *session) {
     const struct options *options = &session->options;
     const char *stray = options_first_outside(options, command->options);
     if (stray)
@@ -192,14 +192,15 @@ static void run(const struct command *command, struct session *session) {
 }
 
 int main(int count, char **arguments) {
-    struct session session = {0};
+    struct akctl_session session = {0};
     struct options *options = &session.options;
     options_parse(count, arguments, options);
     if (*options->operands && strcmp(*options->operands, "help") == 0) {
         options->help = true;
         options->operands++;
     }
-    const struct command *command = *options->operands ? find_command(*options->operands++) : NULL;
+    const struct subcommand *command =
+        *options->operands ? find_command(*options->operands++) : NULL;
     if (options->version)
         printf("akctl %s\n", akd_version());
     else if (command && options->help)

@@ -11,10 +11,10 @@
 
 #include "report.h"
 
-struct row;
-typedef void value_reader(const struct row *row, const char *text, void *field);
+struct option_spec;
+typedef void value_reader(const struct option_spec *row, const char *text, void *field);
 
-struct row {
+struct option_spec {
     const char *name;
     char letter;
     const char *value; /* what the help calls it; NULL for a flag */
@@ -23,22 +23,22 @@ struct row {
     const char *help;
 };
 
-static _Noreturn void refuse(const struct row *row, const char *text, const char *wanted) {
+static _Noreturn void refuse(const struct option_spec *row, const char *text, const char *wanted) {
     die_of_usage("--%s is %s, but must be %s", row->name, QUOTED(text, strlen(text)), wanted);
 }
 
-static void read_flag(const struct row *row, const char *text, void *field) {
+static void read_flag(const struct option_spec *row, const char *text, void *field) {
     (void)row, (void)text;
     *(bool *)field = true;
 }
 
-static void read_text(const struct row *row, const char *text, void *field) {
+static void read_text(const struct option_spec *row, const char *text, void *field) {
     if (!*text)
         die_of_usage("--%s is empty", row->name);
     *(const char **)field = text;
 }
 
-static int64_t integer_from(const struct row *row, const char *text, int64_t least,
+static int64_t integer_from(const struct option_spec *row, const char *text, int64_t least,
                             const char *wanted) {
     char *end;
     errno = 0;
@@ -48,25 +48,25 @@ static int64_t integer_from(const struct row *row, const char *text, int64_t lea
     return value;
 }
 
-static void read_integer(const struct row *row, const char *text, void *field) {
+static void read_integer(const struct option_spec *row, const char *text, void *field) {
     *(int64_t *)field = integer_from(row, text, NOT_GIVEN + 1, "a whole number");
 }
 
-static void read_count(const struct row *row, const char *text, void *field) {
+static void read_count(const struct option_spec *row, const char *text, void *field) {
     *(int64_t *)field = integer_from(row, text, 0, "a whole number, 0 or more");
 }
 
-static void read_positive(const struct row *row, const char *text, void *field) {
+static void read_positive(const struct option_spec *row, const char *text, void *field) {
     *(int64_t *)field = integer_from(row, text, 1, "a whole number, 1 or more");
 }
 
-static void read_threads(const struct row *row, const char *text, void *field) {
+static void read_threads(const struct option_spec *row, const char *text, void *field) {
     read_positive(row, text, field);
     if (*(int64_t *)field > INT32_MAX)
         refuse(row, text, "below 2^31");
 }
 
-static void read_seed(const struct row *row, const char *text, void *field) {
+static void read_seed(const struct option_spec *row, const char *text, void *field) {
     char *end;
     errno = 0;
     *(uint64_t *)field = strtoull(text, &end, 10);
@@ -74,7 +74,7 @@ static void read_seed(const struct row *row, const char *text, void *field) {
         refuse(row, text, "a whole number from 0 to 2^64 - 1");
 }
 
-static void read_seconds(const struct row *row, const char *text, void *field) {
+static void read_seconds(const struct option_spec *row, const char *text, void *field) {
     char *end;
     double seconds = strtod(text, &end);
     if (*end || !(seconds > 0 && seconds <= INT32_MAX))
@@ -94,14 +94,14 @@ akd_type type_named(const char *name) {
     return AKD_DEFAULT_TYPE;
 }
 
-static void read_type(const struct row *row, const char *text, void *field) {
+static void read_type(const struct option_spec *row, const char *text, void *field) {
     *(akd_type *)field = type_named(text);
     if (!*(akd_type *)field)
         refuse(row, text, "one of bool, u8, i8, u16, i16, u32, i32, u64, i64, f16, bf16, f32, f64");
 }
 
 /* The row's value lists the choices, as "one|two". The field is an enum that counts them from 1. */
-static void read_choice(const struct row *row, const char *text, void *field) {
+static void read_choice(const struct option_spec *row, const char *text, void *field) {
     const char *choice = row->value;
     for (unsigned number = 1; *choice; number++) {
         size_t length = strcspn(choice, "|");
@@ -114,7 +114,7 @@ static void read_choice(const struct row *row, const char *text, void *field) {
     refuse(row, text, row->value);
 }
 
-static void read_delimiter(const struct row *row, const char *text, void *field) {
+static void read_delimiter(const struct option_spec *row, const char *text, void *field) {
     if (strcmp(text, "tab") == 0 || strcmp(text, "\\t") == 0)
         text = "\t";
     if (strlen(text) != 1 || strchr("\"\r\n", *text) || isalnum((unsigned char)*text))
@@ -124,7 +124,7 @@ static void read_delimiter(const struct row *row, const char *text, void *field)
 
 #define AT(field) offsetof(struct options, field)
 
-static const struct row rows[] = {
+static const struct option_spec rows[] = {
     {"count", 'k', "K", read_count, AT(k), "how many to give"},
     {"output", 'o', "OUT", read_text, AT(output), "write there, in the format of its extension"},
     {"indices", 0, "OUT", read_text, AT(indices),
@@ -199,7 +199,7 @@ static bool looks_like_option(const char *word) {
 }
 
 /* `word` is the argument that ends with the value. `earlier` is the value that it last had. */
-static void check_value(const struct row *row, const char *value, const char *word,
+static void check_value(const struct option_spec *row, const char *value, const char *word,
                         const char *earlier) {
     if (value == word && looks_like_option(value))
         die_of_usage("--%s needs a value; if %s is that value, write --%s=VALUE", row->name,
@@ -259,7 +259,7 @@ void options_parse(int count, char **arguments, struct options *options) {
     options->operands = arguments + optind;
 }
 
-static bool is_listed(const struct row *row, const char *names) {
+static bool is_listed(const struct option_spec *row, const char *names) {
     size_t length = strlen(row->name);
     for (; *names; names += strcspn(names, " ") + 1)
         if (strncmp(names, row->name, length) == 0 && names[length] == ' ')
@@ -278,7 +278,7 @@ void options_explain(const char *names) {
     enum {
         HELP_COLUMN = 29
     };
-    for (const struct row *row = rows; row < rows + COUNT_OF(rows); row++) {
+    for (const struct option_spec *row = rows; row < rows + COUNT_OF(rows); row++) {
         if (!is_listed(row, names))
             continue;
         int width = row->letter ? printf("  -%c, ", row->letter) : printf("      ");

@@ -2,12 +2,12 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "files/sink.h"
-#include "text/escape.h"
+#include "escape.h"
 
 /* Quick work shows nothing, and slow work redraws no faster than the eye can follow. */
 #define PROGRESS_DELAY_SECONDS 0.5
@@ -66,8 +66,7 @@ void note(const char *format, ...) {
 
 static _Noreturn void leave(int status) {
     fflush(stdout);
-    sink_discard_all();
-    _exit(status);
+    quick_exit(status);
 }
 
 void die(const char *format, ...) {

@@ -10,7 +10,8 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
 
-/* These end akctl with status 1 and 2, and leave every output file as it was. */
+/* These end akctl with status 1 and 2, through quick_exit, at which unfinished output files are
+ * removed. */
 _Noreturn void die(const char *format, ...) PRINTF_LIKE(1);
 _Noreturn void die_of_usage(const char *format, ...) PRINTF_LIKE(1);
 /* Dies with libakd's sentence, unless the call succeeded. */

@@ -33,7 +33,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 
 add_executable(akd-mpisort mpisort.c ../akctl/files/npy.c ../akctl/files/sink.c
-                           ../akctl/text/date.c)
+                           ../akctl/date.c)
 target_include_directories(akd-mpisort PRIVATE ../akctl)
 target_link_libraries(akd-mpisort PRIVATE akd::mpi)
 

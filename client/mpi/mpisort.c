@@ -177,7 +177,7 @@ static void swap_bytes(char *keys, int64_t count, int64_t size) {
 }
 
 /* Rank 0 makes the file and writes its header. */
-static struct file open_output(struct sink *sink, const char *name, const char *header,
+static struct file open_output(struct file_sink *sink, const char *name, const char *header,
                                size_t header_bytes) {
     struct stat old;
     if (own_rank == 0) {
@@ -272,7 +272,7 @@ int main(int count, char **words) {
     struct array whole = {header.element, vector_shape(shape_count(&header.shape)), NULL};
     akd_mpi_range range = find_range(shape_count(&whole.shape), args.weight);
 
-    static struct sink sink;
+    static struct file_sink sink;
     char new_header[NPY_WRITTEN_BYTES];
     size_t new_header_bytes = npy_format_header(new_header, &whole);
     struct file output = open_output(&sink, words[optind + 1], new_header, new_header_bytes);

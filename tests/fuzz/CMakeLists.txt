@@ -12,7 +12,8 @@ target_sources(fuzz_akctl PRIVATE text_harness.c)
 if(AKD_FUZZ)
   file(GLOB parsers CONFIGURE_DEPENDS ${akctl}/table/*.c ${akctl}/text/*.c)
   target_sources(fuzz_akctl PRIVATE ${parsers} ${akctl}/files/npy.c ${akctl}/files/sink.c
-                 ${akctl}/files/source.c ${akctl}/report.c ${libakd}/last_error.c ${libakd}/names.c)
+                 ${akctl}/files/source.c ${akctl}/date.c ${akctl}/escape.c ${akctl}/report.c
+                 ${libakd}/last_error.c ${libakd}/names.c)
 endif()
 
 add_executable(fuzz-seeds EXCLUDE_FROM_ALL seeds.c)

@@ -4,13 +4,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "escape.h"
 #include "fuzz.h"
 #include "table/table.h"
-#include "text/escape.h"
 #include "text/print.h"
 #include "text_harness.h"
 
-static void require_libcs_number(const struct cell *cell, char *text) {
+static void require_libcs_number(const struct text_cell *cell, char *text) {
     char *comma = strchr(text, ','), *end;
     if (comma)
         *comma = '.';
@@ -24,13 +24,13 @@ static void require_libcs_number(const struct cell *cell, char *text) {
         REQUIRE(cell->magnitude == strtoull(text + (*text == '-'), NULL, 10));
 }
 
-static struct cell printed(struct element element, const void *value) {
+static struct text_cell printed(struct element element, const void *value) {
     char text[PRINT_BYTES + 1];
     *print_element(text, &element, value) = '\0';
     return cell_of_word(text);
 }
 
-static void require_number_reads_back(const struct cell *cell) {
+static void require_number_reads_back(const struct text_cell *cell) {
     for (akd_type type = AKD_U8; type <= AKD_F64; type++) {
         union {
             uint64_t bits;
@@ -38,7 +38,7 @@ static void require_number_reads_back(const struct cell *cell) {
         } value = {0}, again = {0};
         if (!cell_store(cell, type, &value))
             continue;
-        struct cell reread = printed((struct element){.type = type}, &value);
+        struct text_cell reread = printed((struct element){.type = type}, &value);
         REQUIRE(cell_store(&reread, type, &again) && again.bits == value.bits);
     }
 }
@@ -49,7 +49,7 @@ static void require_date_reads_back(const struct date *date) {
         /* NumPy prints hours with no minutes, and a zone can take a date out of years 1 to 9999. */
         if (unit == UNIT_HOURS || date->zoned || !date_to_ticks(date, unit, &ticks))
             continue;
-        struct cell reread = printed((struct element){AKD_TIME, TIME_DATE, unit, 1}, &ticks);
+        struct text_cell reread = printed((struct element){AKD_TIME, TIME_DATE, unit, 1}, &ticks);
         REQUIRE(reread.kind == CELL_DATE && reread.date.seconds == date->seconds &&
                 reread.date.nanoseconds == date->nanoseconds);
     }
@@ -60,8 +60,8 @@ static void read_cell(struct input input) {
     for (const char *at = escape(shown, sizeof shown, text, input.size, KEEP_VISIBLE); *at; at++)
         REQUIRE((unsigned char)*at >= ' ' && *at != 0x7f);
 
-    struct span span = span_trim((struct span){text, text + input.size});
-    struct cell cell;
+    struct text_span span = span_trim((struct text_span){text, text + input.size});
+    struct text_cell cell;
     cell_parse(span, NULL, &cell);
     double quick;
     if (take_fraction(span, &quick) == span.end)
@@ -79,7 +79,7 @@ static void read_cell(struct input input) {
 struct reading {
     struct options options;
     struct input text;
-    struct source source;
+    struct file_source source;
     bool has_second_column;
 };
 

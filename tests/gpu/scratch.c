@@ -22,7 +22,7 @@ TEST_EACH(no_plan_takes_more_scratch_than_is_set_aside, 2) {
             job_has(&job, JOB_RAGGED) || job_output_bytes(&job) == 0)
             continue;
         struct workspace workspace;
-        workspace_init(&workspace, &gpu->foresight);
+        workspace_init(&workspace, &gpu->dry_run_pool);
         struct gpu_plan plan;
         struct failure failure;
         planned += gpu_record(&plan, &(struct plan_target){.traits = &boundless}, &job, &workspace,

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "gpu/exercises.h"
+#include "gpu/workloads.h"
 #include "rig.h"
 #include "variants.h"
 
@@ -101,20 +101,20 @@ TEST(with_nowhere_to_keep_its_result_it_does_not_start) {
     ck_assert_str_eq(report, "");
 }
 
-TEST(the_exercises_ask_for_every_tunable_of_the_real_planners) {
+TEST(the_workloads_ask_for_every_tunable_of_the_real_planners) {
     static struct variants variants;
     gpu = rig_open("sim");
     assert_ok(find_variants(gpu->target.traits, false, &variants, &failure), &failure);
     struct tunables asked = {0};
     struct plan_target target = {.traits = gpu->target.traits, .asked = &asked};
-    for (int number = 0; number < exercise_count; number++) {
-        struct exercise exercise;
-        assert_ok(exercise_make(number, EXERCISE_MOST_ELEMENTS, &exercise, &failure), &failure);
-        gpu_foresee(&target, &exercise.job, &gpu->foresight, NULL, NULL, &failure);
+    for (int number = 0; number < workload_count; number++) {
+        struct tuning_workload workload;
+        assert_ok(workload_make(number, WORKLOAD_MOST_ELEMENTS, &workload, &failure), &failure);
+        gpu_dry_run(&target, &workload.job, &gpu->dry_run_pool, NULL, NULL, &failure);
     }
     ck_assert_int_gt(variants.tunables.count, 0);
     for (int at = 0; at < variants.tunables.count; at++)
-        ck_assert_msg(tunables_have(&asked, variants.tunables.items[at]), "no exercise asks for %s",
+        ck_assert_msg(tunables_have(&asked, variants.tunables.items[at]), "no workload asks for %s",
                       variants.tunables.items[at]->name);
     rig_close(gpu);
 }

@@ -78,7 +78,7 @@ akd_status find_variants_with(const struct plan_target *device, struct variants 
     for (int64_t number = 0; number < JOBS && status == AKD_OK; number++) {
         struct job job;
         if (make_unread_job(number, sizes[number * 3 / JOBS], &job))
-            status = gpu_foresee(&target, &job, &pool, add_launch, variants, failure);
+            status = gpu_dry_run(&target, &job, &pool, add_launch, variants, failure);
         /* A device need not offer every job. */
         status = status == STATUS_NOT_OFFERED ? AKD_OK : status;
     }

@@ -15,7 +15,7 @@ enum {
     MANY_QUERIES = 16
 };
 
-struct search {
+struct nearest_planner {
     struct gpu_plan *plan;
     const struct gpu_job *job;
     struct gpu_program program;
@@ -27,7 +27,8 @@ static int64_t blocks_for(int64_t count) {
     return divide_up(count, GPU_LEAST_THREADS);
 }
 
-static void plan_round(const struct search *search, struct slab slab, struct gpu_pointer queries) {
+static void plan_round(const struct nearest_planner *search, struct slab slab,
+                       struct gpu_pointer queries) {
     gpu_launch(search->plan, &search->program, "carry_best",
                blocks_for(slab.queries.count * slab.carried), GPU_VALUE(struct slab, slab),
                GPU_BUFFER(search->best), GPU_BUFFER(search->ranks));
@@ -50,7 +51,7 @@ static void plan_round(const struct search *search, struct slab slab, struct gpu
     gpu_end_scratch(search->plan, mark);
 }
 
-static void plan_group(const struct search *search, int64_t first, int64_t count) {
+static void plan_group(const struct nearest_planner *search, int64_t first, int64_t count) {
     const struct job *job = &search->job->job;
     const struct gpu_pointer *operands = search->job->operands;
     struct gpu_pointer queries =
@@ -82,7 +83,7 @@ void gpu_plan_nearest(struct gpu_plan *plan, const struct gpu_job *job) {
     int64_t count = nearest_query_count(&job->job), k = job->job.k;
     int64_t group = smaller(smaller(count, MOST_GROUP), divide_up(NEAREST_ROUND_PAIRS, k * GROWTH));
     int64_t tile_queries = group <= FEW_QUERIES ? FEW_QUERIES : MANY_QUERIES;
-    struct search search = {
+    struct nearest_planner search = {
         .plan = plan,
         .job = job,
         .program = {"device/nearest/nearest.c", GPU_LEAST_THREADS, {{"QUERIES", tile_queries}}},

@@ -21,34 +21,34 @@ struct arrays {
     void *output; /* has room for an i64 for each element */
 };
 
-static akd_status sort(struct session *session, struct arrays arrays) {
+static akd_status sort(struct akctl_session *session, struct arrays arrays) {
     return akd_sort(session->client,
                     &(akd_sort_args){JOB_ARGUMENTS(akd_sort_args, session), .input = arrays.input,
                                      .output = arrays.output});
 }
 
-static akd_status argsort(struct session *session, struct arrays arrays) {
+static akd_status argsort(struct akctl_session *session, struct arrays arrays) {
     return akd_argsort(session->client,
                        &(akd_argsort_args){JOB_ARGUMENTS(akd_argsort_args, session),
                                            .input = arrays.input, .indices = arrays.output});
 }
 
-static akd_status topk(struct session *session, struct arrays arrays) {
+static akd_status topk(struct akctl_session *session, struct arrays arrays) {
     int64_t length = arrays.input.shape[0];
     return akd_topk(session->client,
                     &(akd_topk_args){JOB_ARGUMENTS(akd_topk_args, session), .input = arrays.input,
                                      .k = length < BEST ? length : BEST, .indices = arrays.output});
 }
 
-static akd_status sum(struct session *session, struct arrays arrays) {
+static akd_status sum(struct akctl_session *session, struct arrays arrays) {
     return akd_reduce(session->client,
                       &(akd_reduce_args){JOB_ARGUMENTS(akd_reduce_args, session),
                                          .input = arrays.input, .output = arrays.output});
 }
 
-static const struct job {
+static const struct benchmark {
     const char *name;
-    akd_status (*run)(struct session *session, struct arrays arrays);
+    akd_status (*run)(struct akctl_session *session, struct arrays arrays);
 } jobs[] = {{"sort", sort}, {"argsort", argsort}, {"top-100", topk}, {"sum", sum}};
 
 static int compare_times(const void *one, const void *other) {
@@ -56,7 +56,8 @@ static int compare_times(const void *one, const void *other) {
     return (difference > 0) - (difference < 0);
 }
 
-static json_t *time_job(struct session *session, const struct job *job, struct arrays arrays) {
+static json_t *time_job(struct akctl_session *session, const struct benchmark *job,
+                        struct arrays arrays) {
     double seconds[RUNS];
     for (int run = 0; run < RUNS; run++) {
         double start = seconds_now();
@@ -72,7 +73,7 @@ static json_t *time_job(struct session *session, const struct job *job, struct a
                      json_text(session->latest.device));
 }
 
-void run_bench(struct session *session) {
+void run_bench(struct akctl_session *session) {
     int64_t longest = session->options.max_length > 0 ? session->options.max_length : LONGEST;
     if (longest > INT64_MAX / 8)
         die_of_usage("--max-length is more than any memory holds");

@@ -11,7 +11,7 @@
 #include "views/listing.h"
 #include "views/snapshot.h"
 
-void run_devices(struct session *session) {
+void run_devices(struct akctl_session *session) {
     json_t *devices = snapshot_devices(session->client), *device;
     if (session->options.json) {
         print_json(stdout, devices);
@@ -34,7 +34,7 @@ static void add_other_daemon(const char *socket, int64_t pid, void *others) {
 }
 
 /* The user's daemons of other versions and batch jobs, unless a socket was named. */
-static json_t *other_daemons(const struct session *session, int64_t but_pid) {
+static json_t *other_daemons(const struct akctl_session *session, int64_t but_pid) {
     json_t *others = allocated(json_array());
     const char *named = session->options.socket ? session->options.socket : getenv("AKD_SOCKET");
     if (!named || !*named)
@@ -45,7 +45,7 @@ static json_t *other_daemons(const struct session *session, int64_t but_pid) {
     return others;
 }
 
-static void note_other_daemons(const struct session *session) {
+static void note_other_daemons(const struct akctl_session *session) {
     json_t *others = other_daemons(session, 0), *other;
     size_t at;
     json_array_foreach (others, at, other)
@@ -55,7 +55,7 @@ static void note_other_daemons(const struct session *session) {
 }
 
 /* Starts none. */
-static void require_daemon(const struct session *session) {
+static void require_daemon(const struct akctl_session *session) {
     akd_daemon_info info = {.size = sizeof info};
     if (akd_daemon_status(session->client, &info) == AKD_OK)
         return;
@@ -64,7 +64,7 @@ static void require_daemon(const struct session *session) {
     die("%s", reason);
 }
 
-void run_status(struct session *session) {
+void run_status(struct akctl_session *session) {
     require_daemon(session);
     json_t *now = snapshot_daemon(session->client, false), *other;
     json_t *others = other_daemons(session, (int64_t)number_in(now, "pid"));
@@ -100,7 +100,7 @@ static uint64_t job_number(const char *text) {
     return number;
 }
 
-void run_cancel(struct session *session) {
+void run_cancel(struct akctl_session *session) {
     char **words = session->options.operands;
     if (!*words)
         die_of_usage("give the number of a job: akctl top lists them");
@@ -116,7 +116,7 @@ static void print_report(const char *text, void *context) {
     printf("%s%s", text, *text && text[strlen(text) - 1] != '\n' ? "\n" : "");
 }
 
-void run_tune(struct session *session) {
+void run_tune(struct akctl_session *session) {
     if (strcmp(session->device, "auto") == 0)
         die_of_usage("name the GPU to tune with --device: akctl devices lists them");
     if (isatty(STDERR_FILENO))
@@ -128,7 +128,7 @@ static void add_name(const akd_named_array *array, void *names) {
     json_array_append_new(names, json_text(array->name));
 }
 
-void run_stop(struct session *session) {
+void run_stop(struct akctl_session *session) {
     require_daemon(session);
     json_t *names = allocated(json_array()), *name;
     check_and_go_on(akd_list(session->client, add_name, names));
@@ -174,7 +174,7 @@ static void print_selftest(const char *device, int64_t passed, const struct self
         printf("%8" JSON_INTEGER_FORMAT "  %s\n", json_integer_value(count), reason);
 }
 
-void run_selftest(struct session *session) {
+void run_selftest(struct akctl_session *session) {
     const struct options *options = &session->options;
     struct selftest_log log = {.options = options, .refusals = json_object()};
     akd_selftest_args args = {.size = sizeof args,

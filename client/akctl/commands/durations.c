@@ -20,7 +20,7 @@ static int64_t as_duration(const struct options *options, int64_t sum) {
     return sum;
 }
 
-int64_t durations_result(const struct reducer *reducer, int64_t sum, int64_t length,
+int64_t durations_result(const struct reduction_job *reducer, int64_t sum, int64_t length,
                          int64_t missing) {
     const struct options *options = &reducer->session->options;
     if (missing > 0 && !options->skip_nan)

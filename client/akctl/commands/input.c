@@ -1,7 +1,8 @@
 #include "input.h"
 
-static void load_binary(struct input *input, struct session *session, struct source *source) {
-    struct binary binary;
+static void load_binary(struct loaded_input *input, struct akctl_session *session,
+                        struct file_source *source) {
+    struct binary_reader binary;
     binary_open(&binary, source, source->options);
     struct array *array = &input->array;
     *array = (struct array){binary.header.element, binary.header.shape, NULL};
@@ -23,7 +24,7 @@ static void load_binary(struct input *input, struct session *session, struct sou
     binary_close(&binary);
 }
 
-void input_read_table(struct input *input) {
+void input_read_table(struct loaded_input *input) {
     struct table *table = &input->table;
     while (table_read(table))
         continue;
@@ -35,9 +36,9 @@ void input_read_table(struct input *input) {
         input->array.shape = (struct shape){2, {table->rows_read, (int64_t)table->matrix_width}};
 }
 
-void input_load(struct input *input, struct session *session, struct source *source,
-                bool keep_rows) {
-    *input = (struct input){0};
+void input_load(struct loaded_input *input, struct akctl_session *session,
+                struct file_source *source, bool keep_rows) {
+    *input = (struct loaded_input){0};
     if (source->format != FORMAT_TEXT) {
         load_binary(input, session, source);
         return;
@@ -46,7 +47,7 @@ void input_load(struct input *input, struct session *session, struct source *sou
     input_read_table(input);
 }
 
-void input_release(struct input *input, struct session *session) {
+void input_release(struct loaded_input *input, struct akctl_session *session) {
     buffer_release(session, input->buffer);
     bytes_free(&input->grown);
     table_close(&input->table);

@@ -6,19 +6,19 @@
 #include "session.h"
 #include "table/table.h"
 
-struct input {
+struct loaded_input {
     struct array array;
     /* The data lies in one of these. */
-    struct buffer buffer;
+    struct job_memory buffer;
     struct bytes grown; /* from a pipe of unknown length */
     struct table table;
 };
 
 /* `keep_rows` is for text. */
-void input_load(struct input *input, struct session *session, struct source *source,
-                bool keep_rows);
+void input_load(struct loaded_input *input, struct akctl_session *session,
+                struct file_source *source, bool keep_rows);
 /* The same, for an input whose table the caller has opened. */
-void input_read_table(struct input *input);
-void input_release(struct input *input, struct session *session);
+void input_read_table(struct loaded_input *input);
+void input_release(struct loaded_input *input, struct akctl_session *session);
 
 #endif

@@ -25,7 +25,7 @@ struct binding {
 };
 
 struct scope {
-    struct session *session;
+    struct akctl_session *session;
     struct options options;
     struct binding bindings[MOST_NAMES];
     int binding_count;
@@ -86,7 +86,7 @@ static void take_operands(struct scope *scope, char **words) {
 static void take_free_names(struct scope *scope, const char *text) {
     for (size_t length; *text; text += length ? length : 1) {
         length = word_length(text);
-        struct span word = {text, text + length};
+        struct text_span word = {text, text + length};
         if (length == 0 || isdigit((unsigned char)*text) ||
             word.end[strspn(word.end, " \t\r\n")] == '(' || span_is_word(word, "and") ||
             span_is_word(word, "or") || span_is_word(word, "not"))
@@ -105,7 +105,7 @@ static void take_free_names(struct scope *scope, const char *text) {
 /* ---- Their values ---- */
 
 static bool bind_number(struct scope *scope, struct binding *binding) {
-    struct cell cell = cell_of_word(binding->word);
+    struct text_cell cell = cell_of_word(binding->word);
     if (cell.kind == CELL_TEXT || cell.kind == CELL_DATE)
         return false;
     akd_type type = cell.kind == CELL_REAL || cell.kind == CELL_MISSING ? AKD_F64
@@ -211,7 +211,7 @@ static void refuse_unused(const struct scope *scope, int given) {
 }
 
 /* Gives the expression, with the output open. */
-static akd_expression bind_all(struct scope *scope, struct output *output) {
+static akd_expression bind_all(struct scope *scope, struct output_file *output) {
     struct options *options = &scope->options;
     const char *text = options->operands[0];
     take_operands(scope, options->operands + 1);
@@ -238,9 +238,9 @@ static akd_expression bind_all(struct scope *scope, struct output *output) {
 
 /* ---- The job ---- */
 
-static struct buffer compute(struct session *session, const akd_expression *expression,
-                             akd_type type) {
-    struct buffer results = buffer_take(session, expression->length, type);
+static struct job_memory compute(struct akctl_session *session, const akd_expression *expression,
+                                 akd_type type) {
+    struct job_memory results = buffer_take(session, expression->length, type);
     akd_map_args args = {JOB_ARGUMENTS(akd_map_args, session), .expression = *expression,
                          .result_type = type, .output = results.data};
     session_job_ended(session, akd_map(session->client, &args));
@@ -248,19 +248,20 @@ static struct buffer compute(struct session *session, const akd_expression *expr
 }
 
 /* Only the whole array's reduction is fused with the map. */
-static struct buffer compute_and_reduce(struct session *session, const akd_expression *expression,
-                                        struct array *result) {
-    struct reducer reducer;
+static struct job_memory compute_and_reduce(struct akctl_session *session,
+                                            const akd_expression *expression,
+                                            struct array *result) {
+    struct reduction_job reducer;
     reducer_open(&reducer, session, reduction_from(session->options.reduction), &result->element);
     struct rows rows = rows_along(&result->shape, session->options.axis);
-    struct buffer totals = buffer_take(session, rows.outer * rows.inner, reducer.result.type);
+    struct job_memory totals = buffer_take(session, rows.outer * rows.inner, reducer.result.type);
     if (rows.outer * rows.inner == 1) {
         akd_mapreduce_args args = {JOB_ARGUMENTS(akd_mapreduce_args, session),
                                    .expression = *expression, REDUCER_ARGUMENTS(reducer),
                                    .output = totals.data};
         session_job_ended(session, akd_mapreduce(session->client, &args));
     } else {
-        struct buffer mapped = compute(session, expression, result->element.type);
+        struct job_memory mapped = compute(session, expression, result->element.type);
         reduce_rows(&reducer, &rows, mapped.data, totals.data);
         buffer_release(session, mapped);
     }
@@ -269,7 +270,7 @@ static struct buffer compute_and_reduce(struct session *session, const akd_expre
     return totals;
 }
 
-void run_map(struct session *session) {
+void run_map(struct akctl_session *session) {
     const struct options *options = &session->options;
     if (!options->operands[0])
         die_of_usage("give an expression, such as 'x * 2'");
@@ -281,15 +282,16 @@ void run_map(struct session *session) {
     scope->session = session;
     scope->options = *options;
     scope->options.axis = NOT_GIVEN;
-    struct output output;
+    struct output_file output;
     akd_expression expression = bind_all(scope, &output);
 
     struct array result = {.shape = scope->shape};
     check(akd_expression_type(&expression, &result.element.type));
     if (options->result_type && !options->reduction)
         result.element.type = options->result_type;
-    struct buffer results = options->reduction ? compute_and_reduce(session, &expression, &result)
-                                               : compute(session, &expression, result.element.type);
+    struct job_memory results = options->reduction
+                                    ? compute_and_reduce(session, &expression, &result)
+                                    : compute(session, &expression, result.element.type);
     result.data = results.data;
     output_array(&output, &result);
     output_commit(&output);

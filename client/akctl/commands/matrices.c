@@ -9,7 +9,7 @@
 #include "report.h"
 #include "text/print.h"
 
-static void open_both(struct operand matrices[2], const struct session *session) {
+static void open_both(struct operand matrices[2], const struct akctl_session *session) {
     struct options options = session->options;
     options.one_of_several = options.as_matrix = true;
     for (int at = 0; at < 2; at++) {
@@ -24,7 +24,7 @@ static void open_both(struct operand matrices[2], const struct session *session)
         die_of_usage("--width is for raw binary");
 }
 
-static void load_matrix(struct operand *matrix, struct session *session) {
+static void load_matrix(struct operand *matrix, struct akctl_session *session) {
     operand_load(matrix, session);
     require_numbers(&matrix->array.element, matrix->name);
     int64_t count = shape_count(&matrix->array.shape), width = session->options.width;
@@ -86,7 +86,7 @@ static double *magnitudes_of(const struct array *array) {
 
 /* Sums of whole numbers are exact in f64, in any order, if those of their magnitudes stay under
  * 2^53. This finds those in the job's output, which has `count` elements. */
-static void refuse_rounding(struct session *session, const struct operand factors[2],
+static void refuse_rounding(struct akctl_session *session, const struct operand factors[2],
                             akd_matmul_args args, int64_t count) {
     double *left = magnitudes_of(&factors[0].array), *right = magnitudes_of(&factors[1].array);
     args.input.data = left;
@@ -159,12 +159,12 @@ static struct shape product_shape(const struct operand factors[2], const struct 
     return shape;
 }
 
-void run_matmul(struct session *session) {
+void run_matmul(struct akctl_session *session) {
     const struct options *options = &session->options;
     if (!options->operands[0])
         die_of_usage("name the two matrices");
     struct operand factors[2];
-    struct output output;
+    struct output_file output;
     open_both(factors, session);
     output_open(&output, options->output, factors[0].format, options);
     output.separator = output_delimiter(&output);
@@ -176,7 +176,7 @@ void run_matmul(struct session *session) {
     give_one_type(factors);
 
     akd_type type = options->result_type ? options->result_type : factors[0].array.element.type;
-    struct buffer product = buffer_take(session, shape_count(&shape), type);
+    struct job_memory product = buffer_take(session, shape_count(&shape), type);
     akd_matmul_args args = {JOB_ARGUMENTS(akd_matmul_args, session),
                             .input = stack_array(&left, &factors[0].array),
                             .right = stack_array(&right, &factors[1].array), .result_type = type,
@@ -193,7 +193,7 @@ void run_matmul(struct session *session) {
 
 /* ---- nearest ---- */
 
-static void write_neighbours(struct output *output, const struct array *scores,
+static void write_neighbours(struct output_file *output, const struct array *scores,
                              const int64_t *indices, int64_t k) {
     char delimiter = output_delimiter(output);
     for (int64_t at = 0, count = shape_count(&scores->shape); at < count && !output->sink.abandoned;
@@ -223,7 +223,7 @@ static int64_t check_vectors(const struct operand *base, const struct operand *q
     return shape_count(asked) / all->lengths[1];
 }
 
-void run_nearest(struct session *session) {
+void run_nearest(struct akctl_session *session) {
     const struct options *options = &session->options;
     if (!options->operands[0])
         die_of_usage("name the file of vectors to search, or a named array as @NAME");
@@ -241,8 +241,8 @@ void run_nearest(struct session *session) {
     }
     int64_t count = check_vectors(base, queries, options->k);
 
-    struct buffer scores = buffer_take(session, count * options->k, AKD_F32);
-    struct buffer indices = buffer_take(session, count * options->k, AKD_I64);
+    struct job_memory scores = buffer_take(session, count * options->k, AKD_F32);
+    struct job_memory indices = buffer_take(session, count * options->k, AKD_I64);
     akd_nearest_args args = {JOB_ARGUMENTS(akd_nearest_args, session),
                              .input = array_for_job(&base->array, base->name),
                              .k = options->k,

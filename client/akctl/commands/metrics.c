@@ -11,7 +11,7 @@ struct label {
 };
 
 /* What a metric has one sample for. */
-static const struct subject {
+static const struct metric_subject {
     const char *list; /* NULL for the daemon itself */
     struct label labels[4];
 } whole = {0}, build = {NULL, {{"version", "version"}}}, devices = {"devices", {{"device", "id"}}},
@@ -19,7 +19,7 @@ static const struct subject {
 
 static const struct metric {
     const char *name; /* a counter's ends in _total */
-    const struct subject *subject;
+    const struct metric_subject *subject;
     const char *key; /* NULL for the constant 1 */
     const char *help;
 } metrics[] = {
@@ -69,7 +69,7 @@ static void print_sample(const struct metric *metric, const json_t *object) {
     printf("%s %.15g\n", labels->name ? "}" : "", json_is_true(value) + json_number_value(value));
 }
 
-void run_metrics(struct session *session) {
+void run_metrics(struct akctl_session *session) {
     json_t *now = snapshot_daemon(session->client, false), *object;
     for (const struct metric *metric = metrics; metric < metrics + COUNT_OF(metrics); metric++) {
         printf("# HELP akd_%s %s\n# TYPE akd_%s %s\n", metric->name, metric->help, metric->name,

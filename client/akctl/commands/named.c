@@ -6,20 +6,20 @@
 #include "views/listing.h"
 #include "views/snapshot.h"
 
-static const char *name_operand(const struct session *session) {
+static const char *name_operand(const struct akctl_session *session) {
     if (!session->options.operands[0])
         die_of_usage("give the array's name");
     return session->options.operands[0];
 }
 
-void run_put(struct session *session) {
+void run_put(struct akctl_session *session) {
     const struct options *options = &session->options;
     akd_put_args args = {.size = sizeof args,
                          .name = name_operand(session),
                          .device = options->device,
                          .if_absent = options->if_absent};
-    struct source source;
-    struct input input;
+    struct file_source source;
+    struct loaded_input input;
     source_open(&source, options->operands[1], options);
     input_load(&input, session, &source, false);
     struct array array = array_for_binary(input.array);
@@ -32,9 +32,9 @@ void run_put(struct session *session) {
     source_close(&source);
 }
 
-void run_get(struct session *session) {
+void run_get(struct akctl_session *session) {
     const char *name = name_operand(session);
-    struct output output;
+    struct output_file output;
     output_open(&output, session->options.output, FORMAT_NPY, &session->options);
     struct array array = map_named_array(session, name);
     output_array(&output, &array);
@@ -42,13 +42,13 @@ void run_get(struct session *session) {
     akd_free(session->client, array.data);
 }
 
-void run_drop(struct session *session) {
+void run_drop(struct akctl_session *session) {
     name_operand(session);
     for (char **name = session->options.operands; *name; name++)
         check_and_go_on(akd_drop(session->client, *name));
 }
 
-void run_list(struct session *session) {
+void run_list(struct akctl_session *session) {
     static const struct heading headings[] = {
         {"TYPE", "type", STYLE_TEXT},   {"SHAPE", "shape", STYLE_SHAPE},
         {"SIZE", "bytes", STYLE_BYTES}, {"DEVICE", "device", STYLE_TEXT},

@@ -68,7 +68,7 @@ void operands_check_options(const struct options *options) {
             "--dtype is given, but there is no input: for the result's, give --result-type");
 }
 
-struct array map_named_array(struct session *session, const char *name) {
+struct array map_named_array(struct akctl_session *session, const char *name) {
     akd_named_array named = {.size = sizeof named};
     check(akd_get(session->client, name, &named));
     struct array array = {{.type = named.array.type, .meaning = TIME_DURATION},
@@ -83,7 +83,7 @@ struct array map_named_array(struct session *session, const char *name) {
     return array;
 }
 
-void operand_load(struct operand *operand, struct session *session) {
+void operand_load(struct operand *operand, struct akctl_session *session) {
     if (operand->source.name) {
         input_load(&operand->input, session, &operand->source, false);
         operand->array = operand->input.array;
@@ -96,7 +96,7 @@ void operand_load(struct operand *operand, struct session *session) {
             akd_type_name(operand->array.element.type), akd_type_name(operand->options.type));
 }
 
-void operand_close(struct operand *operand, struct session *session) {
+void operand_close(struct operand *operand, struct akctl_session *session) {
     if (operand->source.name)
         source_close(&operand->source);
     input_release(&operand->input, session);

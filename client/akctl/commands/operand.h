@@ -12,8 +12,8 @@ struct operand {
     struct options options;
 
     char *path;
-    struct source source;
-    struct input input;
+    struct file_source source;
+    struct loaded_input input;
     const void *mapping; /* of a named array */
     struct bytes converted;
 };
@@ -22,8 +22,8 @@ struct operand {
 void operand_open(struct operand *operand, const char *word, const struct options *options);
 /* Once all of a command's operands are open, dies if an option applies to none of them. */
 void operands_check_options(const struct options *options);
-void operand_load(struct operand *operand, struct session *session);
-void operand_close(struct operand *operand, struct session *session);
+void operand_load(struct operand *operand, struct akctl_session *session);
+void operand_close(struct operand *operand, struct akctl_session *session);
 
 /* Room for a copy of the array in another type, which the caller fills from the old data. */
 void *operand_replace(struct operand *operand, struct element element);
@@ -41,6 +41,6 @@ const char *shape_text(char text[SHAPE_TEXT_SIZE], const struct shape *shape);
 /* Dies if it has more axes than libakd takes. */
 akd_array array_for_job(const struct array *array, const char *name);
 /* The caller gives its data to akd_free. */
-struct array map_named_array(struct session *session, const char *name);
+struct array map_named_array(struct akctl_session *session, const char *name);
 
 #endif

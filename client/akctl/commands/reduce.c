@@ -26,29 +26,31 @@ static bool picks_an_element(akd_reduction reduction) {
     return reduction == AKD_MIN || reduction == AKD_MAX || gives_index(reduction);
 }
 
-struct stream {
+struct streamed_reduction {
     akd_accumulator *accumulator;
     akd_profile profile;
     int64_t length, missing; /* of durations */
 };
 
-static akd_status stream_open(struct stream *stream, const struct reducer *reducer) {
+static akd_status stream_open(struct streamed_reduction *stream,
+                              const struct reduction_job *reducer) {
     akd_reduce_args args = reducer->args;
-    *stream = (struct stream){.profile.size = sizeof stream->profile};
+    *stream = (struct streamed_reduction){.profile.size = sizeof stream->profile};
     args.profile = &stream->profile;
     return akd_accumulator_open(reducer->session->client, &args, &stream->accumulator);
 }
 
 /* It may change the elements. */
-static void stream_add(struct stream *stream, const struct reducer *reducer, void *elements,
-                       int64_t count) {
+static void stream_add(struct streamed_reduction *stream, const struct reduction_job *reducer,
+                       void *elements, int64_t count) {
     if (reducer->durations)
         durations_clear_missing(&(struct rows){1, count, 1, -1}, elements, &stream->missing);
     stream->length += count;
     check(akd_accumulator_add(stream->accumulator, elements, count));
 }
 
-static void stream_finish(struct stream *stream, const struct reducer *reducer, void *output) {
+static void stream_finish(struct streamed_reduction *stream, const struct reduction_job *reducer,
+                          void *output) {
     check(akd_accumulator_result(stream->accumulator, output));
     if (reducer->durations)
         *(int64_t *)output =
@@ -61,8 +63,8 @@ static void stream_finish(struct stream *stream, const struct reducer *reducer, 
 /* ---- Arrays ---- */
 
 struct pass {
-    struct reducer reducer;
-    struct binary binary;
+    struct reduction_job reducer;
+    struct binary_reader binary;
     struct rows rows;
     int64_t size; /* of an element */
     char *piece;
@@ -101,7 +103,7 @@ static void reduce_whole_slabs(struct pass *pass) {
 }
 
 static void reduce_long_row(struct pass *pass, void *result) {
-    struct stream stream;
+    struct streamed_reduction stream;
     check(stream_open(&stream, &pass->reducer));
     int64_t left = pass->rows.length == UNKNOWN_LENGTH ? INT64_MAX : pass->rows.length;
     for (int64_t count = 1; left > 0 && count > 0; left -= count) {
@@ -121,7 +123,7 @@ static void read_strip(struct pass *pass, int64_t first, int64_t length, int64_t
 }
 
 static void reduce_long_strip(struct pass *pass, int64_t first, int64_t width, int64_t result) {
-    struct stream streams[STRIP_ROWS];
+    struct streamed_reduction streams[STRIP_ROWS];
     for (int64_t row = 0; row < width; row++)
         check(stream_open(&streams[row], &pass->reducer));
     int64_t step = PIECE_BYTES / pass->size / STRIP_ROWS, size = pass->size;
@@ -157,8 +159,8 @@ static void reduce_by_strips(struct pass *pass, int64_t slab) {
     }
 }
 
-static void reduce_binary(struct session *session, struct source *source, akd_reduction reduction,
-                          struct output *output) {
+static void reduce_binary(struct akctl_session *session, struct file_source *source,
+                          akd_reduction reduction, struct output_file *output) {
     struct pass pass;
     binary_open(&pass.binary, source, &session->options);
     const struct npy_header *header = &pass.binary.header;
@@ -170,8 +172,9 @@ static void reduce_binary(struct session *session, struct source *source, akd_re
         (rows.inner > 1 && slab > PIECE_BYTES / pass.size ? STRIP_BYTES : PIECE_BYTES) / pass.size;
     if (pass.binary.count != UNKNOWN_LENGTH)
         pass.room = smaller(pass.room, pass.binary.count);
-    struct buffer piece = buffer_take(session, pass.room, header->element.type);
-    struct buffer results = buffer_take(session, rows.outer * rows.inner, pass.reducer.result.type);
+    struct job_memory piece = buffer_take(session, pass.room, header->element.type);
+    struct job_memory results =
+        buffer_take(session, rows.outer * rows.inner, pass.reducer.result.type);
     pass.piece = piece.data;
     pass.results = results.data;
     if (slab <= pass.room || rows.outer == 0)
@@ -193,9 +196,10 @@ static void reduce_binary(struct session *session, struct source *source, akd_re
 /* ---- Text, whose type is not known until its end ---- */
 
 /* The winner so far stays in the column, where it is widened with the rest. */
-static void pick_from_table(struct session *session, struct table *table, akd_reduction reduction,
-                            struct reducer *reducer, int64_t *result) {
-    struct column *column = &table->column;
+static void pick_from_table(struct akctl_session *session, struct table *table,
+                            akd_reduction reduction, struct reduction_job *reducer,
+                            int64_t *result) {
+    struct text_column *column = &table->column;
     int64_t kept = 0, seen = 0, kept_index = 0;
     for (bool last = false; !last; seen = table->rows_read) {
         last = !table_read(table);
@@ -231,7 +235,7 @@ enum {
 };
 
 /* Adds the column's batch to each reading of it that is still open. */
-static void add_batch(const struct column *column, struct stream streams[READINGS],
+static void add_batch(const struct text_column *column, struct streamed_reduction streams[READINGS],
                       struct bytes *scratch) {
     akd_type type = column->element.type;
     int64_t count = column_count(column), present = 0;
@@ -255,13 +259,13 @@ static void add_batch(const struct column *column, struct stream streams[READING
 
 /* The column is reduced as each type that it may turn out to have. With --dtype there is one,
  * which takes the place of f64. */
-static void total_table(struct session *session, struct table *table, akd_reduction reduction,
-                        struct reducer *reducer, int64_t *result) {
+static void total_table(struct akctl_session *session, struct table *table, akd_reduction reduction,
+                        struct reduction_job *reducer, int64_t *result) {
     const struct options *options = &session->options;
-    struct column *column = &table->column;
+    struct text_column *column = &table->column;
     const struct element elements[READINGS] = {
         {.type = AKD_I64}, {.type = AKD_U64}, {.type = column->fixed ? options->type : AKD_F64}};
-    struct stream streams[READINGS] = {0};
+    struct streamed_reduction streams[READINGS] = {0};
     for (int reading = column->fixed ? AS_F64 : 0; reading < READINGS; reading++) {
         bool fits = reducer_prepare(reducer, session, reduction, &elements[reading]);
         reducer->args.wrap &= column->fixed || reading != AS_F64;
@@ -293,10 +297,10 @@ static void total_table(struct session *session, struct table *table, akd_reduct
     bytes_free(&scratch);
 }
 
-static void reduce_text(struct session *session, struct source *source, akd_reduction reduction,
-                        struct output *output) {
+static void reduce_text(struct akctl_session *session, struct file_source *source,
+                        akd_reduction reduction, struct output_file *output) {
     struct table table;
-    struct reducer reducer;
+    struct reduction_job reducer;
     int64_t result;
     table_open(&table, source, &session->options, false);
     if (picks_an_element(reduction))
@@ -307,11 +311,11 @@ static void reduce_text(struct session *session, struct source *source, akd_redu
     table_close(&table);
 }
 
-void run_reduce(struct session *session) {
+void run_reduce(struct akctl_session *session) {
     const struct options *options = &session->options;
     akd_reduction reduction = reduction_from(options->operands[0]);
-    struct source source;
-    struct output output;
+    struct file_source source;
+    struct output_file output;
     source_open(&source, options->operands[1], options);
     output_open(&output, options->output, source.format, options);
     if (source.format == FORMAT_TEXT)

@@ -19,27 +19,27 @@ akd_reduction reduction_from(const char *name) {
     return (akd_reduction)reduction;
 }
 
-static struct cell initial_cell(const struct options *options) {
-    struct cell cell = cell_of_word(options->initial);
+static struct text_cell initial_cell(const struct options *options) {
+    struct text_cell cell = cell_of_word(options->initial);
     if (cell.kind == CELL_TEXT || cell.mark == ',')
         die_of_usage("--initial is %s, but must be a number or a date",
                      QUOTED(options->initial, strlen(options->initial)));
     return cell;
 }
 
-bool reducer_prepare(struct reducer *reducer, struct session *session, akd_reduction reduction,
-                     const struct element *input) {
+bool reducer_prepare(struct reduction_job *reducer, struct akctl_session *session,
+                     akd_reduction reduction, const struct element *input) {
     const struct options *options = &session->options;
     bool accumulates = reduction == AKD_SUM || reduction == AKD_PROD;
     if (options->wrap && !accumulates)
         die_of_usage("--wrap is for sum and prod, and not %s", akd_reduction_name(reduction));
     akd_type result =
         options->result_type ? options->result_type : akd_result_type(reduction, input->type);
-    *reducer = (struct reducer){session,
-                                {JOB_ARGUMENTS(akd_reduce_args, session), .input.type = input->type,
-                                 .reduction = reduction, .skip_nan = options->skip_nan,
-                                 .wrap = options->wrap, .result_type = options->result_type},
-                                .result = *input};
+    *reducer = (struct reduction_job){
+        session,
+        {JOB_ARGUMENTS(akd_reduce_args, session), .input.type = input->type, .reduction = reduction,
+         .skip_nan = options->skip_nan, .wrap = options->wrap, .result_type = options->result_type},
+        .result = *input};
     /* libakd words the refusal of a type that the reduction does not take. */
     reducer->result.type = result ? result : input->type;
     if (input->type == AKD_TIME && input->meaning == TIME_DURATION && !options->result_type &&
@@ -51,7 +51,7 @@ bool reducer_prepare(struct reducer *reducer, struct session *session, akd_reduc
     if (!options->initial)
         return true;
     reducer->args.initial = &reducer->initial;
-    struct cell cell = initial_cell(options);
+    struct text_cell cell = initial_cell(options);
     if (input->type == AKD_TIME && input->meaning >= TIME_DATE)
         return cell.kind == CELL_DATE && input->multiple == 1 &&
                cell.date.zoned == (input->meaning == TIME_UTC_DATE) &&
@@ -59,15 +59,15 @@ bool reducer_prepare(struct reducer *reducer, struct session *session, akd_reduc
     return cell_store(&cell, accumulates ? reducer->result.type : input->type, &reducer->initial);
 }
 
-void reducer_open(struct reducer *reducer, struct session *session, akd_reduction reduction,
-                  const struct element *input) {
+void reducer_open(struct reduction_job *reducer, struct akctl_session *session,
+                  akd_reduction reduction, const struct element *input) {
     if (!reducer_prepare(reducer, session, reduction, input))
         die("--initial is %s, which does not fit the input's type, %s", session->options.initial,
             input->type == AKD_TIME && input->meaning ? time_meaning_name(input->meaning)
                                                       : akd_type_name(input->type));
 }
 
-void reduce_rows(const struct reducer *reducer, const struct rows *rows, const void *data,
+void reduce_rows(const struct reduction_job *reducer, const struct rows *rows, const void *data,
                  void *output) {
     akd_reduce_args args = reducer->args;
     args.input = rows_array(rows, args.input.type, data);

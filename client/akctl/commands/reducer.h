@@ -13,8 +13,8 @@ int reduction_named(const char *name);
 akd_reduction reduction_from(const char *name);
 
 /* One reduction of elements of one type. `args` points into it, so it must not move. */
-struct reducer {
-    struct session *session;
+struct reduction_job {
+    struct akctl_session *session;
     akd_reduce_args args;
     struct element result;
     uint64_t initial;
@@ -27,12 +27,12 @@ struct reducer {
 };
 
 /* False if --initial does not fit the type. */
-bool reducer_prepare(struct reducer *reducer, struct session *session, akd_reduction reduction,
-                     const struct element *input);
+bool reducer_prepare(struct reduction_job *reducer, struct akctl_session *session,
+                     akd_reduction reduction, const struct element *input);
 /* The same, but it dies. */
-void reducer_open(struct reducer *reducer, struct session *session, akd_reduction reduction,
-                  const struct element *input);
-void reduce_rows(const struct reducer *reducer, const struct rows *rows, const void *data,
+void reducer_open(struct reduction_job *reducer, struct akctl_session *session,
+                  akd_reduction reduction, const struct element *input);
+void reduce_rows(const struct reduction_job *reducer, const struct rows *rows, const void *data,
                  void *output);
 
 /* The reducer's fields, in the arguments of another kind of job. */

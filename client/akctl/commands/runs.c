@@ -9,7 +9,8 @@ enum {
     COUNT_COLUMNS = 7
 };
 
-static void write_lines(struct output *output, const struct array *keys, const int64_t *counts) {
+static void write_lines(struct output_file *output, const struct array *keys,
+                        const int64_t *counts) {
     bool is_aligned = output->separator == '\n';
     const char *key = keys->data;
     for (int64_t run = 0; run < keys->shape.lengths[0] && !output->sink.abandoned; run++) {
@@ -25,7 +26,7 @@ static void write_lines(struct output *output, const struct array *keys, const i
     }
 }
 
-void run_runs(struct session *session) {
+void run_runs(struct akctl_session *session) {
     const struct options *options = &session->options;
     struct operand operand;
     struct output_pair outputs;
@@ -42,8 +43,8 @@ void run_runs(struct session *session) {
         .input = akd_vector(array->element.type, array->data, shape_count(&array->shape)),
         .offsets = &first_offset, .count = &count};
     session_job_ended(session, akd_runs(session->client, &args));
-    struct buffer keys = buffer_take(session, count, array->element.type);
-    struct buffer offsets = buffer_take(session, count + 1, AKD_I64);
+    struct job_memory keys = buffer_take(session, count, array->element.type);
+    struct job_memory offsets = buffer_take(session, count + 1, AKD_I64);
     args.capacity = count;
     args.keys = keys.data;
     args.offsets = offsets.data;

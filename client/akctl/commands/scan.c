@@ -9,7 +9,7 @@
 #include "report.h"
 
 static bool has_integers_with_gaps(const struct operand *operand) {
-    const struct column *column = &operand->input.table.column;
+    const struct text_column *column = &operand->input.table.column;
     return operand->format == FORMAT_TEXT && column->first.missing && !column->first.real &&
            !column->first.date && !column->first.above_i64;
 }
@@ -33,13 +33,13 @@ static void refuse_rounding(const struct array *results, const char *name) {
                 name);
 }
 
-void run_scan(struct session *session) {
+void run_scan(struct akctl_session *session) {
     const struct options *options = &session->options;
     int reduction = options->operands[0] ? reduction_named(options->operands[0]) : -1;
     if (reduction < 0 || reduction > AKD_MAX)
         die_of_usage("name what to scan for: " SCAN_NAMES);
     struct operand operand;
-    struct output output;
+    struct output_file output;
     operand_open(&operand, options->operands[1], options);
     operands_check_options(options);
     output_open(&output, options->output, operand.format, options);
@@ -50,7 +50,7 @@ void run_scan(struct session *session) {
     if (has_gaps && options->skip_nan)
         fill_gaps(&operand, reduction == AKD_PROD);
 
-    struct reducer reducer;
+    struct reduction_job reducer;
     reducer_open(&reducer, session, (akd_reduction)reduction, &array->element);
     const void *given = array->data;
     if (reducer.durations)
@@ -58,7 +58,8 @@ void run_scan(struct session *session) {
     if (accumulates)
         require_numbers(&array->element, operand.name);
     struct rows rows = rows_along(&array->shape, options->axis);
-    struct buffer results = buffer_take(session, shape_count(&array->shape), reducer.result.type);
+    struct job_memory results =
+        buffer_take(session, shape_count(&array->shape), reducer.result.type);
     akd_scan_args args = {JOB_ARGUMENTS(akd_scan_args, session),
                           .input = rows_array(&rows, array->element.type, array->data),
                           .rows = akd_axis(ROWS_AXIS),

@@ -72,7 +72,7 @@ static void match_units(struct operand *one, struct operand *other) {
 
 /* Text with no values, or only missing ones, cannot show that it is a column of dates. */
 static void take_kind_if_blank(struct operand *operand, struct element element) {
-    const struct column *column = &operand->input.table.column;
+    const struct text_column *column = &operand->input.table.column;
     if (operand->format != FORMAT_TEXT || column->fixed || column->first.number ||
         column->first.date || element.type != AKD_TIME)
         return;
@@ -96,13 +96,13 @@ static void make_comparable(struct operand *sorted, struct operand *queries) {
     }
 }
 
-void run_search(struct session *session) {
+void run_search(struct akctl_session *session) {
     struct options options = session->options;
     if (!options.operands[0])
         die_of_usage("name the file of sorted values");
     options.one_of_several = options.lone_column_serves = true;
     struct operand sorted, queries;
-    struct output output;
+    struct output_file output;
     operand_open(&sorted, options.operands[0], &options);
     operand_open(&queries, options.operands[1], &options);
     operands_check_options(&options);
@@ -115,7 +115,7 @@ void run_search(struct session *session) {
 
     akd_type type = options.index_type ? options.index_type : AKD_I64;
     int64_t count = shape_count(&queries.array.shape);
-    struct buffer places = buffer_take(session, count, type);
+    struct job_memory places = buffer_take(session, count, type);
     akd_searchsorted_args args = {JOB_ARGUMENTS(akd_searchsorted_args, session),
                                   .input = akd_vector(sorted.array.element.type, sorted.array.data,
                                                       shape_count(&sorted.array.shape)),

@@ -3,7 +3,7 @@
 #include "files/output.h"
 #include "input.h"
 
-static void sort_in_place(struct session *session, const struct input *input,
+static void sort_in_place(struct akctl_session *session, const struct loaded_input *input,
                           const struct rows *rows) {
     const struct options *options = &session->options;
     akd_sort_args args = {JOB_ARGUMENTS(akd_sort_args, session),
@@ -15,12 +15,12 @@ static void sort_in_place(struct session *session, const struct input *input,
     session_job_ended(session, akd_sort(session->client, &args));
 }
 
-static struct buffer find_order(struct session *session, const struct input *input,
-                                const struct rows *rows, akd_type type) {
+static struct job_memory find_order(struct akctl_session *session, const struct loaded_input *input,
+                                    const struct rows *rows, akd_type type) {
     const struct options *options = &session->options;
     int64_t count = shape_count(&input->array.shape);
-    struct buffer order = input->buffer.shared ? buffer_take(session, count, type)
-                                               : buffer_take(session, count, type);
+    struct job_memory order = input->buffer.shared ? buffer_take(session, count, type)
+                                                   : buffer_take(session, count, type);
     akd_argsort_args args = {JOB_ARGUMENTS(akd_argsort_args, session),
                              .input =
                                  rows_array(rows, input->array.element.type, input->array.data),
@@ -33,21 +33,21 @@ static struct buffer find_order(struct session *session, const struct input *inp
     return order;
 }
 
-static void run(struct session *session, bool gives_indices) {
+static void run(struct akctl_session *session, bool gives_indices) {
     const struct options *options = &session->options;
-    struct source source;
-    struct output output;
+    struct file_source source;
+    struct output_file output;
     source_open(&source, options->operands[0], options);
     output_open(&output, options->output, source.format, options);
     bool gives_rows =
         !gives_indices && source.format == FORMAT_TEXT && output.format == FORMAT_TEXT;
-    struct input input;
+    struct loaded_input input;
     input_load(&input, session, &source, gives_rows);
     struct rows rows = rows_along(&input.array.shape, options->axis);
     input.array.shape = rows_result_shape(&rows, &input.array.shape, rows.length);
 
     int64_t count = shape_count(&input.array.shape);
-    struct buffer order = {0};
+    struct job_memory order = {0};
     if (gives_indices) {
         akd_type type = options->index_type ? options->index_type : AKD_I64;
         order = find_order(session, &input, &rows, type);
@@ -69,10 +69,10 @@ static void run(struct session *session, bool gives_indices) {
     source_close(&source);
 }
 
-void run_sort(struct session *session) {
+void run_sort(struct akctl_session *session) {
     run(session, false);
 }
 
-void run_argsort(struct session *session) {
+void run_argsort(struct akctl_session *session) {
     run(session, true);
 }

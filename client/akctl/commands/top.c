@@ -110,7 +110,7 @@ static size_t terminal_lines(void) {
     return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row ? size.ws_row : SIZE_MAX;
 }
 
-void run_top(struct session *session) {
+void run_top(struct akctl_session *session) {
     static char frame[FRAME_BYTES];
     const char *terminal = getenv("TERM");
     bool live = isatty(STDOUT_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);

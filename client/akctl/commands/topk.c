@@ -14,13 +14,13 @@
 
 struct best {
     struct array values;
-    struct buffer buffer; /* the values' */
+    struct job_memory buffer; /* the values' */
     int64_t *indices;
 };
 
 /* Picks k of each row. The last round gives them in the order that the user asked for. */
-static void pick(struct session *session, const struct rows *rows, akd_type type, const void *data,
-                 bool last, void *values, int64_t *places) {
+static void pick(struct akctl_session *session, const struct rows *rows, akd_type type,
+                 const void *data, bool last, void *values, int64_t *places) {
     const struct options *options = &session->options;
     if (last && options->k > rows->length)
         die("-k is %" PRId64 ", but there are only %" PRId64 " to choose from", options->k,
@@ -54,8 +54,9 @@ static int64_t *new_indices(int64_t count) {
 
 /* Takes the next `part.outer` slabs of the array. Several are taken only if one piece holds them.
  */
-static void pick_from_slabs(struct session *session, struct binary *binary, struct rows part,
-                            int64_t piece_length, char *piece, char *values, int64_t *indices) {
+static void pick_from_slabs(struct akctl_session *session, struct binary_reader *binary,
+                            struct rows part, int64_t piece_length, char *piece, char *values,
+                            int64_t *indices) {
     akd_type type = binary->header.element.type;
     int64_t k = session->options.k, length = part.length, across = part.outer * part.inner;
     int64_t *kept_indices = NULL;
@@ -79,8 +80,8 @@ static void pick_from_slabs(struct session *session, struct binary *binary, stru
     free(kept_indices);
 }
 
-static struct best best_of_binary(struct session *session, struct source *source) {
-    struct binary binary;
+static struct best best_of_binary(struct akctl_session *session, struct file_source *source) {
+    struct binary_reader binary;
     binary_open(&binary, source, &session->options);
     struct rows rows = rows_along(&binary.header.shape, session->options.axis);
     akd_type type = binary.header.element.type;
@@ -99,7 +100,7 @@ static struct best best_of_binary(struct session *session, struct source *source
         held = rows.length;
         slabs = larger(1, room / larger(held, 1));
     }
-    struct buffer piece =
+    struct job_memory piece =
         buffer_take(session, smaller(slabs, rows.outer) * held * rows.inner, type);
     for (int64_t done = 0; done < rows.outer && binary.count != 0; done += slabs) {
         struct rows part = {smaller(slabs, rows.outer - done), rows.length, rows.inner, rows.axis};
@@ -113,8 +114,9 @@ static struct best best_of_binary(struct session *session, struct source *source
 }
 
 /* Leaves the best among the table's rows, and their places there in `*places`. */
-static struct best best_of_table(struct session *session, struct table *table, int64_t **places) {
-    struct column *column = &table->column;
+static struct best best_of_table(struct akctl_session *session, struct table *table,
+                                 int64_t **places) {
+    struct text_column *column = &table->column;
     int64_t k = session->options.k, kept = 0, seen = 0;
     struct best best = {.indices = new_indices(0)};
     for (bool last = false; !last;) {
@@ -142,11 +144,11 @@ static struct best best_of_table(struct session *session, struct table *table, i
     return best;
 }
 
-void run_topk(struct session *session) {
+void run_topk(struct akctl_session *session) {
     const struct options *options = &session->options;
     if (options->k == NOT_GIVEN)
         die_of_usage("topk needs -k, the number to give");
-    struct source source;
+    struct file_source source;
     struct output_pair outputs;
     source_open(&source, options->operands[0], options);
     output_pair_open(&outputs, options->indices, source.format, options);

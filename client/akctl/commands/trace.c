@@ -71,8 +71,8 @@ static void add_job(struct trace *trace, json_t *job) {
     }
 }
 
-void run_trace(struct session *session) {
-    struct sink sink;
+void run_trace(struct akctl_session *session) {
+    struct file_sink sink;
     sink_open(&sink, session->options.output);
     json_t *now = snapshot_daemon(session->client, true), *jobs = json_object_get(now, "jobs"),
            *job;

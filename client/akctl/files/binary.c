@@ -17,7 +17,7 @@ enum {
 };
 
 /* Dies unless the array's data, of which there are `bytes` in all, is of the right size. */
-static void check_size(const struct binary *binary, int64_t bytes) {
+static void check_size(const struct binary_reader *binary, int64_t bytes) {
     const char *name = binary->source->name;
     akd_type type = binary->header.element.type;
     int64_t expected = binary->count * size_of(type);
@@ -32,8 +32,8 @@ static void check_size(const struct binary *binary, int64_t bytes) {
             expected);
 }
 
-static void read_header(struct binary *binary, akd_type wanted) {
-    struct source *source = binary->source;
+static void read_header(struct binary_reader *binary, akd_type wanted) {
+    struct file_source *source = binary->source;
     struct npy_header *header = &binary->header;
     const char *problem = npy_parse_header(source->window.data, source->window.length, header);
     if (problem) {
@@ -54,8 +54,9 @@ static void read_header(struct binary *binary, akd_type wanted) {
             source->name, akd_type_name(header->element.type), akd_type_name(wanted));
 }
 
-void binary_open(struct binary *binary, struct source *source, const struct options *options) {
-    *binary = (struct binary){.source = source};
+void binary_open(struct binary_reader *binary, struct file_source *source,
+                 const struct options *options) {
+    *binary = (struct binary_reader){.source = source};
     struct npy_header *header = &binary->header;
     if (source->format == FORMAT_NPY) {
         read_header(binary, options->type);
@@ -72,13 +73,13 @@ void binary_open(struct binary *binary, struct source *source, const struct opti
         binary_make_seekable(binary);
 }
 
-void binary_close(struct binary *binary) {
+void binary_close(struct binary_reader *binary) {
     if (binary->mapping)
         munmap(binary->mapping, (size_t)binary->source->size);
 }
 
-void binary_make_seekable(struct binary *binary) {
-    struct source *source = binary->source;
+void binary_make_seekable(struct binary_reader *binary) {
+    struct file_source *source = binary->source;
     if (binary->mapping)
         return;
     source_make_seekable(source);
@@ -90,12 +91,12 @@ void binary_make_seekable(struct binary *binary) {
     binary->elements = binary->mapping + source->size - source_remaining(source);
 }
 
-void binary_seek(struct binary *binary, int64_t element) {
+void binary_seek(struct binary_reader *binary, int64_t element) {
     binary->next = element;
 }
 
 /* The pages stay in the kernel's cache, but no longer count as this process's memory. */
-static void release_passed_pages(struct binary *binary) {
+static void release_passed_pages(struct binary_reader *binary) {
     int64_t distance = llabs(binary->next - binary->released_at);
     if (binary->mapping && distance * size_of(binary->header.element.type) > MAPPED_BYTES) {
         madvise(binary->mapping, (size_t)binary->source->size, MADV_DONTNEED);
@@ -119,7 +120,7 @@ static inline void copy_tile(char *destination, const char *const starts[], int6
                    starts[row] + column * stride * size, (size_t)size);
 }
 
-static void transpose(const struct binary *binary, char *destination, int64_t count) {
+static void transpose(const struct binary_reader *binary, char *destination, int64_t count) {
     const struct shape *shape = &binary->header.shape;
     int64_t size = size_of(binary->header.element.type);
     int64_t width = shape->lengths[shape->rank - 1], stride = binary->count / width;
@@ -157,8 +158,8 @@ static void make_native(const struct npy_header *header, void *data, int64_t cou
             *at = __builtin_bswap64(*at);
 }
 
-static int64_t read_in_order(struct binary *binary, void *destination, int64_t count) {
-    struct source *source = binary->source;
+static int64_t read_in_order(struct binary_reader *binary, void *destination, int64_t count) {
+    struct file_source *source = binary->source;
     int64_t size = size_of(binary->header.element.type);
     int64_t bytes = (int64_t)source_read(source, destination, (size_t)(count * size));
     if (bytes < count * size || binary->next + count == binary->count) {
@@ -168,7 +169,7 @@ static int64_t read_in_order(struct binary *binary, void *destination, int64_t c
     return bytes / size;
 }
 
-int64_t binary_read(struct binary *binary, void *destination, int64_t count) {
+int64_t binary_read(struct binary_reader *binary, void *destination, int64_t count) {
     int64_t size = size_of(binary->header.element.type);
     if (binary->count != UNKNOWN_LENGTH)
         count = smaller(count, binary->count - binary->next);

@@ -8,8 +8,8 @@
 /* The length of a raw array in a pipe. */
 #define UNKNOWN_LENGTH INT64_C(-1)
 
-struct binary {
-    struct source *source;
+struct binary_reader {
+    struct file_source *source;
     struct npy_header header;
     int64_t count; /* elements, or UNKNOWN_LENGTH */
     int64_t next;
@@ -19,14 +19,15 @@ struct binary {
     int64_t released_at;
 };
 
-void binary_open(struct binary *binary, struct source *source, const struct options *options);
-void binary_close(struct binary *binary);
+void binary_open(struct binary_reader *binary, struct file_source *source,
+                 const struct options *options);
+void binary_close(struct binary_reader *binary);
 
 /* Reads the next `count` elements, or fewer at the end. Dies if the file is cut short. */
-int64_t binary_read(struct binary *binary, void *destination, int64_t count);
+int64_t binary_read(struct binary_reader *binary, void *destination, int64_t count);
 /* Allows binary_seek. It must come before the first read. */
-void binary_make_seekable(struct binary *binary);
-void binary_seek(struct binary *binary, int64_t element);
+void binary_make_seekable(struct binary_reader *binary);
+void binary_seek(struct binary_reader *binary, int64_t element);
 
 /* An array as a job sees it. A flat one is a single row, whose length may be unknown. */
 struct rows {

@@ -33,16 +33,16 @@ static const char *const aliases[] = {[AKD_BOOL] = "? bool bool_ ",
 
 static const char malformed[] = "its .npy header is malformed";
 
-struct cursor {
+struct npy_cursor {
     const char *at, *end;
 };
 
-static void skip_spaces(struct cursor *cursor) {
+static void skip_spaces(struct npy_cursor *cursor) {
     while (cursor->at < cursor->end && isspace((unsigned char)*cursor->at))
         cursor->at++;
 }
 
-static bool take(struct cursor *cursor, const char *word) {
+static bool take(struct npy_cursor *cursor, const char *word) {
     skip_spaces(cursor);
     size_t length = strlen(word);
     bool found = (size_t)(cursor->end - cursor->at) >= length && !memcmp(cursor->at, word, length);
@@ -50,11 +50,11 @@ static bool take(struct cursor *cursor, const char *word) {
     return found;
 }
 
-static bool equals(struct cursor text, const char *word) {
+static bool equals(struct npy_cursor text, const char *word) {
     return take(&text, word) && text.at == text.end;
 }
 
-static bool is_among(struct cursor text, const char *names) {
+static bool is_among(struct npy_cursor text, const char *names) {
     size_t length = (size_t)(text.end - text.at);
     for (; *names; names += strcspn(names, " ") + 1)
         if (strcspn(names, " ") == length && memcmp(names, text.at, length) == 0)
@@ -62,17 +62,17 @@ static bool is_among(struct cursor text, const char *names) {
     return false;
 }
 
-static bool take_string(struct cursor *cursor, struct cursor *text) {
+static bool take_string(struct npy_cursor *cursor, struct npy_cursor *text) {
     if (!take(cursor, "'") && !take(cursor, "\""))
         return false;
-    *text = (struct cursor){cursor->at,
-                            memchr(cursor->at, cursor->at[-1], (size_t)(cursor->end - cursor->at))};
+    *text = (struct npy_cursor){
+        cursor->at, memchr(cursor->at, cursor->at[-1], (size_t)(cursor->end - cursor->at))};
     if (text->end)
         cursor->at = text->end + 1;
     return text->end;
 }
 
-static bool take_count(struct cursor *cursor, int64_t *count) {
+static bool take_count(struct npy_cursor *cursor, int64_t *count) {
     skip_spaces(cursor);
     const char *start = cursor->at;
     for (*count = 0; cursor->at < cursor->end && isdigit((unsigned char)*cursor->at); cursor->at++)
@@ -83,7 +83,7 @@ static bool take_count(struct cursor *cursor, int64_t *count) {
 }
 
 /* What follows "M8" or "m8": nothing, or the likes of [ns] and [15m]. */
-static const char *parse_time_unit(struct cursor text, struct element *element) {
+static const char *parse_time_unit(struct npy_cursor text, struct element *element) {
     element->multiple = 1;
     if (text.at == text.end)
         return NULL;
@@ -101,7 +101,7 @@ static const char *parse_time_unit(struct cursor text, struct element *element) 
 }
 
 const char *npy_parse_type(const char *name, size_t length, struct npy_header *header) {
-    struct cursor text = {name, name + length};
+    struct npy_cursor text = {name, name + length};
     if (text.at < text.end && *text.at && strchr("<>|=", *text.at)) {
         header->swapped = strchr("<>", *text.at) && *text.at != NATIVE_ORDER;
         text.at++;
@@ -127,8 +127,8 @@ const char *npy_parse_type(const char *name, size_t length, struct npy_header *h
     return "its dtype is not bool, an integer or float of up to 64 bits, a date or a duration";
 }
 
-static const char *parse_type(struct cursor *cursor, struct npy_header *header) {
-    struct cursor text;
+static const char *parse_type(struct npy_cursor *cursor, struct npy_header *header) {
+    struct npy_cursor text;
     if (take(cursor, "["))
         return "it is a structured array: save the one field that you want";
     if (!take_string(cursor, &text))
@@ -136,7 +136,7 @@ static const char *parse_type(struct cursor *cursor, struct npy_header *header) 
     return npy_parse_type(text.at, (size_t)(text.end - text.at), header);
 }
 
-static const char *parse_shape(struct cursor *cursor, struct shape *shape) {
+static const char *parse_shape(struct npy_cursor *cursor, struct shape *shape) {
     if (!take(cursor, "("))
         return malformed;
     int64_t bytes = sizeof(int64_t);
@@ -154,17 +154,17 @@ static const char *parse_shape(struct cursor *cursor, struct shape *shape) {
     return NULL;
 }
 
-static const char *parse_order(struct cursor *cursor, bool *fortran_order) {
+static const char *parse_order(struct npy_cursor *cursor, bool *fortran_order) {
     *fortran_order = take(cursor, "True");
     return *fortran_order || take(cursor, "False") ? NULL : malformed;
 }
 
-static const char *parse_dictionary(struct cursor cursor, struct npy_header *header) {
+static const char *parse_dictionary(struct npy_cursor cursor, struct npy_header *header) {
     bool has_type = false, has_order = false, has_shape = false;
     if (!take(&cursor, "{"))
         return malformed;
     for (bool more = true; !take(&cursor, "}"); more = take(&cursor, ",")) {
-        struct cursor key;
+        struct npy_cursor key;
         if (!more || !take_string(&cursor, &key) || !take(&cursor, ":"))
             return malformed;
         const char *problem = malformed;
@@ -201,7 +201,7 @@ const char *npy_parse_header(const char *bytes, size_t length, struct npy_header
     header->bytes = start + text_bytes;
     if (length < header->bytes)
         return truncated;
-    return parse_dictionary((struct cursor){bytes + start, bytes + header->bytes}, header);
+    return parse_dictionary((struct npy_cursor){bytes + start, bytes + header->bytes}, header);
 }
 
 void npy_format_type(char text[NPY_TYPE_BYTES], const struct element *element) {

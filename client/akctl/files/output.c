@@ -6,8 +6,8 @@
 #include "report.h"
 #include "text/print.h"
 
-static enum format find_format(const struct output *output, const char *path, enum format usual,
-                               const struct options *options) {
+static enum format find_format(const struct output_file *output, const char *path,
+                               enum format usual, const struct options *options) {
     static const char *const foreign[] = {"npz",  "gz", "bz2",     "xz", "zst", "zip",        "xls",
                                           "xlsx", "pt", "parquet", "h5", "pkl", "safetensors"};
     enum format named = format_of_path(path);
@@ -22,7 +22,7 @@ static enum format find_format(const struct output *output, const char *path, en
     return *output->sink.temporary ? usual : FORMAT_TEXT;
 }
 
-static void open_one(struct output *output, const char *path, enum format usual,
+static void open_one(struct output_file *output, const char *path, enum format usual,
                      const struct options *options) {
     path = path ? path : "-";
     sink_open(&output->sink, path);
@@ -42,14 +42,14 @@ static void check_json(enum format format, const struct options *options) {
         die_of_usage("--json disagrees with the output's extension");
 }
 
-void output_open(struct output *output, const char *path, enum format usual,
+void output_open(struct output_file *output, const char *path, enum format usual,
                  const struct options *options) {
     open_one(output, path, usual, options);
     check_json(output->format, options);
 }
 
-static void write_text(struct output *output, const struct array *array) {
-    struct sink *sink = &output->sink;
+static void write_text(struct output_file *output, const struct array *array) {
+    struct file_sink *sink = &output->sink;
     const struct shape *shape = &array->shape;
     int64_t width = shape->rank > 1 ? shape->lengths[shape->rank - 1] : 1;
     int64_t size = size_of(array->element.type), column = 0;
@@ -63,7 +63,7 @@ static void write_text(struct output *output, const struct array *array) {
 }
 
 /* JSON has no NaN, which becomes null, and no infinities or dates, which become strings. */
-static void write_json_element(struct sink *sink, const struct element *element,
+static void write_json_element(struct file_sink *sink, const struct element *element,
                                const void *value) {
     char text[PRINT_BYTES + 1];
     *print_element(text, element, value) = '\0';
@@ -80,7 +80,7 @@ static void write_json_element(struct sink *sink, const struct element *element,
     sink_advance(sink, end);
 }
 
-static const char *write_json(struct sink *sink, const struct array *array, int axis,
+static const char *write_json(struct file_sink *sink, const struct array *array, int axis,
                               const char *value) {
     if (axis == array->shape.rank) {
         write_json_element(sink, &array->element, value);
@@ -95,7 +95,7 @@ static const char *write_json(struct sink *sink, const struct array *array, int 
     return value;
 }
 
-static void output_json(struct output *output, const struct array *array) {
+static void output_json(struct output_file *output, const struct array *array) {
     write_json(&output->sink, array, 0, array->data);
 }
 
@@ -111,7 +111,7 @@ struct array array_for_binary(struct array array) {
     return array;
 }
 
-static void write_binary(struct output *output, struct array array) {
+static void write_binary(struct output_file *output, struct array array) {
     int64_t count = shape_count(&array.shape);
     char header[NPY_WRITTEN_BYTES];
     if (output->format == FORMAT_NPY)
@@ -119,7 +119,7 @@ static void write_binary(struct output *output, struct array array) {
     sink_write(&output->sink, array.data, (size_t)(count * size_of(array.element.type)));
 }
 
-void output_array(struct output *output, const struct array *array) {
+void output_array(struct output_file *output, const struct array *array) {
     if (output->format == FORMAT_TEXT) {
         write_text(output, array);
     } else if (output->format == FORMAT_JSON) {
@@ -130,7 +130,7 @@ void output_array(struct output *output, const struct array *array) {
     }
 }
 
-void output_commit(struct output *output) {
+void output_commit(struct output_file *output) {
     sink_finish(&output->sink);
     sink_commit_all();
 }
@@ -149,7 +149,7 @@ void output_pair_open(struct output_pair *pair, const char *second_path, enum fo
 
 void output_pair_commit(struct output_pair *pair, const char *const names[2],
                         const struct array *first, const struct array *second) {
-    struct sink *sink = &pair->first.sink;
+    struct file_sink *sink = &pair->first.sink;
     if (first && pair->first.format == FORMAT_JSON) {
         for (int part = 0; part < 2; part++) {
             sink_print(sink, part ? ", \"" : "{\"");

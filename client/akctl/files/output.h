@@ -6,30 +6,30 @@
 #include "sink.h"
 #include "source.h"
 
-struct output {
-    struct sink sink;
+struct output_file {
+    struct file_sink sink;
     enum format format;
     char separator; /* between the elements of a matrix's row, in text */
 };
 
 /* Opening comes before the work, so that a wrong path fails at once. `usual` is the format of a
  * file whose name does not give one. */
-void output_open(struct output *output, const char *path, enum format usual,
+void output_open(struct output_file *output, const char *path, enum format usual,
                  const struct options *options);
-void output_array(struct output *output, const struct array *array);
+void output_array(struct output_file *output, const struct array *array);
 /* The array in a type that NumPy has. Dies if there is none. */
 struct array array_for_binary(struct array array);
 /* Finishes this, the last output, and puts all of them in place. */
-void output_commit(struct output *output);
+void output_commit(struct output_file *output);
 /* What parts the cells of a line, for a result that is always written in rows. */
-static inline char output_delimiter(const struct output *output) {
+static inline char output_delimiter(const struct output_file *output) {
     return (char)(output->separator == '\n' ? '\t' : output->separator);
 }
 
 /* A result in two parts, such as values and their indices. The first goes where -o says, and in
  * JSON both do. A part that goes nowhere has FORMAT_UNKNOWN. */
 struct output_pair {
-    struct output first, second;
+    struct output_file first, second;
 };
 
 /* `second_path` may be NULL. If it is "-" and there is no -o, the second part alone is printed. */

@@ -18,10 +18,10 @@ enum {
 /* Short enough for progress to be shown between writes. */
 #define LONGEST_WRITE ((size_t)16 << 20)
 
-static struct sink *volatile unfinished;
+static struct file_sink *volatile unfinished;
 
 void sink_discard_all(void) {
-    for (struct sink *sink = unfinished; sink; sink = sink->next_unfinished)
+    for (struct file_sink *sink = unfinished; sink; sink = sink->next_unfinished)
         unlink(sink->temporary);
 }
 
@@ -46,11 +46,11 @@ static sigset_t block_signals(void) {
     return old;
 }
 
-static _Noreturn void die_of_writing(const struct sink *sink) {
+static _Noreturn void die_of_writing(const struct file_sink *sink) {
     die("cannot write %s: %s", sink->name, strerror(errno));
 }
 
-static void join(const struct sink *sink, char path[PATH_MAX], const char *folder,
+static void join(const struct file_sink *sink, char path[PATH_MAX], const char *folder,
                  const char *name) {
     errno = ENAMETOOLONG;
     if (snprintf(path, PATH_MAX, "%s/%s", folder, name) >= PATH_MAX)
@@ -59,7 +59,7 @@ static void join(const struct sink *sink, char path[PATH_MAX], const char *folde
 
 /* Finds the file behind any symbolic links, though it may not exist yet. Gives -1, or the
  * descriptor that a name such as /dev/stdout stands for. */
-static int follow_links(struct sink *sink, char folder[PATH_MAX]) {
+static int follow_links(struct file_sink *sink, char folder[PATH_MAX]) {
     char own_descriptors[32], path[PATH_MAX], link[PATH_MAX];
     snprintf(own_descriptors, sizeof own_descriptors, "/proc/%d/fd", getpid());
     join(sink, path, sink->name[0] == '/' ? "" : ".", sink->name);
@@ -81,14 +81,15 @@ static int follow_links(struct sink *sink, char folder[PATH_MAX]) {
     die_of_writing(sink);
 }
 
-static void open_temporary(struct sink *sink, const char *folder, const struct stat *old) {
-    for (const struct sink *other = unfinished; other; other = other->next_unfinished)
+static void open_temporary(struct file_sink *sink, const char *folder, const struct stat *old) {
+    for (const struct file_sink *other = unfinished; other; other = other->next_unfinished)
         if (strcmp(other->target, sink->target) == 0)
             die_of_usage("%s is named for two outputs", sink->name);
     if (old && access(sink->target, W_OK) != 0)
         die_of_writing(sink);
     join(sink, sink->temporary, folder, ".akctl-XXXXXX");
     discard_on_signals();
+    at_quick_exit(sink_discard_all);
     sigset_t signals = block_signals();
     sink->descriptor = mkostemp(sink->temporary, O_CLOEXEC);
     if (sink->descriptor < 0)
@@ -108,7 +109,7 @@ static void open_temporary(struct sink *sink, const char *folder, const struct s
     sink->replaces = old;
 }
 
-static int open_path(struct sink *sink) {
+static int open_path(struct file_sink *sink) {
     char folder[PATH_MAX];
     int own = follow_links(sink, folder);
     if (own >= 0)
@@ -121,9 +122,9 @@ static int open_path(struct sink *sink) {
     return sink->descriptor;
 }
 
-void sink_open(struct sink *sink, const char *path) {
+void sink_open(struct file_sink *sink, const char *path) {
     bool standard = !path || strcmp(path, "-") == 0;
-    *sink = (struct sink){.name = standard ? "standard output" : path};
+    *sink = (struct file_sink){.name = standard ? "standard output" : path};
     /* These two then come as errors from write(). */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
@@ -134,7 +135,7 @@ void sink_open(struct sink *sink, const char *path) {
     sink->buffer = allocated(malloc(SINK_BUFFER_BYTES));
 }
 
-static void write_fully(struct sink *sink, const char *data, size_t length) {
+static void write_fully(struct file_sink *sink, const char *data, size_t length) {
     while (length > 0 && !sink->abandoned) {
         /* What reads a pipe may be printing to the same terminal. */
         if (*sink->temporary)
@@ -158,12 +159,12 @@ static void write_fully(struct sink *sink, const char *data, size_t length) {
     }
 }
 
-void sink_flush(struct sink *sink) {
+void sink_flush(struct file_sink *sink) {
     write_fully(sink, sink->buffer, sink->length);
     sink->length = 0;
 }
 
-void sink_write(struct sink *sink, const void *data, size_t length) {
+void sink_write(struct file_sink *sink, const void *data, size_t length) {
     if (length > SINK_BUFFER_BYTES) {
         sink_flush(sink);
         write_fully(sink, data, length);
@@ -172,7 +173,7 @@ void sink_write(struct sink *sink, const void *data, size_t length) {
     }
 }
 
-void sink_finish(struct sink *sink) {
+void sink_finish(struct file_sink *sink) {
     sink_flush(sink);
     free(sink->buffer);
     /* The old file goes only once the new one would outlast a power cut. */

@@ -11,14 +11,14 @@
 
 #define SINK_BUFFER_BYTES ((size_t)256 << 10)
 
-struct sink {
+struct file_sink {
     const char *name;
     int descriptor;
     bool is_terminal;
     bool abandoned; /* its reader has gone, as `head` does: the rest is dropped */
     bool replaces;  /* there is an old file */
     char target[PATH_MAX], temporary[PATH_MAX]; /* empty for a pipe or a device */
-    struct sink *next_unfinished;
+    struct file_sink *next_unfinished;
 
     char *buffer;
     size_t length;
@@ -26,23 +26,23 @@ struct sink {
 };
 
 /* NULL and "-" are standard output. The sink must not move until it is committed. */
-void sink_open(struct sink *sink, const char *path);
-void sink_write(struct sink *sink, const void *data, size_t length);
-static inline void sink_print(struct sink *sink, const char *text) {
+void sink_open(struct file_sink *sink, const char *path);
+void sink_write(struct file_sink *sink, const void *data, size_t length);
+static inline void sink_print(struct file_sink *sink, const char *text) {
     sink_write(sink, text, strlen(text));
 }
-void sink_flush(struct sink *sink);
+void sink_flush(struct file_sink *sink);
 /* Room for a few bytes. Say how far they went with sink_advance. */
-static inline char *sink_reserve(struct sink *sink, size_t length) {
+static inline char *sink_reserve(struct file_sink *sink, size_t length) {
     if (length > SINK_BUFFER_BYTES - sink->length)
         sink_flush(sink);
     return sink->buffer + sink->length;
 }
-static inline void sink_advance(struct sink *sink, const char *end) {
+static inline void sink_advance(struct file_sink *sink, const char *end) {
     sink->length = (size_t)(end - sink->buffer);
 }
 /* Ends the writing. The file keeps its temporary name. */
-void sink_finish(struct sink *sink);
+void sink_finish(struct file_sink *sink);
 
 /* Gives every finished file its name. */
 void sink_commit_all(void);

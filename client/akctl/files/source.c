@@ -19,7 +19,7 @@
 /* The most that a pipe may hold by default. Its writer then waits 16 times less often. */
 #define PIPE_BYTES (1 << 20)
 
-static size_t read_fully(struct source *source, char *destination, size_t length) {
+static size_t read_fully(struct file_source *source, char *destination, size_t length) {
     size_t done = 0;
     while (done < length && !source->ended) {
         size_t wanted = length - done < LONGEST_READ ? length - done : LONGEST_READ;
@@ -35,30 +35,30 @@ static size_t read_fully(struct source *source, char *destination, size_t length
     return done;
 }
 
-void source_fill(struct source *source, size_t length) {
+void source_fill(struct file_source *source, size_t length) {
     struct bytes *window = &source->window;
     size_t more = length > window->length ? length - window->length : 0;
     window->length += read_fully(source, bytes_reserve(window, more + SOURCE_PADDING), more);
     memset(window->data + window->length, 0, SOURCE_PADDING);
 }
 
-void source_advance(struct source *source, size_t length) {
+void source_advance(struct file_source *source, size_t length) {
     source->window.length -= length;
     memmove(source->window.data, source->window.data + length, source->window.length);
 }
 
-size_t source_read(struct source *source, void *destination, size_t length) {
+size_t source_read(struct file_source *source, void *destination, size_t length) {
     size_t waiting = source->window.length < length ? source->window.length : length;
     memcpy(destination, source->window.data, waiting);
     source_advance(source, waiting);
     return waiting + read_fully(source, (char *)destination + waiting, length - waiting);
 }
 
-int64_t source_remaining(const struct source *source) {
+int64_t source_remaining(const struct file_source *source) {
     return source->size < 0 ? -1 : source->size - source->position + (int64_t)source->window.length;
 }
 
-void source_make_seekable(struct source *source) {
+void source_make_seekable(struct file_source *source) {
     if (source->size >= 0)
         return;
     /* /tmp is often memory. */
@@ -103,12 +103,12 @@ enum format format_of_path(const char *path) {
     return FORMAT_UNKNOWN;
 }
 
-bool source_starts_with(const struct source *source, const char *magic) {
+bool source_starts_with(const struct file_source *source, const char *magic) {
     return source->window.length >= strlen(magic) &&
            memcmp(source->window.data, magic, strlen(magic)) == 0;
 }
 
-static void refuse_other_than_text(const struct source *source) {
+static void refuse_other_than_text(const struct file_source *source) {
     static const char *const others[][2] = {
         {"\xFF\xFE", "UTF-16: save it as UTF-8, or pipe it through iconv -f UTF-16 -t UTF-8"},
         {"\xFE\xFF", "UTF-16: save it as UTF-8, or pipe it through iconv -f UTF-16 -t UTF-8"},
@@ -134,7 +134,7 @@ static bool looks_like_lines_of_numbers(const struct bytes *sample) {
     return has_number_at_line_end;
 }
 
-static enum format find_format(const struct source *source, const struct options *options,
+static enum format find_format(const struct file_source *source, const struct options *options,
                                bool has_text_options) {
     enum format named = format_of_path(source->name);
     if (options->format)
@@ -155,9 +155,9 @@ bool is_standard_stream(const char *path) {
     return !path || strcmp(path, "-") == 0;
 }
 
-static void open_descriptor(struct source *source, const char *path) {
+static void open_descriptor(struct file_source *source, const char *path) {
     bool standard = is_standard_stream(path);
-    *source = (struct source){.name = standard ? "standard input" : path, .size = -1};
+    *source = (struct file_source){.name = standard ? "standard input" : path, .size = -1};
     source->descriptor = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)
                                   : open(path, O_RDONLY | O_CLOEXEC);
     struct stat status;
@@ -174,7 +174,7 @@ static void open_descriptor(struct source *source, const char *path) {
         note("no file is named: type numbers, one a line, and then Ctrl-D");
 }
 
-void source_open(struct source *source, const char *path, const struct options *options) {
+void source_open(struct file_source *source, const char *path, const struct options *options) {
     if (options->no_header && options->column)
         die_of_usage("--no-header cannot go with --column");
     open_descriptor(source, path);
@@ -191,7 +191,7 @@ void source_open(struct source *source, const char *path, const struct options *
         die_of_usage("%s is raw binary: give its --dtype, such as f32 or i64", source->name);
 }
 
-void source_close(struct source *source) {
+void source_close(struct file_source *source) {
     close(source->descriptor);
     bytes_free(&source->window);
 }

@@ -11,7 +11,7 @@ enum {
     SOURCE_PADDING = 64
 };
 
-struct source {
+struct file_source {
     const char *name;
     const struct options *options;
     enum format format;
@@ -24,20 +24,20 @@ struct source {
 
 bool is_standard_stream(const char *path);
 /* Opens `path`, or standard input for NULL or "-", and works out its format. It keeps `options`. */
-void source_open(struct source *source, const char *path, const struct options *options);
-void source_close(struct source *source);
+void source_open(struct file_source *source, const char *path, const struct options *options);
+void source_close(struct file_source *source);
 
 /* Makes the window at least `length` bytes long, unless the input ends first. */
-void source_fill(struct source *source, size_t length);
-bool source_starts_with(const struct source *source, const char *magic);
+void source_fill(struct file_source *source, size_t length);
+bool source_starts_with(const struct file_source *source, const char *magic);
 /* Drops the window's first `length` bytes. */
-void source_advance(struct source *source, size_t length);
+void source_advance(struct file_source *source, size_t length);
 /* Takes `length` bytes, or fewer at the end. */
-size_t source_read(struct source *source, void *destination, size_t length);
+size_t source_read(struct file_source *source, void *destination, size_t length);
 /* The bytes that have not been taken, or -1 if that is not known. */
-int64_t source_remaining(const struct source *source);
+int64_t source_remaining(const struct file_source *source);
 /* Turns the rest of a pipe into a temporary file, for a reader that cannot go in order. */
-void source_make_seekable(struct source *source);
+void source_make_seekable(struct file_source *source);
 
 /* What the name's extension promises, and the extension itself, or "". */
 enum format format_of_path(const char *path);

@@ -4,13 +4,14 @@
 #include <math.h>
 #include <stdio.h>
 
-struct column column_of(akd_type fixed_type) {
-    struct column column = {.element.type = fixed_type ? fixed_type : AKD_I64, .fixed = fixed_type};
+struct text_column column_of(akd_type fixed_type) {
+    struct text_column column = {.element.type = fixed_type ? fixed_type : AKD_I64,
+                                 .fixed = fixed_type};
     bytes_reserve(&column.values, 0);
     return column;
 }
 
-double column_real(const struct column *column, int64_t index) {
+double column_real(const struct text_column *column, int64_t index) {
     int64_t value = ((const int64_t *)column->values.data)[index];
     double real;
     memcpy(&real, &value, sizeof real);
@@ -24,7 +25,7 @@ double column_real(const struct column *column, int64_t index) {
     }
 }
 
-static void become_real(struct column *column) {
+static void become_real(struct text_column *column) {
     for (int64_t at = 0, count = column_count(column); at < count; at++) {
         double real = column_real(column, at);
         memcpy(column->values.data + at * (int64_t)sizeof real, &real, sizeof real);
@@ -32,12 +33,12 @@ static void become_real(struct column *column) {
     column->element.type = AKD_F64;
 }
 
-void column_settle(struct column *column) {
+void column_settle(struct text_column *column) {
     if (column->element.type == AKD_TIME && column_takes_i64(column) && !column->first.inexact)
         become_real(column);
 }
 
-static void *append(struct column *column, size_t size) {
+static void *append(struct text_column *column, size_t size) {
     void *place = bytes_reserve(&column->values, size);
     column->values.length += size;
     return place;
@@ -55,7 +56,7 @@ static const char *clash(const char *what, int64_t line, const char *other) {
     return problem;
 }
 
-static const char *why_no_type_fits(const struct column *column) {
+static const char *why_no_type_fits(const struct text_column *column) {
     const char *other = column->first.real      ? "a float"
                         : column->first.missing ? "a missing value"
                                                 : "a negative number";
@@ -69,7 +70,7 @@ static const char *why_no_type_fits(const struct column *column) {
     return problem;
 }
 
-static akd_type narrowest_type(const struct column *column) {
+static akd_type narrowest_type(const struct text_column *column) {
     if (column->first.real)
         return AKD_F64;
     if (column->first.above_i64)
@@ -79,7 +80,8 @@ static akd_type narrowest_type(const struct column *column) {
     return AKD_I64;
 }
 
-static const char *add_number(struct column *column, const struct cell *cell, int64_t line) {
+static const char *add_number(struct text_column *column, const struct text_cell *cell,
+                              int64_t line) {
     if (column->first.date)
         return clash("is a number", column->first.date, "a date");
     if (cell->kind == CELL_INTEGER) {
@@ -114,7 +116,7 @@ static enum time_unit unit_needed(const struct date *date) {
 }
 
 /* The units that a column takes, each finer than the last. */
-static bool refine_unit(struct column *column, enum time_unit unit) {
+static bool refine_unit(struct text_column *column, enum time_unit unit) {
     int64_t *ticks = (int64_t *)column->values.data, count = column_count(column);
     while (column->element.unit < unit) {
         bool in_days = column->element.unit == UNIT_DAYS;
@@ -127,7 +129,7 @@ static bool refine_unit(struct column *column, enum time_unit unit) {
     return true;
 }
 
-static const char *add_date(struct column *column, const struct date *date, int64_t line) {
+static const char *add_date(struct text_column *column, const struct date *date, int64_t line) {
     if (column->first.number)
         return clash("is a date", column->first.number, "a number");
     if (!column->first.date)
@@ -143,7 +145,7 @@ static const char *add_date(struct column *column, const struct date *date, int6
     return NULL;
 }
 
-const char *column_add(struct column *column, const struct cell *cell, int64_t line) {
+const char *column_add(struct text_column *column, const struct text_cell *cell, int64_t line) {
     akd_type type = column->element.type;
     if (cell->kind == CELL_TEXT)
         return "is not a number or an ISO date. Units and thousands separators are not read; "

@@ -6,7 +6,7 @@
 #include "bytes.h"
 #include "text/cell.h"
 
-struct column {
+struct text_column {
     struct element element;
     bool fixed; /* --dtype named the type */
     struct bytes values;
@@ -27,28 +27,28 @@ struct column {
     } decimal;
 };
 
-struct column column_of(akd_type fixed_type);
+struct text_column column_of(akd_type fixed_type);
 /* Gives NULL, or why the cell cannot join the others, as the rest of a sentence about it. */
-const char *column_add(struct column *column, const struct cell *cell, int64_t line);
+const char *column_add(struct text_column *column, const struct text_cell *cell, int64_t line);
 /* Integers with gaps become f64, as in pandas, if that rounds none. Nothing may be added after. */
-void column_settle(struct column *column);
+void column_settle(struct text_column *column);
 
-static inline int64_t column_count(const struct column *column) {
+static inline int64_t column_count(const struct text_column *column) {
     return (int64_t)column->values.length / size_of(column->element.type);
 }
 
-static inline struct array column_array(const struct column *column) {
+static inline struct array column_array(const struct text_column *column) {
     return (struct array){column->element, vector_shape(column_count(column)), column->values.data};
 }
 
 /* Whether an i64 needs nothing more than column_note_integer and a place in `values`. */
-static inline bool column_takes_i64(const struct column *column) {
+static inline bool column_takes_i64(const struct text_column *column) {
     return column->element.type == AKD_I64 ||
            (column->element.type == AKD_TIME && column->element.meaning == TIME_INTEGER);
 }
 
-static inline void column_note_integer(struct column *column, bool negative, uint64_t magnitude,
-                                       int64_t line) {
+static inline void column_note_integer(struct text_column *column, bool negative,
+                                       uint64_t magnitude, int64_t line) {
     if (!column->first.number)
         column->first.number = line;
     if (!column->first.negative && negative)
@@ -58,6 +58,6 @@ static inline void column_note_integer(struct column *column, bool negative, uin
 }
 
 /* An element of an i64, u64 or f64 column, or of integers with gaps. */
-double column_real(const struct column *column, int64_t index);
+double column_real(const struct text_column *column, int64_t index);
 
 #endif

@@ -25,7 +25,7 @@ struct walk {
     const char *file_start;
     struct record *record;
     struct dialect dialect;
-    struct span rest;
+    struct text_span rest;
     bool ended;
     int64_t next_line, line; /* `line` is the record's */
     int left;
@@ -45,13 +45,13 @@ static bool step(struct walk *walk) {
     return false;
 }
 
-static struct cell cell_at(const struct walk *walk, size_t index) {
-    struct cell cell;
+static struct text_cell cell_at(const struct walk *walk, size_t index) {
+    struct text_cell cell;
     cell_parse(record_cell(walk->record, index), walk->options->missing, &cell);
     return cell;
 }
 
-static bool is_value(struct cell cell) {
+static bool is_value(struct text_cell cell) {
     return cell.kind != CELL_TEXT && cell.kind != CELL_MISSING;
 }
 
@@ -64,7 +64,7 @@ static bool has_a_value(const struct walk *walk) {
 
 /* ---- The sample ---- */
 
-static const char *find_newline(struct span text) {
+static const char *find_newline(struct text_span text) {
     const char *at = text.start;
     while (at < text.end && *at != '\n' && *at != '\r')
         at++;
@@ -75,7 +75,7 @@ static const char *find_newline(struct span text) {
 }
 
 /* Gives the end of the text's first `count` lines, or NULL if it has fewer. */
-static const char *after_lines(struct span text, char line_end, int64_t count) {
+static const char *after_lines(struct text_span text, char line_end, int64_t count) {
     for (; count > 0 && text.start; count--) {
         text.start = memchr(text.start, line_end, span_length(text));
         text.start = text.start ? text.start + 1 : NULL;
@@ -83,32 +83,33 @@ static const char *after_lines(struct span text, char line_end, int64_t count) {
     return text.start;
 }
 
-static void take_sample(struct source *source, struct walk *walk, struct layout *layout) {
-    struct span text;
+static void take_sample(struct file_source *source, struct walk *walk,
+                        struct table_layout *layout) {
+    struct text_span text;
     const char *start = NULL;
     for (size_t bytes = SAMPLE_BYTES; bytes <= LONGEST_RECORD; bytes *= 2) {
         source_fill(source, bytes);
-        text = (struct span){source->window.data, source->window.data + source->window.length};
+        text = (struct text_span){source->window.data, source->window.data + source->window.length};
         if (source_starts_with(source, BYTE_ORDER_MARK))
             text.start += strlen(BYTE_ORDER_MARK);
         layout->newline = find_newline(text);
         walk->dialect.line_end = layout->newline[strlen(layout->newline) - 1];
         start = after_lines(text, walk->dialect.line_end, walk->options->skip);
-        if (source->ended ||
-            after_lines((struct span){start, text.end}, walk->dialect.line_end, LEAST_SAMPLE_LINES))
+        if (source->ended || after_lines((struct text_span){start, text.end},
+                                         walk->dialect.line_end, LEAST_SAMPLE_LINES))
             break;
     }
     if (!start)
         die("%s has fewer than the %" PRId64 " lines of --skip", walk->name, walk->options->skip);
     walk->file_start = source->window.data;
-    walk->rest = (struct span){start, text.end};
+    walk->rest = (struct text_span){start, text.end};
     walk->ended = source->ended;
     walk->next_line = walk->options->skip + 1;
 }
 
 /* ---- Columns by name ---- */
 
-static bool differ_in_case_alone(struct span text, const char *name) {
+static bool differ_in_case_alone(struct text_span text, const char *name) {
     static locale_t unicode;
     bool is_ascii = true;
     for (const char *at = name; *at; at++)
@@ -130,7 +131,7 @@ int layout_count_named(const struct record *record, const char *name, size_t *fi
     int count = 0;
     for (int exact = 1; exact >= 0 && count == 0; exact--)
         for (size_t index = record->count; index-- > 0;) {
-            struct span cell = record_cell(record, index);
+            struct text_span cell = record_cell(record, index);
             if (exact ? span_length(cell) == strlen(name) && !memcmp(cell.start, name, strlen(name))
                       : differ_in_case_alone(cell, name)) {
                 *field = index;
@@ -178,7 +179,7 @@ static struct fit measure(struct walk walk) {
 static bool ends_in_a_lone_value(struct walk walk) {
     int lone = 0, count = 0;
     for (walk.dialect.delimiter = NO_DELIMITER; step(&walk); count++) {
-        struct cell cell = cell_at(&walk, 0);
+        struct text_cell cell = cell_at(&walk, 0);
         bool splits = cell.mark == ',' && walk.options->decimal != DECIMAL_COMMA;
         lone = cell.kind != CELL_TEXT && !splits ? lone + 1 : 0;
     }
@@ -229,7 +230,7 @@ static char find_delimiter(struct walk walk) {
 
 static bool is_title(struct walk walk, size_t width) {
     const struct record *record = walk.record;
-    struct span first = record_cell(record, 0);
+    struct text_span first = record_cell(record, 0);
     if (has_a_value(&walk) || cell_at(&walk, 0).kind != CELL_TEXT)
         return false;
     if (width > 1)
@@ -243,7 +244,7 @@ static bool is_title(struct walk walk, size_t width) {
 
 /* "$5" and "1.2.3" are bad numbers, not names. */
 static bool is_name(const struct walk *walk, size_t index) {
-    struct span text = record_cell(walk->record, index);
+    struct text_span text = record_cell(walk->record, index);
     bool has_digit = false, has_letter = false;
     for (const char *at = text.start; at < text.end; at++) {
         has_digit |= isdigit((unsigned char)*at) != 0;
@@ -268,7 +269,7 @@ static bool has_over_values(struct walk walk, bool (*is_such)(const struct walk 
         named |= (uint64_t)is_such(&walk, index) << index;
     while (named && step(&walk))
         for (size_t index = 0; index < COMPARED_COLUMNS && index < walk.record->count; index++) {
-            struct cell cell = cell_at(&walk, index);
+            struct text_cell cell = cell_at(&walk, index);
             named &= ~((uint64_t)(cell.kind == CELL_TEXT) << index);
             has_values |= (uint64_t)is_value(cell) << index;
         }
@@ -293,14 +294,14 @@ static _Noreturn void die_listing_columns(struct walk walk, const char *problem,
     if (!step(&walk))
         die("%s %s: it has no rows", walk.name, problem);
     for (size_t index = 0; index < walk.record->count; index++) {
-        struct span cell = record_cell(walk.record, index);
+        struct text_span cell = record_cell(walk.record, index);
         snprintf(list + strlen(list), sizeof list - strlen(list), "%s%s", index ? ", " : "",
                  QUOTED(cell.start, span_length(cell)));
     }
     die("%s %s%s\nline %" PRId64 " has %s", walk.name, problem, advice, walk.line, list);
 }
 
-static void take_header(struct walk *walk, struct layout *layout) {
+static void take_header(struct walk *walk, struct table_layout *layout) {
     if (!step(walk))
         return;
     if (walk->record->problem)
@@ -328,7 +329,7 @@ static void check_above_header(struct walk walk, int64_t header_line, size_t cel
              QUOTED(column, strlen(column)));
 }
 
-static void find_named_header(struct walk *walk, struct layout *layout) {
+static void find_named_header(struct walk *walk, struct table_layout *layout) {
     const char *column = walk->options->column;
     struct walk found = *walk;
     /* A title may be no more than the name. */
@@ -360,7 +361,7 @@ static void require_one_column(struct walk walk, size_t width) {
                                     : "");
 }
 
-static void guess_header(struct walk *walk, struct layout *layout) {
+static void guess_header(struct walk *walk, struct table_layout *layout) {
     const struct options *options = walk->options;
     size_t width = measure(*walk).width;
     int64_t first_line = walk->next_line;
@@ -385,7 +386,7 @@ static void guess_header(struct walk *walk, struct layout *layout) {
         note("%s: what is above line %" PRId64 " is taken as a title", walk->name, header.line);
     if (has_header)
         take_header(walk, layout);
-    struct span name = record_cell(walk->record, layout->field);
+    struct text_span name = record_cell(walk->record, layout->field);
     if (has_header && !options->header)
         note("%s: line %" PRId64 " (%s) is taken as the header", walk->name, walk->line,
              QUOTED(name.start, span_length(name)));
@@ -393,7 +394,7 @@ static void guess_header(struct walk *walk, struct layout *layout) {
 
 static bool has_only_bracketed_cells(const struct record *record) {
     for (size_t index = 0; index < record->count; index++) {
-        struct span cell = record_cell(record, index);
+        struct text_span cell = record_cell(record, index);
         if (cell.start < cell.end && !(*cell.start == '(' && cell.end[-1] == ')') &&
             !(*cell.start == '[' && cell.end[-1] == ']'))
             return false;
@@ -402,7 +403,7 @@ static bool has_only_bracketed_cells(const struct record *record) {
 }
 
 /* Where the wanted column has no unit, a row of units would pass for a missing value. */
-static void pass_units(struct walk *walk, const struct layout *layout) {
+static void pass_units(struct walk *walk, const struct table_layout *layout) {
     enum doubtful_row choice = walk->options->units;
     struct walk row = *walk;
     if (!layout->header_line || choice == DOUBTFUL_KEEP || !step(&row))
@@ -419,17 +420,17 @@ static void pass_units(struct walk *walk, const struct layout *layout) {
             walk->name, row.line);
 }
 
-static void find_decimal_marks(struct walk walk, struct layout *layout) {
+static void find_decimal_marks(struct walk walk, struct table_layout *layout) {
     while (step(&walk))
         for (size_t index = 0; index < walk.record->count; index++) {
-            struct cell cell = cell_at(&walk, index);
+            struct text_cell cell = cell_at(&walk, index);
             layout->has_decimal_point |= cell.mark == '.' && !cell.may_group;
             layout->has_decimal_comma |= cell.mark == ',' && !cell.may_group;
         }
 }
 
-struct layout layout_find(struct source *source, const struct options *options) {
-    struct layout layout = {0};
+struct table_layout layout_find(struct file_source *source, const struct options *options) {
+    struct table_layout layout = {0};
     struct record record = {0};
     struct walk walk = {
         .options = options, .name = source->name, .record = &record, .left = SAMPLE_RECORDS};

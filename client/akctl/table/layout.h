@@ -6,7 +6,7 @@
 #include "files/source.h"
 #include "record.h"
 
-struct layout {
+struct table_layout {
     struct dialect dialect;
     const char *newline; /* as the file writes it */
     size_t field;        /* from 0 */
@@ -21,7 +21,7 @@ struct layout {
 };
 
 /* Takes nothing from the source's window. */
-struct layout layout_find(struct source *source, const struct options *options);
+struct table_layout layout_find(struct file_source *source, const struct options *options);
 /* Counts the cells that have the name, in its own letter case if any has, and gives the first. */
 int layout_count_named(const struct record *record, const char *name, size_t *field);
 

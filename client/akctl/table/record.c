@@ -15,14 +15,14 @@ static uint32_t *cell_ends(const struct record *record) {
     return (uint32_t *)record->ends.data;
 }
 
-struct span record_cell(const struct record *record, size_t index) {
+struct text_span record_cell(const struct record *record, size_t index) {
     if (index >= record->count)
-        return (struct span){record->cells, record->cells};
+        return (struct text_span){record->cells, record->cells};
     const uint32_t *ends = cell_ends(record);
-    struct span cell = {record->cells + (index ? ends[index - 1] + 1 : 0),
-                        record->cells + ends[index]};
+    struct text_span cell = {record->cells + (index ? ends[index - 1] + 1 : 0),
+                             record->cells + ends[index]};
     if (record->in_quotes && cell.start < cell.end && *cell.start == '"')
-        cell = (struct span){cell.start + 1, cell.end - 1};
+        cell = (struct text_span){cell.start + 1, cell.end - 1};
     return span_trim(cell);
 }
 
@@ -37,7 +37,7 @@ bool record_is_blank(const struct record *record) {
     return !(record->quoted && record->count == 1) && record_filled(record) == 0;
 }
 
-static void split_plain(struct record *record, char delimiter, struct span line) {
+static void split_plain(struct record *record, char delimiter, struct text_span line) {
     uint32_t length = (uint32_t)span_length(line), count = 0;
     uint32_t *ends = bytes_reserve(&record->ends, ((size_t)length + 1) * sizeof *ends);
     if (delimiter == RUNS_OF_SPACES) {
@@ -74,7 +74,7 @@ static bool has_only_outer_quotes(const struct record *record) {
 
 static bool has_quoted_cell(const struct record *record) {
     for (size_t index = 0; index < record->count; index++) {
-        struct span cell = record_cell(record, index);
+        struct text_span cell = record_cell(record, index);
         if (cell.start < cell.end && *cell.start == '"')
             return true;
     }
@@ -97,7 +97,7 @@ static int ends_no_record(unsigned char character) {
     return false;
 }
 
-static bool split_quoted(struct record *record, char delimiter, struct span text) {
+static bool split_quoted(struct record *record, char delimiter, struct text_span text) {
     struct csv_parser *parser = &record->parser;
     if (!record->has_parser) {
         csv_init(parser, CSV_STRICT | CSV_STRICT_FINI | CSV_EMPTY_IS_NULL);
@@ -122,7 +122,7 @@ static bool split_quoted(struct record *record, char delimiter, struct span text
 }
 
 /* The first line end that is outside quotes, or NULL. */
-static const char *end_outside_quotes(struct span text, char line_end, int64_t *lines) {
+static const char *end_outside_quotes(struct text_span text, char line_end, int64_t *lines) {
     bool inside = false;
     for (const char *at = text.start; at < text.end; at++) {
         inside ^= *at == '"';
@@ -133,18 +133,19 @@ static const char *end_outside_quotes(struct span text, char line_end, int64_t *
     return NULL;
 }
 
-static struct span without_returns(const char *start, const char *end) {
+static struct text_span without_returns(const char *start, const char *end) {
     while (end > start && end[-1] == '\r')
         end--;
-    return (struct span){start, end};
+    return (struct text_span){start, end};
 }
 
-bool record_split(struct record *record, struct dialect dialect, struct span text, bool ended) {
+bool record_split(struct record *record, struct dialect dialect, struct text_span text,
+                  bool ended) {
     const char *end = memchr(text.start, dialect.line_end, span_length(text));
     if (!end && (!ended || text.start == text.end))
         return false;
-    struct span line = without_returns(text.start, end ? end : text.end);
-    record->text = (struct span){text.start, end ? end + 1 : text.end};
+    struct text_span line = without_returns(text.start, end ? end : text.end);
+    record->text = (struct text_span){text.start, end ? end + 1 : text.end};
     record->lines = 1;
     record->quoted = record->in_quotes = false;
     record->problem = NULL;

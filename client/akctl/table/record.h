@@ -18,7 +18,7 @@ struct dialect {
 
 /* The zero value is ready for use. It lasts until the next split, or until its text moves. */
 struct record {
-    struct span text; /* as it was written, with its line end */
+    struct text_span text; /* as it was written, with its line end */
     int64_t lines;
     size_t count;        /* cells */
     bool quoted;         /* some of them were */
@@ -37,11 +37,11 @@ struct record {
 
 /* Takes the first record of `text`. False if there is none, or if it may go on past the text's
  * end and the input has not `ended`. */
-bool record_split(struct record *record, struct dialect dialect, struct span text, bool ended);
+bool record_split(struct record *record, struct dialect dialect, struct text_span text, bool ended);
 void record_free(struct record *record);
 
 /* Trimmed. A cell past the last is empty. */
-struct span record_cell(const struct record *record, size_t index);
+struct text_span record_cell(const struct record *record, size_t index);
 /* The number of cells up to the last that is not empty. */
 size_t record_filled(const struct record *record);
 /* Nothing but spaces and delimiters. */

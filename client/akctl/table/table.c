@@ -20,13 +20,13 @@ enum {
 static const struct record *split_header(struct table *table) {
     const struct bytes *preamble = &table->preamble;
     record_split(&table->record, table->layout.dialect,
-                 (struct span){preamble->data + table->layout.header_start,
-                               preamble->data + preamble->length},
+                 (struct text_span){preamble->data + table->layout.header_start,
+                                    preamble->data + preamble->length},
                  true);
     return &table->record;
 }
 
-void table_open(struct table *table, struct source *source, const struct options *options,
+void table_open(struct table *table, struct file_source *source, const struct options *options,
                 bool keep_rows) {
     if (options->axis != NOT_GIVEN && options->axis != 0 && options->axis != -1)
         die("--axis is %" PRId64 ", but a text column has 1 axis", options->axis);
@@ -50,10 +50,10 @@ void table_open(struct table *table, struct source *source, const struct options
 bool table_add_column(struct table *table, const char *name, bool exactly) {
     if (!table->layout.header_line)
         return false;
-    struct column column = column_of(table->options->type);
+    struct text_column column = column_of(table->options->type);
     const struct record *header = split_header(table);
     int count = layout_count_named(header, name, &column.field);
-    struct span found = record_cell(header, column.field);
+    struct text_span found = record_cell(header, column.field);
     if (count == 0 || (exactly && strncmp(found.start, name, span_length(found)) != 0)) {
         bytes_free(&column.values);
         return false;
@@ -101,7 +101,7 @@ static void end_row(struct table *table) {
     table->starts.length += sizeof(int64_t);
 }
 
-static void keep_text(struct table *table, struct span row) {
+static void keep_text(struct table *table, struct text_span row) {
     bytes_append(&table->text, row.start, span_length(row));
     if (row.end[-1] != table->layout.dialect.line_end) {
         const char *newline = row.end[-1] == '\r' ? "\n" : table->layout.newline;
@@ -155,8 +155,8 @@ static void count_lines(struct table *table, int64_t count) {
 }
 
 /* Takes the lines that are each an integer as akctl would print it, up to one that is not. */
-static const char *take_integer_lines(struct table *table, struct span text) {
-    struct column *column = &table->column;
+static const char *take_integer_lines(struct table *table, struct text_span text) {
+    struct text_column *column = &table->column;
     const char *at = text.start;
     bool keep = table->keeps_rows && !table->rows_are_values;
     int64_t *values = bytes_reserve(&column->values, span_length(text) / 2 * sizeof *values);
@@ -173,7 +173,7 @@ static const char *take_integer_lines(struct table *table, struct span text) {
         values[count] = negative ? -(int64_t)magnitude : (int64_t)magnitude;
 
         if (keep)
-            keep_text(table, (struct span){at, next});
+            keep_text(table, (struct text_span){at, next});
         at = next;
     }
     count_lines(table, count);
@@ -181,7 +181,7 @@ static const char *take_integer_lines(struct table *table, struct span text) {
 }
 
 /* The same for lines such as -1.5, once the column is known to have floats with a decimal point. */
-static const char *take_fraction_lines(struct table *table, struct span text) {
+static const char *take_fraction_lines(struct table *table, struct text_span text) {
     double *values =
         bytes_reserve(&table->column.values, (span_length(text) / 2 + 1) * sizeof *values);
     int64_t count = 0;
@@ -189,7 +189,7 @@ static const char *take_fraction_lines(struct table *table, struct span text) {
          (end = take_fraction(text, &values[count])) && (end = after_newline(table, end));
          text.start = end, count++)
         if (table->keeps_rows)
-            keep_text(table, (struct span){text.start, end});
+            keep_text(table, (struct text_span){text.start, end});
     count_lines(table, count);
     return text.start;
 }
@@ -197,7 +197,7 @@ static const char *take_fraction_lines(struct table *table, struct span text) {
 /* A cell too many or too few would put another column's number in the wanted one's place. */
 static void check_width(struct table *table) {
     const struct record *record = &table->record;
-    const struct layout *layout = &table->layout;
+    const struct table_layout *layout = &table->layout;
     const char *plural = record->count == 1 ? "" : "s";
     bool as_awk = layout->dialect.delimiter == RUNS_OF_SPACES && table->options->field &&
                   !table->options->as_matrix;
@@ -222,9 +222,9 @@ static const char *mark_name(char mark) {
     return mark == ',' ? "comma" : "point";
 }
 
-static void check_decimal_mark(const struct table *table, struct column *column,
-                               const struct cell *cell, struct span text) {
-    const struct layout *layout = &table->layout;
+static void check_decimal_mark(const struct table *table, struct text_column *column,
+                               const struct text_cell *cell, struct text_span text) {
+    const struct table_layout *layout = &table->layout;
     enum decimal_mark given = table->options->decimal;
     const char *quoted = QUOTED(text.start, span_length(text));
     if (given && cell->mark != (given == DECIMAL_COMMA ? ',' : '.'))
@@ -256,7 +256,7 @@ static void check_decimal_mark(const struct table *table, struct column *column,
 /* A spreadsheet's totals would double a sum and win any max. Only the user can tell them from data.
  */
 static bool skips_as_total(const struct table *table, bool is_last) {
-    struct span label;
+    struct text_span label;
     if (table->options->totals == DOUBTFUL_KEEP ||
         !find_total_label(&table->record, is_last, &label))
         return false;
@@ -277,9 +277,9 @@ static const char *advice_on_first_row(const struct table *table) {
                : "; if it is a unit, give --units skip; if a title is above it, give --skip";
 }
 
-static void take_cell(const struct table *table, struct column *column, size_t field) {
-    struct span text = record_cell(&table->record, field);
-    struct cell cell;
+static void take_cell(const struct table *table, struct text_column *column, size_t field) {
+    struct text_span text = record_cell(&table->record, field);
+    struct text_cell cell;
     cell_parse(text, table->options->missing, &cell);
     if (cell.mark && (cell.mark != column->decimal.mark || !column->decimal.certain))
         check_decimal_mark(table, column, &cell, text);
@@ -334,7 +334,7 @@ static void take_record(struct table *table, bool is_last) {
 }
 
 /* Only spaces and delimiters follow it. */
-static const char *end_of_last_cell(struct span text, char delimiter) {
+static const char *end_of_last_cell(struct text_span text, char delimiter) {
     while (text.start < text.end &&
            (text.end[-1] == delimiter || isspace((unsigned char)text.end[-1])))
         text.end--;
@@ -356,7 +356,7 @@ int64_t table_line_of(const struct table *table, int64_t row) {
 }
 
 /* Gives the end of the last whole record. */
-static const char *take_records(struct table *table, struct span text) {
+static const char *take_records(struct table *table, struct text_span text) {
     bool lone = table->layout.dialect.delimiter == NO_DELIMITER && table->layout.field == 0 &&
                 !table->options->missing && !table->options->as_matrix && !table->others.length;
     const char *last_cell_end = end_of_last_cell(text, table->layout.dialect.delimiter);
@@ -380,7 +380,7 @@ static const char *take_records(struct table *table, struct span text) {
     }
 }
 
-static void check_mark_is_certain(const struct table *table, const struct column *column) {
+static void check_mark_is_certain(const struct table *table, const struct text_column *column) {
     const char *mark = mark_name(column->decimal.mark);
     if (column->decimal.mark && !column->decimal.certain)
         die("%s, line %" PRId64 ": the %s in %s may come before a fraction or before "
@@ -389,7 +389,7 @@ static void check_mark_is_certain(const struct table *table, const struct column
 }
 
 bool table_read(struct table *table) {
-    struct source *source = table->source;
+    struct file_source *source = table->source;
     struct bytes *window = &source->window;
     if (source->ended && window->length == 0) {
         check_mark_is_certain(table, &table->column);
@@ -406,14 +406,14 @@ bool table_read(struct table *table) {
         isdigit((unsigned char)window->data[window->length - 1]))
         bytes_append(window, table->layout.newline, strlen(table->layout.newline));
     const char *end =
-        take_records(table, (struct span){window->data, window->data + window->length});
+        take_records(table, (struct text_span){window->data, window->data + window->length});
     source_advance(source, (size_t)(end - window->data));
     return true;
 }
 
 /* ---- Writing ---- */
 
-static void write_preamble(const struct table *table, struct sink *sink) {
+static void write_preamble(const struct table *table, struct file_sink *sink) {
     const char *extension = path_extension(sink->name);
     bool has_tabs = table->layout.dialect.delimiter == '\t';
     if (table->width > 1 && strcasecmp(extension, has_tabs ? "csv" : "tsv") == 0)
@@ -422,14 +422,15 @@ static void write_preamble(const struct table *table, struct sink *sink) {
     sink_write(sink, table->preamble.data, table->preamble.length);
 }
 
-void table_write_values(const struct table *table, struct sink *sink, const int64_t *values,
+void table_write_values(const struct table *table, struct file_sink *sink, const int64_t *values,
                         int64_t count) {
     write_preamble(table, sink);
     for (int64_t at = 0; at < count && !sink->abandoned; at++)
         sink_advance(sink, print_row(table, sink_reserve(sink, PRINT_BYTES), values[at]));
 }
 
-void table_write(const struct table *table, struct sink *sink, const int64_t *rows, int64_t count) {
+void table_write(const struct table *table, struct file_sink *sink, const int64_t *rows,
+                 int64_t count) {
     const int64_t *starts = (const int64_t *)table->starts.data;
     write_preamble(table, sink);
     for (int64_t at = 0; at < count && !sink->abandoned; at++) {

@@ -7,11 +7,11 @@
 #include "layout.h"
 
 struct table {
-    struct source *source;
+    struct file_source *source;
     const struct options *options;
-    struct layout layout;
+    struct table_layout layout;
     struct bytes preamble;
-    struct column column;
+    struct text_column column;
     struct bytes others; /* more columns, from table_add_column */
     int64_t rows_read;
     size_t matrix_width; /* the cells of each row that `column` takes, under `as_matrix` */
@@ -30,18 +30,18 @@ struct table {
     bool noted_empty_row;
 };
 
-void table_open(struct table *table, struct source *source, const struct options *options,
+void table_open(struct table *table, struct file_source *source, const struct options *options,
                 bool keep_rows);
 void table_close(struct table *table);
 
 /* Before the first read, asks for the column with this name in the header too. False if there is
  * none, in this very letter case if `exactly`. */
 bool table_add_column(struct table *table, const char *name, bool exactly);
-static inline struct column *table_others(const struct table *table) {
-    return (struct column *)table->others.data;
+static inline struct text_column *table_others(const struct table *table) {
+    return (struct text_column *)table->others.data;
 }
 static inline size_t table_other_count(const struct table *table) {
-    return table->others.length / sizeof(struct column);
+    return table->others.length / sizeof(struct text_column);
 }
 int64_t table_line_of(const struct table *table, int64_t row);
 
@@ -51,9 +51,10 @@ bool table_read(struct table *table);
 void table_keep(struct table *table, const int64_t *rows, int64_t count);
 
 /* Writes the title, the header, then these rows. */
-void table_write(const struct table *table, struct sink *sink, const int64_t *rows, int64_t count);
+void table_write(const struct table *table, struct file_sink *sink, const int64_t *rows,
+                 int64_t count);
 /* The same, for a table whose rows are its values. */
-void table_write_values(const struct table *table, struct sink *sink, const int64_t *values,
+void table_write_values(const struct table *table, struct file_sink *sink, const int64_t *values,
                         int64_t count);
 
 #endif

@@ -6,6 +6,6 @@
 
 /* The label is the row's first cell that is not empty, or its last, as wc and du write it.
  * `is_last` says that the table has no more rows. */
-bool find_total_label(const struct record *record, bool is_last, struct span *label);
+bool find_total_label(const struct record *record, bool is_last, struct text_span *label);
 
 #endif

@@ -21,7 +21,7 @@ static bool is_no_break_space(const char *text) {
     return text[0] == '\xC2' && text[1] == '\xA0';
 }
 
-struct span span_trim_slowly(struct span span) {
+struct text_span span_trim_slowly(struct text_span span) {
     for (size_t before = 0; before != span_length(span);) {
         before = span_length(span);
         if (is_blank(*span.start))
@@ -39,7 +39,7 @@ struct span span_trim_slowly(struct span span) {
 }
 
 /* For a number with more digits, or a larger exponent, than decimal_to_double takes. */
-static void parse_long_number(struct span digits, bool is_integer, struct cell *cell) {
+static void parse_long_number(struct text_span digits, bool is_integer, struct text_cell *cell) {
     char *copy = allocated(strndup(digits.start, span_length(digits))), *comma = strchr(copy, ',');
     if (comma)
         *comma = '.';
@@ -80,7 +80,7 @@ struct numeral {
     bool too_long; /* for `digits` or `exponent` to be used */
 };
 
-static inline __attribute__((always_inline)) struct numeral scan(struct span text) {
+static inline __attribute__((always_inline)) struct numeral scan(struct text_span text) {
     struct numeral numeral = {0};
     const char *at = take_digits(text.start, &numeral.digits);
     int64_t zeros = 0;
@@ -115,9 +115,9 @@ static double with_sign(double magnitude, bool negative) {
     return magnitude;
 }
 
-const char *take_fraction(struct span text, double *value) {
+const char *take_fraction(struct text_span text, double *value) {
     bool negative = *text.start == '-';
-    struct numeral numeral = scan((struct span){text.start + negative, text.end});
+    struct numeral numeral = scan((struct text_span){text.start + negative, text.end});
     if (numeral.mark != '.' || !numeral_to_double(&numeral, value))
         return NULL;
     *value = with_sign(*value, negative);
@@ -125,7 +125,7 @@ const char *take_fraction(struct span text, double *value) {
 }
 
 /* The text has no sign. */
-static bool parse_number(struct span text, struct cell *cell) {
+static bool parse_number(struct text_span text, struct text_cell *cell) {
     struct numeral numeral = scan(text);
     if (numeral.end != text.end)
         return false;
@@ -140,14 +140,14 @@ static bool parse_number(struct span text, struct cell *cell) {
     return true;
 }
 
-void cell_parse(struct span text, const char *missing, struct cell *cell) {
-    *cell = (struct cell){.kind = CELL_MISSING};
+void cell_parse(struct text_span text, const char *missing, struct text_cell *cell) {
+    *cell = (struct text_cell){.kind = CELL_MISSING};
     if (text.start == text.end || (missing && span_is_word(text, missing)))
         return;
     cell->negative = *text.start == '-';
-    struct span bare = {text.start + (cell->negative || *text.start == '+'), text.end};
+    struct text_span bare = {text.start + (cell->negative || *text.start == '+'), text.end};
     if (!parse_number(bare, cell)) {
-        *cell = (struct cell){.negative = cell->negative, .real = INFINITY};
+        *cell = (struct text_cell){.negative = cell->negative, .real = INFINITY};
         if (parse_date(text.start, text.end, &cell->date))
             cell->kind = CELL_DATE;
         else if (span_is_word(text, "NA") || span_is_word(bare, "nan") || span_is_word(text, "NaT"))
@@ -159,17 +159,17 @@ void cell_parse(struct span text, const char *missing, struct cell *cell) {
     cell->negative &= cell->kind != CELL_INTEGER || cell->magnitude != 0;
 }
 
-struct cell cell_of_word(const char *word) {
+struct text_cell cell_of_word(const char *word) {
     size_t length = strlen(word);
     char *padded = allocated(calloc(length + 2 * sizeof(uint64_t), 1));
     memcpy(padded, word, length + 1);
-    struct cell cell;
+    struct text_cell cell;
     cell_parse(span_of(padded), NULL, &cell);
     free(padded);
     return cell;
 }
 
-static bool store_float(const struct cell *cell, akd_type type, void *destination) {
+static bool store_float(const struct text_cell *cell, akd_type type, void *destination) {
     double value = cell->kind == CELL_MISSING   ? NAN
                    : cell->kind != CELL_INTEGER ? cell->real
                    : cell->negative             ? -(double)cell->magnitude
@@ -184,7 +184,7 @@ static bool store_float(const struct cell *cell, akd_type type, void *destinatio
     return !isinf(stored) || isinf(value);
 }
 
-static bool store_integer(const struct cell *cell, akd_type type, void *destination) {
+static bool store_integer(const struct text_cell *cell, akd_type type, void *destination) {
     uint64_t magnitude = cell->magnitude;
     if (cell->kind == CELL_REAL && fabs(cell->real) < 0x1p53 && cell->real == trunc(cell->real))
         magnitude = (uint64_t)fabs(cell->real);
@@ -208,7 +208,7 @@ static bool store_integer(const struct cell *cell, akd_type type, void *destinat
     return true;
 }
 
-bool cell_store(const struct cell *cell, akd_type type, void *destination) {
+bool cell_store(const struct text_cell *cell, akd_type type, void *destination) {
     if (cell->kind == CELL_TEXT || cell->kind == CELL_OUT_OF_RANGE || cell->kind == CELL_DATE)
         return false;
     return is_float(type) ? store_float(cell, type, destination)

@@ -7,32 +7,32 @@
 
 #include "array.h"
 
-struct span {
+struct text_span {
     const char *start, *end;
 };
 
-static inline size_t span_length(struct span span) {
+static inline size_t span_length(struct text_span span) {
     return (size_t)(span.end - span.start);
 }
 
-static inline struct span span_of(const char *text) {
-    return (struct span){text, text + strlen(text)};
+static inline struct text_span span_of(const char *text) {
+    return (struct text_span){text, text + strlen(text)};
 }
 
-struct span span_trim_slowly(struct span span);
+struct text_span span_trim_slowly(struct text_span span);
 /* Without the spaces, tabs, carriage returns and no-break spaces round it. */
-static inline struct span span_trim(struct span span) {
+static inline struct text_span span_trim(struct text_span span) {
     bool is_trim =
         span.start < span.end && (signed char)*span.start > ' ' && (signed char)span.end[-1] > ' ';
     return is_trim ? span : span_trim_slowly(span);
 }
 
 /* In either letter case. */
-static inline bool span_is_word(struct span text, const char *word) {
+static inline bool span_is_word(struct text_span text, const char *word) {
     return span_length(text) == strlen(word) && strncasecmp(text.start, word, strlen(word)) == 0;
 }
 
-struct cell {
+struct text_cell {
     enum {
         CELL_TEXT,
         CELL_MISSING,
@@ -52,14 +52,14 @@ struct cell {
 
 /* Reads trimmed text, after which eight more bytes must be readable. `missing` is NULL, or one
  * more way to write NA. */
-void cell_parse(struct span text, const char *missing, struct cell *cell);
+void cell_parse(struct text_span text, const char *missing, struct text_cell *cell);
 /* The same for a word of the command line. */
-struct cell cell_of_word(const char *word);
+struct text_cell cell_of_word(const char *word);
 /* Reads the likes of -1.5 or 1.5e-3 at the text's start, and gives its end. NULL leaves the text
  * to cell_parse. */
-const char *take_fraction(struct span text, double *value);
+const char *take_fraction(struct text_span text, double *value);
 /* Stores a number as the type. False if it is no number or does not fit; floats may round. */
-bool cell_store(const struct cell *cell, akd_type type, void *destination);
+bool cell_store(const struct text_cell *cell, akd_type type, void *destination);
 
 /* Appends the digits at `text` to `*value`, modulo 2^64, and gives their end. It reads eight bytes
  * at a time, so seven past that end must be readable. */

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "escape.h"
 #include "report.h"
-#include "text/escape.h"
 
 enum {
     MAX_COLUMNS = 16

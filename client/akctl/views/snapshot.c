@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "array.h"
+#include "escape.h"
 #include "report.h"
-#include "text/escape.h"
 
 json_t *json_text(const char *text) {
     if (!text)

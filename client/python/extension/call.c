@@ -1,9 +1,9 @@
 #include "call.h"
 
-bool call_begin(struct call *call, PyObject *const *arguments, Py_ssize_t count, int own_count,
-                enum input_freedom freedom, void *args) {
+bool call_begin(struct python_call *call, PyObject *const *arguments, Py_ssize_t count,
+                int own_count, enum input_freedom freedom, void *args) {
     call->arguments = arguments;
-    call->input = (struct input){0};
+    call->input = (struct python_input){0};
     call->output_count = call->held_count = 0;
     if (count != OWN + own_count)
         return raise_error("BAD_TYPE", "akd._core got %zd arguments, not %d", count,
@@ -12,7 +12,7 @@ bool call_begin(struct call *call, PyObject *const *arguments, Py_ssize_t count,
                       arguments[OUT] == Py_None ? freedom : KEEP_LAYOUT, args);
 }
 
-bool add_output(struct call *call, PyObject *out, PyArray_Descr *dtype, void **data) {
+bool add_output(struct python_call *call, PyObject *out, PyArray_Descr *dtype, void **data) {
     PyArrayObject *output = output_open(&call->input, out, dtype, &call->shape);
     if (!output)
         return false;
@@ -22,23 +22,24 @@ bool add_output(struct call *call, PyObject *out, PyArray_Descr *dtype, void **d
     return true;
 }
 
-bool add_like_input(struct call *call, PyObject *out, void **data) {
+bool add_like_input(struct python_call *call, PyObject *out, void **data) {
     return add_output(call, out, dtype_of_type(call->input.type, &call->input), data);
 }
 
-bool add_indices(struct call *call, PyObject *out, PyObject *dtype, akd_type *type, void **data) {
+bool add_indices(struct python_call *call, PyObject *out, PyObject *dtype, akd_type *type,
+                 void **data) {
     PyArray_Descr *chosen =
         dtype == Py_None ? PyArray_DescrFromType(NPY_INT64) : (PyArray_Descr *)Py_NewRef(dtype);
     *type = type_of_dtype(chosen);
     return add_output(call, out, chosen, data);
 }
 
-bool call_run(const struct call *call, job_function *function, void *args) {
+bool call_run(const struct python_call *call, job_function *function, void *args) {
     int64_t results = call->output_count > 0 ? PyArray_SIZE(call->outputs[0]) : 1;
     return session_run(function, args, results, call->arguments[DEVICE], call->arguments[TIMEOUT]);
 }
 
-PyObject *call_end(struct call *call, bool succeeded) {
+PyObject *call_end(struct python_call *call, bool succeeded) {
     PyObject *results[MAX_OUTPUTS] = {NULL, NULL};
     for (int at = 0; at < call->output_count; at++) {
         if (succeeded)
@@ -68,12 +69,12 @@ bool read_flag(PyObject *object, const char *name, bool *flag) {
     return checked != NULL;
 }
 
-bool keep_shape(struct call *call) {
+bool keep_shape(struct python_call *call) {
     output_shape(&call->input, ROW_KEPT, &call->shape);
     return true;
 }
 
-bool read_packed(struct call *call, PyObject *object, const char *name, akd_type *type,
+bool read_packed(struct python_call *call, PyObject *object, const char *name, akd_type *type,
                  const void **data, int64_t *count) {
     PyArrayObject *array = packed_array(object);
     if (!array)

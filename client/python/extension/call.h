@@ -22,10 +22,10 @@ enum {
 };
 
 /* All that one call holds. */
-struct call {
+struct python_call {
     PyObject *const *arguments;
-    struct input input;
-    struct shape shape;
+    struct python_input input;
+    struct result_shape shape;
     int output_count;
     PyObject *outs[MAX_OUTPUTS];
     PyArrayObject *outputs[MAX_OUTPUTS];
@@ -34,24 +34,25 @@ struct call {
 };
 
 /* call_end must follow, even after a failure. `args` is the operation's struct. */
-bool call_begin(struct call *call, PyObject *const *arguments, Py_ssize_t count, int own_count,
-                enum input_freedom freedom, void *args);
-bool call_run(const struct call *call, job_function *function, void *args);
+bool call_begin(struct python_call *call, PyObject *const *arguments, Py_ssize_t count,
+                int own_count, enum input_freedom freedom, void *args);
+bool call_run(const struct python_call *call, job_function *function, void *args);
 /* Gives the output, or a pair of them, and frees the rest. */
-PyObject *call_end(struct call *call, bool succeeded);
+PyObject *call_end(struct python_call *call, bool succeeded);
 
 bool read_flag(PyObject *object, const char *name, bool *flag);
 /* For a further input. If it must be copied to be contiguous, the call holds the copy. */
-bool read_packed(struct call *call, PyObject *object, const char *name, akd_type *type,
+bool read_packed(struct python_call *call, PyObject *object, const char *name, akd_type *type,
                  const void **data, int64_t *count);
 
 /* Gives the outputs the input's shape. */
-bool keep_shape(struct call *call);
+bool keep_shape(struct python_call *call);
 /* Each adds an output of call->shape. The first steals `dtype`. For the last it is a numpy.dtype,
  * or None for int64. */
-bool add_output(struct call *call, PyObject *out, PyArray_Descr *dtype, void **data);
-bool add_like_input(struct call *call, PyObject *out, void **data);
-bool add_indices(struct call *call, PyObject *out, PyObject *dtype, akd_type *type, void **data);
+bool add_output(struct python_call *call, PyObject *out, PyArray_Descr *dtype, void **data);
+bool add_like_input(struct python_call *call, PyObject *out, void **data);
+bool add_indices(struct python_call *call, PyObject *out, PyObject *dtype, akd_type *type,
+                 void **data);
 
 /* A scan and a mapreduce start their own arguments with a reduction's, too. */
 enum {
@@ -59,13 +60,13 @@ enum {
 };
 
 /* Reads those, for elements of that type. Gives a new reference to the result's dtype. */
-PyArray_Descr *read_reduction(const struct call *call, akd_type type, uint64_t *initial,
+PyArray_Descr *read_reduction(const struct python_call *call, akd_type type, uint64_t *initial,
                               akd_reduce_args *args);
 
 /* swapped.c: whether a reduction's input is best left byte-swapped, and call_run for one that is.
  */
 bool is_reduced_in_pieces(PyObject *const *arguments);
-bool reduce_in_pieces(const struct call *call, const akd_reduce_args *args);
+bool reduce_in_pieces(const struct python_call *call, const akd_reduce_args *args);
 
 #define COPY_REDUCTION(to, from)                                                                  \
     ((to).reduction = (from).reduction, (to).skip_nan = (from).skip_nan, (to).wrap = (from).wrap, \

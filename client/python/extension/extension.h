@@ -57,16 +57,16 @@ PyObject *text_of(const char *bytes);
     })
 
 /* A list that a visitor fills, during a call that runs with the GIL released. */
-struct listing {
+struct visited_list {
     PyThreadState *thread;
     PyObject *list; /* NULL once something has raised */
 };
 
-akd_client *listing_begin(struct listing *listing);
+akd_client *listing_begin(struct visited_list *listing);
 /* If this gives true, listing_add must follow. That steals the row, and takes NULL. */
-bool listing_resume(struct listing *listing);
-void listing_add(struct listing *listing, PyObject *row);
-PyObject *listing_end(struct listing *listing, akd_status status);
+bool listing_resume(struct visited_list *listing);
+void listing_add(struct visited_list *listing, PyObject *row);
+PyObject *listing_end(struct visited_list *listing, akd_status status);
 
 struct __attribute__((may_alias)) job_fields {
     AKD_JOB_FIELDS;
@@ -82,7 +82,7 @@ bool session_run(job_function *function, void *args, int64_t results, PyObject *
 /* ---- operands.c ---- */
 
 /* A job's input, and how it is cut into rows. */
-struct input {
+struct python_input {
     PyArrayObject *array, *offsets;
     akd_type type;
     int axis;        /* -1 for the flat array */
@@ -102,11 +102,11 @@ bool operands_init(void);
 bool read_integer(PyObject *object, const char *name, Py_ssize_t *number);
 
 /* Fills in the job's `input` and `rows`. The input must be closed even after a failure. */
-bool input_open(struct input *input, PyObject *object, PyObject *axis, PyObject *offsets,
+bool input_open(struct python_input *input, PyObject *object, PyObject *axis, PyObject *offsets,
                 enum input_freedom freedom, void *args);
-void input_close(struct input *input);
+void input_close(struct python_input *input);
 
-struct shape {
+struct result_shape {
     int rank;
     npy_intp extents[NPY_MAXDIMS + 1];
 };
@@ -117,11 +117,12 @@ enum {
 };
 
 /* The input's shape, with `row_length` items in each row, or as one of the constants says. */
-void output_shape(const struct input *input, npy_intp row_length, struct shape *shape);
+void output_shape(const struct python_input *input, npy_intp row_length,
+                  struct result_shape *shape);
 
 /* An array that the job can write: `out` itself if it will do. Steals `dtype`, and takes NULL. */
-PyArrayObject *output_open(const struct input *input, PyObject *out, PyArray_Descr *dtype,
-                           const struct shape *shape);
+PyArrayObject *output_open(const struct python_input *input, PyObject *out, PyArray_Descr *dtype,
+                           const struct result_shape *shape);
 /* What the caller gets back. Steals `written`. */
 PyObject *output_finish(PyObject *out, PyArrayObject *written);
 
@@ -130,7 +131,7 @@ bool is_bfloat16_bits(const PyArray_Descr *dtype);
 /* AKD_DEFAULT_TYPE, with nothing raised, for a dtype that akd does not have. */
 akd_type type_of_dtype(PyArray_Descr *dtype);
 /* A new reference: the input's own dtype if it has that type. */
-PyArray_Descr *dtype_of_type(akd_type type, const struct input *input);
+PyArray_Descr *dtype_of_type(akd_type type, const struct python_input *input);
 
 /* A new reference to the array, or to a copy, that is contiguous, aligned and not byte-swapped. */
 PyArrayObject *packed_array(PyObject *object);

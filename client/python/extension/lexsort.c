@@ -37,7 +37,7 @@ static PyObject *swapped(PyObject *array, int axis) {
     return PyArray_SwapAxes((PyArrayObject *)array, axis, -1);
 }
 
-static bool read_keys(struct call *call, int axis, akd_lexsort_args *args) {
+static bool read_keys(struct python_call *call, int axis, akd_lexsort_args *args) {
     PyObject *keys = call->arguments[KEYS];
     for (Py_ssize_t at = 0; at < PyTuple_Size(keys) && at <= AKD_LEXSORT_KEYS; at++) {
         PyObject *key = swapped(PyTuple_GetItem(keys, at), axis);
@@ -70,7 +70,7 @@ static void count_from_each_row(const akd_lexsort_args *args) {
     }
 }
 
-static bool run_along_last_axis(struct call *call, akd_lexsort_args *args) {
+static bool run_along_last_axis(struct python_call *call, akd_lexsort_args *args) {
     npy_intp length = call->shape.extents[call->shape.rank - 1];
     npy_intp rows = length ? PyArray_SIZE(call->input.array) / length : 0;
     int64_t *offsets = PyMem_Malloc((size_t)(rows + 1) * sizeof *offsets);
@@ -88,7 +88,7 @@ static bool run_along_last_axis(struct call *call, akd_lexsort_args *args) {
 
 static PyObject *core_lexsort(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
     akd_lexsort_args args = {.size = sizeof args};
-    struct call call;
+    struct python_call call;
     (void)module;
     if (!call_begin(&call, arguments, count, 4, KEEP_BYTES, &args) ||
         !check_shapes(arguments[KEYS], call.input.array))

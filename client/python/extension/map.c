@@ -6,7 +6,7 @@ JOB_FUNCTION(map)
 JOB_FUNCTION(mapreduce)
 
 /* The variables point into the list. */
-static bool read_expression(struct call *call, PyObject *text, PyObject *list,
+static bool read_expression(struct python_call *call, PyObject *text, PyObject *list,
                             akd_variable variables[MAX_FURTHER_INPUTS], akd_expression *expression,
                             akd_type *type) {
     *expression =
@@ -35,7 +35,7 @@ enum {
 static PyObject *core_map(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
     akd_map_args args = {.size = sizeof args};
     akd_variable variables[MAX_FURTHER_INPUTS];
-    struct call call;
+    struct python_call call;
     (void)module;
     if (!call_begin(&call, arguments, count, 3, KEEP_LAYOUT, &args) ||
         !read_expression(&call, arguments[TEXT], arguments[VARIABLES], variables, &args.expression,
@@ -58,7 +58,7 @@ static PyObject *core_mapreduce(PyObject *module, PyObject *const *arguments, Py
     };
     akd_mapreduce_args args = {.size = sizeof args};
     akd_variable variables[MAX_FURTHER_INPUTS];
-    struct call call;
+    struct python_call call;
     akd_type type;
     (void)module;
     if (!call_begin(&call, arguments, count, REDUCTION_ARGUMENTS + 2, KEEP_LAYOUT, &args) ||

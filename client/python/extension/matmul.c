@@ -4,7 +4,8 @@
 
 JOB_FUNCTION(matmul)
 
-static bool add_result(struct call *call, PyObject *shape, PyObject *dtype, akd_matmul_args *args) {
+static bool add_result(struct python_call *call, PyObject *shape, PyObject *dtype,
+                       akd_matmul_args *args) {
     call->shape.rank = PyArray_IntpFromSequence(shape, call->shape.extents, NPY_MAXDIMS);
     args->result_type = type_of_dtype((PyArray_Descr *)dtype);
     return call->shape.rank >= 0 &&
@@ -23,8 +24,8 @@ static PyObject *core_matmul(PyObject *module, PyObject *const *arguments, Py_ss
     double alpha;
     akd_matmul_args args = {.size = sizeof args, .alpha = &alpha};
     struct job_fields described = {0};
-    struct input right = {0};
-    struct call call;
+    struct python_input right = {0};
+    struct python_call call;
     (void)module;
     bool ready = call_begin(&call, arguments, count, 6, KEEP_LAYOUT, &args) &&
                  input_open(&right, arguments[RIGHT], Py_None, Py_None, KEEP_LAYOUT, &described) &&

@@ -53,7 +53,7 @@ PyObject *core_put(PyObject *module, PyObject *arguments) {
     if (!PyArg_ParseTuple(arguments, "yOzsp", &args.name, &object, &args.device, &args.label,
                           &if_absent))
         return NULL;
-    struct input input;
+    struct python_input input;
     struct job_fields fields = {0};
     bool opened = input_open(&input, object, Py_None, Py_None, KEEP_LAYOUT, &fields);
     args.input = fields.input;
@@ -95,14 +95,14 @@ PyObject *core_drop(PyObject *module, PyObject *name) {
 }
 
 static void list_array(const akd_named_array *named, void *context) {
-    struct listing *listing = context;
+    struct visited_list *listing = context;
     if (listing_resume(listing))
         listing_add(listing, describe_named(named, Py_NewRef(Py_None)));
 }
 
 PyObject *core_arrays(PyObject *module, PyObject *nothing) {
     (void)module, (void)nothing;
-    struct listing listing;
+    struct visited_list listing;
     akd_client *client = listing_begin(&listing);
     return client ? listing_end(&listing, akd_list(client, list_array, &listing)) : NULL;
 }

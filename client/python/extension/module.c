@@ -3,7 +3,7 @@
 #include "extension.h"
 
 static void list_device(const akd_device_info *device, void *context) {
-    struct listing *listing = context;
+    struct visited_list *listing = context;
     if (listing_resume(listing))
         listing_add(listing,
                     Py_BuildValue("NNNNK", text_of(device->id), text_of(device->name),
@@ -13,7 +13,7 @@ static void list_device(const akd_device_info *device, void *context) {
 
 static PyObject *core_devices(PyObject *module, PyObject *nothing) {
     (void)module, (void)nothing;
-    struct listing listing;
+    struct visited_list listing;
     akd_client *client = listing_begin(&listing);
     return client ? listing_end(&listing, akd_devices(client, list_device, &listing)) : NULL;
 }

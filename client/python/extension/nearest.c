@@ -4,7 +4,7 @@
 JOB_FUNCTION(nearest)
 
 /* The outputs have the queries' shape, with k in place of a vector. */
-static bool read_queries(struct call *call, PyArrayObject *queries, akd_nearest_args *args) {
+static bool read_queries(struct python_call *call, PyArrayObject *queries, akd_nearest_args *args) {
     call->shape.rank = PyArray_NDIM(queries);
     args->query_count = 1;
     for (int at = 0; at < call->shape.rank - 1; at++)
@@ -23,7 +23,7 @@ static PyObject *core_nearest(PyObject *module, PyObject *const *arguments, Py_s
         IDS
     };
     akd_nearest_args args = {.size = sizeof args};
-    struct call call;
+    struct python_call call;
     (void)module;
     if (!call_begin(&call, arguments, count, 5, KEEP_LAYOUT, &args))
         return call_end(&call, false);

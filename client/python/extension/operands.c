@@ -48,7 +48,7 @@ akd_type type_of_dtype(PyArray_Descr *dtype) {
     return is_bfloat16 ? AKD_BF16 : AKD_DEFAULT_TYPE;
 }
 
-PyArray_Descr *dtype_of_type(akd_type type, const struct input *input) {
+PyArray_Descr *dtype_of_type(akd_type type, const struct python_input *input) {
     if (type == input->type && !PyArray_ISNOTSWAPPED(input->array))
         return PyArray_DescrNewByteorder(PyArray_DESCR(input->array), NPY_NATIVE);
     if (type == input->type)
@@ -86,7 +86,7 @@ bool read_integer(PyObject *object, const char *name, Py_ssize_t *number) {
     return true;
 }
 
-static bool read_array(struct input *input, PyObject *object, enum input_freedom freedom) {
+static bool read_array(struct python_input *input, PyObject *object, enum input_freedom freedom) {
     PyArrayObject *array = (PyArrayObject *)object;
     if (!PyArray_Check(object))
         return raise_error("BAD_TYPE", "%R is not an array", object);
@@ -103,7 +103,7 @@ static bool read_array(struct input *input, PyObject *object, enum input_freedom
                        PyArray_DESCR(input->array));
 }
 
-static bool read_axis(struct input *input, PyObject *axis) {
+static bool read_axis(struct python_input *input, PyObject *axis) {
     int rank = PyArray_NDIM(input->array);
     Py_ssize_t number;
     if (!read_integer(axis, "axis", &number))
@@ -119,7 +119,7 @@ static bool read_axis(struct input *input, PyObject *axis) {
 }
 
 /* An array of more dimensions than akd.h has room for is made contiguous, and so has three. */
-static bool describe_deep(struct input *input, struct job_fields *fields) {
+static bool describe_deep(struct python_input *input, struct job_fields *fields) {
     PyArrayObject *contiguous = PyArray_GETCONTIGUOUS(input->array);
     if (!contiguous)
         return false;
@@ -141,7 +141,8 @@ static void face_forward(akd_array *array, int axis) {
     array->strides[axis] = -array->strides[axis];
 }
 
-static bool describe(struct input *input, enum input_freedom freedom, struct job_fields *fields) {
+static bool describe(struct python_input *input, enum input_freedom freedom,
+                     struct job_fields *fields) {
     PyArrayObject *array = input->array;
     int rank = PyArray_NDIM(array);
     if (rank > AKD_MAX_RANK)
@@ -167,10 +168,10 @@ static bool describe(struct input *input, enum input_freedom freedom, struct job
     return true;
 }
 
-bool input_open(struct input *input, PyObject *object, PyObject *axis, PyObject *offsets,
+bool input_open(struct python_input *input, PyObject *object, PyObject *axis, PyObject *offsets,
                 enum input_freedom freedom, void *args) {
     struct job_fields *fields = args;
-    *input = (struct input){.axis = -1};
+    *input = (struct python_input){.axis = -1};
     if (!read_array(input, object, freedom))
         return false;
     if (offsets != Py_None) {
@@ -185,14 +186,15 @@ bool input_open(struct input *input, PyObject *object, PyObject *axis, PyObject 
     return describe(input, freedom, fields);
 }
 
-void input_close(struct input *input) {
+void input_close(struct python_input *input) {
     Py_XDECREF((PyObject *)input->array);
     Py_XDECREF((PyObject *)input->offsets);
 }
 
 /* ---- Outputs ---- */
 
-void output_shape(const struct input *input, npy_intp row_length, struct shape *shape) {
+void output_shape(const struct python_input *input, npy_intp row_length,
+                  struct result_shape *shape) {
     shape->rank = 0;
     if (input->axis < 0) {
         if (input->offsets && row_length != ROW_KEPT)
@@ -210,8 +212,8 @@ void output_shape(const struct input *input, npy_intp row_length, struct shape *
     }
 }
 
-PyArrayObject *output_open(const struct input *input, PyObject *out, PyArray_Descr *dtype,
-                           const struct shape *shape) {
+PyArrayObject *output_open(const struct python_input *input, PyObject *out, PyArray_Descr *dtype,
+                           const struct result_shape *shape) {
     if (!dtype)
         return NULL;
     if (out == Py_None)

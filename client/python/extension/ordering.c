@@ -12,7 +12,7 @@ static PyObject *core_sort(PyObject *module, PyObject *const *arguments, Py_ssiz
         NAN_FIRST
     };
     akd_sort_args args = {.size = sizeof args};
-    struct call call;
+    struct python_call call;
     (void)module;
     return call_end(&call, call_begin(&call, arguments, count, 2, ANY_SEQUENCE, &args) &&
                                read_flag(arguments[DESCENDING], "descending", &args.descending) &&
@@ -29,7 +29,7 @@ static PyObject *core_argsort(PyObject *module, PyObject *const *arguments, Py_s
         INDEX_DTYPE
     };
     akd_argsort_args args = {.size = sizeof args};
-    struct call call;
+    struct python_call call;
     (void)module;
     return call_end(&call, call_begin(&call, arguments, count, 3, ANY_LAYOUT, &args) &&
                                read_flag(arguments[DESCENDING], "descending", &args.descending) &&
@@ -41,7 +41,7 @@ static PyObject *core_argsort(PyObject *module, PyObject *const *arguments, Py_s
 }
 
 /* The values are contiguous, and have the keys' shape followed by a value's own. */
-static bool add_values(struct call *call, PyArrayObject *values, PyObject *out,
+static bool add_values(struct python_call *call, PyArrayObject *values, PyObject *out,
                        akd_sort_by_key_args *args) {
     args->values = PyArray_DATA(values);
     args->value_size = (size_t)PyArray_ITEMSIZE(values);
@@ -61,7 +61,7 @@ static PyObject *core_sort_by_key(PyObject *module, PyObject *const *arguments, 
         NAN_FIRST
     };
     akd_sort_by_key_args args = {.size = sizeof args};
-    struct call call;
+    struct python_call call;
     (void)module;
     return call_end(&call, call_begin(&call, arguments, count, 4, KEEP_LAYOUT, &args) &&
                                read_flag(arguments[DESCENDING], "descending", &args.descending) &&
@@ -73,13 +73,13 @@ static PyObject *core_sort_by_key(PyObject *module, PyObject *const *arguments, 
                                call_run(&call, run_sort_by_key, &args));
 }
 
-static bool read_k(struct call *call, PyObject *object, int64_t *k) {
+static bool read_k(struct python_call *call, PyObject *object, int64_t *k) {
     Py_ssize_t number;
     if (!read_integer(object, "k", &number))
         return false;
     *k = number;
     /* A k that libakd will refuse must not first fail as an allocation. */
-    const struct input *input = &call->input;
+    const struct python_input *input = &call->input;
     npy_intp length =
         input->axis < 0 ? PyArray_SIZE(input->array) : PyArray_DIM(input->array, input->axis);
     bool refused = *k < 0 || (*k > length && !input->offsets);
@@ -105,7 +105,7 @@ static PyObject *core_topk(PyObject *module, PyObject *const *arguments, Py_ssiz
         INDEX_DTYPE
     };
     akd_topk_args args = {.size = sizeof args};
-    struct call call;
+    struct python_call call;
     (void)module;
     bool free_layout =
         count > IDS && arguments[IDS] == Py_None && arguments[INDICES_OUT] == Py_None;

@@ -7,8 +7,9 @@ JOB_FUNCTION(reduce)
 JOB_FUNCTION(scan)
 
 /* A new reference to the result's dtype. `wanted` is a numpy.dtype, or None. */
-static PyArray_Descr *pick_result(const struct input *input, akd_type type, PyArray_Descr *elements,
-                                  PyObject *wanted, akd_reduce_args *args) {
+static PyArray_Descr *pick_result(const struct python_input *input, akd_type type,
+                                  PyArray_Descr *elements, PyObject *wanted,
+                                  akd_reduce_args *args) {
     if (wanted != Py_None) {
         args->result_type = type_of_dtype((PyArray_Descr *)wanted);
         if (args->result_type == AKD_DEFAULT_TYPE)
@@ -71,7 +72,7 @@ static bool read_wrap(PyObject *wrap, akd_reduce_args *args) {
     return checked != NULL;
 }
 
-PyArray_Descr *read_reduction(const struct call *call, akd_type type, uint64_t *initial,
+PyArray_Descr *read_reduction(const struct python_call *call, akd_type type, uint64_t *initial,
                               akd_reduce_args *args) {
     PyObject *const *arguments = call->arguments;
     args->reduction = (akd_reduction)PyLong_AsLong(arguments[REDUCTION]);
@@ -87,7 +88,7 @@ PyArray_Descr *read_reduction(const struct call *call, akd_type type, uint64_t *
 
 static PyObject *core_scan(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
     akd_scan_args args = {.size = sizeof args};
-    struct call call;
+    struct python_call call;
     (void)module;
     if (!call_begin(&call, arguments, count, 6, ANY_LAYOUT, &args) ||
         !read_flag(arguments[EXCLUSIVE], "exclusive", &args.exclusive))
@@ -103,7 +104,7 @@ static PyObject *core_scan(PyObject *module, PyObject *const *arguments, Py_ssiz
 
 static PyObject *core_reduce(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
     akd_reduce_args args = {.size = sizeof args};
-    struct call call;
+    struct python_call call;
     uint64_t initial = 0, scalar = 0;
     (void)module;
     enum input_freedom freedom = KEEP_LAYOUT;

@@ -6,12 +6,12 @@ JOB_FUNCTION(take)
 JOB_FUNCTION(runs)
 
 /* Puts the other array's shape in place of the input's row. */
-static bool shape_around(struct call *call, PyArrayObject *other) {
+static bool shape_around(struct python_call *call, PyArrayObject *other) {
     PyArrayObject *input = call->input.array;
     int axis = call->input.axis, rank = axis < 0 ? 0 : PyArray_NDIM(input);
     if (rank + PyArray_NDIM(other) > NPY_MAXDIMS + 1)
         return raise_error("BAD_ARGUMENT", "the result would have too many dimensions");
-    struct shape *shape = &call->shape;
+    struct result_shape *shape = &call->shape;
     shape->rank = 0;
     for (int at = 0; at < axis; at++)
         shape->extents[shape->rank++] = PyArray_DIM(input, at);
@@ -29,7 +29,7 @@ static PyObject *core_searchsorted(PyObject *module, PyObject *const *arguments,
         INDEX_DTYPE
     };
     akd_searchsorted_args args = {.size = sizeof args};
-    struct call call;
+    struct python_call call;
     (void)module;
     return call_end(&call, call_begin(&call, arguments, count, 3, KEEP_LAYOUT, &args) &&
                                read_packed(&call, arguments[QUERIES], "v", &args.query_type,
@@ -42,7 +42,7 @@ static PyObject *core_searchsorted(PyObject *module, PyObject *const *arguments,
 }
 
 /* Elements are taken in whatever byte order they have, so only those taken need swapping. */
-static bool unswap_taken(const struct call *call) {
+static bool unswap_taken(const struct python_call *call) {
     if (PyArray_ISNOTSWAPPED(call->input.array))
         return true;
     PyObject *same = PyArray_Byteswap(call->outputs[0], true);
@@ -52,7 +52,7 @@ static bool unswap_taken(const struct call *call) {
 
 static PyObject *core_take(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
     akd_take_args args = {.size = sizeof args};
-    struct call call;
+    struct python_call call;
     (void)module;
     return call_end(&call, call_begin(&call, arguments, count, 1, KEEP_BYTES, &args) &&
                                read_packed(&call, arguments[OWN], "indices", &args.index_type,
@@ -70,13 +70,13 @@ static PyObject *core_runs(PyObject *module, PyObject *const *arguments, Py_ssiz
         COUNT
     };
     akd_runs_args args = {.size = sizeof args};
-    struct call call;
+    struct python_call call;
     (void)module;
     if (!call_begin(&call, arguments, count, 3, KEEP_LAYOUT, &args))
         return call_end(&call, false);
     args.capacity = PyLong_AsSsize_t(arguments[CAPACITY]);
     args.count = PyArray_DATA((PyArrayObject *)arguments[COUNT]);
-    call.shape = (struct shape){1, {args.capacity}};
+    call.shape = (struct result_shape){1, {args.capacity}};
     bool ready = !PyErr_Occurred() && add_like_input(&call, arguments[OUT], &args.keys);
     call.shape.extents[0]++;
     return call_end(&call, ready &&

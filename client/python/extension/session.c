@@ -49,7 +49,7 @@ akd_client *session_client(void) {
     return client;
 }
 
-akd_client *listing_begin(struct listing *listing) {
+akd_client *listing_begin(struct visited_list *listing) {
     listing->list = session_client() ? PyList_New(0) : NULL;
     if (!listing->list)
         return NULL;
@@ -57,20 +57,20 @@ akd_client *listing_begin(struct listing *listing) {
     return client;
 }
 
-bool listing_resume(struct listing *listing) {
+bool listing_resume(struct visited_list *listing) {
     if (listing->list)
         PyEval_RestoreThread(listing->thread);
     return listing->list != NULL;
 }
 
-void listing_add(struct listing *listing, PyObject *row) {
+void listing_add(struct visited_list *listing, PyObject *row) {
     if (!row || PyList_Append(listing->list, row) < 0)
         Py_CLEAR(listing->list);
     Py_XDECREF(row);
     listing->thread = PyEval_SaveThread();
 }
 
-PyObject *listing_end(struct listing *listing, akd_status status) {
+PyObject *listing_end(struct visited_list *listing, akd_status status) {
     PyEval_RestoreThread(listing->thread);
     if (status == AKD_OK || !listing->list)
         return listing->list;

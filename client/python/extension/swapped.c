@@ -89,7 +89,7 @@ static akd_status run_in_pieces(akd_client *client, const void *given) {
     return status;
 }
 
-bool reduce_in_pieces(const struct call *call, const akd_reduce_args *args) {
+bool reduce_in_pieces(const struct python_call *call, const akd_reduce_args *args) {
     struct swapped_job job = {*args, aligned_alloc(64, PIECE_BYTES)};
     if (!job.piece)
         return raise_error("NO_MEMORY", "there is no memory for %d bytes", PIECE_BYTES);

@@ -61,7 +61,7 @@ static int count_after(const struct product *product, int64_t rows, const char *
     struct gpu_backend *gpu = rig_open("cuda");
     struct failure failure;
     assert_ok(trial_run(&(struct suite_subject){.run = run_job, .context = gpu}, &test,
-                        &gpu->foresight, &failure),
+                        &gpu->dry_run_pool, &failure),
               &failure);
     rig_close(gpu);
 

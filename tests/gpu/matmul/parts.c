@@ -49,7 +49,7 @@ TEST_EACH(a_product_is_cut_between_matrices_or_between_rows, 2) {
     describe(&test, _i ? 2 * TILE + 9 : TILE - 9, DEPTH);
     struct failure failure;
     assert_ok(trial_run(&(struct suite_subject){.run = run_job, .context = &run}, &test,
-                        &run.gpu->foresight, &failure),
+                        &run.gpu->dry_run_pool, &failure),
               &failure);
     ck_assert_uint_eq(run.profile.launches, _i ? 2 * BATCH : 2);
     rig_close(run.gpu);

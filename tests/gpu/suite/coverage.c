@@ -74,7 +74,7 @@ static bool wants_case(struct progress *progress, const struct test_case *test) 
         job.bytes[SLOT_RESULT] + job.bytes[SLOT_INDICES] == 0)
         return false;
     struct workspace workspace;
-    workspace_init(&workspace, &progress->gpu->foresight);
+    workspace_init(&workspace, &progress->gpu->dry_run_pool);
     if (job_has(&job, JOB_RAGGED)) {
         job.data[SLOT_OFFSETS] =
             workspace_take(&workspace, (size_t)job.bytes[SLOT_OFFSETS], &failure);

@@ -10,7 +10,7 @@
 
 #define HUGE_PAGE_BYTES ((size_t)2 << 20)
 
-void session_open(struct session *session) {
+void session_open(struct akctl_session *session) {
     const struct options *options = &session->options;
     const char *device = options->device ? options->device : getenv("AKD_DEVICE");
     session->device = device && *device ? device : "auto";
@@ -22,7 +22,7 @@ void session_open(struct session *session) {
                       &session->client));
 }
 
-void session_close(struct session *session) {
+void session_close(struct akctl_session *session) {
     progress_clear();
     if (session->options.profile)
         profile_print(&session->total, session->options.json);
@@ -35,7 +35,7 @@ bool session_show_progress(void *context) {
     return false;
 }
 
-void session_job_ended(struct session *session, akd_status status) {
+void session_job_ended(struct akctl_session *session, akd_status status) {
     check(status);
     profile_add(&session->total, &session->latest);
 }
@@ -50,13 +50,13 @@ static void *take_private(size_t bytes) {
     return memory;
 }
 
-struct buffer buffer_take(struct session *session, int64_t count, akd_type type) {
+struct job_memory buffer_take(struct akctl_session *session, int64_t count, akd_type type) {
     size_t bytes;
     if (__builtin_mul_overflow(count ? count : 1, akd_type_size(type), &bytes) ||
         bytes > PTRDIFF_MAX)
         die("%" PRId64 " elements do not fit in memory", count);
-    struct buffer buffer = {.shared = strcasecmp(session->device, "auto") != 0 &&
-                                      strcasecmp(session->device, "local") != 0};
+    struct job_memory buffer = {.shared = strcasecmp(session->device, "auto") != 0 &&
+                                          strcasecmp(session->device, "local") != 0};
     if (buffer.shared)
         check(akd_alloc(session->client, bytes, &buffer.data));
     else
@@ -64,7 +64,7 @@ struct buffer buffer_take(struct session *session, int64_t count, akd_type type)
     return buffer;
 }
 
-void buffer_release(struct session *session, struct buffer buffer) {
+void buffer_release(struct akctl_session *session, struct job_memory buffer) {
     if (buffer.shared)
         akd_free(session->client, buffer.data);
     else

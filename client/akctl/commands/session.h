@@ -4,16 +4,16 @@
 
 #include "options.h"
 
-struct session {
+struct akctl_session {
     struct options options;
     const char *device;
     akd_client *client;
     akd_profile latest, total;
 };
 
-void session_open(struct session *session);
+void session_open(struct akctl_session *session);
 /* Prints the profile, if it was asked for. */
-void session_close(struct session *session);
+void session_close(struct akctl_session *session);
 
 /* The fields that the arguments of every job share. */
 #define JOB_ARGUMENTS(type, session)                                                            \
@@ -21,17 +21,17 @@ void session_close(struct session *session);
     .interrupt = session_show_progress
 bool session_show_progress(void *context);
 /* Takes the status of a job that had JOB_ARGUMENTS: dies if it failed, and counts its cost. */
-void session_job_ended(struct session *session, akd_status status);
+void session_job_ended(struct akctl_session *session, akd_status status);
 
 /* Memory for a job's arrays: shared, if one of the daemon's devices was named. */
-struct buffer {
+struct job_memory {
     void *data;
     bool shared;
 };
 
-struct buffer buffer_take(struct session *session, int64_t count, akd_type type);
+struct job_memory buffer_take(struct akctl_session *session, int64_t count, akd_type type);
 /* A file that is streamed is read this much at a time: few jobs, on data that is still in cache. */
 #define PIECE_BYTES (INT64_C(4) << 20)
-void buffer_release(struct session *session, struct buffer buffer);
+void buffer_release(struct akctl_session *session, struct job_memory buffer);
 
 #endif

@@ -1,4 +1,4 @@
-#include "gpu/exercises.h"
+#include "gpu/workloads.h"
 
 #include "job_check.h"
 
@@ -12,7 +12,7 @@
     .operation = OPERATION_REDUCE, .reduction = (how), .type = (from), .result_type = (to)
 
 /* Without a length, a job has one row, or `inner` of them. */
-static const struct exercise exercises[] = {
+static const struct tuning_workload workloads[] = {
     {"sort u32", {SORT(AKD_U32)}, INPUT_UNIFORM},
     {"sort f32", {SORT(AKD_F32)}, INPUT_NORMAL},
     {"sort u64", {SORT(AKD_U64)}, INPUT_UNIFORM},
@@ -32,12 +32,12 @@ static const struct exercise exercises[] = {
     {"argmax rows of f16", {REDUCE(AKD_ARGMAX, AKD_F16, AKD_I64), .length = 4096}, INPUT_NORMAL},
 };
 
-const int exercise_count = sizeof exercises / sizeof *exercises;
+const int workload_count = sizeof workloads / sizeof *workloads;
 
-akd_status exercise_make(int number, int64_t elements, struct exercise *exercise,
+akd_status workload_make(int number, int64_t elements, struct tuning_workload *workload,
                          struct failure *failure) {
-    *exercise = exercises[number];
-    struct job *job = &exercise->job;
+    *workload = workloads[number];
+    struct job *job = &workload->job;
     job->inner = job->inner ? job->inner : 1;
     if (!job->length || job->length > elements)
         job->length = elements / job->inner;

@@ -39,18 +39,18 @@ static int64_t power_of_ten(int exponent) {
     return power;
 }
 
-struct cursor {
+struct date_cursor {
     const char *at, *end;
 };
 
-static bool take(struct cursor *cursor, char character) {
+static bool take(struct date_cursor *cursor, char character) {
     bool found = cursor->at < cursor->end && *cursor->at == character;
     cursor->at += found;
     return found;
 }
 
 /* Takes from `least` to `most` digits. Gives -1 if there are fewer. */
-static int take_number(struct cursor *cursor, int least, int most) {
+static int take_number(struct date_cursor *cursor, int least, int most) {
     int value = 0, count = 0;
     for (; count < most && cursor->at < cursor->end && *cursor->at >= '0' && *cursor->at <= '9';
          count++)
@@ -59,7 +59,7 @@ static int take_number(struct cursor *cursor, int least, int most) {
 }
 
 /* timegm() would take the 30th of February, and takes longer than all the rest of a row. */
-static bool take_day(struct cursor *cursor, int64_t *days) {
+static bool take_day(struct date_cursor *cursor, int64_t *days) {
     static const int before_month[] = {0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365};
     int year = take_number(cursor, 4, 4);
     if (year < 1 || !(take(cursor, '-') || take(cursor, '/')))
@@ -77,7 +77,7 @@ static bool take_day(struct cursor *cursor, int64_t *days) {
     return true;
 }
 
-static bool take_time(struct cursor *cursor, struct date *date) {
+static bool take_time(struct date_cursor *cursor, struct date *date) {
     int hour = take_number(cursor, 1, 2);
     int minute = take(cursor, ':') ? take_number(cursor, 2, 2) : -1;
     bool has_second = take(cursor, ':');
@@ -92,7 +92,7 @@ static bool take_time(struct cursor *cursor, struct date *date) {
            date->nanoseconds >= 0;
 }
 
-static bool take_zone(struct cursor *cursor, struct date *date) {
+static bool take_zone(struct date_cursor *cursor, struct date *date) {
     take(cursor, ' ');
     if (take(cursor, 'U'))
         return take(cursor, 'T') && take(cursor, 'C');
@@ -106,7 +106,7 @@ static bool take_zone(struct cursor *cursor, struct date *date) {
 }
 
 bool parse_date(const char *start, const char *end, struct date *date) {
-    struct cursor cursor = {start, end};
+    struct date_cursor cursor = {start, end};
     int64_t days;
     if (!take_day(&cursor, &days))
         return false;

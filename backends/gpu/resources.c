@@ -1,11 +1,11 @@
-#include "gpu/equipment.h"
+#include "gpu/resources.h"
 
-akd_status equipment_take(struct gpu_backend *gpu, struct gpu_plan *recording,
-                          struct failure *failure) {
+akd_status resources_acquire(struct gpu_backend *gpu, struct gpu_plan *recording,
+                             struct failure *failure) {
     for (struct command *command = recording->commands; command; command = command->next)
         if (command->launch)
             TRY(programs_load_command(&gpu->programs, command, &command->launch->kernel, failure));
-    /* All are held first, so that none gives way to the job's own memory. */
+    /* Hold every mirror first, so that allocating the job's other buffers cannot evict one. */
     for (struct gpu_buffer *buffer = recording->buffers; buffer; buffer = buffer->next)
         if (buffer->host)
             TRY(mirrors_hold(&gpu->mirrors, (struct extent){buffer->host, (size_t)buffer->bytes},
@@ -30,14 +30,14 @@ static void release_mirror(const struct gpu_buffer *buffer, enum job_end end) {
         mirror->fetched = buffer->is_fetched ? buffer->writes_at_start : mirror->fetched;
     } else if (end == JOB_CUT_SHORT && buffer->is_output && mirror->users == 0 &&
                mirror->writes == mirror->fetched) {
-        /* The client takes the host's copy to be the same, so that is loaded over what was begun.
-         */
+        /* The job wrote part of the mirror, and the client believes that it still equals the host's
+         * copy. Make that true by loading it again. */
         mirror->loaded_bytes = 0;
         mirror->is_ready = false;
     }
 }
 
-void equipment_give_back(struct gpu_backend *gpu, struct gpu_plan *recording, enum job_end end) {
+void resources_release(struct gpu_backend *gpu, struct gpu_plan *recording, enum job_end end) {
     for (struct command *command = recording->commands; command; command = command->next)
         if (command->launch && command->launch->kernel)
             programs_release(&gpu->programs, &command->launch->program);

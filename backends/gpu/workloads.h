@@ -1,28 +1,28 @@
-/* The jobs that the tuner times: a few of each operation, like those that people run. Between them
+/* The tuning workloads: a few typical jobs of each operation, which the tuner times. Together
  * they make the planners ask for every tunable. */
-#ifndef AKD_GPU_EXERCISES_H
-#define AKD_GPU_EXERCISES_H
+#ifndef AKD_GPU_WORKLOADS_H
+#define AKD_GPU_WORKLOADS_H
 
 #include "failure.h"
 #include "job.h"
 #include "suite/inputs.h"
 
 enum {
-    EXERCISE_LEAST_ELEMENTS = 1 << 16,
+    WORKLOAD_LEAST_ELEMENTS = 1 << 16,
     /* Several times an H100's cache, and a few milliseconds' work. */
-    EXERCISE_MOST_ELEMENTS = 1 << 25
+    WORKLOAD_MOST_ELEMENTS = 1 << 25
 };
 
-struct exercise {
+struct tuning_workload {
     const char *name;
     struct job job; /* checked, with no operands */
     enum input_kind input;
 };
 
-extern const int exercise_count;
+extern const int workload_count;
 
 /* Makes one of about that many elements. */
-akd_status exercise_make(int number, int64_t elements, struct exercise *exercise,
+akd_status workload_make(int number, int64_t elements, struct tuning_workload *workload,
                          struct failure *failure);
 
 #endif
