@@ -151,7 +151,7 @@ static akd_status issue_gemm(struct execution *execution) {
     if (status == AKD_NO_DEVICE)
         return issue_launch(execution);
     consume(execution, INT64_MAX);
-    execution->flights[execution->issued % FLIGHTS].kernel = "vendor_gemm";
+    execution->submissions[execution->issued % MAX_IN_FLIGHT].kernel = "vendor_gemm";
     execution->profile.launches++;
     return status;
 }

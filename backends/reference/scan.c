@@ -96,7 +96,8 @@ static bool scan_row(const struct job *job, int64_t index) {
         struct exact_total before = total;
         uint64_t bits =
             element_load(job->data[SLOT_INPUT], row.start + at * job->stride, job->type);
-        /* Integers have no order to keep, and a part of a product may be out of range alone. */
+        /* Integers are accumulated in one total: their order does not matter, and a partial product
+         * may overflow where the running one does not. */
         struct exact_total *into = type_is_float(job->type) ? levels : tiles;
         total = *into = combine(job, *into, running_of(job, bits, job->type));
         for (struct exact_total *level = into + 1; level <= tiles; level++)

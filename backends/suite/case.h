@@ -19,7 +19,7 @@ struct pitfall {
     void (*fill)(void *input, int64_t count);
     int value_count;
     double values[PITFALL_MAX_VALUES];
-    /* How the job's last output ends, before the case is stretched. */
+    /* The last values of the job's last output, for the case at its original length. */
     int answer_count;
     double answer[PITFALL_MAX_VALUES];
 };
@@ -55,10 +55,10 @@ struct case_maker {
     void (*pick)(struct random *random, int64_t turn, int64_t max_length, struct test_case *test);
     /* May be NULL. Makes a random case's inputs valid: they hold `kind`, or else any bits. */
     void (*fill)(const struct test_case *test, const struct job *job);
-    /* NULL if every bit is fixed. Else overwrites each of `actual`'s results that is close enough
-     * with `expected`'s own. In place, neither has its input any more. */
-    void (*forgive)(const struct test_case *test, const struct job *expected,
-                    const struct job *actual);
+    /* NULL if results must match bit for bit. Otherwise it copies the expected value over each
+     * actual one that is within tolerance. An in-place job's input is gone by then. */
+    void (*tolerate)(const struct test_case *test, const struct job *expected,
+                     const struct job *actual);
     const struct pitfall *pitfalls;
     int pitfall_count;
 };
@@ -75,7 +75,7 @@ extern const int case_maker_count;
     ((const int64_t[]){__VA_ARGS__})[random_below(random, sizeof((const int64_t[]){__VA_ARGS__}) / \
                                                               sizeof(int64_t))]
 
-/* From 0 to `limit`, even in its logarithm, and often beside a power of two. */
+/* From 0 to `limit`, log-uniform, and often beside a power of two. */
 int64_t random_size(struct random *random, int64_t limit);
 
 static inline uint32_t maybe(struct random *random, int64_t odds, uint32_t flag) {

@@ -38,7 +38,7 @@ static uint64_t from_double(const struct generator *source, double value) {
 }
 
 /* Takes -1 and 1 to the ends of an integer type's range. */
-static uint64_t spread(const struct generator *source, double value) {
+static uint64_t scale_to_range(const struct generator *source, double value) {
     double half_range = (double)format_sign_bit(source->format);
     if (source->format.kind == KIND_UNSIGNED)
         return from_double(source, (value + 1) * half_range);
@@ -74,7 +74,7 @@ static uint64_t log_normal(struct generator *source) {
 
 /* Rises through the whole range over `period` elements. */
 static uint64_t ramp(const struct generator *source, int64_t index, int64_t period) {
-    return spread(source, 2 * (double)(index % period) / (double)period - 1);
+    return scale_to_range(source, 2 * (double)(index % period) / (double)period - 1);
 }
 
 static uint64_t outlier(struct generator *source) {
@@ -91,7 +91,7 @@ static uint64_t timestamp(struct generator *source, int64_t index) {
     double late = hour * random_fraction(&source->random);
     double elapsed = year * (double)index / (double)source->count + late;
     if (source->format.bits < 32)
-        return spread(source, elapsed / (year + hour));
+        return scale_to_range(source, elapsed / (year + hour));
     bool nanoseconds = source->format.bits == 64 && !type_is_float(source->type);
     return from_double(source, (start + elapsed) * (nanoseconds ? 1e9 : 1));
 }
@@ -132,7 +132,7 @@ static uint64_t element(struct generator *source, enum input_kind kind, int64_t 
     int64_t count = source->count, from_end = count - 1 - index;
     switch (kind) {
     case INPUT_NORMAL:
-        return spread(source, normal(source) / (type_is_float(source->type) ? 1 : 8));
+        return scale_to_range(source, normal(source) / (type_is_float(source->type) ? 1 : 8));
     case INPUT_LOG_NORMAL:
         return log_normal(source);
     case INPUT_ZIPF: /* with exponent 1.25 */

@@ -11,7 +11,7 @@ enum {
     DESCRIPTION_SIZE = 384
 };
 
-struct progress {
+struct suite_state {
     const struct suite_subject *subject;
     const struct suite_options *options;
     struct block_pool pool;
@@ -62,9 +62,9 @@ static void describe(const struct test_case *test, const char *label, char *desc
     fclose(text);
 }
 
-static akd_status run_case(struct progress *progress, const struct test_case *test, int64_t number,
+static akd_status run_case(struct suite_state *state, const struct test_case *test, int64_t number,
                            struct failure *failure) {
-    const struct suite_options *options = progress->options;
+    const struct suite_options *options = state->options;
     char label[32], description[DESCRIPTION_SIZE];
     snprintf(label, sizeof label, "[%c%" PRId64 "]", test->pitfall ? 'p' : 'r', number);
     describe(test, label, description);
@@ -74,7 +74,7 @@ static akd_status run_case(struct progress *progress, const struct test_case *te
     if (options->progress)
         options->progress(description, options->context);
 
-    akd_status status = trial_run(progress->subject, test, &progress->pool, failure);
+    akd_status status = trial_run(state->subject, test, &state->pool, failure);
     if (status == STATUS_NOT_OFFERED && options->refused) {
         options->refused(description, failure->message, options->context);
         return AKD_OK;
@@ -83,25 +83,25 @@ static akd_status run_case(struct progress *progress, const struct test_case *te
         return fail(failure, status,
                     "%s: %s. To repeat it: %s --seed %" PRIu64 " --cases %" PRId64
                     " --max-length %" PRId64 " --only '%s'",
-                    description, failure->message, progress->subject->command, options->seed,
+                    description, failure->message, state->subject->command, options->seed,
                     options->cases, options->max_length, label);
-    progress->passed++;
+    state->passed++;
     return AKD_OK;
 }
 
-static akd_status run_cases(struct progress *progress, struct failure *failure) {
-    const struct suite_options *options = progress->options;
+static akd_status run_cases(struct suite_state *state, struct failure *failure) {
+    const struct suite_options *options = state->options;
     struct test_case test;
     int64_t pitfall_length =
         options->max_pitfall_length ? options->max_pitfall_length : options->max_length;
     for (int64_t number = 0; pitfall_case(number, pitfall_length, &test); number++)
         if (test.job.length >= 0)
-            TRY(run_case(progress, &test, number, failure));
+            TRY(run_case(state, &test, number, failure));
     for (int64_t number = 0; number < options->cases; number++) {
         random_case(number, options, &test);
-        TRY(run_case(progress, &test, number, failure));
+        TRY(run_case(state, &test, number, failure));
     }
-    if (progress->passed == 0)
+    if (state->passed == 0)
         return fail(failure, AKD_BAD_ARGUMENT,
                     "no case's description holds \"%s\", of those that the device offers",
                     options->only ? options->only : "");
@@ -118,10 +118,10 @@ akd_status suite_run(const struct suite_subject *subject, const struct suite_opt
         return fail(failure, AKD_BAD_ARGUMENT,
                     "max_length is %" PRId64 ", but must be from 1 to 2^31 - 1",
                     options->max_length);
-    struct progress progress = {.subject = subject, .options = options};
-    block_pool_init(&progress.pool, (size_t)256 << 20);
-    akd_status status = run_cases(&progress, failure);
-    block_pool_trim(&progress.pool);
-    *passed = progress.passed;
+    struct suite_state state = {.subject = subject, .options = options};
+    block_pool_init(&state.pool, (size_t)256 << 20);
+    akd_status status = run_cases(&state, failure);
+    block_pool_trim(&state.pool);
+    *passed = state.passed;
     return status;
 }

@@ -92,7 +92,7 @@ static void fill_inputs(const struct trial *trial, char *image) {
     vary_bools(trial, image);
 }
 
-/* Holds the reference itself to an answer that was worked out by other means. */
+/* Checks the reference itself against an answer that was worked out by other means. */
 static akd_status check_answer(const struct trial *trial, struct failure *failure) {
     const struct pitfall *pitfall = trial->test->pitfall;
     enum slot slot = trial->job.bytes[SLOT_INDICES] ? SLOT_INDICES : SLOT_RESULT;
@@ -162,9 +162,9 @@ static akd_status run_both(const struct suite_subject *subject, const struct tri
     if (expected != AKD_OK) {
         forget_outputs(trial, trial->expected);
         forget_outputs(trial, trial->actual);
-    } else if (case_makers[job.operation]->forgive) {
-        case_makers[job.operation]->forgive(trial->test,
-                                            (struct job[]){job_on(trial, trial->expected)}, &job);
+    } else if (case_makers[job.operation]->tolerate) {
+        case_makers[job.operation]->tolerate(trial->test,
+                                             (struct job[]){job_on(trial, trial->expected)}, &job);
     }
     return compare_images(trial, failure);
 }

@@ -16,7 +16,8 @@ akd_rows akd_axis(int axis) {
 }
 
 akd_rows akd_ragged(const int64_t *offsets, int64_t count) {
-    /* A count with no offsets is refused, and so must 0 rows with none be. */
+    /* Rows with no offsets must be refused even if their count is 0, which would read as no rows at
+     * all. */
     return (akd_rows){.offsets = offsets, .count = offsets || count ? count : -1};
 }
 

@@ -41,7 +41,7 @@ static void find_program(char program[PATH_MAX]) {
 /* The daemon outlives this process and serves others, so it does not get what is set for this one
  * alone. */
 static bool is_passed_on(const char *variable) {
-    /* The folder may go with this process, but is better than none. */
+    /* This folder may be deleted when this process ends, but is better than none. */
     if (variable_is(variable, "TMPDIR"))
         return access(P_tmpdir, W_OK) != 0;
     return !variable_picks_cards(variable) && !variable_is(variable, "AKD_ISA") &&

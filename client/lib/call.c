@@ -56,9 +56,9 @@ INLINE bool is_named(const struct call *call, const char *device) {
     return true;
 }
 
-/* `auto` is there to get the job done. But a refusal, or a dead daemon that the caller named, is
- * something to hear about. */
-bool call_should_do_without(const akd_client *client, akd_status status) {
+/* `auto` falls back to `local` when the daemon lacks resources or is absent. Other errors, and the
+ * death of a daemon that the caller named, are reported. */
+bool call_should_fall_back(const akd_client *client, akd_status status) {
     const struct session *session = &client->session;
     return status == AKD_NO_MEMORY || status == AKD_LIMIT || status == AKD_DEVICE_FAILED ||
            (status == AKD_NO_DAEMON && (!session->dialer.named || session->has_stalled));
@@ -97,7 +97,8 @@ static akd_status run_remote(akd_client *client, struct call *call, akd_job **su
                      : remote_run(client, call, failure);
 }
 
-/* It has one device, whatever the load, and nothing to fall back on. */
+/* A user's code always runs in a worker: it is not routed by load, and never falls back to
+ * `local`. */
 static akd_status run_users_code(akd_client *client, struct call *call, akd_job **submitted,
                                  struct failure *failure) {
     if (is_named(call, "local"))
@@ -105,7 +106,7 @@ static akd_status run_users_code(akd_client *client, struct call *call, akd_job 
                     "a user's code runs in a worker, and not on `local`: name cpu or a GPU");
     akd_client *runner;
     TRY(client_of_own_daemon(client, &runner, failure));
-    residence_attract(client, call);
+    residence_pick_device(client, call);
     TRY(residence_prepare(client, call, failure));
     if (!submitted)
         return remote_run(runner, call, failure);
@@ -122,11 +123,11 @@ akd_status call_run(akd_client *client, struct call *call, akd_job **submitted,
         return run_users_code(client, call, submitted, failure);
     bool automatic = is_named(call, "auto");
     if (automatic && client->memory.residence_count > 0)
-        residence_attract(client, call);
+        residence_pick_device(client, call);
     if (automatic ? call->reason || routing_prefers_daemon(client, call)
                   : !is_named(call, "local")) {
         akd_status status = run_remote(client, call, submitted, failure);
-        if (!automatic || !call_may_fall_back(call) || !call_should_do_without(client, status))
+        if (!automatic || !call_may_fall_back(call) || !call_should_fall_back(client, status))
             return status;
         call->reason = "the daemon could not take it";
     }

@@ -52,10 +52,10 @@ akd_status call_begin(struct call *call, const void *args, enum operation operat
 akd_status call_run(akd_client *client, struct call *call, akd_job **submitted,
                     struct failure *failure);
 
-/* For a call on `auto` that went to the daemon: whether `local` could run it as well, and whether
- * it should after that status. */
+/* For a call on `auto` that went to the daemon: whether `local` can run it too, and whether that
+ * status calls for it. */
 bool call_may_fall_back(const struct call *call);
-bool call_should_do_without(const akd_client *client, akd_status status);
+bool call_should_fall_back(const akd_client *client, akd_status status);
 
 /* Runs an empty job, to learn whether the device can be used at all. */
 akd_status call_try_device(akd_client *client, const char *device, struct failure *failure);

@@ -27,7 +27,7 @@ static TAILQ_HEAD(, akd_client) clients = TAILQ_HEAD_INITIALIZER(clients);
 
 /* ---- Caches ---- */
 
-static void give_back_caches(void *context) {
+static void trim_caches(void *context) {
     akd_client *client = context;
     block_pool_trim(&client->blocks);
     session_lock(&client->session);
@@ -40,7 +40,7 @@ void client_note_workspace(akd_client *client) {
         block_pool_offer(&client->blocks);
 }
 
-/* The kernel cannot be offered shared memory. */
+/* Linux cannot reclaim idle shared memory as it can idle workspace, so libakd must free it. */
 void client_note_shared_memory(akd_client *client) {
     if (!client->memory.has_large_idle || helpers_note_cached(&client->helpers))
         return;
@@ -123,7 +123,7 @@ static akd_status configure(akd_client *client, const akd_options *options,
     const char *socket = options && options->socket ? options->socket : setting("AKD_SOCKET");
     TRY(device_name_copy(client->device, device ? device : "auto", failure));
     TRY(cpu_backend_init(&client->local, 1, setting("AKD_ISA"), failure));
-    TRY(helpers_init(&client->helpers, options ? options->threads : 0, give_back_caches, client,
+    TRY(helpers_init(&client->helpers, options ? options->threads : 0, trim_caches, client,
                      failure));
     TRY(session_init(&client->session, socket, failure));
     TRY(introduce(&client->session, options, failure));
@@ -181,7 +181,7 @@ void akd_close(akd_client *client) {
         close_client(client);
 }
 
-/* With the client's lock held. Its event descriptor then speaks for the companion's jobs too. */
+/* With the client's lock held. Makes its event descriptor signal the companion's jobs too. */
 static akd_status watch_companion(akd_client *client, struct failure *failure) {
     if (!client->companion || !events_exist(&client->session.events))
         return AKD_OK;
@@ -232,7 +232,7 @@ static akd_status allocate(akd_client *client, size_t bytes, void **memory,
     TRY(check_given(client, "client", failure));
     TRY(check_given(memory, "memory", failure));
     session_lock(&client->session);
-    akd_status status = shared_memory_lend(&client->memory, bytes, memory, failure);
+    akd_status status = shared_memory_allocate(&client->memory, bytes, memory, failure);
     session_unlock(&client->session);
     return status;
 }
@@ -246,7 +246,7 @@ void akd_free(akd_client *client, const void *memory) {
     if (!client || !memory)
         return;
     session_lock(&client->session);
-    shared_memory_take_back(&client->memory, memory);
+    shared_memory_free(&client->memory, memory);
     session_unlock(&client->session);
     client_note_shared_memory(client);
 }

@@ -24,12 +24,13 @@ struct akd_client {
     akd_client *companion; /* of the user's own daemon, if this one's is the system's; or NULL */
 };
 
-/* For the end of a job, or of a use of shared memory, with no lock held. What that left cached is
- * given back once the client is idle. */
+/* Call these after a job, or a use of shared memory, with no lock held. They arrange for cached
+ * memory to be freed once the client is idle. */
 void client_note_workspace(akd_client *client);
 void client_note_shared_memory(akd_client *client);
 
-/* The client that users' own code goes through: this one, or its companion. */
+/* The client that users' own code goes through: this one, or its companion, a second client that is
+ * connected to the user's own daemon. */
 akd_status client_of_own_daemon(akd_client *client, akd_client **own, struct failure *failure);
 
 #endif

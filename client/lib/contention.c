@@ -14,7 +14,7 @@ enum {
     FIRST_REST_NS = 1000000,
     LONGEST_REST_NS = 128000000,
     /* Longer than a time slice. */
-    FORGIVEN_NS = 5000000,
+    BACKOFF_RESET_NS = 5000000,
 };
 
 static int64_t thread_cpu_ns(void) {
@@ -38,7 +38,7 @@ int64_t contention_check(struct contention *contention) {
         contention->undisturbed_ns += used;
         return 0;
     }
-    int64_t longer = contention->undisturbed_ns < FORGIVEN_NS ? 2 * contention->rest_ns : 0;
+    int64_t longer = contention->undisturbed_ns < BACKOFF_RESET_NS ? 2 * contention->rest_ns : 0;
     contention->undisturbed_ns = 0;
     return contention->rest_ns = larger(FIRST_REST_NS, smaller(longer, LONGEST_REST_NS));
 }

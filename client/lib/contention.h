@@ -1,9 +1,9 @@
-/* Whether something else wants the CPU that a helper is on.
+/* Detects whether another thread wants the CPU that a helper thread is on.
  *
- * Between steps, a helper offers its CPU to any other thread. It then compares the time that has
- * passed with the CPU time that it was given. If much is missing, it rests: for twice as long each
- * time, until it has had the CPU to itself for a while. This needs no view of other processes, so
- * it holds in a container or a cpuset too. */
+ * Between steps, a helper yields. It then compares the wall time that has passed with the CPU time
+ * that it was given. If much is missing, it sleeps, with exponential backoff until it has had the
+ * CPU to itself for a while. This needs no view of other processes, so it works in a container or a
+ * cpuset too. */
 #ifndef AKD_CONTENTION_H
 #define AKD_CONTENTION_H
 
@@ -18,7 +18,8 @@ struct contention {
     int64_t undisturbed_ns; /* CPU time since then */
 };
 
-/* Call it after each sleep, which is no loss. A check is then due. */
+/* Call it after each sleep, so that the sleep does not count as lost CPU time. A check is then
+ * due. */
 void contention_begin(struct contention *contention);
 
 static inline bool contention_is_due(const struct contention *contention, int64_t now_ns) {

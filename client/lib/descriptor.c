@@ -30,7 +30,8 @@ struct descriptor descriptor_adopt(int number) {
                                .inode = file.st_ino};
 }
 
-/* A check that the kernel could not make, then or now, counts for nothing. */
+/* If a system call of the check fails, or failed when the descriptor was adopted, that part of the
+ * check is skipped. */
 bool descriptor_is_own(const struct descriptor *descriptor) {
     int number = descriptor->number;
     if (number < 0 || (number < COUNTED_NUMBERS && serials[number] != descriptor->serial))

@@ -12,8 +12,8 @@
 #include "variables.h"
 
 enum {
-    /* A job calls for help once its size, or its steps so far, show that it has this long to go.
-     * A helper takes about half of it to wake. In a burst of jobs, that is paid only once. */
+    /* A job wakes helper threads once its size, or its steps so far, show that it has this long to
+     * go. Waking takes about half of that, and a burst of jobs pays it only once. */
     GAIN_NS = 100000,
     BURST_GAIN_NS = 16000,
     /* A long job calls again this often, for helpers whose CPUs have come free. */
@@ -155,14 +155,14 @@ static bool is_last_thread(const struct pool_thread *thread) {
     return true;
 }
 
-/* For a thread that has slept its fill. */
+/* Whether a thread whose idle wait has timed out may exit. */
 static bool may_end(struct helpers *helpers, const struct pool_thread *thread) {
     if (!is_last_thread(thread))
         return true;
     if (atomic_exchange(&helpers->has_cached, false))
         return false;
     thread_pool_unlock(&helpers->pool);
-    helpers->give_back(helpers->context);
+    helpers->trim(helpers->context);
     thread_pool_lock(&helpers->pool);
     return !helpers->has_cached && TAILQ_EMPTY(&helpers->queue);
 }
@@ -374,10 +374,10 @@ bool helpers_note_cached(struct helpers *helpers) {
 
 /* ---- The start, the end, and fork ---- */
 
-akd_status helpers_init(struct helpers *helpers, int threads, void (*give_back)(void *context),
+akd_status helpers_init(struct helpers *helpers, int threads, void (*trim)(void *context),
                         void *context, struct failure *failure) {
     *helpers = (struct helpers){.chosen = threads,
-                                .give_back = give_back,
+                                .trim = trim,
                                 .context = context,
                                 .opening = PTHREAD_MUTEX_INITIALIZER,
                                 .phase_ended = PTHREAD_COND_INITIALIZER};
@@ -398,7 +398,7 @@ static void close_if_idle(struct helpers *helpers) {
     }
     thread_pool_unlock(&helpers->pool);
     if (is_idle)
-        helpers->give_back(helpers->context);
+        helpers->trim(helpers->context);
 }
 
 void helpers_stop(struct helpers *helpers) {

@@ -32,7 +32,7 @@ struct helpers {
     int from_environment;
     _Atomic int quota;       /* the cgroup's CPUs, or 0 until they are needed */
     _Atomic bool has_cached; /* since the last thread to end looked */
-    void (*give_back)(void *context);
+    void (*trim)(void *context);
     void *context;
 
     pthread_mutex_t opening; /* held to open or close the pool, and taken before its lock */
@@ -46,7 +46,7 @@ struct helpers {
 };
 
 /* `threads` is 0 for the default. */
-akd_status helpers_init(struct helpers *helpers, int threads, void (*give_back)(void *context),
+akd_status helpers_init(struct helpers *helpers, int threads, void (*trim)(void *context),
                         void *context, struct failure *failure);
 akd_status helpers_set_limit(struct helpers *helpers, int threads, struct failure *failure);
 /* The most threads that a job of the calling thread may use, that thread included. */
@@ -66,8 +66,8 @@ bool helpers_submit(struct helpers *helpers, struct submission *submission);
 /* False if a thread has taken it. */
 bool helpers_withdraw(struct helpers *helpers, struct submission *submission);
 
-/* Sees to it that `give_back` is called within ten seconds of the last such note. False if there
- * can be no thread for that. */
+/* Makes sure that `trim` is called within ten seconds of the last such note. False if no thread can
+ * be started for that. */
 bool helpers_note_cached(struct helpers *helpers);
 
 /* The first ends the threads if it can, since a process that has none is safer to fork. Between the

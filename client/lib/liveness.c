@@ -6,14 +6,15 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-/* In looks. A running daemon answers a question at once, however busy its devices are. */
+/* Counts of checks. A running daemon answers a ping at once, however busy its devices are. */
 enum {
-    LOOKS_TO_ASK = 3,
+    CHECKS_TO_PING = 3,
     /* Tracers and CPU limiters stop a process for less than this. */
-    STOPPED_LOOKS_TO_STALL = 5,
-    LOOKS_TO_DOUBT = 15,
-    /* For one that /proc does not show as stopped. One that is shutting down is deaf for 5 s. */
-    SILENT_LOOKS_TO_STALL = 100
+    STOPPED_CHECKS_TO_STALL = 5,
+    CHECKS_TO_SUSPECT = 15,
+    /* For a daemon that /proc does not show as stopped. One that is shutting down is silent for 5
+     * s. */
+    SILENT_CHECKS_TO_STALL = 100
 };
 
 void liveness_start(struct liveness *liveness, int socket) {
@@ -34,25 +35,25 @@ static bool is_stopped(pid_t pid) {
     return name_end && (strncmp(name_end, ") T", 3) == 0 || strncmp(name_end, ") t", 3) == 0);
 }
 
-bool liveness_look(struct liveness *liveness) {
+bool liveness_check(struct liveness *liveness) {
     int64_t now = clock_ns();
-    if (now < liveness->next_look_ns)
+    if (now < liveness->next_check_ns)
         return false;
-    liveness->next_look_ns = now + LOOK_PERIOD_NS;
+    liveness->next_check_ns = now + LIVENESS_PERIOD_NS;
     liveness_refresh(liveness);
-    liveness->silent_looks += liveness->silent_looks < SILENT_LOOKS_TO_STALL;
-    if (liveness->stopped_looks < STOPPED_LOOKS_TO_STALL)
-        liveness->stopped_looks = is_stopped(liveness->pid) ? liveness->stopped_looks + 1 : 0;
-    liveness->is_stalled = liveness->stopped_looks == STOPPED_LOOKS_TO_STALL ||
-                           liveness->silent_looks == SILENT_LOOKS_TO_STALL;
-    return liveness->silent_looks == LOOKS_TO_ASK;
+    liveness->silent_checks += liveness->silent_checks < SILENT_CHECKS_TO_STALL;
+    if (liveness->stopped_checks < STOPPED_CHECKS_TO_STALL)
+        liveness->stopped_checks = is_stopped(liveness->pid) ? liveness->stopped_checks + 1 : 0;
+    liveness->is_stalled = liveness->stopped_checks == STOPPED_CHECKS_TO_STALL ||
+                           liveness->silent_checks == SILENT_CHECKS_TO_STALL;
+    return liveness->silent_checks == CHECKS_TO_PING;
 }
 
 void liveness_refresh(struct liveness *liveness) {
-    if (liveness->stopped_looks == STOPPED_LOOKS_TO_STALL && !is_stopped(liveness->pid))
-        liveness_hear(liveness);
+    if (liveness->stopped_checks == STOPPED_CHECKS_TO_STALL && !is_stopped(liveness->pid))
+        liveness_note_message(liveness);
 }
 
-bool liveness_is_in_doubt(const struct liveness *liveness) {
-    return liveness->is_stalled || liveness->silent_looks >= LOOKS_TO_DOUBT;
+bool liveness_is_suspect(const struct liveness *liveness) {
+    return liveness->is_stalled || liveness->silent_checks >= CHECKS_TO_SUSPECT;
 }

@@ -109,7 +109,7 @@ akd_status local_run(akd_client *client, const struct call *call, struct failure
 /* ---- Submitted jobs ---- */
 
 struct local_job {
-    struct submission submission; /* first, so that it leads back here */
+    struct submission submission; /* first, so that it can be cast to this struct */
     struct local_run run;
     struct call call;
     struct job_fields fields;
@@ -123,7 +123,7 @@ static void lead(struct submission *submission) {
     outcome.status = check_for_stop(&job->run, &outcome);
     if (outcome.status == AKD_OK)
         outcome.status = run_call(&job->run, &outcome);
-    remote_settle(job->handle, &outcome);
+    remote_complete(job->handle, &outcome);
 }
 
 /* The caller's arguments need not outlast its call. Its `interrupt` is asked while it waits. */
@@ -149,7 +149,7 @@ void local_start(akd_client *client, const struct call *call, akd_job *handle) {
         struct local_job *job = calloc(1, sizeof *job);
         if (!job) {
             failure_set_errno(&outcome, "cannot start a job");
-            remote_settle(handle, &outcome);
+            remote_complete(handle, &outcome);
             return;
         }
         copy_call(job, client, call);
@@ -159,7 +159,7 @@ void local_start(akd_client *client, const struct call *call, akd_job *handle) {
             return;
     }
     outcome.status = local_run(client, call, &outcome);
-    remote_settle(handle, &outcome);
+    remote_complete(handle, &outcome);
 }
 
 akd_status local_submit(akd_client *client, const struct call *call, akd_job **submitted,

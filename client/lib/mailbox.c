@@ -8,11 +8,11 @@
 #include "pages.h"
 
 enum {
-    /* A futex wakes sooner than a socket, but does not tell of the daemon's death. A wait that ends
-     * after the kernel's next tick spares it the setting of a timer. */
+    /* The longest futex wait. A futex wakes sooner than a socket, but does not report the daemon's
+     * death. A timeout later than Linux's next tick avoids reprogramming the hardware timer. */
     FUTEX_NS = 20000000,
-    /* Reading the clock takes as long as this many looks at the ring. */
-    LOOKS_PER_TICK = 32,
+    /* Reading the clock takes as long as this many polls of the ring. */
+    POLLS_PER_CLOCK_READ = 32,
 };
 
 int mailbox_make(struct mailbox *mailbox) {
@@ -50,14 +50,14 @@ bool mailbox_wake_daemon(struct mailbox *mailbox) {
 
 static bool spin(const struct ring *ring, int64_t end_ns) {
     do {
-        for (int look = 0; look < LOOKS_PER_TICK; look++)
+        for (int poll = 0; poll < POLLS_PER_CLOCK_READ; poll++)
             if (ring_has_message(ring))
                 return true;
     } while (clock_ns() < end_ns);
     return false;
 }
 
-bool mailbox_linger(struct mailbox *mailbox, bool may_spin, int64_t deadline_ns) {
+bool mailbox_wait_briefly(struct mailbox *mailbox, bool may_spin, int64_t deadline_ns) {
     struct ring *ring = &mailbox->ring;
     int64_t now = clock_ns(), left = deadline_ns - now;
     if (left <= 0)

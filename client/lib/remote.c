@@ -13,7 +13,7 @@
 #include "staging.h"
 
 struct akd_job {
-    struct request request; /* first, so that a reply leads back here */
+    struct request request; /* first, so that a request can be cast to its job */
     akd_client *client;
     LIST_ENTRY(akd_job) siblings;
 
@@ -89,11 +89,11 @@ void remote_adopt(akd_job *job, struct local_job *local) {
 
 static void settle(akd_job *job) {
     job->request.in_background = true;
-    session_settle(&job->client->session, &job->request, REQUEST_ANSWERED);
+    session_complete(&job->client->session, &job->request, REQUEST_ANSWERED);
     pthread_cond_broadcast(&job->client->session.changed);
 }
 
-void remote_settle(akd_job *job, const struct failure *outcome) {
+void remote_complete(akd_job *job, const struct failure *outcome) {
     struct session *session = &job->client->session;
     session_lock(session);
     job->request.outcome = *outcome;
@@ -101,13 +101,13 @@ void remote_settle(akd_job *job, const struct failure *outcome) {
     session_unlock(session);
 }
 
-void remote_hold_outputs(akd_job *job, akd_client *lender) {
-    staging_borrow_outputs(&job->staging, lender);
+void remote_hold_outputs(akd_job *job, akd_client *output_owner) {
+    staging_hold_foreign_outputs(&job->staging, output_owner);
 }
 
 static void free_job(akd_job *job) {
     akd_client *client = job->client;
-    staging_return_outputs(&job->staging);
+    staging_release_foreign_outputs(&job->staging);
     session_lock(&client->session);
     session_claim(&client->session, &job->request);
     staging_release(&job->staging, client);
@@ -261,7 +261,7 @@ static void send_again(akd_job *job) {
 /* Stops waiting for a daemon that has stalled, unless the caller would rather wait. */
 static void consider_giving_up(akd_job *job) {
     struct session *session = &job->client->session;
-    if (!liveness_is_in_doubt(&session->liveness))
+    if (!liveness_is_suspect(&session->liveness))
         return;
     struct failure unwanted;
     bool is_wanted = check_wanted(job, &unwanted) == AKD_OK;
@@ -301,7 +301,7 @@ static void fall_back(akd_job *job) {
     session_unlock(session);
     struct failure failure;
     if (start_on_local(job, &failure) != AKD_OK)
-        remote_settle(job, &failure);
+        remote_complete(job, &failure);
     session_lock(session);
 }
 
@@ -321,7 +321,7 @@ static bool advance(akd_job *job) {
         (has_succeeded && staging_must_repeat(&job->staging, job->client)))
         send_again(job);
     if (request->state == REQUEST_ANSWERED && job->may_fall_back && !job->cancelled &&
-        call_should_do_without(job->client, request->outcome.status))
+        call_should_fall_back(job->client, request->outcome.status))
         fall_back(job);
     return request->state == REQUEST_ANSWERED;
 }
@@ -428,7 +428,7 @@ void remote_disown_jobs(akd_client *client) {
         memset(job->staging.replaced, 0, sizeof job->staging.replaced);
         if (job->local)
             local_job_disown(job->local);
-        job->staging.lender = NULL;
+        job->staging.output_owner = NULL;
         job->request.state = REQUEST_ANSWERED;
         failure_set(&job->request.outcome, AKD_CANCELLED, "the job belongs to the parent process");
     }

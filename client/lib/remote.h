@@ -16,13 +16,13 @@ struct local_job;
 akd_status remote_new_job(akd_client *client, const struct call *call, akd_job **made,
                           struct failure *failure);
 void remote_adopt(akd_job *job, struct local_job *local);
-void remote_settle(akd_job *job, const struct failure *outcome);
+void remote_complete(akd_job *job, const struct failure *outcome);
 
 void remote_cancel_jobs(akd_client *client);
 /* In the child of a fork, with the lock held. */
 void remote_disown_jobs(akd_client *client);
 
 /* Keeps the job's outputs until it ends, where they lie in another client's shared memory. */
-void remote_hold_outputs(akd_job *job, akd_client *lender);
+void remote_hold_outputs(akd_job *job, akd_client *output_owner);
 
 #endif

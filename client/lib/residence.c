@@ -49,8 +49,8 @@ static void release(akd_client *client, struct hold *hold) {
 }
 
 /* Drops this process's copy on the device if a parent or child has written the array since. */
-static akd_status catch_up(akd_client *client, struct hold hold, bool is_overwritten,
-                           struct failure *failure) {
+static akd_status drop_stale_copy(akd_client *client, struct hold hold, bool is_overwritten,
+                                  struct failure *failure) {
     struct residence *residence = shared_memory_residence(hold);
     session_lock(&client->session);
     uint64_t written = residence->versions->written;
@@ -74,7 +74,7 @@ static akd_status fetch(akd_client *client, struct hold hold, struct failure *fa
     uint64_t written = residence->versions->written;
     if (!residence_is_unfetched(residence))
         return AKD_OK;
-    TRY(catch_up(client, hold, false, failure));
+    TRY(drop_stale_copy(client, hold, false, failure));
     struct call call = {.fields = &(struct job_fields){0}, .job = job_to_fetch(residence->whole)};
     memcpy(call.device, residence->device, sizeof call.device);
     TRY(job_check(&call.job, failure));
@@ -86,7 +86,7 @@ static akd_status fetch(akd_client *client, struct hold hold, struct failure *fa
     return AKD_OK;
 }
 
-void residence_attract(akd_client *client, struct call *call) {
+void residence_pick_device(akd_client *client, struct call *call) {
     for (enum slot slot = 0; slot < SLOT_COUNT && strcmp(call->device, "auto") == 0; slot++) {
         struct hold hold;
         const struct residence *residence = hold_operand(client, call, slot, &hold);
@@ -98,8 +98,8 @@ void residence_attract(akd_client *client, struct call *call) {
     }
 }
 
-/* Whether the operand is an output that fills the array, so that nothing of the old is needed. Any
- * input that lies there has had its own say. */
+/* Whether the operand is an output that covers the whole array, whose old contents are then not
+ * needed. An input in the same array is handled separately, and fetches them. */
 static bool overwrites(const struct job *job, enum slot slot, const struct residence *residence) {
     return slot >= SLOT_FIRST_OUTPUT && job->data[slot] == residence->whole.start &&
            (size_t)job->bytes[slot] == residence->whole.bytes;
@@ -123,7 +123,7 @@ static akd_status prepare_operand(akd_client *client, struct call *call, enum sl
                          (slot == SLOT_INPUT && call->scattered);
     bool is_overwritten = overwrites(job, slot, residence);
     if (strcmp(device, residence->device) == 0 && !host_reads_it) {
-        TRY(catch_up(client, hold, is_overwritten, failure));
+        TRY(drop_stale_copy(client, hold, is_overwritten, failure));
         job->resident_slots |= 1U << slot;
         job->written_slots |= residence_is_unfetched(residence) && !is_overwritten ? 1U << slot : 0;
         return AKD_OK;
@@ -158,8 +158,8 @@ static akd_status share(akd_client *client, const char *name, const void *data, 
     TRY(residence_check_device(client, name, device, failure));
     session_lock(&client->session);
     akd_status status =
-        device[0] ? shared_memory_lend_resident(&client->memory, bytes, device, memory, failure)
-                  : shared_memory_lend(&client->memory, bytes, memory, failure);
+        device[0] ? shared_memory_allocate_resident(&client->memory, bytes, device, memory, failure)
+                  : shared_memory_allocate(&client->memory, bytes, memory, failure);
     session_unlock(&client->session);
     if (status == AKD_OK && data)
         memcpy(*memory, data, bytes);

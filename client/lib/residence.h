@@ -14,7 +14,7 @@ akd_status residence_check_device(akd_client *client, const char *name,
 akd_status residence_fetch(akd_client *client, const void *memory, struct failure *failure);
 
 /* For a call on `auto`: names the device where an operand is resident, if there is one. */
-void residence_attract(akd_client *client, struct call *call);
+void residence_pick_device(akd_client *client, struct call *call);
 /* Marks the operands that are resident on the call's device, and makes the host's copies of the
  * others fit for use. Refuses a read-only output. */
 akd_status residence_prepare(akd_client *client, struct call *call, struct failure *failure);

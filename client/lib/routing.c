@@ -67,8 +67,9 @@ static const char *consider_gpus(akd_client *client, struct call *call) {
     session_lock(&client->session);
     /* The most that a GPU could save. */
     int64_t gain_ns = costs_expect(&routing->costs, &call->job) - copying_ns(client, &call->job);
-    routing->forgone_ns += gain_ns > 0 ? gain_ns : 0;
-    bool is_worth_a_start = routing->forgone_ns >= START_NS, is_due = now >= routing->next_ask_ns;
+    routing->missed_gain_ns += gain_ns > 0 ? gain_ns : 0;
+    bool is_worth_a_start = routing->missed_gain_ns >= START_NS,
+         is_due = now >= routing->next_ask_ns;
     session_unlock(&client->session);
     call->wants_timing = true;
     if (gain_ns <= 0)

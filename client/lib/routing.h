@@ -11,9 +11,9 @@ struct call;
 
 /* The session's lock guards it. */
 struct routing {
-    struct costs costs;  /* on `local`, once a GPU is in question */
-    int64_t next_ask_ns; /* while the daemon is known to have no GPU, or not to be there */
-    int64_t forgone_ns;  /* what GPUs might have saved so far, had a daemon been running */
+    struct costs costs;     /* on `local`, once a GPU is in question */
+    int64_t next_ask_ns;    /* while the daemon is known to have no GPU, or not to be there */
+    int64_t missed_gain_ns; /* what GPUs might have saved so far, had a daemon been running */
 };
 
 /* If it gives false, it has set the call's reason, and `wants_timing`. */

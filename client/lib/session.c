@@ -34,8 +34,8 @@ static bool has_socket(struct session *session) {
 static akd_status fail_as_stalled(struct session *session, struct failure *failure) {
     session->has_stalled = true;
     return fail(failure, AKD_NO_DAEMON, "akd (process %d) %s", session->liveness.pid,
-                session->liveness.stopped_looks ? "is stopped: `kill -CONT` continues it"
-                                                : "does not answer");
+                session->liveness.stopped_checks ? "is stopped: `kill -CONT` continues it"
+                                                 : "does not answer");
 }
 
 akd_status session_init(struct session *session, const char *path, struct failure *failure) {
@@ -68,7 +68,7 @@ static void set_next_tick(struct session *session) {
     const struct request *request = TAILQ_FIRST(&session->waiting);
     while (request && !request->needs_ticks)
         request = TAILQ_NEXT(request, next);
-    int64_t left = session->liveness.next_look_ns - clock_ns();
+    int64_t left = session->liveness.next_check_ns - clock_ns();
     bool is_wanted = request || session->postponed_count > 0;
     events_set_tick(&session->events, !is_wanted ? 0 : left > 0 ? left : 1);
 }
@@ -85,7 +85,7 @@ akd_status session_event_descriptor(struct session *session, int *descriptor,
     return AKD_OK;
 }
 
-void session_settle(struct session *session, struct request *request, enum request_state state) {
+void session_complete(struct session *session, struct request *request, enum request_state state) {
     request->state = state;
     request->unclaimed = request->in_background;
     if (request->unclaimed && session->unclaimed_count++ == 0)
@@ -118,7 +118,7 @@ static void end_request(struct session *session, struct request *request,
         set_next_tick(session);
     }
     session->question_count -= request->is_question;
-    session_settle(session, request, state);
+    session_complete(session, request, state);
 }
 
 /* What was waiting gets `cause` as its answer, or is lost if that is NULL. `is_quiet` says that
@@ -131,11 +131,11 @@ static void disconnect(struct session *session, const struct failure *cause, boo
     channel_close(&session->channel);
     session->socket = NO_DESCRIPTOR;
     session->is_cut_off = false;
-    liveness_hear(&session->liveness);
+    liveness_note_message(&session->liveness);
     descriptor_close(&session->liveness_pipe);
     mailbox_close(&session->mailbox);
     session->ring_id = 0;
-    session->trouble.status = AKD_OK;
+    session->hang_up_reason.status = AKD_OK;
     session->generation++;
     for (struct request *request; (request = TAILQ_FIRST(&session->waiting));) {
         if (cause)
@@ -158,7 +158,7 @@ static void answer_request(struct session *session, const Akd__Reply *reply, int
     while (request && request->id != reply->id)
         request = TAILQ_NEXT(request, next);
     if (!request) {
-        session->overhear(session->listener, reply);
+        session->on_notice(session->listener, reply);
         return;
     }
     if (reply_status(reply, &request->outcome) == AKD_OK && request->read_reply)
@@ -170,7 +170,7 @@ static void answer_request(struct session *session, const Akd__Reply *reply, int
 static akd_status deliver(struct session *session, const ProtobufCMessage *message, int descriptor,
                           struct failure *failure) {
     const Akd__Reply *reply = (const Akd__Reply *)message;
-    liveness_hear(&session->liveness);
+    liveness_note_message(&session->liveness);
     if (reply->id == session->hello_id && session->liveness_pipe.number < 0) {
         session->liveness_pipe = descriptor_adopt(descriptor);
     } else if (reply->id == session->ring_id && session->mailbox.memory && descriptor >= 0) {
@@ -216,8 +216,8 @@ static akd_status read_ring(struct session *session, struct failure *failure) {
 
 /* The daemon then cancels the connection's jobs and closes it, and the reader deals with that. */
 static void hang_up(struct session *session, const struct failure *cause) {
-    if (session->trouble.status == AKD_OK && cause->status != AKD_NO_DAEMON)
-        session->trouble = *cause;
+    if (session->hang_up_reason.status == AKD_OK && cause->status != AKD_NO_DAEMON)
+        session->hang_up_reason = *cause;
     if (has_socket(session))
         shutdown(session->socket.number, SHUT_WR);
 }
@@ -232,8 +232,8 @@ static akd_status flush(struct session *session) {
 }
 
 /* For whoever waits on the daemon. Any reply would show that it is alive. */
-static void look_at_daemon(struct session *session) {
-    if (liveness_look(&session->liveness)) {
+static void check_daemon(struct session *session) {
+    if (liveness_check(&session->liveness)) {
         Akd__Question question = QUESTION_OF_KIND(STATUS);
         Akd__Request message = question_request(&question);
         message.id = ++session->last_id;
@@ -250,9 +250,9 @@ static bool await_end(struct session *session, struct descriptor descriptor, sho
     session_unlock(session);
     bool ended = descriptor.number < 0;
     while (!ended && clock_ns() < deadline && descriptor_is_own(&descriptor) &&
-           !(liveness.is_stalled && liveness.stopped_looks)) {
-        ended = poll_until(descriptor.number, events, clock_ns() + LOOK_PERIOD_NS);
-        liveness_look(&liveness);
+           !(liveness.is_stalled && liveness.stopped_checks)) {
+        ended = poll_until(descriptor.number, events, clock_ns() + LIVENESS_PERIOD_NS);
+        liveness_check(&liveness);
     }
     session_lock(session);
     return ended;
@@ -262,12 +262,12 @@ static bool await_end(struct session *session, struct descriptor descriptor, sho
  * the connection is broken, or the workers of one that has died. */
 static void end_connection(struct session *session, struct failure *failure) {
     hang_up(session, failure);
-    bool has_died = session->trouble.status == AKD_OK;
+    bool has_died = session->hang_up_reason.status == AKD_OK;
     bool has_jobs = session->waiting_count > session->question_count;
-    liveness_hear(&session->liveness);
+    liveness_note_message(&session->liveness);
     bool is_quiet = has_died ? await_end(session, session->liveness_pipe, POLLIN)
                              : !has_jobs || await_end(session, session->socket, POLLRDHUP);
-    *failure = session->trouble;
+    *failure = session->hang_up_reason;
     disconnect(session, has_died ? NULL : failure, is_quiet);
 }
 
@@ -282,7 +282,7 @@ static bool await_replies(struct session *session, int64_t deadline_ns) {
     session->socket_is_busy = false;
     session_unlock(session);
     bool arrived = ring_has_message(&mailbox->ring) ||
-                   (only_ring && mailbox_linger(mailbox, may_spin, deadline_ns)) ||
+                   (only_ring && mailbox_wait_briefly(mailbox, may_spin, deadline_ns)) ||
                    (has_ring && !ring_set_alarm(&mailbox->ring, RING_DOORBELL));
     bool polls = !arrived || must_poll, is_lost = polls && !descriptor_is_own(&socket);
     bool readable =
@@ -295,11 +295,11 @@ static bool await_replies(struct session *session, int64_t deadline_ns) {
 static void read_replies(struct session *session, int64_t deadline_ns) {
     session->reading = true;
     struct failure failure, ring_failure;
-    int64_t look_ns = session->liveness.next_look_ns;
+    int64_t check_ns = session->liveness.next_check_ns;
     bool readable = !session->is_cut_off &&
-                    await_replies(session, deadline_ns < look_ns ? deadline_ns : look_ns);
+                    await_replies(session, deadline_ns < check_ns ? deadline_ns : check_ns);
     akd_status status = readable ? read_socket(session, &failure) : AKD_PENDING;
-    /* The socket's end is the daemon's last word, so the ring is complete by then. */
+    /* The daemon closes the socket last, so by now every reply is in the ring. */
     if (read_ring(session, &ring_failure) != AKD_PENDING && status == AKD_PENDING)
         status = (failure = ring_failure).status;
     if (session->is_cut_off)
@@ -307,7 +307,7 @@ static void read_replies(struct session *session, int64_t deadline_ns) {
     else if (status != AKD_PENDING)
         end_connection(session, &failure);
     else
-        look_at_daemon(session);
+        check_daemon(session);
     set_next_tick(session);
     session->reading = false;
     pthread_cond_broadcast(&session->changed);
@@ -318,7 +318,7 @@ void session_await_change(struct session *session, int64_t deadline_ns) {
         read_replies(session, deadline_ns);
         return;
     }
-    int64_t latest = clock_ns() + LOOK_PERIOD_NS;
+    int64_t latest = clock_ns() + LIVENESS_PERIOD_NS;
     struct timespec deadline = timespec_of(deadline_ns < latest ? deadline_ns : latest);
     pthread_cond_clockwait(&session->changed, &session->lock, CLOCK_MONOTONIC, &deadline);
 }
@@ -326,7 +326,7 @@ void session_await_change(struct session *session, int64_t deadline_ns) {
 bool session_await(struct session *session, struct request *request, int64_t deadline_ns) {
     while (request->state == REQUEST_WAITING) {
         session_await_change(session, deadline_ns);
-        if (liveness_is_in_doubt(&session->liveness) ||
+        if (liveness_is_suspect(&session->liveness) ||
             (deadline_ns != NO_DEADLINE && clock_ns() >= deadline_ns))
             break;
     }
@@ -374,7 +374,8 @@ static akd_status connect_and_greet(struct session *session, bool for_work,
     return status;
 }
 
-/* The answer comes before that to any buffer, so a job and its cancel take the same path. */
+/* The daemon answers this before it accepts any buffer, so a job and its cancel both go by the
+ * ring, or both by the socket. */
 static void offer_ring(struct session *session) {
     int descriptor = mailbox_make(&session->mailbox);
     Akd__Question question = QUESTION_OF_KIND(OPEN_RING);
@@ -412,7 +413,7 @@ static bool send_by_ring(struct session *session, Akd__Request *message) {
         if (!has_socket(session) ||
             poll_until(session->socket.number, POLLRDHUP, clock_ns() + FULL_PAUSE_NS))
             return true;
-        look_at_daemon(session);
+        check_daemon(session);
         if (session_is_stalled(session))
             return false;
     }
@@ -420,7 +421,8 @@ static bool send_by_ring(struct session *session, Akd__Request *message) {
     return true;
 }
 
-/* A running daemon always reads. What a stalled one has no room for stays queued. */
+/* A running daemon always reads its socket. If it has stalled, what does not fit stays queued
+ * here. */
 static akd_status send_by_socket(struct session *session, Akd__Request *message, int descriptor,
                                  struct failure *failure) {
     message->id = ++session->last_id;
@@ -428,8 +430,8 @@ static akd_status send_by_socket(struct session *session, Akd__Request *message,
         return AKD_OK;
     TRY(channel_queue(&session->channel, &message->base, descriptor, failure));
     while (flush(session) == AKD_PENDING && !session_is_stalled(session)) {
-        poll_until(session->socket.number, POLLOUT, clock_ns() + LOOK_PERIOD_NS);
-        look_at_daemon(session);
+        poll_until(session->socket.number, POLLOUT, clock_ns() + LIVENESS_PERIOD_NS);
+        check_daemon(session);
     }
     return AKD_OK;
 }
@@ -440,7 +442,7 @@ akd_status session_send(struct session *session, Akd__Request *message, int desc
     bool by_ring = mailbox_is_open(&session->mailbox) && !is_question && descriptor < 0;
     if (request && session->waiting_count == 0) {
         TRY(watch_socket(session, failure));
-        session->liveness.next_look_ns = clock_ns() + LOOK_PERIOD_NS;
+        session->liveness.next_check_ns = clock_ns() + LIVENESS_PERIOD_NS;
     }
     if (by_ring && !send_by_ring(session, message)) {
         if (request)
@@ -448,7 +450,7 @@ akd_status session_send(struct session *session, Akd__Request *message, int desc
         by_ring = false;
     }
     if (!by_ring && send_by_socket(session, message, descriptor, failure) != AKD_OK) {
-        /* A cancel or a drop must take effect, and the connection's end does both. */
+        /* A cancel or a drop must not be lost. Closing the connection has the effect of both. */
         if (!request && !is_question)
             hang_up(session, failure);
         return failure_status(failure);
@@ -473,7 +475,8 @@ void session_drop_now(struct session *session, uint64_t buffer) {
         hang_up(session, &failure);
 }
 
-/* Nobody will know the id of a buffer that the daemon takes later, so a drop follows it. */
+/* If the daemon accepts an abandoned buffer later, nothing here will remember it, so a drop is
+ * queued behind it. */
 static void abandon_question(struct session *session, const Akd__Request *message,
                              struct request *request) {
     session_abandon(session, request);

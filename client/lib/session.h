@@ -52,9 +52,9 @@ struct session {
     uint64_t generation; /* changes as each connection ends; never 0 */
     struct mailbox mailbox;
     struct liveness liveness;
-    _Atomic bool has_stalled; /* a call has failed for that; may be read with no lock */
-    bool is_cut_off;          /* the program has closed one of the connection's descriptors */
-    struct failure trouble;   /* why this end has hung up, if it has */
+    _Atomic bool has_stalled;      /* a call has failed for that; may be read with no lock */
+    bool is_cut_off;               /* the program has closed one of the connection's descriptors */
+    struct failure hang_up_reason; /* why this end has hung up, if it has */
     bool reading;
     bool has_large_job;  /* the latest will want every CPU, so nobody should spin for it */
     bool socket_is_busy; /* replies may have overflowed the ring */
@@ -63,7 +63,7 @@ struct session {
     size_t waiting_count, question_count;
 
     /* Is told of each reply that no request waits for. */
-    void (*overhear)(void *listener, const Akd__Reply *reply);
+    void (*on_notice)(void *listener, const Akd__Reply *reply);
     void *listener;
 
     struct events events;
@@ -95,23 +95,25 @@ akd_status session_open(struct session *session, bool for_work, struct failure *
 akd_status session_send(struct session *session, Akd__Request *message, int descriptor,
                         struct request *request, struct failure *failure);
 /* Releases the lock while it waits. False if the request is still waiting at the deadline, or the
- * daemon is in doubt (see liveness.h). */
+ * daemon is suspected of stalling (see liveness.h). */
 bool session_await(struct session *session, struct request *request, int64_t deadline_ns);
-/* All three, again if the request is lost. It gives up on a stalled daemon. */
+/* Opens, sends and awaits, and repeats that if the request is lost. It gives up on a stalled
+ * daemon. */
 akd_status session_ask(struct session *session, bool for_work, Akd__Request *message,
                        int descriptor, struct request *request, struct failure *failure);
 /* Drops a buffer by the socket, and so in order with the buffers that are added. */
 void session_drop_now(struct session *session, uint64_t buffer);
-/* Releases the lock until anything may have changed, and for LOOK_PERIOD_NS at most. */
+/* Releases the lock until anything may have changed, and for LIVENESS_PERIOD_NS at most. */
 void session_await_change(struct session *session, int64_t deadline_ns);
 /* Stops waiting for a stalled daemon's reply, and answers the request with AKD_NO_DAEMON. */
 void session_abandon(struct session *session, struct request *request);
 /* Waits until the daemon and its workers have gone. */
 akd_status session_await_exit(struct session *session, struct failure *failure);
 
-/* For a request that is not in the session's list. The first ends it. The second leaves it lost,
- * to be sent once the daemon is no longer stalled. The third takes either back. */
-void session_settle(struct session *session, struct request *request, enum request_state state);
+/* For a request that is not in the session's list. session_complete ends it. session_postpone
+ * leaves it lost, to be sent once the daemon is no longer stalled. session_claim takes it back
+ * after either. */
+void session_complete(struct session *session, struct request *request, enum request_state state);
 void session_postpone(struct session *session, struct request *request);
 void session_claim(struct session *session, struct request *request);
 

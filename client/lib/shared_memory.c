@@ -24,13 +24,13 @@ struct shared_buffer {
     char *start;
     size_t part_bytes;
     int part_count;
-    uint64_t held, lent, detached, private; /* a bit for each part */
+    uint64_t held, allocated, detached, private; /* a bit for each part */
     uint32_t holders[MAX_PARTS];
     bool is_retired; /* never to be used for anything else */
     bool is_forked;
     struct residence residence;
     uint64_t id, generation; /* in the daemon, while that generation of the session lasts */
-    uint64_t doubtful_job;   /* likewise; see shared_memory_await_verdict */
+    uint64_t blocking_job;   /* likewise; see shared_memory_block_until_reply */
 };
 
 #define FOR_EACH_BUFFER(buffer, memory)                                                 \
@@ -45,14 +45,14 @@ static uint64_t bit(int part) {
     return UINT64_C(1) << part;
 }
 
-static void overhear(void *listener, const Akd__Reply *reply);
+static void on_notice(void *listener, const Akd__Reply *reply);
 
 void shared_memory_init(struct shared_memory *memory, struct session *session, size_t idle_limit,
                         size_t largest) {
     *memory =
         (struct shared_memory){.session = session, .idle_limit = idle_limit, .largest = largest};
     TAILQ_INIT(&memory->buffers);
-    session->overhear = overhear;
+    session->on_notice = on_notice;
     session->listener = memory;
 }
 
@@ -91,7 +91,7 @@ static void drop(struct session *session, uint64_t id) {
 void shared_memory_withdraw(struct shared_memory *memory, struct hold hold) {
     if (hold.buffer->generation == memory->session->generation)
         drop(memory->session, hold.buffer->id);
-    hold.buffer->generation = hold.buffer->doubtful_job = 0;
+    hold.buffer->generation = hold.buffer->blocking_job = 0;
 }
 
 static void destroy(struct shared_memory *memory, struct shared_buffer *buffer) {
@@ -216,27 +216,27 @@ void shared_memory_release(struct shared_memory *memory, struct hold *hold) {
         trim(memory, memory->idle_limit);
 }
 
-akd_status shared_memory_lend(struct shared_memory *memory, size_t bytes, void **address,
-                              struct failure *failure) {
+akd_status shared_memory_allocate(struct shared_memory *memory, size_t bytes, void **address,
+                                  struct failure *failure) {
     struct hold hold;
     TRY(take(memory, bytes, false, &hold, address, failure));
-    hold.buffer->lent |= bit(hold.part);
+    hold.buffer->allocated |= bit(hold.part);
     return AKD_OK;
 }
 
-static void lend_whole(struct shared_memory *memory, struct shared_buffer *buffer,
-                       const char *device) {
+static void allocate_whole(struct shared_memory *memory, struct shared_buffer *buffer,
+                           const char *device) {
     hold_part(memory, buffer, 0);
-    buffer->lent = bit(0);
+    buffer->allocated = bit(0);
     buffer->is_retired = true;
     buffer->residence.whole = (struct extent){buffer->start, buffer->part_bytes};
     snprintf(buffer->residence.device, sizeof buffer->residence.device, "%s", device);
     memory->residence_count++;
 }
 
-akd_status shared_memory_lend_resident(struct shared_memory *memory, size_t bytes,
-                                       const char *device, void **address,
-                                       struct failure *failure) {
+akd_status shared_memory_allocate_resident(struct shared_memory *memory, size_t bytes,
+                                           const char *device, void **address,
+                                           struct failure *failure) {
     TRY(shared_memory_check_size(memory, bytes, failure));
     struct versions *versions = pages_map_shared(sizeof *versions);
     if (!versions)
@@ -247,7 +247,7 @@ akd_status shared_memory_lend_resident(struct shared_memory *memory, size_t byte
         return failure_status(failure);
     }
     buffer->residence.versions = versions;
-    lend_whole(memory, buffer, device);
+    allocate_whole(memory, buffer, device);
     *address = buffer->start;
     return AKD_OK;
 }
@@ -265,7 +265,7 @@ akd_status shared_memory_adopt(struct shared_memory *memory, int descriptor, str
                                .part_count = 1,
                                .residence = {.is_read_only = true, .versions = &never_written}};
     TAILQ_INSERT_HEAD(&memory->buffers, buffer, next);
-    lend_whole(memory, buffer, device);
+    allocate_whole(memory, buffer, device);
     return AKD_OK;
 }
 
@@ -273,28 +273,30 @@ struct residence *shared_memory_residence(struct hold hold) {
     return hold.buffer && hold.buffer->residence.whole.start ? &hold.buffer->residence : NULL;
 }
 
-static struct hold find_lent(const struct shared_memory *memory, const void *start, size_t bytes) {
+static struct hold find_allocated(const struct shared_memory *memory, const void *start,
+                                  size_t bytes) {
     FOR_EACH_BUFFER(buffer, memory) {
         size_t offset = (uintptr_t)start - (uintptr_t)buffer->start;
         if (offset >= buffer_bytes(buffer))
             continue;
         int part = (int)(offset / buffer->part_bytes);
-        if (buffer->lent & bit(part) && bytes <= buffer->part_bytes - offset % buffer->part_bytes)
+        if (buffer->allocated & bit(part) &&
+            bytes <= buffer->part_bytes - offset % buffer->part_bytes)
             return (struct hold){buffer, part};
     }
     return (struct hold){NULL, 0};
 }
 
-void shared_memory_take_back(struct shared_memory *memory, const void *address) {
-    struct hold hold = find_lent(memory, address, 1);
+void shared_memory_free(struct shared_memory *memory, const void *address) {
+    struct hold hold = find_allocated(memory, address, 1);
     if (hold.buffer)
-        hold.buffer->lent &= ~bit(hold.part);
+        hold.buffer->allocated &= ~bit(hold.part);
     shared_memory_release(memory, &hold);
 }
 
 bool shared_memory_find(struct shared_memory *memory, const void *start, size_t bytes,
                         struct hold *hold) {
-    struct hold found = find_lent(memory, start, bytes);
+    struct hold found = find_allocated(memory, start, bytes);
     if (found.buffer && hold)
         *hold = hold_part(memory, found.buffer, found.part);
     return found.buffer != NULL;
@@ -362,7 +364,7 @@ static akd_status register_buffer(struct shared_memory *memory, struct shared_bu
     if (buffer->generation < added.generation && !buffer->detached) {
         buffer->id = added.request.id;
         buffer->generation = added.generation;
-        buffer->doubtful_job = 0;
+        buffer->blocking_job = 0;
     } else if (added.generation == session->generation) {
         drop(session, added.request.id);
     }
@@ -373,9 +375,9 @@ akd_status shared_memory_place(struct shared_memory *memory, struct hold hold, c
                                struct place *place, struct failure *failure) {
     struct session *session = memory->session;
     struct shared_buffer *buffer = hold.buffer;
-    while (buffer->doubtful_job && buffer->generation == session->generation) {
+    while (buffer->blocking_job && buffer->generation == session->generation) {
         TRY(session_open(session, true, failure));
-        if (buffer->doubtful_job)
+        if (buffer->blocking_job)
             session_await_change(session, NO_DEADLINE);
     }
     if (buffer->generation != session->generation)
@@ -385,14 +387,14 @@ akd_status shared_memory_place(struct shared_memory *memory, struct hold hold, c
 }
 
 /* A daemon that stops cleanly fetches each resident array, and says so with its buffer's id. */
-static void overhear(void *listener, const Akd__Reply *reply) {
+static void on_notice(void *listener, const Akd__Reply *reply) {
     struct shared_memory *memory = listener;
     FOR_EACH_BUFFER(buffer, memory) {
         struct residence *residence = shared_memory_residence((struct hold){buffer, 0});
         if (!residence || buffer->generation != memory->session->generation)
             continue;
-        if (reply->id == buffer->doubtful_job) {
-            buffer->doubtful_job = 0;
+        if (reply->id == buffer->blocking_job) {
+            buffer->blocking_job = 0;
             if (reply->status == AKD_OK)
                 shared_memory_withdraw(memory, (struct hold){buffer, 0});
         } else if (reply->id == buffer->id && reply->status == AKD_OK) {
@@ -432,8 +434,8 @@ akd_status shared_memory_detach(struct shared_memory *memory, struct hold hold,
     return AKD_OK;
 }
 
-void shared_memory_await_verdict(struct hold hold, uint64_t job) {
-    hold.buffer->doubtful_job = job;
+void shared_memory_block_until_reply(struct hold hold, uint64_t job) {
+    hold.buffer->blocking_job = job;
 }
 
 bool shared_memory_is_detached(struct hold hold) {
@@ -448,7 +450,7 @@ bool shared_memory_is_forked(struct hold hold) {
 
 void shared_memory_before_fork(struct shared_memory *memory) {
     FOR_EACH_BUFFER(buffer, memory) {
-        buffer->is_forked |= buffer->lent != 0;
+        buffer->is_forked |= buffer->allocated != 0;
         buffer->is_retired |= buffer->is_forked;
         for (int part = 0; part < buffer->part_count; part++)
             if (buffer->private & bit(part) && move_part_to_fresh_pages(buffer, part))
@@ -458,9 +460,9 @@ void shared_memory_before_fork(struct shared_memory *memory) {
 
 void shared_memory_disown(struct shared_memory *memory) {
     FOR_EACH_BUFFER(buffer, memory) {
-        buffer->held = buffer->lent;
+        buffer->held = buffer->allocated;
         for (int part = 0; part < buffer->part_count; part++)
-            buffer->holders[part] = (buffer->lent & bit(part)) != 0;
+            buffer->holders[part] = (buffer->allocated & bit(part)) != 0;
     }
     trim(memory, 0);
 }

@@ -63,16 +63,17 @@ akd_status shared_memory_check_size(const struct shared_memory *memory, size_t b
                                     struct failure *failure);
 
 /* For the caller of akd_alloc, and for a job. */
-akd_status shared_memory_lend(struct shared_memory *memory, size_t bytes, void **address,
-                              struct failure *failure);
-void shared_memory_take_back(struct shared_memory *memory, const void *address);
+akd_status shared_memory_allocate(struct shared_memory *memory, size_t bytes, void **address,
+                                  struct failure *failure);
+void shared_memory_free(struct shared_memory *memory, const void *address);
 akd_status shared_memory_take(struct shared_memory *memory, size_t bytes, struct hold *hold,
                               void **address, struct failure *failure);
 
-/* These lend a whole buffer, which has a residence: a fresh one, and a named array's mapping, which
- * it owns, with its descriptor, after a success. */
-akd_status shared_memory_lend_resident(struct shared_memory *memory, size_t bytes,
-                                       const char *device, void **address, struct failure *failure);
+/* These give the caller a whole buffer, which has a residence. The first makes a new one. The
+ * second takes a named array's mapping, and after a success owns it and its descriptor. */
+akd_status shared_memory_allocate_resident(struct shared_memory *memory, size_t bytes,
+                                           const char *device, void **address,
+                                           struct failure *failure);
 akd_status shared_memory_adopt(struct shared_memory *memory, int descriptor, struct extent whole,
                                const char *device, struct failure *failure);
 /* NULL if it has none. */
@@ -80,7 +81,8 @@ struct residence *shared_memory_residence(struct hold hold);
 /* Makes the daemon forget the buffer, and so any GPU its copy, until a job next needs it. */
 void shared_memory_withdraw(struct shared_memory *memory, struct hold hold);
 
-/* Whether the bytes lie in memory that was lent. If so, and `hold` is not NULL, holds it. */
+/* Whether the bytes lie in memory that the caller has allocated. If so, and `hold` is not NULL,
+ * holds it. */
 bool shared_memory_find(struct shared_memory *memory, const void *start, size_t bytes,
                         struct hold *hold);
 void shared_memory_release(struct shared_memory *memory, struct hold *hold);
@@ -104,12 +106,12 @@ akd_status shared_memory_detach(struct shared_memory *memory, struct hold hold,
                                 struct failure *failure);
 /* For a resident array that the job would overwrite: no other job has it until the job's reply has
  * come, and it is withdrawn if the job did succeed. */
-void shared_memory_await_verdict(struct hold hold, uint64_t job);
+void shared_memory_block_until_reply(struct hold hold, uint64_t job);
 /* If so, any job that was writing to the buffer may have written in vain. */
 bool shared_memory_is_detached(struct hold hold);
 
-/* What is lent stays shared with the child, so neither process may use those buffers again for
- * anything else. The child drops all the others, and every job's hold. */
+/* What the caller has allocated stays shared with the child, so neither process may reuse those
+ * buffers for anything else. The child drops all the others, and every job's hold. */
 void shared_memory_before_fork(struct shared_memory *memory);
 void shared_memory_disown(struct shared_memory *memory);
 

@@ -142,7 +142,7 @@ static akd_status quarantine_output(struct staging *staging, struct shared_memor
         if (!residence_is_unfetched(shared_memory_residence(hold)))
             shared_memory_withdraw(memory, hold);
         else if (job_is_in_place_on_device(&staging->job))
-            shared_memory_await_verdict(hold, id);
+            shared_memory_block_until_reply(hold, id);
         return AKD_OK;
     }
     staging->quarantined_slots |= 1U << slot;
@@ -167,7 +167,7 @@ bool staging_must_repeat(struct staging *staging, akd_client *client) {
         must_repeat |= shared_memory_is_detached(staging->holds[slot]);
     if (!must_repeat || !job_is_in_place_on_device(&staging->job))
         return must_repeat;
-    /* It must not find its own result in place of its input. */
+    /* Drop the device's copies, or the repeated job would read its own result as its input. */
     for (enum slot slot = SLOT_FIRST_OUTPUT; slot < SLOT_COUNT; slot++)
         if (job_is_resident(&staging->job, slot) && staging->holds[slot].buffer)
             shared_memory_withdraw(&client->memory, staging->holds[slot]);
@@ -207,21 +207,21 @@ void staging_copy_out(struct staging *staging) {
                    (size_t)staging->job.bytes[slot]);
 }
 
-void staging_borrow_outputs(struct staging *staging, akd_client *lender) {
-    staging->lender = lender;
-    session_lock(&lender->session);
+void staging_hold_foreign_outputs(struct staging *staging, akd_client *output_owner) {
+    staging->output_owner = output_owner;
+    session_lock(&output_owner->session);
     for (enum slot slot = SLOT_FIRST_OUTPUT; slot < SLOT_COUNT; slot++)
-        shared_memory_find(&lender->memory, staging->private_outputs[slot],
+        shared_memory_find(&output_owner->memory, staging->private_outputs[slot],
                            (size_t)staging->job.bytes[slot],
-                           &staging->lent[slot - SLOT_FIRST_OUTPUT]);
-    session_unlock(&lender->session);
+                           &staging->foreign[slot - SLOT_FIRST_OUTPUT]);
+    session_unlock(&output_owner->session);
 }
 
-void staging_return_outputs(struct staging *staging) {
-    if (!staging->lender)
+void staging_release_foreign_outputs(struct staging *staging) {
+    if (!staging->output_owner)
         return;
-    session_lock(&staging->lender->session);
+    session_lock(&staging->output_owner->session);
     for (size_t at = 0; at < OUTPUT_COUNT; at++)
-        shared_memory_release(&staging->lender->memory, &staging->lent[at]);
-    session_unlock(&staging->lender->session);
+        shared_memory_release(&staging->output_owner->memory, &staging->foreign[at]);
+    session_unlock(&staging->output_owner->session);
 }

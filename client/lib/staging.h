@@ -16,8 +16,8 @@ struct staging {
     struct hold holds[SLOT_COUNT];
     void *private_outputs[SLOT_COUNT];  /* where each output that has a copy belongs */
     struct hold replaced[OUTPUT_COUNT]; /* on those that lie in the client's shared memory */
-    akd_client *lender;                 /* NULL, or another client, in whose memory they may lie */
-    struct hold lent[OUTPUT_COUNT];
+    akd_client *output_owner;           /* NULL, or another client, in whose memory they may lie */
+    struct hold foreign[OUTPUT_COUNT];
     uint32_t quarantined_slots; /* a bit for each output that needs a fresh copy to be sent again */
     uint64_t generation;        /* of the connection that it was last placed for */
 };
@@ -42,8 +42,8 @@ void staging_release(struct staging *staging, akd_client *client);
 
 void staging_copy_out(struct staging *staging);
 
-/* These two take the lender's lock. */
-void staging_borrow_outputs(struct staging *staging, akd_client *lender);
-void staging_return_outputs(struct staging *staging);
+/* These two take output_owner's lock. */
+void staging_hold_foreign_outputs(struct staging *staging, akd_client *output_owner);
+void staging_release_foreign_outputs(struct staging *staging);
 
 #endif

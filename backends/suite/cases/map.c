@@ -88,8 +88,8 @@ static void fill(const struct test_case *test, const struct job *job) {
     }
 }
 
-static void forgive(const struct test_case *test, const struct job *expected,
-                    const struct job *actual) {
+static void tolerate(const struct test_case *test, const struct job *expected,
+                     const struct job *actual) {
     (void)test;
     const double *wanted = expected->data[SLOT_RESULT],
                  tolerance = 2e-6; /* OpenCL allows 16 units in an f32's last place */
@@ -98,4 +98,4 @@ static void forgive(const struct test_case *test, const struct job *expected,
         given[at] = fabs(given[at] - wanted[at]) <= tolerance * wanted[at] ? wanted[at] : given[at];
 }
 
-const struct case_maker map_cases = {.weight = 1, .pick = pick, .fill = fill, .forgive = forgive};
+const struct case_maker map_cases = {.weight = 1, .pick = pick, .fill = fill, .tolerate = tolerate};

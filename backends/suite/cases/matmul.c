@@ -136,8 +136,8 @@ static double tolerance(const struct job *job, const struct matmul *product, int
 }
 
 /* A zero's sign and a NaN's bits are never fixed. */
-static void forgive_matmul(const struct test_case *test, const struct job *expected,
-                           const struct job *actual) {
+static void tolerate_matmul(const struct test_case *test, const struct job *expected,
+                            const struct job *actual) {
     struct matmul product = matmul_of(expected);
     akd_type type = expected->result_type;
     for (int64_t cell = 0; cell < expected->bytes[SLOT_RESULT] / type_size(type); cell++) {
@@ -151,4 +151,4 @@ static void forgive_matmul(const struct test_case *test, const struct job *expec
 }
 
 const struct case_maker matmul_cases = {
-    .weight = 1, .pick = pick_matmul, .fill = fill_matmul, .forgive = forgive_matmul};
+    .weight = 1, .pick = pick_matmul, .fill = fill_matmul, .tolerate = tolerate_matmul};

@@ -45,10 +45,10 @@ static void pick(struct random *random, int64_t turn, int64_t max_length, struct
     test->omitted = (uint32_t)PICK(random, 0, 0, 0, 0, 1 << SLOT_RESULT, 1 << SLOT_INDICES);
 }
 
-/* A ball of vectors, some of which are odd. */
+/* A cluster of vectors, some of which are special cases. */
 struct cloud {
     double centre, radius;
-    int64_t odds; /* of being odd */
+    int64_t odds; /* one vector in this many is special */
 };
 
 static number element_of(const struct job *job, int64_t row, int64_t at) {
@@ -56,8 +56,8 @@ static number element_of(const struct job *job, int64_t row, int64_t at) {
     return number_of_bits(element_load(job->data[SLOT_INPUT], place, job->type), job->type);
 }
 
-/* The odd ones are zero, or hold a NaN or an infinity, or copy one of the first `earlier` vectors,
- * perhaps all but exactly. */
+/* A special vector is zero, or holds a NaN or an infinity, or is an exact or near copy of one of
+ * the first `earlier` vectors. */
 static void fill_vector(const struct job *job, struct random *random, struct cloud cloud,
                         int64_t earlier, akd_type type, void *vector, int64_t stride) {
     enum {

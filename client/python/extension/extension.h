@@ -68,7 +68,7 @@ bool listing_resume(struct visited_list *listing);
 void listing_add(struct visited_list *listing, PyObject *row);
 PyObject *listing_end(struct visited_list *listing, akd_status status);
 
-struct __attribute__((may_alias)) job_fields {
+struct __attribute__((may_alias)) argument_header {
     AKD_JOB_FIELDS;
 };
 

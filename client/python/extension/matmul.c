@@ -23,7 +23,7 @@ static PyObject *core_matmul(PyObject *module, PyObject *const *arguments, Py_ss
     };
     double alpha;
     akd_matmul_args args = {.size = sizeof args, .alpha = &alpha};
-    struct job_fields described = {0};
+    struct argument_header described = {0};
     struct python_input right = {0};
     struct python_call call;
     (void)module;

@@ -54,7 +54,7 @@ PyObject *core_put(PyObject *module, PyObject *arguments) {
                           &if_absent))
         return NULL;
     struct python_input input;
-    struct job_fields fields = {0};
+    struct argument_header fields = {0};
     bool opened = input_open(&input, object, Py_None, Py_None, KEEP_LAYOUT, &fields);
     args.input = fields.input;
     args.if_absent = if_absent;

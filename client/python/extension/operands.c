@@ -119,7 +119,7 @@ static bool read_axis(struct python_input *input, PyObject *axis) {
 }
 
 /* An array of more dimensions than akd.h has room for is made contiguous, and so has three. */
-static bool describe_deep(struct python_input *input, struct job_fields *fields) {
+static bool describe_deep(struct python_input *input, struct argument_header *fields) {
     PyArrayObject *contiguous = PyArray_GETCONTIGUOUS(input->array);
     if (!contiguous)
         return false;
@@ -142,7 +142,7 @@ static void face_forward(akd_array *array, int axis) {
 }
 
 static bool describe(struct python_input *input, enum input_freedom freedom,
-                     struct job_fields *fields) {
+                     struct argument_header *fields) {
     PyArrayObject *array = input->array;
     int rank = PyArray_NDIM(array);
     if (rank > AKD_MAX_RANK)
@@ -170,7 +170,7 @@ static bool describe(struct python_input *input, enum input_freedom freedom,
 
 bool input_open(struct python_input *input, PyObject *object, PyObject *axis, PyObject *offsets,
                 enum input_freedom freedom, void *args) {
-    struct job_fields *fields = args;
+    struct argument_header *fields = args;
     *input = (struct python_input){.axis = -1};
     if (!read_array(input, object, freedom))
         return false;

@@ -119,7 +119,7 @@ static bool run_signal_handlers(void *context) {
     return released->raised;
 }
 
-static bool read_options(struct job_fields *fields, PyObject *device, PyObject *timeout) {
+static bool read_options(struct argument_header *fields, PyObject *device, PyObject *timeout) {
     if (device != Py_None) {
         if (!PyUnicode_Check(device))
             return raise_error("BAD_TYPE", "device is %R, but must be a name such as 'cpu'",
@@ -145,7 +145,7 @@ static bool read_options(struct job_fields *fields, PyObject *device, PyObject *
     return true;
 }
 
-static bool is_brief(const struct job_fields *fields, int64_t results) {
+static bool is_brief(const struct argument_header *fields, int64_t results) {
     int64_t elements = 1;
     for (int axis = 0; axis < fields->input.rank; axis++)
         elements *= fields->input.shape[axis];
@@ -155,7 +155,7 @@ static bool is_brief(const struct job_fields *fields, int64_t results) {
 
 bool session_run(job_function *function, void *args, int64_t results, PyObject *device,
                  PyObject *timeout) {
-    struct job_fields *fields = args;
+    struct argument_header *fields = args;
     if (!session_client() || !read_options(fields, device, timeout))
         return false;
     akd_profile profile;

@@ -8,7 +8,7 @@ enum {
 
 /* session_run fills in the fields, with which each of akd.h's structs here begins. */
 struct user_job {
-    struct job_fields fields;
+    struct argument_header fields;
     akd_status (*function)(akd_client *client, const struct user_job *job);
     union {
         akd_launch_args launch;
@@ -35,7 +35,7 @@ static akd_status run_sort(akd_client *client, const struct user_job *job) {
 
 static akd_status run_with_fields(akd_client *client, const void *given) {
     struct user_job job = *(const struct user_job *)given;
-    memcpy(&job.args, &job.fields, offsetof(struct job_fields, input));
+    memcpy(&job.args, &job.fields, offsetof(struct argument_header, input));
     return job.function(client, &job);
 }
 
