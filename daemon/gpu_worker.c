@@ -51,6 +51,9 @@ int gpu_worker_discover(const char *driver) {
     reply.answer = &answer;
     for (int index = 0; failure.status == AKD_OK && index < count; index++) {
         messages[index] = device_to_message(driver, &found[index]);
+        messages[index].has_traits = true;
+        messages[index].traits =
+            (ProtobufCBinaryData){sizeof found[index].traits, (uint8_t *)&found[index].traits};
         pointers[answer.n_devices++] = &messages[index];
     }
     return send_last_word(&reply);

@@ -8,7 +8,6 @@
 
 #include "gpu/gemm.h"
 #include "gpu/gpu.h"
-#include "gpu/traits.h"
 
 enum gpu_queue {
     QUEUE_COMPUTE,
@@ -73,10 +72,9 @@ struct binary {
 };
 
 /* A driver's own state has this as its first member. */
-struct device {
+struct gpu_device {
     const struct driver *driver;
     struct gpu_info info;
-    struct gpu_traits traits;
     /* All that a binary depends on but its source: the chip, the compiler and its options. */
     char target[512];
     uint64_t traffic_bytes; /* read and written by kernels so far, if the driver can count it */
@@ -86,70 +84,70 @@ struct driver {
     const char *name;
     akd_status (*discover)(struct gpu_info devices[GPU_MAX_DEVICES], int *count,
                            struct failure *failure);
-    akd_status (*open)(int index, struct device **device, struct failure *failure);
-    void (*close)(struct device *device);
+    akd_status (*open)(int index, struct gpu_device **device, struct failure *failure);
+    void (*close)(struct gpu_device *device);
 
-    akd_status (*allocate)(struct device *device, enum memory_kind kind, size_t bytes,
+    akd_status (*allocate)(struct gpu_device *device, enum memory_kind kind, size_t bytes,
                            void **memory, struct failure *failure);
-    void (*release)(struct device *device, enum memory_kind kind, void *memory);
+    void (*release)(struct gpu_device *device, enum memory_kind kind, void *memory);
     /* May be NULL. Device memory passes to a new user, who may touch its first `bytes`. */
-    void (*recycle)(struct device *device, void *memory, size_t bytes);
+    void (*recycle)(struct gpu_device *device, void *memory, size_t bytes);
     /* Makes host memory as good as staging, if it can. NULL if all of it is. */
-    bool (*pin)(struct device *device, void *memory, size_t bytes);
-    void (*unpin)(struct device *device, void *memory);
+    bool (*pin)(struct gpu_device *device, void *memory, size_t bytes);
+    void (*unpin)(struct gpu_device *device, void *memory);
 
     /* Compiles and loads a source. It also gives a binary for `load`, if one is worth keeping. */
-    akd_status (*build)(struct device *device, const char *source, void **module,
+    akd_status (*build)(struct gpu_device *device, const char *source, void **module,
                         struct binary *binary, struct failure *failure);
-    akd_status (*load)(struct device *device, struct binary binary, void **module,
+    akd_status (*load)(struct gpu_device *device, struct binary binary, void **module,
                        struct failure *failure);
-    void (*unload)(struct device *device, void *module);
+    void (*unload)(struct gpu_device *device, void *module);
     /* Refuses a kernel that the device cannot launch with that many threads. */
-    akd_status (*find)(struct device *device, void *module, const char *entry, int threads,
+    akd_status (*find)(struct gpu_device *device, void *module, const char *entry, int threads,
                        void **kernel, struct failure *failure);
     /* May be NULL. */
-    void (*forget)(struct device *device, void *kernel);
+    void (*forget)(struct gpu_device *device, void *kernel);
 
-    akd_status (*copy)(struct device *device, enum gpu_queue queue, const struct device_copy *copy,
-                       struct failure *failure);
+    akd_status (*copy)(struct gpu_device *device, enum gpu_queue queue,
+                       const struct device_copy *copy, struct failure *failure);
     /* These two go on QUEUE_COMPUTE. */
-    akd_status (*fill)(struct device *device, struct device_address to, uint8_t value, size_t bytes,
-                       struct failure *failure);
-    akd_status (*launch)(struct device *device, const struct device_launch *launch,
+    akd_status (*fill)(struct gpu_device *device, struct device_address to, uint8_t value,
+                       size_t bytes, struct failure *failure);
+    akd_status (*launch)(struct gpu_device *device, const struct device_launch *launch,
                          struct failure *failure);
 
     /* Both are NULL where the vendor has no BLAS. Loading it takes up to seconds, the first time,
      * so any thread may do that ahead of need. A missing library is no failure. */
-    akd_status (*load_blas)(struct device *device, struct failure *failure);
+    akd_status (*load_blas)(struct gpu_device *device, struct failure *failure);
     /* Goes on QUEUE_COMPUTE, after `load_blas`. AKD_NO_DEVICE if the library is not installed, or
      * does not offer that product. */
-    akd_status (*gemm)(struct device *device, const struct gemm *gemm,
+    akd_status (*gemm)(struct gpu_device *device, const struct gemm *gemm,
                        const struct device_address operands[GEMM_OPERANDS],
                        struct failure *failure);
 
     /* The event happens once what is on the queue now has run. */
-    akd_status (*record)(struct device *device, enum gpu_queue queue, int event,
+    akd_status (*record)(struct gpu_device *device, enum gpu_queue queue, int event,
                          struct failure *failure);
     /* What is put on the queue from now on runs after the event. */
-    akd_status (*follow)(struct device *device, enum gpu_queue queue, int event,
+    akd_status (*follow)(struct gpu_device *device, enum gpu_queue queue, int event,
                          struct failure *failure);
     /* AKD_PENDING if the event has not happened and `block` is false. */
-    akd_status (*wait)(struct device *device, int event, bool block, struct failure *failure);
+    akd_status (*wait)(struct gpu_device *device, int event, bool block, struct failure *failure);
     /* Between two timers that have happened; 0 if it is not known. */
-    int64_t (*elapsed_ns)(struct device *device, int earlier, int later);
+    int64_t (*elapsed_ns)(struct gpu_device *device, int earlier, int later);
 };
 
 /* For `find`, given the most threads that the compiled kernel allows, and its shared memory. */
-static inline akd_status device_check_kernel(const struct device *device, int threads,
+static inline akd_status device_check_kernel(const struct gpu_device *device, int threads,
                                              int64_t most_threads, int64_t shared_bytes,
                                              struct failure *failure) {
     if (threads > most_threads)
         return fail(failure, AKD_NO_DEVICE, "it has %d threads, and the device runs %lld of it",
                     threads, (long long)most_threads);
-    if (shared_bytes > device->traits.shared_bytes)
+    if (shared_bytes > device->info.traits.shared_bytes)
         return fail(failure, AKD_NO_DEVICE,
                     "it has %lld bytes of shared memory, and the device has %d",
-                    (long long)shared_bytes, device->traits.shared_bytes);
+                    (long long)shared_bytes, device->info.traits.shared_bytes);
     return AKD_OK;
 }
 

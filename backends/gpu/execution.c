@@ -91,7 +91,7 @@ static int64_t consume(struct execution *execution, int64_t most) {
 }
 
 static akd_status issue_transfer(struct execution *execution, struct gpu_submission *submission) {
-    struct device *device = execution->gpu->device;
+    struct gpu_device *device = execution->gpu->device;
     const struct command *command = execution->command;
     bool upload = command->kind != COMMAND_DOWNLOAD;
     /* Concurrent jobs on one mirror each load the next chunk that it lacks. */
@@ -122,7 +122,7 @@ static akd_status issue_transfer(struct execution *execution, struct gpu_submiss
 }
 
 static akd_status issue_launch(struct execution *execution) {
-    struct device *device = execution->gpu->device;
+    struct gpu_device *device = execution->gpu->device;
     const struct launch *launch = execution->command->launch;
     struct device_argument arguments[GPU_MAX_ARGUMENTS];
     for (int at = 0; at < launch->argument_count; at++) {
@@ -142,7 +142,7 @@ static akd_status issue_launch(struct execution *execution) {
 }
 
 static akd_status issue_gemm(struct execution *execution) {
-    struct device *device = execution->gpu->device;
+    struct gpu_device *device = execution->gpu->device;
     const struct gemm_call *call = execution->command->gemm_call;
     struct device_address operands[GEMM_OPERANDS];
     for (int at = 0; at < GEMM_OPERANDS; at++)
@@ -157,7 +157,7 @@ static akd_status issue_gemm(struct execution *execution) {
 }
 
 static akd_status issue_on_device(struct execution *execution) {
-    struct device *device = execution->gpu->device;
+    struct gpu_device *device = execution->gpu->device;
     const struct command *command = execution->command;
     if (command->kind == COMMAND_GEMM && device->driver->gemm && execution->done == 0)
         return issue_gemm(execution);
@@ -178,7 +178,7 @@ static bool is_timed(const struct execution *execution) {
 
 /* A job that is profiled has a submission for each command, to time them apart. */
 static akd_status issue_commands(struct execution *execution) {
-    struct device *device = execution->gpu->device;
+    struct gpu_device *device = execution->gpu->device;
     bool shares = execution->job->bytes[SLOT_INPUT] < SMALL_JOB_BYTES && !execution->job->profiled;
     uint64_t traffic_before = device->traffic_bytes;
     for (int left = shares ? SMALL_JOB_COMMANDS_PER_SUBMISSION : 1;
@@ -191,7 +191,7 @@ static akd_status issue_commands(struct execution *execution) {
 static akd_status issue_timed_commands(struct execution *execution,
                                        struct gpu_submission *submission) {
     struct gpu_backend *gpu = execution->gpu;
-    struct device *device = gpu->device;
+    struct gpu_device *device = gpu->device;
     const struct command *command = execution->command;
     submission->kernel = command->launch                 ? command->launch->entry
                          : command->kind == COMMAND_FILL ? "fill"
@@ -211,7 +211,7 @@ static akd_status record_event(struct execution *execution, int *event, struct f
 }
 
 static akd_status issue_submission(struct execution *execution) {
-    struct device *device = execution->gpu->device;
+    struct gpu_device *device = execution->gpu->device;
     const struct command *command = execution->command;
     if (command->kind == COMMAND_LOAD && command->to.buffer->mirror->is_ready) {
         consume(execution, INT64_MAX);
@@ -258,7 +258,7 @@ static void note_time(struct execution *execution, const char *name, int64_t ns)
 
 /* Ends the oldest submission, if the device has. */
 static akd_status retire_submission(struct execution *execution, int64_t now) {
-    struct device *device = execution->gpu->device;
+    struct gpu_device *device = execution->gpu->device;
     const struct gpu_submission *submission =
         &execution->submissions[execution->retired % MAX_IN_FLIGHT];
     if (!execution->waiting_since)
@@ -331,7 +331,7 @@ bool execution_is_committing(const struct plan *plan) {
 static void finish(struct plan *plan, struct profile *profile) {
     struct execution *execution = (struct execution *)plan;
     struct gpu_backend *gpu = execution->gpu;
-    struct device *device = gpu->device;
+    struct gpu_device *device = gpu->device;
     bool complete = execution->failure.status == AKD_OK && is_complete(execution);
     /* Each submission follows the one before, so a last event covers all. If even that fails, the
      * device is lost, and writes no more. */

@@ -81,7 +81,7 @@ static void close_gpu(struct backend *backend) {
 akd_status gpu_open(const char *driver, int index, struct backend **backend,
                     struct failure *failure) {
     const struct driver *found;
-    struct device *device;
+    struct gpu_device *device;
     TRY(find_driver(driver, &found, failure));
     TRY(found->open(index, &device, failure));
     struct gpu_backend *gpu = malloc(sizeof *gpu);
@@ -99,7 +99,7 @@ akd_status gpu_open(const char *driver, int index, struct backend **backend,
                     .trim = trim,
                     .close = close_gpu},
         .device = device,
-        .target = {.traits = &device->traits,
+        .target = {.traits = &device->info.traits,
                    .settings = &gpu->settings,
                    .keeps_misalignment = device->info.emulated},
         .cache = cache_open(),

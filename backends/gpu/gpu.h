@@ -4,6 +4,7 @@
 #define AKD_GPU_H
 
 #include "backend.h"
+#include "gpu/traits.h"
 
 enum {
     GPU_MAX_DEVICES = 64
@@ -17,6 +18,7 @@ struct gpu_info {
     bool emulated;
     bool is_exclusive; /* a process that opens it shuts out every other */
     uint64_t memory_bytes;
+    struct gpu_traits traits;
 };
 
 /* "cuda", "opencl" and so on, the most preferred first; NULL past the last. Loads nothing. */

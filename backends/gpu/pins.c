@@ -14,7 +14,7 @@ struct pin {
     size_t bytes;
 };
 
-void pins_init(struct pins *pins, struct device *device) {
+void pins_init(struct pins *pins, struct gpu_device *device) {
     *pins = (struct pins){device, PTHREAD_MUTEX_INITIALIZER, NULL};
 }
 
@@ -24,7 +24,7 @@ void pins_close(struct pins *pins) {
 }
 
 void pins_add(struct pins *pins, void *memory, size_t bytes) {
-    struct device *device = pins->device;
+    struct gpu_device *device = pins->device;
     if (!device->driver->pin || bytes < LEAST_PINNED_BYTES || bytes > MOST_PINNED_BYTES)
         return;
     struct pin *pin = malloc(sizeof *pin);

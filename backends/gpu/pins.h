@@ -5,12 +5,12 @@
 #include "gpu/driver.h"
 
 struct pins {
-    struct device *device;
+    struct gpu_device *device;
     pthread_mutex_t lock;
     struct pin *first;
 };
 
-void pins_init(struct pins *pins, struct device *device);
+void pins_init(struct pins *pins, struct gpu_device *device);
 void pins_close(struct pins *pins);
 
 /* Memory that is too small to gain, or that the driver refuses, is staged as before. */

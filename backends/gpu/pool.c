@@ -10,7 +10,8 @@ enum {
     CLASSES_PER_DOUBLING = 8
 };
 
-void pool_init(struct pool *pool, struct device *device, enum memory_kind kind, size_t idle_limit) {
+void pool_init(struct pool *pool, struct gpu_device *device, enum memory_kind kind,
+               size_t idle_limit) {
     *pool = (struct pool){device, kind, PTHREAD_MUTEX_INITIALIZER, NULL, idle_limit, 0, SIZE_MAX};
 }
 
@@ -19,7 +20,7 @@ static size_t size_class(const struct pool *pool, size_t bytes) {
         return SMALLEST_BYTES;
     size_t power = (size_t)1 << (63 - __builtin_clzll(bytes));
     size_t rounded = round_up(bytes, power / CLASSES_PER_DOUBLING);
-    return rounded > (size_t)pool->device->traits.largest_allocation ? bytes : rounded;
+    return rounded > (size_t)pool->device->info.traits.largest_allocation ? bytes : rounded;
 }
 
 /* Frees the idle allocations that come after the first `kept_bytes`. */
@@ -65,7 +66,7 @@ static akd_status allocate(struct pool *pool, size_t bytes, void **memory,
 
 static akd_status take_new(struct pool *pool, size_t bytes, struct allocation **allocation,
                            struct failure *failure) {
-    struct device *device = pool->device;
+    struct gpu_device *device = pool->device;
     shrink(pool, pool->idle_limit);
     void *memory;
     akd_status status = allocate(pool, bytes, &memory, failure);

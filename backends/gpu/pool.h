@@ -12,7 +12,7 @@ struct allocation {
 };
 
 struct pool {
-    struct device *device;
+    struct gpu_device *device;
     enum memory_kind kind;
     pthread_mutex_t lock;
     struct allocation *idle; /* the latest given back comes first */
@@ -20,7 +20,8 @@ struct pool {
     _Atomic size_t bytes, limit; /* in use and idle together */
 };
 
-void pool_init(struct pool *pool, struct device *device, enum memory_kind kind, size_t idle_limit);
+void pool_init(struct pool *pool, struct gpu_device *device, enum memory_kind kind,
+               size_t idle_limit);
 /* The memory holds other jobs' old bytes. */
 akd_status pool_take(struct pool *pool, size_t bytes, struct allocation **allocation,
                      struct failure *failure);

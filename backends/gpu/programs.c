@@ -21,12 +21,12 @@ struct program {
     char text[]; /* the identity's, if it has one */
 };
 
-void programs_init(struct programs *programs, struct device *device, struct cache cache) {
+void programs_init(struct programs *programs, struct gpu_device *device, struct cache cache) {
     *programs =
         (struct programs){.device = device, .cache = cache, .lock = PTHREAD_MUTEX_INITIALIZER};
 }
 
-static void unload_list(struct device *device, struct program *list) {
+static void unload_list(struct gpu_device *device, struct program *list) {
     for (struct program *program; (program = list); free(program)) {
         list = program->next;
         for (struct kernel *kernel; (kernel = program->kernels); free(kernel)) {
@@ -109,9 +109,9 @@ void programs_release(struct programs *programs, const struct gpu_program *held)
 
 static akd_status make_module(struct programs *programs, struct program *program,
                               struct failure *failure) {
-    struct device *device = programs->device;
+    struct gpu_device *device = programs->device;
     char *source;
-    TRY(program_source(&program->identity, &device->traits, &source, failure));
+    TRY(program_source(&program->identity, &device->info.traits, &source, failure));
     struct cache cache = programs->cache;
     cache.slots = program->identity.text ? TEXT_CACHE_SLOTS : 0;
     void *module = NULL;
@@ -144,7 +144,7 @@ static akd_status find_entry(struct programs *programs, struct program *program,
     struct kernel *kernel = malloc(sizeof *kernel);
     if (!kernel)
         return fail(failure, AKD_NO_MEMORY, "no memory for a kernel");
-    struct device *device = programs->device;
+    struct gpu_device *device = programs->device;
     akd_status status = device->driver->find(device, program->module, entry,
                                              program->identity.threads, handle, failure);
     if (status != AKD_OK) {
@@ -173,7 +173,7 @@ akd_status programs_find(struct programs *programs, const struct gpu_program *wa
 
 akd_status programs_load_command(struct programs *programs, const struct command *command,
                                  void **kernel, struct failure *failure) {
-    struct device *device = programs->device;
+    struct gpu_device *device = programs->device;
     if (command->kind == COMMAND_GEMM && device->driver->load_blas)
         TRY(device->driver->load_blas(device, failure));
     return programs_find(programs, &command->launch->program, command->launch->entry, kernel,

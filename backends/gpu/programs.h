@@ -16,14 +16,14 @@ enum {
 };
 
 struct programs {
-    struct device *device;
+    struct gpu_device *device;
     struct cache cache;
     pthread_mutex_t lock;
     struct program *first;    /* the most recently used */
     _Atomic int64_t unloaded; /* how many have been evicted */
 };
 
-void programs_init(struct programs *programs, struct device *device, struct cache cache);
+void programs_init(struct programs *programs, struct gpu_device *device, struct cache cache);
 void programs_close(struct programs *programs);
 
 /* The kernel stays loaded until its program is released, once for each find that succeeded. */

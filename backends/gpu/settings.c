@@ -45,13 +45,13 @@ void settings_put(struct settings *settings, const char *name, int value) {
 }
 
 /* Cards of one chip share their binaries, but may differ in size and speed. */
-static const char *key_of(const struct device *device, char key[KEY_SIZE]) {
+static const char *key_of(const struct gpu_device *device, char key[KEY_SIZE]) {
     snprintf(key, KEY_SIZE, "settings for %s, %d multiprocessors", device->info.name,
-             device->traits.multiprocessors);
+             device->info.traits.multiprocessors);
     return key;
 }
 
-void settings_load(struct settings *settings, struct cache cache, const struct device *device) {
+void settings_load(struct settings *settings, struct cache cache, const struct gpu_device *device) {
     struct binary saved = cache_read(cache, device->target, key_of(device, (char[KEY_SIZE]){0}));
     const struct settings *kept = saved.data;
     bool whole = saved.bytes == sizeof *kept && (unsigned)kept->count <= GPU_MAX_SETTINGS;
@@ -60,7 +60,7 @@ void settings_load(struct settings *settings, struct cache cache, const struct d
 }
 
 bool settings_save(const struct settings *settings, struct cache cache,
-                   const struct device *device) {
+                   const struct gpu_device *device) {
     return cache_write(cache, device->target, key_of(device, (char[KEY_SIZE]){0}),
                        (struct binary){(void *)settings, sizeof *settings});
 }

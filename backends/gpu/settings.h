@@ -23,9 +23,9 @@ int settings_get(const struct settings *settings, const struct gpu_tunable *tuna
 void settings_put(struct settings *settings, const char *name, int value);
 
 /* There are none until they have been saved. */
-void settings_load(struct settings *settings, struct cache cache, const struct device *device);
+void settings_load(struct settings *settings, struct cache cache, const struct gpu_device *device);
 bool settings_save(const struct settings *settings, struct cache cache,
-                   const struct device *device);
+                   const struct gpu_device *device);
 
 /* A set of tunables, in the order that they were added. */
 struct tunables {

@@ -9,7 +9,7 @@
 
 struct gpu_backend {
     struct backend backend;
-    struct device *device;
+    struct gpu_device *device;
     struct plan_target target;
     struct settings settings;
     struct cache cache;

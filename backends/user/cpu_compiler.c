@@ -40,13 +40,13 @@ static const char *const isa_options[][3] = {
     {"-march=x86-64-v4", "-mprefer-vector-width=512", NULL},
 };
 
-static void unload(struct device *device, void *module) {
+static void unload(struct gpu_device *device, void *module) {
     (void)device;
     sim_module_unload(module);
     free(module);
 }
 
-static akd_status load(struct device *device, struct binary binary, void **module,
+static akd_status load(struct gpu_device *device, struct binary binary, void **module,
                        struct failure *failure) {
     struct sim_module *loaded = malloc(sizeof *loaded);
     akd_status status = loaded ? sim_module_load(loaded, binary, failure)
@@ -65,13 +65,13 @@ static akd_status load(struct device *device, struct binary binary, void **modul
     return AKD_OK;
 }
 
-static akd_status build(struct device *device, const char *source, void **module,
+static akd_status build(struct gpu_device *device, const char *source, void **module,
                         struct binary *binary, struct failure *failure) {
     TRY(sim_compile(((struct cpu_compiler *)device)->options, source, binary, failure));
     return load(device, *binary, module, failure);
 }
 
-static akd_status find(struct device *device, void *module, const char *entry, int threads,
+static akd_status find(struct gpu_device *device, void *module, const char *entry, int threads,
                        void **kernel, struct failure *failure) {
     (void)device, (void)threads;
     *kernel = sim_module_find(module, entry);
@@ -82,13 +82,13 @@ akd_status cpu_compiler_init(struct cpu_compiler *compiler, enum isa isa, struct
     static const struct driver driver = {
         .name = "cpu", .build = build, .load = load, .unload = unload, .find = find};
     *compiler = (struct cpu_compiler){
-        .device = {.driver = &driver, .traits = {.has_f64 = true, .has_atomics_64 = true}}};
+        .device = {.driver = &driver, .info.traits = {.has_f64 = true, .has_atomics_64 = true}}};
     const char **next = compiler->options;
     for (const char *const *option = isa_options[isa]; *option; option++)
         *next++ = *option;
     for (const char *const *option = options; *option; option++)
         *next++ = *option;
-    struct device *device = &compiler->device;
+    struct gpu_device *device = &compiler->device;
     if (sim_compiler_describe(compiler->options, device->target, sizeof device->target, failure) !=
         AKD_OK)
         return fail(failure, AKD_NO_DEVICE, "cpu cannot run users' code: %s", failure->message);

@@ -11,7 +11,7 @@ enum {
 };
 
 struct cpu_compiler {
-    struct device device;
+    struct gpu_device device;
     const char *options[CPU_COMPILER_MAX_OPTIONS];
 };
 

@@ -1,6 +1,7 @@
 #include "workers/discovery.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "clock.h"
 #include "container.h"
@@ -43,6 +44,8 @@ static void on_reply(const Akd__Reply *reply, void *context) {
         snprintf(info.problem, sizeof info.problem, "%s", device->problem);
         snprintf(info.bus_address, sizeof info.bus_address, "%s", device->bus_address);
         snprintf(info.serial, sizeof info.serial, "%s", device->serial ? device->serial : "");
+        if (device->traits.len == sizeof info.traits)
+            memcpy(&info.traits, device->traits.data, sizeof info.traits);
         discovery->is_complete &= discovery->found(discovery, (int)index, &info);
     }
 }

@@ -14,7 +14,7 @@
 static struct driver counted;
 static int builds;
 
-static akd_status count_build(struct device *device, const char *source, void **module,
+static akd_status count_build(struct gpu_device *device, const char *source, void **module,
                               struct binary *binary, struct failure *failure) {
     builds++;
     return sim_driver.build(device, source, module, binary, failure);
@@ -69,7 +69,7 @@ TEST(an_entry_that_the_driver_refuses_is_compiled_again) {
     struct gpu_program program = increment_program();
     struct failure failure;
     char *source;
-    assert_ok(program_source(&program, &gpu->device->traits, &source, &failure), &failure);
+    assert_ok(program_source(&program, &gpu->device->info.traits, &source, &failure), &failure);
     struct cache cache = {gpu->cache.folder, TEXT_CACHE_SLOTS};
     ck_assert(cache_write(cache, gpu->device->target, source, (struct binary){"no code", 7}));
     free(source);

@@ -132,13 +132,13 @@ TEST(every_word_means_the_same_on_every_device) {
         probe(gpu, "vectors", vectors);
         probe(gpu, "block_folds", block_folds);
         probe(gpu, "atomics", atomics);
-        width = (u32)gpu->device->traits.warp_width;
+        width = (u32)gpu->device->info.traits.warp_width;
         const char *asked = getenv("AKD_OPENCL_WARP");
         if (asked && gpu->device->driver == &opencl_driver)
             ck_assert_uint_eq(width, strtoul(asked, NULL, 10));
         if (width)
             probe(gpu, "warps", warps);
-        if (gpu->device->traits.look_back)
+        if (gpu->device->info.traits.look_back)
             probe(gpu, "look_back", look_back);
         rig_close(gpu);
     }

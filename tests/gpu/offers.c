@@ -19,7 +19,7 @@ static bool takes(enum operation operation) {
 
 TEST(a_case_that_the_device_does_not_offer_fails_the_suite_unless_refusals_are_counted) {
     struct gpu_backend *gpu = rig_open("sim:2");
-    gpu->device->traits.has_f64 = false;
+    gpu->device->info.traits.has_f64 = false;
     struct suite_subject subject = {"the test", run_job, .context = gpu};
     int64_t passed, refused = 0;
     struct suite_options options = {

@@ -9,7 +9,7 @@ static int builds, loaded;
 static void *only_module;
 
 /* Every text here is the same code, so one module serves for all. */
-static akd_status count_build(struct device *device, const char *source, void **module,
+static akd_status count_build(struct gpu_device *device, const char *source, void **module,
                               struct binary *binary, struct failure *failure) {
     (void)binary;
     if (!only_module) {
@@ -23,7 +23,7 @@ static akd_status count_build(struct device *device, const char *source, void **
     return AKD_OK;
 }
 
-static void count_unload(struct device *device, void *module) {
+static void count_unload(struct gpu_device *device, void *module) {
     if (--loaded == 0)
         sim_driver.unload(device, module);
 }

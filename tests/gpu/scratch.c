@@ -13,7 +13,7 @@ enum {
 
 TEST_EACH(no_plan_takes_more_scratch_than_is_set_aside, 2) {
     struct gpu_backend *gpu = rig_open(_i ? "sim:2" : "sim");
-    struct gpu_traits boundless = gpu->device->traits;
+    struct gpu_traits boundless = gpu->device->info.traits;
     boundless.largest_allocation = INT64_MAX;
     int planned = 0;
     for (int64_t number = 0; number < JOBS; number++) {

@@ -23,7 +23,7 @@ static enum {
 } at_width_8;
 
 /* A width of 4 is best. A depth of 5 gains too little to tell from noise. */
-static int64_t pretend_ns(struct device *device, int earlier, int later) {
+static int64_t pretend_ns(struct gpu_device *device, int earlier, int later) {
     (void)device, (void)earlier, (void)later;
     int64_t apart = abs(settings_get(&gpu->settings, &width) - 4);
     return (1000 + 100 * apart) * (settings_get(&gpu->settings, &depth) == 5 ? 99 : 100);

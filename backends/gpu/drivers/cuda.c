@@ -76,7 +76,7 @@ static akd_status describe(struct cuda_like_device *gpu, struct failure *failure
                     "525 or later",
                     version / 1000, version % 1000 / 10, OLDEST_CUDA);
 
-    struct gpu_traits *traits = &gpu->device.traits;
+    struct gpu_traits *traits = &gpu->device.info.traits;
     traits->warp_width = 32;
     traits->look_back = true;
     int major = 0, minor = 0, mode = 0;
@@ -154,7 +154,7 @@ static akd_status discover(struct gpu_info devices[GPU_MAX_DEVICES], int *count,
     return cuda_like_discover(&nvidia, devices, count, failure);
 }
 
-static akd_status open_device(int index, struct device **device, struct failure *failure) {
+static akd_status open_device(int index, struct gpu_device **device, struct failure *failure) {
     return cuda_like_open(&nvidia, index, device, failure);
 }
 

@@ -30,7 +30,7 @@ struct module {
     _Alignas(max_align_t) char image[];
 };
 
-static struct cuda_like_device *own(struct device *device) {
+static struct cuda_like_device *own(struct gpu_device *device) {
     return (struct cuda_like_device *)device;
 }
 
@@ -68,29 +68,29 @@ akd_status cuda_like_check(const struct vendor *vendor, int code, const char *de
     })
 #define CHECKED(deed, ...) cuda_like_check(own(device)->vendor, CALL(__VA_ARGS__), deed, failure)
 
-akd_status cuda_like_allocate(struct device *device, enum memory_kind kind, size_t bytes,
+akd_status cuda_like_allocate(struct gpu_device *device, enum memory_kind kind, size_t bytes,
                               void **memory, struct failure *failure) {
     if (kind == MEMORY_STAGING)
         return CHECKED("pin host memory", allocate_host, memory, bytes, 0);
     return CHECKED("allocate", allocate, memory, bytes);
 }
 
-void cuda_like_release(struct device *device, enum memory_kind kind, void *memory) {
+void cuda_like_release(struct gpu_device *device, enum memory_kind kind, void *memory) {
     if (kind == MEMORY_STAGING)
         CALL(release_host, memory);
     else
         CALL(release, memory);
 }
 
-bool cuda_like_pin(struct device *device, void *memory, size_t bytes) {
+bool cuda_like_pin(struct gpu_device *device, void *memory, size_t bytes) {
     return CALL(pin, memory, bytes, 0) == 0;
 }
 
-void cuda_like_unpin(struct device *device, void *memory) {
+void cuda_like_unpin(struct gpu_device *device, void *memory) {
     CALL(unpin, memory);
 }
 
-akd_status cuda_like_load(struct device *device, struct binary binary, void **module,
+akd_status cuda_like_load(struct gpu_device *device, struct binary binary, void **module,
                           struct failure *failure) {
     struct module *loaded = malloc(sizeof *loaded + binary.bytes);
     if (!loaded)
@@ -104,18 +104,18 @@ akd_status cuda_like_load(struct device *device, struct binary binary, void **mo
     return status;
 }
 
-akd_status cuda_like_build(struct device *device, const char *source, void **module,
+akd_status cuda_like_build(struct gpu_device *device, const char *source, void **module,
                            struct binary *binary, struct failure *failure) {
     TRY(rtc_compile(&own(device)->compiler, source, binary, NULL, failure));
     return cuda_like_load(device, *binary, module, failure);
 }
 
-void cuda_like_unload(struct device *device, void *module) {
+void cuda_like_unload(struct gpu_device *device, void *module) {
     CALL(unload, ((struct module *)module)->handle);
     free(module);
 }
 
-akd_status cuda_like_find(struct device *device, void *module, const char *entry, int threads,
+akd_status cuda_like_find(struct gpu_device *device, void *module, const char *entry, int threads,
                           void **kernel, struct failure *failure) {
     void *handle = ((struct module *)module)->handle;
     struct cuda_like_kernel found = {0};
@@ -133,12 +133,12 @@ akd_status cuda_like_find(struct device *device, void *module, const char *entry
     return AKD_OK;
 }
 
-void cuda_like_forget(struct device *device, void *kernel) {
+void cuda_like_forget(struct gpu_device *device, void *kernel) {
     (void)device;
     free(kernel);
 }
 
-akd_status cuda_like_copy(struct device *device, enum gpu_queue queue,
+akd_status cuda_like_copy(struct gpu_device *device, enum gpu_queue queue,
                           const struct device_copy *copy, struct failure *failure) {
     char *to = cuda_like_pointer(copy->to), *from = cuda_like_pointer(copy->from);
     void *stream = own(device)->streams[queue];
@@ -149,13 +149,13 @@ akd_status cuda_like_copy(struct device *device, enum gpu_queue queue,
     return CHECKED("copy within the card", copy, to, from, copy->bytes, stream);
 }
 
-akd_status cuda_like_fill(struct device *device, struct device_address to, uint8_t value,
+akd_status cuda_like_fill(struct gpu_device *device, struct device_address to, uint8_t value,
                           size_t bytes, struct failure *failure) {
     return CHECKED("fill memory", fill, cuda_like_pointer(to), value, bytes,
                    own(device)->streams[QUEUE_COMPUTE]);
 }
 
-akd_status cuda_like_launch(struct device *device, const struct device_launch *launch,
+akd_status cuda_like_launch(struct gpu_device *device, const struct device_launch *launch,
                             struct failure *failure) {
     const struct cuda_like_kernel *kernel = launch->kernel;
     char *pointers[GPU_MAX_ARGUMENTS];
@@ -170,19 +170,20 @@ akd_status cuda_like_launch(struct device *device, const struct device_launch *l
                    own(device)->streams[QUEUE_COMPUTE], (void **)arguments, NULL);
 }
 
-akd_status cuda_like_record(struct device *device, enum gpu_queue queue, int event,
+akd_status cuda_like_record(struct gpu_device *device, enum gpu_queue queue, int event,
                             struct failure *failure) {
     return CHECKED("record an event", record, own(device)->events[event],
                    own(device)->streams[queue]);
 }
 
-akd_status cuda_like_follow(struct device *device, enum gpu_queue queue, int event,
+akd_status cuda_like_follow(struct gpu_device *device, enum gpu_queue queue, int event,
                             struct failure *failure) {
     return CHECKED("order its streams", follow, own(device)->streams[queue],
                    own(device)->events[event], 0);
 }
 
-akd_status cuda_like_wait(struct device *device, int event, bool block, struct failure *failure) {
+akd_status cuda_like_wait(struct gpu_device *device, int event, bool block,
+                          struct failure *failure) {
     int code;
     while ((code = CALL(query, own(device)->events[event])) == ERROR_NOT_READY) {
         if (!block)
@@ -195,7 +196,7 @@ akd_status cuda_like_wait(struct device *device, int event, bool block, struct f
     return AKD_OK;
 }
 
-int64_t cuda_like_elapsed_ns(struct device *device, int earlier, int later) {
+int64_t cuda_like_elapsed_ns(struct gpu_device *device, int earlier, int later) {
     float ms = 0;
     if (CALL(elapsed, &ms, own(device)->events[earlier], own(device)->events[later]) != 0)
         return 0;

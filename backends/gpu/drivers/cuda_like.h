@@ -67,7 +67,7 @@ struct cuda_like_calls {
 };
 
 struct cuda_like_device {
-    struct device device;
+    struct gpu_device device;
     const struct vendor *vendor;
     int card;
     struct rtc compiler;
@@ -112,7 +112,7 @@ akd_status cuda_like_check(const struct vendor *vendor, int code, const char *de
 
 akd_status cuda_like_discover(const struct vendor *vendor, struct gpu_info devices[GPU_MAX_DEVICES],
                               int *count, struct failure *failure);
-akd_status cuda_like_open(const struct vendor *vendor, int index, struct device **device,
+akd_status cuda_like_open(const struct vendor *vendor, int index, struct gpu_device **device,
                           struct failure *failure);
 
 /* The rest of `struct driver`, and an initialiser for it. */

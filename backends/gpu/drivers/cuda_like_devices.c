@@ -55,7 +55,7 @@ static void identify(struct cuda_like_device *gpu) {
 static akd_status describe(const struct vendor *vendor, int index, struct cuda_like_device *gpu,
                            struct failure *failure) {
     *gpu = (struct cuda_like_device){.device.driver = vendor->driver, .vendor = vendor};
-    struct device *device = &gpu->device;
+    struct gpu_device *device = &gpu->device;
     const struct cuda_like_calls *calls = vendor->calls;
     size_t bytes = 0;
     int code = calls->card(&gpu->card, index);
@@ -65,7 +65,7 @@ static akd_status describe(const struct vendor *vendor, int index, struct cuda_l
     TRY(cuda_like_check(vendor, code, "describe the card", failure));
     device->info.memory_bytes = bytes;
     identify(gpu);
-    device->traits = (struct gpu_traits){
+    device->info.traits = (struct gpu_traits){
         .has_f64 = true, .has_atomics_64 = true, .largest_allocation = (int64_t)bytes};
     TRY(vendor->describe(gpu, failure));
     rtc_describe(&gpu->compiler, device->target, sizeof device->target);
@@ -98,7 +98,7 @@ static akd_status start(struct cuda_like_device *gpu, struct failure *failure) {
     return cuda_like_check(vendor, code, "make its streams and events", failure);
 }
 
-akd_status cuda_like_open(const struct vendor *vendor, int index, struct device **device,
+akd_status cuda_like_open(const struct vendor *vendor, int index, struct gpu_device **device,
                           struct failure *failure) {
     const char *name = vendor->driver->name;
     int count;
@@ -123,7 +123,7 @@ akd_status cuda_like_open(const struct vendor *vendor, int index, struct device 
     return AKD_OK;
 }
 
-void cuda_like_close(struct device *device) {
+void cuda_like_close(struct gpu_device *device) {
     struct cuda_like_device *gpu = (struct cuda_like_device *)device;
     const struct vendor *vendor = gpu->vendor;
     vendor->enter(gpu);

@@ -87,7 +87,7 @@ static akd_status describe(struct cuda_like_device *gpu, struct failure *failure
     if (!*info->name)
         snprintf(info->name, sizeof info->name, "AMD %.*s", (int)strcspn(card.chip, ":"),
                  card.chip);
-    struct gpu_traits *traits = &gpu->device.traits;
+    struct gpu_traits *traits = &gpu->device.info.traits;
     traits->warp_width = card.warp_width;
     traits->multiprocessors = card.multiprocessors;
     traits->max_threads = card.max_threads;
@@ -113,7 +113,7 @@ static akd_status discover(struct gpu_info devices[GPU_MAX_DEVICES], int *count,
     return cuda_like_discover(&amd, devices, count, failure);
 }
 
-static akd_status open_device(int index, struct device **device, struct failure *failure) {
+static akd_status open_device(int index, struct gpu_device **device, struct failure *failure) {
     return cuda_like_open(&amd, index, device, failure);
 }
 

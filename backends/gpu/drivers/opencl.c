@@ -6,7 +6,7 @@
 
 #include "gpu/drivers/library.h"
 
-static struct opencl_device *own(struct device *device) {
+static struct opencl_device *own(struct gpu_device *device) {
     return (struct opencl_device *)device;
 }
 
@@ -23,7 +23,7 @@ static akd_status check(cl_int code, const char *call, struct failure *failure) 
 
 #define CALL(name, ...) check(cl.name(__VA_ARGS__), "cl" #name, failure)
 
-static void close_device(struct device *device) {
+static void close_device(struct gpu_device *device) {
     struct opencl_device *opencl = own(device);
     for (int event = 0; event < EVENT_COUNT; event++)
         if (opencl->events[event])
@@ -52,7 +52,7 @@ static akd_status start(int index, struct opencl_device *opencl, struct failure 
     return AKD_OK;
 }
 
-static akd_status open_device(int index, struct device **device, struct failure *failure) {
+static akd_status open_device(int index, struct gpu_device **device, struct failure *failure) {
     struct opencl_device *opencl = calloc(1, sizeof *opencl);
     if (!opencl)
         return fail_errno(failure, "cannot open opencl:%d", index);
@@ -63,7 +63,7 @@ static akd_status open_device(int index, struct device **device, struct failure 
     return status;
 }
 
-static akd_status allocate(struct device *device, enum memory_kind kind, size_t bytes,
+static akd_status allocate(struct gpu_device *device, enum memory_kind kind, size_t bytes,
                            void **memory, struct failure *failure) {
     if (kind == MEMORY_STAGING)
         return (*memory = malloc(bytes)) ? AKD_OK : fail_errno(failure, "malloc");
@@ -73,7 +73,7 @@ static akd_status allocate(struct device *device, enum memory_kind kind, size_t 
     return check(too_much ? CL_MEM_OBJECT_ALLOCATION_FAILURE : code, "clCreateBuffer", failure);
 }
 
-static void release(struct device *device, enum memory_kind kind, void *memory) {
+static void release(struct gpu_device *device, enum memory_kind kind, void *memory) {
     (void)device;
     if (kind == MEMORY_STAGING)
         free(memory);
@@ -115,7 +115,7 @@ static struct binary binary_of(cl_program program) {
     return (struct binary){0};
 }
 
-static akd_status build(struct device *device, const char *source, void **module,
+static akd_status build(struct gpu_device *device, const char *source, void **module,
                         struct binary *binary, struct failure *failure) {
     struct opencl_device *opencl = own(device);
     cl_int code;
@@ -127,7 +127,7 @@ static akd_status build(struct device *device, const char *source, void **module
     return AKD_OK;
 }
 
-static akd_status load(struct device *device, struct binary binary, void **module,
+static akd_status load(struct gpu_device *device, struct binary binary, void **module,
                        struct failure *failure) {
     struct opencl_device *opencl = own(device);
     const unsigned char *data = binary.data;
@@ -138,12 +138,12 @@ static akd_status load(struct device *device, struct binary binary, void **modul
     return finish_program(opencl, *module, failure);
 }
 
-static void unload(struct device *device, void *module) {
+static void unload(struct gpu_device *device, void *module) {
     (void)device;
     cl.ReleaseProgram(module);
 }
 
-static akd_status find(struct device *device, void *module, const char *entry, int threads,
+static akd_status find(struct gpu_device *device, void *module, const char *entry, int threads,
                        void **kernel, struct failure *failure) {
     cl_int code;
     *kernel = cl.CreateKernel(module, entry, &code);
@@ -155,20 +155,20 @@ static akd_status find(struct device *device, void *module, const char *entry, i
     cl_ulong shared_bytes = 0;
     cl.GetKernelWorkGroupInfo(*kernel, own(device)->id, CL_KERNEL_LOCAL_MEM_SIZE,
                               sizeof shared_bytes, &shared_bytes, NULL);
-    akd_status status = device_check_kernel(device, threads, device->traits.max_threads,
+    akd_status status = device_check_kernel(device, threads, device->info.traits.max_threads,
                                             (int64_t)shared_bytes, failure);
     if (status != AKD_OK)
         cl.ReleaseKernel(*kernel);
     return status;
 }
 
-static void forget(struct device *device, void *kernel) {
+static void forget(struct gpu_device *device, void *kernel) {
     (void)device;
     cl.ReleaseKernel(kernel);
 }
 
-static akd_status copy(struct device *device, enum gpu_queue queue, const struct device_copy *copy,
-                       struct failure *failure) {
+static akd_status copy(struct gpu_device *device, enum gpu_queue queue,
+                       const struct device_copy *copy, struct failure *failure) {
     cl_command_queue on = own(device)->queues[queue];
     size_t to = (size_t)copy->to.offset, from = (size_t)copy->from.offset;
     if (copy->kind == COPY_TO_DEVICE)
@@ -181,8 +181,8 @@ static akd_status copy(struct device *device, enum gpu_queue queue, const struct
                 NULL, NULL);
 }
 
-static akd_status fill(struct device *device, struct device_address to, uint8_t value, size_t bytes,
-                       struct failure *failure) {
+static akd_status fill(struct gpu_device *device, struct device_address to, uint8_t value,
+                       size_t bytes, struct failure *failure) {
     /* A runtime stores one pattern at a time, so the wider the faster. */
     uint8_t pattern[16];
     memset(pattern, value, sizeof pattern);
@@ -191,7 +191,7 @@ static akd_status fill(struct device *device, struct device_address to, uint8_t 
                 (size_t)to.offset, bytes, 0, NULL, NULL);
 }
 
-static akd_status launch(struct device *device, const struct device_launch *launch,
+static akd_status launch(struct gpu_device *device, const struct device_launch *launch,
                          struct failure *failure) {
     cl_kernel kernel = launch->kernel;
     cl_uint next = 0;
@@ -211,7 +211,7 @@ static akd_status launch(struct device *device, const struct device_launch *laun
                 &local, 0, NULL, NULL);
 }
 
-static akd_status record(struct device *device, enum gpu_queue queue, int event,
+static akd_status record(struct gpu_device *device, enum gpu_queue queue, int event,
                          struct failure *failure) {
     struct opencl_device *opencl = own(device);
     cl_event marker;
@@ -223,13 +223,14 @@ static akd_status record(struct device *device, enum gpu_queue queue, int event,
     return CALL(Flush, opencl->queues[queue]);
 }
 
-static akd_status follow(struct device *device, enum gpu_queue queue, int event,
+static akd_status follow(struct gpu_device *device, enum gpu_queue queue, int event,
                          struct failure *failure) {
     struct opencl_device *opencl = own(device);
     return CALL(EnqueueBarrierWithWaitList, opencl->queues[queue], 1, &opencl->events[event], NULL);
 }
 
-static akd_status wait_for(struct device *device, int event, bool block, struct failure *failure) {
+static akd_status wait_for(struct gpu_device *device, int event, bool block,
+                           struct failure *failure) {
     cl_event marker = own(device)->events[event];
     if (block)
         return CALL(WaitForEvents, 1, &marker);
@@ -238,7 +239,7 @@ static akd_status wait_for(struct device *device, int event, bool block, struct 
     return state > CL_COMPLETE ? AKD_PENDING : check(state, "a queued command", failure);
 }
 
-static int64_t elapsed_ns(struct device *device, int earlier, int later) {
+static int64_t elapsed_ns(struct gpu_device *device, int earlier, int later) {
     cl_ulong times[2];
     for (int at = 0; at < 2; at++)
         if (cl.GetEventProfilingInfo(own(device)->events[at ? later : earlier],

@@ -33,7 +33,7 @@ enum {
 };
 
 struct opencl_device {
-    struct device device;
+    struct gpu_device device;
     cl_device_id id;
     char options[OPENCL_OPTIONS_SIZE];
     bool keeps_binaries;

@@ -150,7 +150,7 @@ static void find_bus_address(cl_device_id id, const char *extensions, struct gpu
 }
 
 static const char *find_problem(const struct opencl_device *opencl, const char *version) {
-    const struct gpu_traits *traits = &opencl->device.traits;
+    const struct gpu_traits *traits = &opencl->device.info.traits;
     if (strncmp(version, "OpenCL 1.2", strlen("OpenCL 1.2")) < 0)
         return "its driver is older than OpenCL 1.2: install a newer one";
     if (!number(opencl->id, CL_DEVICE_AVAILABLE))
@@ -174,9 +174,9 @@ static void describe(cl_device_id id, struct opencl_device *opencl) {
     const char *version = text(id, CL_DEVICE_VERSION, version_space, sizeof version_space);
     uint64_t f32_abilities = number(id, CL_DEVICE_SINGLE_FP_CONFIG);
     *opencl = (struct opencl_device){.id = id};
-    struct device *device = &opencl->device;
+    struct gpu_device *device = &opencl->device;
     device->driver = &opencl_driver;
-    device->traits = (struct gpu_traits){
+    device->info.traits = (struct gpu_traits){
         .warp_width = find_warp_width(id, extensions, version),
         .has_f64 = lists(extensions, "cl_khr_fp64"),
         .has_atomics_64 = lists(extensions, "cl_khr_int64_base_atomics") &&

@@ -28,30 +28,30 @@ enum {
 };
 
 struct sim_device {
-    struct device device;
+    struct gpu_device device;
     struct sim_machine *machine;
     int64_t event_times[EVENT_COUNT];
 };
 
-static struct sim_device *own(struct device *device) {
+static struct sim_device *own(struct gpu_device *device) {
     return (struct sim_device *)device;
 }
 
-static akd_status describe(int index, struct device *device, struct failure *failure) {
-    *device = (struct device){.driver = &sim_driver, .traits = models[index]};
+static akd_status describe(int index, struct gpu_device *device, struct failure *failure) {
+    *device = (struct gpu_device){.driver = &sim_driver, .info.traits = models[index]};
     struct gpu_info *info = &device->info;
     snprintf(info->name, sizeof info->name, "simulated GPU, warp width %d, %s look-back",
              models[index].warp_width, models[index].look_back ? "with" : "no");
     info->emulated = true;
     info->memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) / 2;
-    device->traits.has_f64 = device->traits.has_atomics_64 = true;
-    device->traits.largest_allocation = (int64_t)info->memory_bytes;
+    device->info.traits.has_f64 = device->info.traits.has_atomics_64 = true;
+    device->info.traits.largest_allocation = (int64_t)info->memory_bytes;
     return sim_compiler_describe(sim_options, device->target, sizeof device->target, failure);
 }
 
 static akd_status discover(struct gpu_info devices[GPU_MAX_DEVICES], int *count,
                            struct failure *failure) {
-    struct device device;
+    struct gpu_device device;
     if (describe(0, &device, failure) != AKD_OK)
         snprintf(device.info.problem, sizeof device.info.problem, "%.500s", failure->message);
     devices[0] = device.info;
@@ -59,15 +59,15 @@ static akd_status discover(struct gpu_info devices[GPU_MAX_DEVICES], int *count,
     return AKD_OK;
 }
 
-static akd_status open_device(int index, struct device **device, struct failure *failure) {
+static akd_status open_device(int index, struct gpu_device **device, struct failure *failure) {
     if (index < 0 || index >= MODEL_COUNT)
         return fail(failure, AKD_NO_DEVICE, "there is no sim:%d: the last is sim:%d", index,
                     MODEL_COUNT - 1);
-    struct device described;
+    struct gpu_device described;
     if (describe(index, &described, failure) != AKD_OK)
         return fail(failure, AKD_NO_DEVICE, "sim is unusable: %s", failure->message);
     struct sim_device *sim = calloc(1, sizeof *sim);
-    if (!sim || !(sim->machine = sim_machine_create(described.traits.warp_width))) {
+    if (!sim || !(sim->machine = sim_machine_create(described.info.traits.warp_width))) {
         free(sim);
         return fail(failure, AKD_NO_MEMORY, "no memory to open sim");
     }
@@ -76,13 +76,13 @@ static akd_status open_device(int index, struct device **device, struct failure 
     return AKD_OK;
 }
 
-static void close_device(struct device *device) {
+static void close_device(struct gpu_device *device) {
     sim_machine_destroy(own(device)->machine);
     free(device);
 }
 
 /* Device memory's handle is a `struct sim_buffer`, which lies just before its bytes. */
-static akd_status allocate(struct device *device, enum memory_kind kind, size_t bytes,
+static akd_status allocate(struct gpu_device *device, enum memory_kind kind, size_t bytes,
                            void **memory, struct failure *failure) {
     (void)device;
     *memory = aligned_alloc(GPU_ALIGNMENT, GPU_ALIGNMENT + round_up(bytes, GPU_ALIGNMENT));
@@ -93,12 +93,12 @@ static akd_status allocate(struct device *device, enum memory_kind kind, size_t 
     return AKD_OK;
 }
 
-static void release(struct device *device, enum memory_kind kind, void *memory) {
+static void release(struct gpu_device *device, enum memory_kind kind, void *memory) {
     (void)device, (void)kind;
     free(memory);
 }
 
-static void recycle(struct device *device, void *memory, size_t bytes) {
+static void recycle(struct gpu_device *device, void *memory, size_t bytes) {
     (void)device;
     struct sim_buffer *buffer = memory;
     buffer->bytes = bytes;
@@ -109,7 +109,7 @@ static char *pointer_of(struct device_address address) {
     return address.memory ? ((struct sim_buffer *)address.memory)->start + address.offset : NULL;
 }
 
-static akd_status load(struct device *device, struct binary binary, void **module,
+static akd_status load(struct gpu_device *device, struct binary binary, void **module,
                        struct failure *failure) {
     (void)device;
     struct sim_module loaded;
@@ -125,19 +125,19 @@ static akd_status load(struct device *device, struct binary binary, void **modul
     return AKD_OK;
 }
 
-static akd_status build(struct device *device, const char *source, void **module,
+static akd_status build(struct gpu_device *device, const char *source, void **module,
                         struct binary *binary, struct failure *failure) {
     TRY(sim_compile(sim_options, source, binary, failure));
     return load(device, *binary, module, failure);
 }
 
-static void unload(struct device *device, void *module) {
+static void unload(struct gpu_device *device, void *module) {
     (void)device;
     sim_module_unload(module);
     free(module);
 }
 
-static akd_status find(struct device *device, void *module, const char *entry, int threads,
+static akd_status find(struct gpu_device *device, void *module, const char *entry, int threads,
                        void **kernel, struct failure *failure) {
     const struct sim_kernel *found = *kernel = sim_module_find(module, entry);
     if (!found)
@@ -145,8 +145,8 @@ static akd_status find(struct device *device, void *module, const char *entry, i
     return device_check_kernel(device, threads, found->threads, found->shared_bytes, failure);
 }
 
-static akd_status copy(struct device *device, enum gpu_queue queue, const struct device_copy *copy,
-                       struct failure *failure) {
+static akd_status copy(struct gpu_device *device, enum gpu_queue queue,
+                       const struct device_copy *copy, struct failure *failure) {
     (void)queue, (void)failure;
     memcpy(copy->kind == COPY_TO_HOST ? (char *)copy->to.memory + copy->to.offset
                                       : pointer_of(copy->to),
@@ -158,8 +158,8 @@ static akd_status copy(struct device *device, enum gpu_queue queue, const struct
     return AKD_OK;
 }
 
-static akd_status fill(struct device *device, struct device_address to, uint8_t value, size_t bytes,
-                       struct failure *failure) {
+static akd_status fill(struct gpu_device *device, struct device_address to, uint8_t value,
+                       size_t bytes, struct failure *failure) {
     (void)failure;
     memset(pointer_of(to), value, bytes);
     device->traffic_bytes += bytes;
@@ -181,7 +181,7 @@ static akd_status check_arguments(const struct device_launch *launch, struct fai
     return AKD_OK;
 }
 
-static akd_status launch(struct device *device, const struct device_launch *launch,
+static akd_status launch(struct gpu_device *device, const struct device_launch *launch,
                          struct failure *failure) {
     TRY(check_arguments(launch, failure));
     struct sim_machine *machine = own(device)->machine;
@@ -205,7 +205,7 @@ static akd_status launch(struct device *device, const struct device_launch *laun
     return status;
 }
 
-static akd_status record(struct device *device, enum gpu_queue queue, int event,
+static akd_status record(struct gpu_device *device, enum gpu_queue queue, int event,
                          struct failure *failure) {
     (void)queue, (void)failure;
     own(device)->event_times[event] = clock_ns();
@@ -213,18 +213,19 @@ static akd_status record(struct device *device, enum gpu_queue queue, int event,
 }
 
 /* All work is done as it is queued, so every event has happened. */
-static akd_status follow(struct device *device, enum gpu_queue queue, int event,
+static akd_status follow(struct gpu_device *device, enum gpu_queue queue, int event,
                          struct failure *failure) {
     (void)device, (void)queue, (void)event, (void)failure;
     return AKD_OK;
 }
 
-static akd_status wait_for(struct device *device, int event, bool block, struct failure *failure) {
+static akd_status wait_for(struct gpu_device *device, int event, bool block,
+                           struct failure *failure) {
     (void)device, (void)event, (void)block, (void)failure;
     return AKD_OK;
 }
 
-static int64_t elapsed_ns(struct device *device, int earlier, int later) {
+static int64_t elapsed_ns(struct gpu_device *device, int earlier, int later) {
     return own(device)->event_times[later] - own(device)->event_times[earlier];
 }
 

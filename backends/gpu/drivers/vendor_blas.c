@@ -116,7 +116,7 @@ static akd_status seek(struct cuda_like_device *gpu, struct failure *failure) {
     return AKD_OK;
 }
 
-akd_status cuda_like_load_blas(struct device *device, struct failure *failure) {
+akd_status cuda_like_load_blas(struct gpu_device *device, struct failure *failure) {
     struct cuda_like_device *gpu = (struct cuda_like_device *)device;
     pthread_mutex_lock(&gpu->blas.lock);
     akd_status status = gpu->blas.was_sought ? AKD_OK : seek(gpu, failure);
@@ -131,7 +131,7 @@ static int code_of(akd_type type) {
                              : TYPE_BF16;
 }
 
-akd_status cuda_like_gemm(struct device *device, const struct gemm *gemm,
+akd_status cuda_like_gemm(struct gpu_device *device, const struct gemm *gemm,
                           const struct device_address operands[GEMM_OPERANDS],
                           struct failure *failure) {
     struct cuda_like_device *gpu = (struct cuda_like_device *)device;

@@ -64,7 +64,8 @@ static void assert_unusable(const char *cause, const char *remedy) {
 
 TEST(a_card_is_described_as_its_library_has_it) {
     struct gpu_backend *gpu = rig_open(driver()), *model = rig_open(either("sim:0", "sim:1"));
-    const struct gpu_traits *traits = &gpu->device->traits, *expected = &model->device->traits;
+    const struct gpu_traits *traits = &gpu->device->info.traits,
+                            *expected = &model->device->info.traits;
     ck_assert_int_eq(traits->warp_width, expected->warp_width);
     ck_assert_int_eq(traits->look_back, expected->look_back);
     ck_assert_int_eq(traits->multiprocessors, expected->multiprocessors);
@@ -81,7 +82,7 @@ TEST(another_chip_gets_code_that_it_runs) {
     setenv("STANDIN_CHIP", either("sm_89", "gfx1100"), 1);
     struct gpu_backend *gpu = rig_open(driver());
     assert_contains(gpu->device->target, either("=sm_86 ", "=gfx1100 "));
-    ck_assert_int_eq(gpu->device->traits.warp_width, 32);
+    ck_assert_int_eq(gpu->device->info.traits.warp_width, 32);
     assert_increments(gpu, SMALL);
     rig_close(gpu);
 }
@@ -211,7 +212,7 @@ TEST(on_a_card_that_hangs_a_step_never_returns) {
 
 TEST(a_kernel_may_have_all_the_shared_memory_and_no_more) {
     struct gpu_backend *gpu = rig_open(driver());
-    increment.shared_bytes = gpu->device->traits.shared_bytes;
+    increment.shared_bytes = gpu->device->info.traits.shared_bytes;
     assert_increments(gpu, SMALL);
     increment.shared_bytes++;
     ck_assert_int_eq(increment_run(gpu, SMALL, &failure), AKD_NO_DEVICE);

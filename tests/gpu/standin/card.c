@@ -73,13 +73,13 @@ int card_check(int index) {
     return index >= 0 && index < count ? 0 : STANDIN_INVALID_DEVICE;
 }
 
-static struct device *open_sim(void) {
+static struct gpu_device *open_sim(void) {
     const char *chip = standin_chip();
     int model = strncmp(chip, "gfx9", 4) == 0  ? 1
                 : strncmp(chip, "gfx", 3) == 0 ? 3
                 : strcmp(chip, "sm_90") == 0   ? 0
                                                : 5;
-    struct device *sim;
+    struct gpu_device *sim;
     struct failure failure;
     standin_require(sim_driver.open(model, &sim, &failure) == AKD_OK, failure.message);
     return sim;
@@ -97,7 +97,7 @@ struct card *card_at(int index) {
 }
 
 struct gpu_traits card_traits(void) {
-    return card_at(0)->sim->traits;
+    return card_at(0)->sim->info.traits;
 }
 
 size_t card_memory(void) {

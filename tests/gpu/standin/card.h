@@ -10,7 +10,7 @@ enum {
 
 struct card {
     int index;
-    struct device *sim;
+    struct gpu_device *sim;
     int error;          /* that ended its context */
     bool doomed;        /* a fault is queued */
     bool hurries;       /* the other streams, at this query */

@@ -16,7 +16,7 @@ struct standin_program *standin_program_create(const char *source) {
 
 /* Through `sim`'s own entries in the cache, since it compiles the very same sources. */
 static akd_status compile(const char *source, struct binary *module, struct failure *failure) {
-    struct device sim;
+    struct gpu_device sim;
     TRY(sim_compiler_describe(sim_options, sim.target, sizeof sim.target, failure));
     struct cache cache = cache_open();
     akd_status status = AKD_OK;

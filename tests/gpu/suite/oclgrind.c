@@ -11,7 +11,7 @@ enum {
 
 static void *write_bytes;
 
-static akd_status launch_write(struct device *device, struct device_address to,
+static akd_status launch_write(struct gpu_device *device, struct device_address to,
                                struct device_address from, uint32_t value, uint64_t bytes,
                                struct failure *failure) {
     uint32_t copies = from.memory != NULL;
@@ -24,13 +24,13 @@ static akd_status launch_write(struct device *device, struct device_address to,
     return opencl_driver.launch(device, &launch, failure);
 }
 
-static akd_status fill(struct device *device, struct device_address to, uint8_t value, size_t bytes,
-                       struct failure *failure) {
+static akd_status fill(struct gpu_device *device, struct device_address to, uint8_t value,
+                       size_t bytes, struct failure *failure) {
     return launch_write(device, to, (struct device_address){0}, value, bytes, failure);
 }
 
-static akd_status copy(struct device *device, enum gpu_queue queue, const struct device_copy *copy,
-                       struct failure *failure) {
+static akd_status copy(struct gpu_device *device, enum gpu_queue queue,
+                       const struct device_copy *copy, struct failure *failure) {
     ck_assert_int_eq(queue, QUEUE_COMPUTE);
     if (copy->kind == COPY_TO_HOST)
         return opencl_driver.copy(device, queue, copy, failure);
@@ -44,7 +44,7 @@ static akd_status copy(struct device *device, enum gpu_queue queue, const struct
     return launch_write(device, copy->to, from, 0, copy->bytes, failure);
 }
 
-static void release(struct device *device, enum memory_kind kind, void *memory) {
+static void release(struct gpu_device *device, enum memory_kind kind, void *memory) {
     if (kind == MEMORY_STAGING)
         opencl_driver.release(device, kind, memory);
 }
