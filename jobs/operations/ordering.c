@@ -73,7 +73,8 @@ static int64_t sort_scratch(const struct job *job) {
     return job_elements(job) * (planes * (key + tag) + places + 2);
 }
 
-/* A long or interleaved row has a list of the elements that pass a sampled bar, and sorts that. */
+/* A long or interleaved row has a list of the elements that pass a sampled threshold, and sorts
+ * that. */
 static int64_t topk_scratch(const struct job *job) {
     const int64_t block_length = 1024, bytes_per_survivor = type_size(job->type) == 8 ? 68 : 38;
     int64_t survivors = job_rows(job) * (2 * job->k + 256) + job_elements(job) / 16;

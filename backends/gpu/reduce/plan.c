@@ -64,7 +64,7 @@ static struct gpu_program leaves_program(struct gpu_plan *plan, struct reducer r
 }
 
 /* An extreme is the lowest key, and a NaN is one unless it is skipped. */
-static struct ranking extreme_ranking(struct reducer reducer) {
+static struct key_ranking extreme_ranking(struct reducer reducer) {
     struct key_order order = key_order_of(reducer.input, reducer_has(reducer, REDUCE_LARGEST),
                                           !reducer_has(reducer, REDUCE_SKIP_NAN));
     return ranking_of(order, reducer.input.bits, reducer_has(reducer, REDUCE_POSITION));
@@ -89,9 +89,9 @@ static void plan_class(const struct row_class *batch, void *context) {
     gpu_launch(plan, &leaves, "reduce_leaves", (int64_t)layout.groups * layout.pieces,
                ROW_ARGUMENTS(batch), GPU_VALUE(struct reducer, reducer),
                GPU_VALUE(struct row_layout, layout), GPU_BUFFER(batch->job->operands[SLOT_INPUT]),
-               GPU_VALUE(struct ranking, extreme_ranking(reducer)), GPU_VALUE(u32, gives_partial),
-               GPU_BUFFER(output), GPU_BUFFER(fault), GPU_VALUE(u32, stops_early),
-               GPU_BUFFER(verdict));
+               GPU_VALUE(struct key_ranking, extreme_ranking(reducer)),
+               GPU_VALUE(u32, gives_partial), GPU_BUFFER(output), GPU_BUFFER(fault),
+               GPU_VALUE(u32, stops_early), GPU_BUFFER(verdict));
 
     struct gpu_program merge = {.file = "device/reduce/merge.c", .threads = MERGE_THREADS};
     /* The same piece of adjacent rows is adjacent. */

@@ -9,24 +9,24 @@ enum {
     LEAST_TILE_BYTES = 16 << 10
 };
 
-/* Its capacity is that of a block's stage. */
+/* Its capacity is that of a block's staging buffer. */
 static const struct block_size list_block = {GPU_LEAST_THREADS, 8};
 /* The most that a block reads. Its start and its end each wait for memory with nothing in flight.
  */
 static const struct gpu_tunable tile_tunable = {"topk.tile_kilobytes", 128, {32, 64, 128, 256}};
 
-static struct gpu_program lists_program(const struct selection *selection) {
+static struct gpu_program lists_program(const struct gpu_selection *selection) {
     return selection_program(selection, "device/topk/lists.c", list_block);
 }
 
-struct forecast forecast_lists(const struct selection *selection) {
+struct sample_plan sample_for_lists(const struct gpu_selection *selection) {
     struct sample_limits limits = {block_capacity(selection->large), selection->length,
                                    ROW_SPACING_BITS};
     return choose_sampling(selection->length, selection->job.wanted, limits, selection->seed);
 }
 
 /* Where a key and its tag fit in a u64, one sort of those orders both. */
-static struct lists allocate_lists(const struct selection *selection, int64_t capacity,
+static struct lists allocate_lists(const struct gpu_selection *selection, int64_t capacity,
                                    bool for_sorting) {
     struct gpu_plan *plan = selection->plan;
 
@@ -52,7 +52,7 @@ static int64_t tile_bytes_for(struct gpu_plan *plan, int64_t all_bytes) {
     return bytes;
 }
 
-static void plan_filling(const struct selection *selection, struct lists lists) {
+static void plan_filling(const struct gpu_selection *selection, struct lists lists) {
     const struct job *job = &selection->batch->job->job;
     u32 thread_bits = (u32)__builtin_ctz((u32)list_block.threads);
     struct row_layout layout = {.column_bits = column_bits_for(job, thread_bits)};
@@ -61,7 +61,7 @@ static void plan_filling(const struct selection *selection, struct lists lists) 
     int64_t row_bytes = selection->length * type_size(job->type);
     int64_t blocks = divide_up(row_bytes << layout.column_bits,
                                tile_bytes_for(selection->plan, selection->rows * row_bytes));
-    /* Where survivors are dense, a block's share of them must fit its stage. */
+    /* Where survivors are dense, a block's share of them must fit its staging buffer. */
     int64_t stages = divide_up(lists.shape.capacity, block_capacity(list_block));
     layout = lay_leaves(selection->batch, layout, list_block.threads, larger(blocks, stages));
     struct gpu_program program = lists_program(selection);
@@ -70,18 +70,18 @@ static void plan_filling(const struct selection *selection, struct lists lists) 
                LIST_ARGUMENTS(lists), GPU_VALUE(struct row_layout, layout));
 }
 
-struct lists plan_lists(const struct selection *selection, struct forecast forecast,
+struct lists plan_lists(const struct gpu_selection *selection, struct sample_plan sample,
                         bool for_sorting) {
-    struct lists lists = allocate_lists(selection, forecast.survivors, for_sorting);
-    int64_t samples = selection->length >> forecast.sampling.spacing_bits;
+    struct lists lists = allocate_lists(selection, sample.survivors, for_sorting);
+    int64_t samples = selection->length >> sample.sampling.spacing_bits;
     bool is_small = samples <= block_capacity(selection->small) && !has_few_rows(selection);
     struct gpu_program program =
         blocks_program(selection, is_small ? selection->small : selection->large);
     gpu_launch(selection->plan, &program, "open_lists", selection->rows,
                SELECTION_ARGUMENTS(selection), OPERAND(selection, SLOT_INPUT),
-               GPU_BUFFER(lists.heads), GPU_VALUE(struct sampling, forecast.sampling));
+               GPU_BUFFER(lists.heads), GPU_VALUE(struct sampling, sample.sampling));
     plan_filling(selection, lists);
-    if (for_sorting && forecast.sampling.spacing_bits)
+    if (for_sorting && sample.sampling.spacing_bits)
         gpu_launch(selection->plan, &program, "repair_lists", selection->rows,
                    SELECTION_ARGUMENTS(selection), OPERAND(selection, SLOT_INPUT),
                    LIST_ARGUMENTS(lists));
@@ -89,7 +89,7 @@ struct lists plan_lists(const struct selection *selection, struct forecast forec
 }
 
 /* A sub-job that sorts the first `length` keys of each list. */
-static struct gpu_job sort_of(const struct selection *selection, akd_type type,
+static struct gpu_job sort_of(const struct gpu_selection *selection, akd_type type,
                               struct gpu_pointer keys, struct list_shape shape, int64_t length) {
     struct gpu_job sort = {.job = {.operation = OPERATION_SORT,
                                    .type = type,
@@ -114,7 +114,7 @@ static void add_payload(struct gpu_job *sort, struct gpu_pointer from, struct gp
 }
 
 /* Returns the tags in their items' order, in the lists' shape. */
-static struct gpu_pointer sort_items(const struct selection *selection, struct lists lists) {
+static struct gpu_pointer sort_items(const struct gpu_selection *selection, struct lists lists) {
     struct list_shape whole = {lists.shape.capacity, 1};
     if (lists.shape.step == 2) {
         struct gpu_job pairs = sort_of(selection, AKD_U64, lists.tags, whole, whole.capacity);
@@ -132,7 +132,7 @@ static struct gpu_pointer sort_items(const struct selection *selection, struct l
     return lists.tags;
 }
 
-static void plan_ranks(const struct selection *selection, struct list_shape shape,
+static void plan_ranks(const struct gpu_selection *selection, struct list_shape shape,
                        struct gpu_pointer tags, u64 first, u64 end) {
     struct gpu_program program = lists_program(selection);
     gpu_launch(selection->plan, &program, "write_ranks",
@@ -142,7 +142,7 @@ static void plan_ranks(const struct selection *selection, struct list_shape shap
                GPU_VALUE(u64, end));
 }
 
-void plan_sorted_lists(const struct selection *selection, struct lists lists) {
+void plan_sorted_lists(const struct gpu_selection *selection, struct lists lists) {
     u32 wanted = selection->job.wanted;
     struct gpu_pointer tags = sort_items(selection, lists);
     if (selection->job.is_unsorted) {
@@ -154,7 +154,7 @@ void plan_sorted_lists(const struct selection *selection, struct lists lists) {
     plan_ranks(selection, lists.shape, tags, 0, wanted);
 }
 
-void plan_padding(const struct selection *selection) {
+void plan_padding(const struct gpu_selection *selection) {
     if (selection->job.wanted < selection->job.k)
         plan_ranks(selection, (struct list_shape){0}, (struct gpu_pointer){0},
                    selection->job.wanted, selection->job.k);

@@ -53,13 +53,13 @@ static struct block_size fit_block(struct gpu_plan *plan, int threads, int items
     return size;
 }
 
-static struct selection selection_of(const struct row_class *batch, u32 seed) {
+static struct gpu_selection selection_of(const struct row_class *batch, u32 seed) {
     struct gpu_plan *plan = batch->plan;
     const struct job *job = &batch->job->job;
     struct element_format format = type_format(job->type);
     int64_t length = (int64_t)batch->rows.length, key_bytes = format.bits == 64 ? 8 : 4;
     bool writes_indices = batch->job->operands[SLOT_INDICES].buffer != NULL;
-    return (struct selection){
+    return (struct gpu_selection){
         .batch = batch,
         .plan = plan,
         .job = {.ranking = ranking_of(job_order(job), format.bits, true),
@@ -81,17 +81,17 @@ static struct selection selection_of(const struct row_class *batch, u32 seed) {
         .seed = seed};
 }
 
-static int team_items(const struct selection *selection) {
+static int team_items(const struct gpu_selection *selection) {
     return TEAM_ITEMS(8 * (int)selection->key_bytes);
 }
 
-static bool suits_teams(const struct selection *selection) {
+static bool suits_teams(const struct gpu_selection *selection) {
     return selection->length <= TEAM_ANY_K_LENGTH ||
            (selection->length <= team_items(selection) << MOST_MEMBER_BITS &&
             selection->job.wanted <= TEAM_MOST_WANTED);
 }
 
-static void plan_teams(const struct selection *selection) {
+static void plan_teams(const struct gpu_selection *selection) {
     struct gpu_program program =
         selection_program(selection, "device/topk/teams.c",
                           (struct block_size){GPU_LEAST_THREADS, team_items(selection)});
@@ -112,19 +112,19 @@ struct block_choice {
     struct sampling sampling;
 };
 
-static struct block_choice try_block(const struct selection *selection, struct block_size size,
+static struct block_choice try_block(const struct gpu_selection *selection, struct block_size size,
                                      int64_t length, u32 least_spacing_bits) {
     int64_t capacity = block_capacity(size);
     if (length <= capacity)
         return (struct block_choice){.size = size};
-    struct forecast forecast = choose_sampling(
+    struct sample_plan sample = choose_sampling(
         length, selection->job.wanted,
         (struct sample_limits){capacity, capacity, least_spacing_bits}, selection->seed);
-    return forecast.sampling.spacing_bits ? (struct block_choice){size, forecast.sampling}
-                                          : (struct block_choice){0};
+    return sample.sampling.spacing_bits ? (struct block_choice){size, sample.sampling}
+                                        : (struct block_choice){0};
 }
 
-static struct block_choice choose_block(const struct selection *selection, int64_t length,
+static struct block_choice choose_block(const struct gpu_selection *selection, int64_t length,
                                         u32 least_spacing_bits) {
     struct block_choice small = try_block(selection, selection->small, length, least_spacing_bits);
     struct block_choice large = try_block(selection, selection->large, length, least_spacing_bits);
@@ -132,7 +132,7 @@ static struct block_choice choose_block(const struct selection *selection, int64
     return !small.size.threads || (prefers_large && large.size.threads) ? large : small;
 }
 
-static void plan_blocks(const struct selection *selection, struct block_choice choice,
+static void plan_blocks(const struct gpu_selection *selection, struct block_choice choice,
                         struct lists lists) {
     int64_t wanted = selection->job.wanted;
     int64_t sorted = selection->job.is_unsorted ? wanted : wanted + wanted / 4 + SORTED_SPARE;
@@ -143,9 +143,9 @@ static void plan_blocks(const struct selection *selection, struct block_choice c
 }
 
 /* Whether lists are quicker for rows that could each have a block. */
-static bool prefers_lists(const struct selection *selection, struct forecast forecast) {
+static bool prefers_lists(const struct gpu_selection *selection, struct sample_plan sample) {
     const struct job *job = &selection->batch->job->job;
-    if (forecast.survivors > selection->length / 2)
+    if (sample.survivors > selection->length / 2)
         return false;
     int64_t most_bytes = (int64_t)gpu_tuned(selection->plan, &block_row) << 10;
     most_bytes *= has_few_rows(selection) ? 1 : MANY_ROWS_FACTOR;
@@ -153,16 +153,16 @@ static bool prefers_lists(const struct selection *selection, struct forecast for
            selection->length * type_size(job->type) > most_bytes;
 }
 
-static void plan_long_rows(const struct selection *selection) {
-    struct forecast forecast = forecast_lists(selection);
+static void plan_long_rows(const struct gpu_selection *selection) {
+    struct sample_plan sample = sample_for_lists(selection);
     struct block_choice for_row = choose_block(selection, selection->length, ROW_SPACING_BITS);
-    struct block_choice for_list = choose_block(selection, forecast.survivors, 1);
-    if (for_row.size.threads && !(for_list.size.threads && prefers_lists(selection, forecast)))
+    struct block_choice for_list = choose_block(selection, sample.survivors, 1);
+    if (for_row.size.threads && !(for_list.size.threads && prefers_lists(selection, sample)))
         plan_blocks(selection, for_row, (struct lists){0});
     else if (for_list.size.threads)
-        plan_blocks(selection, for_list, plan_lists(selection, forecast, false));
+        plan_blocks(selection, for_list, plan_lists(selection, sample, false));
     else
-        plan_sorted_lists(selection, plan_lists(selection, forecast, true));
+        plan_sorted_lists(selection, plan_lists(selection, sample, true));
 }
 
 static void plan_class(const struct row_class *batch, void *seed) {
@@ -172,7 +172,7 @@ static void plan_class(const struct row_class *batch, void *seed) {
                    batch->rows.length, LONGEST_ROW);
         return;
     }
-    struct selection selection = selection_of(batch, *(const u32 *)seed);
+    struct gpu_selection selection = selection_of(batch, *(const u32 *)seed);
     plan_padding(&selection);
     if (selection.job.wanted == 0)
         return;

@@ -20,26 +20,26 @@ static int64_t well_above(double mean) {
     return (int64_t)ceil(mean + DEVIATIONS * sqrt(mean)) + SKEW_ALLOWANCE;
 }
 
-static struct forecast forecast_at(int64_t wanted, u32 spacing_bits, u32 seed) {
+static struct sample_plan sample_at(int64_t wanted, u32 spacing_bits, u32 seed) {
     /* Too few survive if this many samples are winners. */
     int64_t least = well_above(ldexp((double)wanted, -(int)spacing_bits));
     int64_t most = least + least / SLACK_DIVISOR;
     /* Too many survive if so many runs' worth of the best items hold no more than `most` samples.
      */
     int64_t runs = well_above((double)most + SKEW_ALLOWANCE);
-    return (struct forecast){{spacing_bits, (u32)least, (u32)most, seed}, runs << spacing_bits};
+    return (struct sample_plan){{spacing_bits, (u32)least, (u32)most, seed}, runs << spacing_bits};
 }
 
-struct forecast choose_sampling(int64_t length, int64_t wanted, struct sample_limits limits,
-                                u32 seed) {
-    struct forecast best = {.survivors = length};
+struct sample_plan choose_sampling(int64_t length, int64_t wanted, struct sample_limits limits,
+                                   u32 seed) {
+    struct sample_plan best = {.survivors = length};
     int64_t least_cost = INT64_MAX;
     for (u32 bits = limits.least_spacing_bits; length >> bits > 0; bits++) {
-        struct forecast forecast = forecast_at(wanted, bits, seed);
-        int64_t samples = length >> bits, cost = SAMPLE_COST * samples + forecast.survivors;
-        if (samples <= limits.samples && forecast.survivors <= limits.survivors &&
+        struct sample_plan sample = sample_at(wanted, bits, seed);
+        int64_t samples = length >> bits, cost = SAMPLE_COST * samples + sample.survivors;
+        if (samples <= limits.samples && sample.survivors <= limits.survivors &&
             cost < least_cost) {
-            best = forecast;
+            best = sample;
             least_cost = cost;
         }
     }

@@ -9,7 +9,7 @@ struct sample_limits {
     u32 least_spacing_bits;
 };
 
-struct forecast {
+struct sample_plan {
     struct sampling sampling;
     /* On any input, from `wanted` to this many items pass the threshold, for all but about one seed
      * in a million. */
@@ -17,7 +17,7 @@ struct forecast {
 };
 
 /* The cheapest sampling within the limits. If there is none it has no spacing, and all survive. */
-struct forecast choose_sampling(int64_t length, int64_t wanted, struct sample_limits limits,
-                                u32 seed);
+struct sample_plan choose_sampling(int64_t length, int64_t wanted, struct sample_limits limits,
+                                   u32 seed);
 
 #endif

@@ -16,7 +16,7 @@ struct block_size {
 };
 
 /* The top-k of one class of rows. */
-struct selection {
+struct gpu_selection {
     const struct row_class *batch;
     struct gpu_plan *plan;
     struct topk_job job;
@@ -45,7 +45,7 @@ static inline int64_t block_capacity(struct block_size size) {
     return (int64_t)size.threads * size.items;
 }
 
-static inline struct gpu_program selection_program(const struct selection *selection,
+static inline struct gpu_program selection_program(const struct gpu_selection *selection,
                                                    const char *file, struct block_size size) {
     return (struct gpu_program){
         .file = file,
@@ -53,13 +53,13 @@ static inline struct gpu_program selection_program(const struct selection *selec
         .defines = {{"KEY_BITS", 8 * selection->key_bytes}, {"SORT_ITEMS", size.items}}};
 }
 
-static inline struct gpu_program blocks_program(const struct selection *selection,
+static inline struct gpu_program blocks_program(const struct gpu_selection *selection,
                                                 struct block_size size) {
     return selection_program(selection, "device/topk/blocks.c", size);
 }
 
 /* Whether a small block to each row would leave the device part idle. */
-static inline bool has_few_rows(const struct selection *selection) {
+static inline bool has_few_rows(const struct gpu_selection *selection) {
     return selection->rows < 2 * (int64_t)gpu_traits(selection->plan)->multiprocessors;
 }
 
@@ -67,13 +67,13 @@ static inline bool has_few_rows(const struct selection *selection) {
 void plan_topk_with_seed(struct gpu_plan *plan, const struct gpu_job *job, u32 seed);
 
 /* For rows that many blocks share: the sample, and how long it makes their lists. */
-struct forecast forecast_lists(const struct selection *selection);
+struct sample_plan sample_for_lists(const struct gpu_selection *selection);
 /* Lists each row's survivors. For sorting, the lists are sound and padded. */
-struct lists plan_lists(const struct selection *selection, struct forecast forecast,
+struct lists plan_lists(const struct gpu_selection *selection, struct sample_plan sample,
                         bool for_sorting);
 /* Sorts lists that are too long for a block, and writes the winners. */
-void plan_sorted_lists(const struct selection *selection, struct lists lists);
+void plan_sorted_lists(const struct gpu_selection *selection, struct lists lists);
 /* Writes the ranks that even the longest row lacks. */
-void plan_padding(const struct selection *selection);
+void plan_padding(const struct gpu_selection *selection);
 
 #endif

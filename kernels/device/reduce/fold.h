@@ -6,8 +6,8 @@
 #include "device/dialect.h"
 
 #include "common/outcome.h"
+#include "device/reduce/coordinates.h"
 #include "device/reduce/layout.h"
-#include "device/reduce/seats.h"
 
 /* Each operator uses `value` and one other field, so a partial packs into a vector. */
 INLINE u64 partial_second(struct reducer reducer, struct partial partial) {
@@ -29,26 +29,27 @@ INLINE struct partial partial_unpack(struct reducer reducer, u64 value, u64 seco
 
 /* A tree of adjacent pairs over the threads whose indices differ in the bits from `bit` up to
  * `end`. Operators commute, so all of those threads get the result. */
-INLINE struct partial fold_threads(SHARED struct market *market, struct reducer reducer,
+INLINE struct partial fold_threads(SHARED struct exchange_space *exchange, struct reducer reducer,
                                    struct partial partial, u32 bit, u32 end) {
     NO_UNROLL
     for (; bit < end; bit++) {
         u64 words[2] = {partial.value, partial_second(reducer, partial)};
-        trade(market, words, 2, 1U << bit);
+        shuffle_exchange(exchange, words, 2, 1U << bit);
         partial = partial_combine(reducer, partial, partial_unpack(reducer, words[0], words[1]));
     }
     return partial;
 }
 
 /* `output` is the results, or else a packed partial for each piece of each row, piece by piece. */
-INLINE void deliver(struct reducer reducer, struct row_layout layout, struct row_set rows,
-                    struct seat seat, struct row_place place, struct partial partial,
-                    bool gives_partial, GLOBAL u8 *output, GLOBAL u64 *fault) {
+INLINE void store_partial(struct reducer reducer, struct row_layout layout, struct row_set rows,
+                          struct thread_coordinates self, struct row_place place,
+                          struct partial partial, bool gives_partial, GLOBAL u8 *output,
+                          GLOBAL u64 *fault) {
     if (layout.pieces > 1) {
         vector16 packed;
         packed.as_u64[0] = partial.value;
         packed.as_u64[1] = partial_second(reducer, partial);
-        store_vector(output + (seat.piece * rows.count + seat.slot) * sizeof packed, packed);
+        store_vector(output + (self.piece * rows.count + self.slot) * sizeof packed, packed);
     } else if (gives_partial) {
         ((GLOBAL struct partial *)output)[place.row] = partial;
     } else {

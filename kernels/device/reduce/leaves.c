@@ -1,4 +1,5 @@
-/* Reduces rows, or pieces of long ones, in one read.
+/* Tree reduction of rows, or of pieces of long ones, in one read: pairwise summation (Higham, "The
+ * accuracy of floating point summation", 1993) in the order of common/partial.h.
  *
  * A team of threads takes a leaf. In each step its members read adjacent vectors, so for floats
  * each member keeps some of the leaf's 32 lanes. The lanes fold across the team, and then the
@@ -8,13 +9,11 @@
  * Vectors are aligned to memory, not to the leaf. That only rotates the lanes among the members,
  * and a fold by halves pairs the same lanes at any rotation.
  *
- * An any or all of one long row stops early: once a block has the verdict, later ones read nothing.
+ * An any or all of one long row stops early: once a block has the answer, later ones read nothing.
  *
- * OPERATOR and ELEMENT_BITS pick what a thread keeps as it reads, a `struct running`:
- *   running_start(reducer)
- *   running_add(running, reducer, ranking, vector, present, first)   what is not present is zero
- *   running_finish(market, running, reducer, ranking, layout, leaf_start) gives a partial: the
- *   team's if FOLDS_TEAM, and else the thread's own */
+ * OPERATOR and ELEMENT_BITS pick what a thread keeps as it reads: an `accumulator`, with the
+ * functions accumulator_start, accumulator_add and accumulator_finish. A vector's elements that are
+ * not `present` are zero. The finish gives the team's partial if FOLDS_TEAM, else the thread's. */
 #define RESIDENT_BLOCKS (1024 / THREADS)
 
 #if ELEMENT_BITS == 64
@@ -40,7 +39,7 @@ INLINE void vector_flip(vector16 *vector, u32 at, word bits) {
 
 #if OPERATOR == OPERATOR_FLOAT_SUM || OPERATOR == OPERATOR_FLOAT_PRODUCT
 #define FOLDS_TEAM 1
-#define TRADED_WORDS (VECTOR_LENGTH + 1)
+#define EXCHANGED_WORDS (VECTOR_LENGTH + 1)
 #else
 #define FOLDS_TEAM 0
 #endif
@@ -48,25 +47,25 @@ INLINE void vector_flip(vector16 *vector, u32 at, word bits) {
 #include "device/reduce/fold.h"
 
 #if FOLDS_TEAM
-#include "device/reduce/running_floats.h"
+#include "device/reduce/float_accumulator.h"
 #elif OPERATOR == OPERATOR_EXTREME
-#include "device/reduce/running_extreme.h"
+#include "device/reduce/extreme_accumulator.h"
 #elif OPERATOR == OPERATOR_INTEGER_SUM && ELEMENT_BITS < 64
-#include "device/reduce/running_sum.h"
+#include "device/reduce/sum_accumulator.h"
 #else
-#include "device/reduce/running_partial.h"
+#include "device/reduce/partial_accumulator.h"
 #endif
 
 /* Vectors that a thread has in flight where it reads an element at a time. */
 #define GATHERS (VECTOR_LENGTH <= 4 ? 2 : 1)
 
 struct leaves_shared {
-    struct market market;
+    struct exchange_space exchange;
     struct ragged_row rows[THREADS];
     u32 is_decided;
 };
 
-struct leaf {
+struct row_leaf {
     GLOBAL const element *elements;
     i64 stride;
     i32 length;
@@ -74,13 +73,13 @@ struct leaf {
 };
 
 /* The elements that lie in the leaf, of a vector that may begin before it. */
-INLINE u32 present_in(struct leaf leaf, i32 first) {
+INLINE u32 present_in(struct row_leaf leaf, i32 first) {
     i32 left = leaf.length - first;
     u32 present = left >= VECTOR_LENGTH ? WHOLE_VECTOR : left > 0 ? (1U << left) - 1 : 0;
     return first < 0 ? present >> -first << -first : present;
 }
 
-INLINE vector16 gather_vector(struct leaf leaf, i32 first) {
+INLINE vector16 gather_vector(struct row_leaf leaf, i32 first) {
     u32 present = present_in(leaf, first);
     i64 start = first * leaf.stride;
     vector16 vector;
@@ -94,8 +93,8 @@ INLINE vector16 gather_vector(struct leaf leaf, i32 first) {
 }
 
 /* Returns where the member's first vector that is not whole begins. */
-INLINE i32 add_whole_vectors(struct running *running, struct reducer reducer,
-                             struct ranking ranking, struct leaf leaf, i32 first) {
+INLINE i32 add_whole_vectors(accumulator *running, struct reducer reducer,
+                             struct key_ranking ranking, struct row_leaf leaf, i32 first) {
     i32 last = leaf.length - VECTOR_LENGTH;
     GLOBAL const element *next = leaf.elements + first;
     NO_UNROLL
@@ -108,7 +107,7 @@ INLINE i32 add_whole_vectors(struct running *running, struct reducer reducer,
         UNROLL
         for (i32 at = 0; at < LOADS; at++) {
             if (first <= last) {
-                running_add(running, reducer, ranking, batch[at], WHOLE_VECTOR, first);
+                accumulator_add(running, reducer, ranking, batch[at], WHOLE_VECTOR, first);
                 first += leaf.step;
             }
         }
@@ -116,14 +115,14 @@ INLINE i32 add_whole_vectors(struct running *running, struct reducer reducer,
     return first;
 }
 
-INLINE void add_leaf(struct running *running, struct reducer reducer, struct ranking ranking,
-                     struct leaf leaf, u32 member) {
+INLINE void add_leaf(accumulator *running, struct reducer reducer, struct key_ranking ranking,
+                     struct row_leaf leaf, u32 member) {
     i32 first = (i32)member * VECTOR_LENGTH;
     if (leaf.stride == 1) {
         first -= (i32)(misalignment(leaf.elements) / sizeof(element));
         if (first < 0) {
-            running_add(running, reducer, ranking, gather_vector(leaf, first),
-                        present_in(leaf, first), first);
+            accumulator_add(running, reducer, ranking, gather_vector(leaf, first),
+                            present_in(leaf, first), first);
             first += leaf.step;
         }
         first = add_whole_vectors(running, reducer, ranking, leaf, first);
@@ -137,13 +136,14 @@ INLINE void add_leaf(struct running *running, struct reducer reducer, struct ran
         UNROLL
         for (i32 at = 0; at < GATHERS; at++, first += leaf.step)
             if (first < leaf.length)
-                running_add(running, reducer, ranking, batch[at], present_in(leaf, first), first);
+                accumulator_add(running, reducer, ranking, batch[at], present_in(leaf, first),
+                                first);
     }
 }
 
 KERNEL(reduce_leaves, struct leaves_shared, ROW_PARAMETERS, VALUE(struct reducer, reducer),
        VALUE(struct row_layout, layout), BUFFER(const element, input),
-       VALUE(struct ranking, ranking), VALUE(u32, gives_partial), BUFFER(u8, output),
+       VALUE(struct key_ranking, ranking), VALUE(u32, gives_partial), BUFFER(u8, output),
        BUFFER(u64, fault), VALUE(u32, stops_early), BUFFER(u32, verdict)) {
     reducer.operator_kind = OPERATOR;
     reducer.input.bits = ELEMENT_BITS;
@@ -151,30 +151,30 @@ KERNEL(reduce_leaves, struct leaves_shared, ROW_PARAMETERS, VALUE(struct reducer
     reducer.input.kind = KIND_FLOAT;
     reducer.input.fraction_bits = FRACTION_BITS;
 #endif
-    struct seat seat = seat_of(layout, rows, block_index());
+    struct thread_coordinates self = coordinates_of(layout, rows, block_index());
     u32 step = VECTOR_LENGTH << layout.member_bits;
-    u64 leaf_start = seat.leaf * (step * LEAF_STEPS);
+    u64 leaf_start = self.leaf * (step * LEAF_STEPS);
 
-    struct running running = running_start(reducer);
+    accumulator running = accumulator_start(reducer);
     stops_early = OPERATOR == OPERATOR_INTEGER_SUM ? stops_early : 0;
     if (stops_early && thread_index() == 0)
         shared->is_decided = global_or(verdict, 0);
     struct row_place place =
-        row_share(shared->rows + seat.row_in_block, seat.leads, rows, offsets, row_list, seat.slot);
+        row_share(shared->rows + self.row_in_block, self.leads, rows, offsets, row_list, self.slot);
     if (leaf_start < place.length && !(stops_early && shared->is_decided)) {
-        struct leaf leaf = {input + place.start + (i64)leaf_start * rows.stride, rows.stride,
-                            (i32)count_within(place.length, leaf_start, step * LEAF_STEPS),
-                            (i32)step};
-        add_leaf(&running, reducer, ranking, leaf, seat.member);
+        struct row_leaf leaf = {input + place.start + (i64)leaf_start * rows.stride, rows.stride,
+                                (i32)count_within(place.length, leaf_start, step * LEAF_STEPS),
+                                (i32)step};
+        add_leaf(&running, reducer, ranking, leaf, self.member);
     }
 
     struct partial partial =
-        running_finish(&shared->market, running, reducer, ranking, layout, leaf_start);
+        accumulator_finish(&shared->exchange, running, reducer, ranking, layout, leaf_start);
     u32 leaf_bit = layout.column_bits + layout.member_bits;
-    partial = fold_threads(&shared->market, reducer, partial,
+    partial = fold_threads(&shared->exchange, reducer, partial,
                            FOLDS_TEAM ? leaf_bit : layout.column_bits, leaf_bit + layout.leaf_bits);
-    if (stops_early && seat.leads && partial.value != 0)
+    if (stops_early && self.leads && partial.value != 0)
         global_or(verdict, 1);
-    if (seat.leads)
-        deliver(reducer, layout, rows, seat, place, partial, gives_partial, output, fault);
+    if (self.leads)
+        store_partial(reducer, layout, rows, self, place, partial, gives_partial, output, fault);
 }

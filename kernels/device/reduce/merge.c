@@ -4,19 +4,19 @@
  * It reads too little for its occupancy to matter, so one program serves every operator. */
 #include "device/reduce/fold.h"
 
-KERNEL(merge_pieces, struct market, ROW_PARAMETERS, VALUE(struct reducer, reducer),
+KERNEL(merge_pieces, struct exchange_space, ROW_PARAMETERS, VALUE(struct reducer, reducer),
        VALUE(struct row_layout, layout), BUFFER(const vector16, pieces), VALUE(u64, piece_count),
        VALUE(u32, gives_partial), BUFFER(u8, output), BUFFER(u64, fault)) {
-    struct seat seat = seat_of(layout, rows, block_index());
-    u64 first = seat.leaf * MERGE_RUN;
-    u32 count = seat.slot < rows.count ? count_within(piece_count, first, MERGE_RUN) : 0;
+    struct thread_coordinates self = coordinates_of(layout, rows, block_index());
+    u64 first = self.leaf * MERGE_RUN;
+    u32 count = self.slot < rows.count ? count_within(piece_count, first, MERGE_RUN) : 0;
 
     struct partial run[MERGE_RUN];
     UNROLL
     for (u32 at = 0; at < MERGE_RUN; at++) {
         run[at] = partial_identity(reducer);
         if (at < count) {
-            vector16 packed = load_vector(pieces + (first + at) * rows.count + seat.slot);
+            vector16 packed = load_vector(pieces + (first + at) * rows.count + self.slot);
             run[at] = partial_unpack(reducer, packed.as_u64[0], packed.as_u64[1]);
         }
     }
@@ -29,7 +29,7 @@ KERNEL(merge_pieces, struct market, ROW_PARAMETERS, VALUE(struct reducer, reduce
 
     struct partial partial = fold_threads(shared, reducer, run[0], layout.column_bits,
                                           layout.column_bits + layout.leaf_bits);
-    if (seat.leads)
-        deliver(reducer, layout, rows, seat, row_find(rows, offsets, row_list, seat.slot), partial,
-                gives_partial, output, fault);
+    if (self.leads)
+        store_partial(reducer, layout, rows, self, row_find(rows, offsets, row_list, self.slot),
+                      partial, gives_partial, output, fault);
 }

@@ -12,23 +12,23 @@
 #include "common/order.h"
 
 /* Each field lies at the top of its 64 bits. */
-struct ranking {
+struct key_ranking {
     u64 negate; /* the bits to flip in an element that has its sign set */
     u64 flip, add;
     u64 lowest, highest; /* the NaNs, or the bools above 1, lie beyond one of these */
     u64 first_zero, second_zero;
 };
 
-INLINE u64 ranking_rough(struct ranking ranking, u64 element) {
+INLINE u64 ranking_rough(struct key_ranking ranking, u64 element) {
     return (element ^ (element >> 63 ? ranking.negate : 0) ^ ranking.flip) + ranking.add;
 }
 
-INLINE struct ranking ranking_of(struct key_order order, u32 element_bits, bool ties_zeros) {
+INLINE struct key_ranking ranking_of(struct key_order order, u32 element_bits, bool ties_zeros) {
     u64 sign = (u64)1 << 63, unit = (u64)1 << (64 - element_bits), ones = 0 - unit;
     u64 infinity = order.infinity * unit;
     /* Takes -inf, once it is negated, to 0. */
     u64 add = order.rotate * unit + (infinity ? infinity + unit : 0);
-    struct ranking ranking = {
+    struct key_ranking ranking = {
         infinity ? ones ^ sign : 0, order.flip & ones, order.flip ? 0 - add : add, 0, ones, 0, 0};
     if (order.is_bool && order.flip)
         ranking.lowest = ranking_rough(ranking, unit);
@@ -60,20 +60,20 @@ INLINE word lower_word(word one, word other) {
     return one < other ? one : other;
 }
 
-INLINE word rough_key(struct ranking ranking, word element) {
+INLINE word rough_key(struct key_ranking ranking, word element) {
     word sign_fill = 0 - (element >> (WORD_BITS - 1));
     return (element ^ (sign_fill & top_word(ranking.negate)) ^ top_word(ranking.flip)) +
            top_word(ranking.add);
 }
 
-INLINE word tied_key(struct ranking ranking, word rough) {
+INLINE word tied_key(struct key_ranking ranking, word rough) {
     word key = lower_word(rough, top_word(ranking.highest));
     key = key > top_word(ranking.lowest) ? key : top_word(ranking.lowest);
     return key == top_word(ranking.second_zero) ? top_word(ranking.first_zero) : key;
 }
 
 /* No rough key above this ties to a key of at most `key`. */
-INLINE word rough_bound(struct ranking ranking, word key) {
+INLINE word rough_bound(struct key_ranking ranking, word key) {
     if (key >= top_word(ranking.highest))
         return WORD_MAX;
     bool is_zero = key >= top_word(ranking.first_zero) && key < top_word(ranking.second_zero);
@@ -81,13 +81,13 @@ INLINE word rough_bound(struct ranking ranking, word key) {
 }
 
 /* Whether a tied key may stand for more than one element. 0 always does. */
-INLINE bool key_is_shared(struct ranking ranking, word key) {
+INLINE bool key_is_shared(struct key_ranking ranking, word key) {
     return key <= top_word(ranking.lowest) || key >= top_word(ranking.highest) ||
            key == top_word(ranking.first_zero);
 }
 
 /* The inverse of rough_key(). */
-INLINE word element_of_key(struct ranking ranking, word key) {
+INLINE word element_of_key(struct key_ranking ranking, word key) {
     word element = (key - top_word(ranking.add)) ^ top_word(ranking.flip);
     return element ^ ((0 - (element >> (WORD_BITS - 1))) & top_word(ranking.negate));
 }

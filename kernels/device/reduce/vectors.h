@@ -19,11 +19,11 @@ INLINE word vector_element(vector16 vector, u32 bits, u32 at) {
 #endif
 }
 
-INLINE word element_rough_key(struct ranking ranking, u32 bits, word element) {
+INLINE word element_rough_key(struct key_ranking ranking, u32 bits, word element) {
     return rough_key(ranking, element << (WORD_BITS - bits));
 }
 
-INLINE word element_key(struct ranking ranking, u32 bits, word element) {
+INLINE word element_key(struct key_ranking ranking, u32 bits, word element) {
     return tied_key(ranking, element_rough_key(ranking, bits, element));
 }
 

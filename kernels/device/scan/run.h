@@ -12,7 +12,7 @@
 #define RUN_LOOP NO_UNROLL
 #endif
 
-struct run {
+struct scan_run {
     i64 from, stride;
     u32 count;
 #if INPUT_BITS
@@ -21,7 +21,7 @@ struct run {
 };
 
 INLINE struct partial run_element(struct reducer reducer, GLOBAL const u8 *input,
-                                  const struct run *run, u32 at) {
+                                  const struct scan_run *run, u32 at) {
 #if INPUT_BITS
     return partial_of_element(reducer, KEPT(run->vectors, at), 0);
 #else
@@ -30,7 +30,8 @@ INLINE struct partial run_element(struct reducer reducer, GLOBAL const u8 *input
 #endif
 }
 
-INLINE struct partial read_run(struct reducer reducer, GLOBAL const u8 *input, struct run *run) {
+INLINE struct partial read_run(struct reducer reducer, GLOBAL const u8 *input,
+                               struct scan_run *run) {
 #if INPUT_BITS
     if (run->count == SCAN_RUN && run->stride == 1 &&
         misalignment(input + run->from * (INPUT_BITS / 8)) == 0) {
@@ -53,7 +54,7 @@ INLINE struct partial read_run(struct reducer reducer, GLOBAL const u8 *input, s
     return total;
 }
 
-INLINE void write_run(struct reducer reducer, GLOBAL const u8 *input, const struct run *run,
+INLINE void write_run(struct reducer reducer, GLOBAL const u8 *input, const struct scan_run *run,
                       struct scan_levels levels, GLOBAL u8 *output, u64 to, u64 stride,
                       GLOBAL u64 *fault) {
 #if INPUT_BITS

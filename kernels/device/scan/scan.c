@@ -1,4 +1,5 @@
-/* Scans, in the order of common/scan.h.
+/* Prefix scan with decoupled look-back (Merrill and Garland, "Single-pass parallel prefix scan with
+ * decoupled look-back", 2016), or else reduce-then-scan, in the order of common/scan.h.
  *
  * A thread reads one run of a tile and keeps it, while the runs' and segments' totals pass through
  * shared memory. Where blocks may wait for each other, a tile then looks back for the total before
@@ -141,7 +142,7 @@ KERNEL(scan_tiles, struct scan_shared, ROW_PARAMETERS, VALUE(struct reducer, giv
     if (layout.tiles > 1 && (u64)tile * SCAN_TILE >= place.length)
         return;
 
-    struct run run;
+    struct scan_run run;
     run.count = count_within(place.length, first + layout.shift, SCAN_RUN);
     run.from = place.start + (i64)first * rows.stride;
     run.stride = rows.stride;

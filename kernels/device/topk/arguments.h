@@ -10,7 +10,7 @@
 #define SELECT_BIN_BITS(threads) ((threads) < 1024 ? 10 : 11)
 
 struct topk_job {
-    struct ranking ranking;
+    struct key_ranking ranking;
     u64 k;
     u64 padding; /* the value where a ragged row has no element */
     u32 wanted;  /* k, or the longest row's length if that is less */

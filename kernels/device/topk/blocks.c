@@ -1,4 +1,5 @@
-/* The kernels that give each row a block.
+/* Selection by sampling (after Floyd and Rivest, "Expected time bounds for selection", 1975), with
+ * a block for each row.
  *
  * A row that fits in shared memory is loaded whole. Of a longer one, the block takes a sample,
  * selects a threshold from that, and reads the row once for the items within it. If those turn out
@@ -11,11 +12,11 @@
 #include "device/sort/block_sort.h"
 #include "device/topk/winners.h"
 
-struct sink {
+typedef struct block_sink {
     SHARED struct selector *selector;
-};
+} item_sink;
 
-INLINE void sink_add(struct sink sink, struct item item) {
+INLINE void sink_add(item_sink sink, struct item item) {
     u32 at = shared_add(&sink.selector->count, 1);
     if (at < SORT_CAPACITY)
         space_put(&sink.selector->space, at, item);
@@ -40,9 +41,9 @@ INLINE u32 sink_close(SHARED struct selector *selector) {
 }
 
 /* With no spacing, that is the whole source. */
-INLINE struct candidates load_sample(SHARED struct selector *selector, struct source source,
-                                     struct sampling sampling) {
-    struct candidates sample = {source, source.length >> sampling.spacing_bits, true};
+INLINE struct radix_candidates load_sample(SHARED struct selector *selector, struct source source,
+                                           struct sampling sampling) {
+    struct radix_candidates sample = {source, source.length >> sampling.spacing_bits, true};
     NO_UNROLL
     for (u32 first = thread_index(); first < sample.count; first += BATCH * THREADS) {
         word elements[BATCH];
@@ -64,7 +65,7 @@ INLINE struct candidates load_sample(SHARED struct selector *selector, struct so
 /* Packs the space's items that are within the threshold. Every thread must make the call. */
 INLINE void keep_within(SHARED struct selector *selector, u32 count, struct item threshold,
                         bool drops_keys) {
-    struct sink sink = {selector};
+    item_sink sink = {selector};
     u32 start = 0;
     NO_UNROLL
     do {
@@ -89,7 +90,7 @@ INLINE u32 load_winners(SHARED struct selector *selector, struct topk_job job, s
                         struct sampling sampling, u32 most) {
     bool has_survivors = source.length <= SORT_CAPACITY, is_last;
     sampling.spacing_bits = has_survivors ? 0 : sampling.spacing_bits;
-    struct candidates pool = {source, source.length, false};
+    struct radix_candidates pool = {source, source.length, false};
     if (has_survivors || sampling.spacing_bits)
         pool = load_sample(selector, source, sampling);
     u32 count;
@@ -135,7 +136,7 @@ KERNEL(select_in_blocks, struct selector, ROW_PARAMETERS, VALUE(struct topk_job,
     u32 count = load_winners(shared, job, source, sampling, sorted);
     block_sort(&shared->space, count);
 
-    struct operands operands = {input, ids, values, indices};
+    struct topk_operands operands = {input, ids, values, indices};
     for (u32 rank = thread_index(); rank < job.wanted; rank += THREADS)
         write_winner(job, rows, shared->place, operands, rank,
                      run_item(&shared->space, rank, count));
@@ -147,7 +148,8 @@ KERNEL(open_lists, struct selector, ROW_PARAMETERS, VALUE(struct topk_job, job),
     struct row_place place =
         row_share(&shared->row, thread_index() == 0, rows, offsets, row_list, block_index());
     place.length = sampling.spacing_bits ? place.length : 0;
-    struct candidates sample = load_sample(shared, row_source(job, rows, place, input), sampling);
+    struct radix_candidates sample =
+        load_sample(shared, row_source(job, rows, place, input), sampling);
     struct item threshold =
         radix_select(shared, sample, element_bits(job), sampling.least, sampling.most);
     struct list_head head = {threshold.key, threshold.tag, 0};
@@ -164,7 +166,7 @@ KERNEL(repair_lists, struct selector, ROW_PARAMETERS, VALUE(struct topk_job, job
     if (holds_winners(job, row.length, heads[block_index()].count, list_shape.capacity))
         return;
 
-    struct candidates whole = {row, row.length, false};
+    struct radix_candidates whole = {row, row.length, false};
     struct item threshold =
         radix_select(shared, whole, element_bits(job), job.wanted, list_shape.capacity);
     struct list list = list_of(list_shape, keys, tags, block_index());

@@ -1,8 +1,8 @@
-/* The one read: finds the items of a source that lie within a threshold.
+/* The threshold filter: finds the items of a source that lie within a threshold.
  *
  * Most elements cost only a rough key (see ranking.h) and one comparison. The few that pass are
- * then compared exactly. Before including this, define `struct sink` and
- * `void sink_add(struct sink, struct item)`, which is called by threads one by one. */
+ * then compared exactly. Before including this, define `item_sink` and
+ * `void sink_add(item_sink, struct item)`, which is called by threads one by one. */
 #ifndef AKD_DEVICE_TOPK_FILTER_H
 #define AKD_DEVICE_TOPK_FILTER_H
 
@@ -13,7 +13,7 @@
 
 struct filter {
     struct source source;
-    struct sink sink;
+    item_sink sink;
     struct item threshold;
     u32 member, members; /* of the threads that share the work */
 };
@@ -44,7 +44,7 @@ INLINE void filter_elements(struct filter filter, u32 begin, u32 end) {
 }
 
 /* A bit for each element whose rough key is at most `bound`. */
-INLINE u32 rough_matches(struct ranking ranking, u32 bits, vector16 vector, word bound) {
+INLINE u32 rough_matches(struct key_ranking ranking, u32 bits, vector16 vector, word bound) {
     if (bits == 8)
         ranking.negate = 0; /* no float is so narrow */
     u32 matches = 0;

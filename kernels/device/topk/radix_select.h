@@ -1,6 +1,7 @@
-/* Exact radix selection by one block, of items in shared memory or in a source.
+/* Radix selection (Alabi et al., "Fast k-selection algorithms for graphics processing units", 2012)
+ * by one block, of items in shared memory or in a source.
  *
- * Each pass counts the items that are still in doubt into bins, and keeps the bin where the count
+ * Each pass counts the items that are still undecided into bins, and keeps the bin where the count
  * crosses the wanted rank. The bins cover only the range that is left, and when they part
  * little, that range shrinks to fit the values. Once one key is left, the tags decide.
  *
@@ -17,7 +18,7 @@
 #define THREAD_BINS ((1 << BIN_BITS) / THREADS)
 #define KEY_HALVES (KEY_BITS / 32)
 
-/* A pass that leaves more than one in this many in doubt had too wide a range. */
+/* A pass that leaves more than one in this many undecided had too wide a range. */
 #define POOR_PASS 4
 
 struct crossing {
@@ -36,25 +37,25 @@ struct selector {
 };
 
 /* The first `count` items of the selector's space, or else of the source. */
-struct candidates {
+struct radix_candidates {
     struct source source;
     u32 count;
     bool in_space;
 };
 
-/* In doubt are the items with a value from `low` to `low + width`. The value is the key, until
+/* Undecided are the items with a value from `low` to `low + width`. The value is the key, until
  * that is settled, and then the tag. */
-struct doubt {
+struct undecided_range {
     word key, low, width;
     bool key_is_settled;
 };
 
-INLINE bool is_in_doubt(SHARED struct selector *selector, struct candidates candidates,
-                        struct doubt doubt, u32 at, word *above_low) {
+INLINE bool is_undecided(SHARED struct selector *selector, struct radix_candidates candidates,
+                         struct undecided_range range, u32 at, word *above_low) {
     struct item item =
         candidates.in_space ? space_get(&selector->space, at) : source_item(candidates.source, at);
-    *above_low = (doubt.key_is_settled ? item.tag : item.key) - doubt.low;
-    return *above_low <= doubt.width && (!doubt.key_is_settled || item.key == doubt.key);
+    *above_low = (range.key_is_settled ? item.tag : item.key) - range.low;
+    return *above_low <= range.width && (!range.key_is_settled || item.key == range.key);
 }
 
 INLINE void forget_bits(SHARED struct selector *selector) {
@@ -81,15 +82,16 @@ INLINE word bits_seen(SHARED const struct selector *selector, bool zeros) {
     return (word)(high << 32 | selector->bits_seen[zeros]);
 }
 
-/* Clears the bins. If it `shrinks`, the doubt loses the leading bits that all its values share. */
-INLINE struct doubt begin_pass(SHARED struct selector *selector, struct candidates candidates,
-                               struct doubt doubt, bool shrinks) {
+/* Clears the bins. If it `shrinks`, the range loses the leading bits that all its values share. */
+INLINE struct undecided_range begin_pass(SHARED struct selector *selector,
+                                         struct radix_candidates candidates,
+                                         struct undecided_range range, bool shrinks) {
     UNROLL
     for (u32 bin = 0; bin < THREAD_BINS; bin++)
         selector->bins[thread_index() * THREAD_BINS + bin] = 0;
     word ones = 0, zeros = 0, value;
     for (u32 at = thread_index(); shrinks && at < candidates.count; at += THREADS) {
-        if (is_in_doubt(selector, candidates, doubt, at, &value)) {
+        if (is_undecided(selector, candidates, range, at, &value)) {
             ones |= value;
             zeros |= ~value;
         }
@@ -98,19 +100,20 @@ INLINE struct doubt begin_pass(SHARED struct selector *selector, struct candidat
     block_barrier();
     if (shrinks) {
         word lowest = ~bits_seen(selector, true);
-        doubt.low += lowest;
-        doubt.width = lower_word(doubt.width, bits_seen(selector, false)) - lowest;
+        range.low += lowest;
+        range.width = lower_word(range.width, bits_seen(selector, false)) - lowest;
     }
-    return doubt;
+    return range;
 }
 
-/* The bin, of values `shift` bits wide, that holds the `rank`th item in doubt, from 1; or
+/* The bin, of values `shift` bits wide, that holds the `rank`th undecided item, from 1; or
  * bin 0 for rank 0. */
-INLINE struct crossing find_crossing(SHARED struct selector *selector, struct candidates candidates,
-                                     struct doubt doubt, u32 shift, u32 rank) {
+INLINE struct crossing find_crossing(SHARED struct selector *selector,
+                                     struct radix_candidates candidates,
+                                     struct undecided_range range, u32 shift, u32 rank) {
     word value;
     for (u32 at = thread_index(); at < candidates.count; at += THREADS)
-        if (is_in_doubt(selector, candidates, doubt, at, &value))
+        if (is_undecided(selector, candidates, range, at, &value))
             shared_add(&selector->bins[(u32)(value >> shift)], 1);
     block_barrier();
 
@@ -134,37 +137,38 @@ INLINE struct crossing find_crossing(SHARED struct selector *selector, struct ca
 /* A threshold that takes from `least` to `most` of the candidates, or all if there are no more than
  * `most`. Keys have only `key_bits` at their top. Every thread must make the same call, which
  * begins with a barrier. */
-INLINE struct item radix_select(SHARED struct selector *selector, struct candidates candidates,
-                                u32 key_bits, u32 least, u32 most) {
-    struct doubt doubt = {0, 0, WORD_MAX, false};
-    u32 taken = 0, in_doubt = candidates.count, least_shift = KEY_BITS - key_bits;
+INLINE struct item radix_select(SHARED struct selector *selector,
+                                struct radix_candidates candidates, u32 key_bits, u32 least,
+                                u32 most) {
+    struct undecided_range range = {0, 0, WORD_MAX, false};
+    u32 taken = 0, undecided = candidates.count, least_shift = KEY_BITS - key_bits;
     bool shrinks = candidates.in_space;
-    least = smaller(least, in_doubt);
+    least = smaller(least, undecided);
     forget_bits(selector);
     block_barrier();
     NO_UNROLL
     do {
-        doubt = begin_pass(selector, candidates, doubt, shrinks);
-        u32 width_bits = 64 - leading_zeros_64(doubt.width);
+        range = begin_pass(selector, candidates, range, shrinks);
+        u32 width_bits = 64 - leading_zeros_64(range.width);
         u32 shift = larger(width_bits, least_shift + BIN_BITS) - BIN_BITS;
-        struct crossing crossing = find_crossing(selector, candidates, doubt, shift, least - taken);
+        struct crossing crossing = find_crossing(selector, candidates, range, shift, least - taken);
         word skipped = (word)crossing.bin << shift;
-        doubt.low += skipped;
-        doubt.width = lower_word(doubt.width - skipped, ((word)1 << shift) - 1);
-        shrinks = crossing.inside > in_doubt / POOR_PASS;
+        range.low += skipped;
+        range.width = lower_word(range.width - skipped, ((word)1 << shift) - 1);
+        shrinks = crossing.inside > undecided / POOR_PASS;
         taken += crossing.before;
-        in_doubt = crossing.inside;
-        if (shift == least_shift && !doubt.key_is_settled) {
-            struct doubt among_ties = {doubt.low, 0, ~0U, true};
-            doubt = among_ties;
+        undecided = crossing.inside;
+        if (shift == least_shift && !range.key_is_settled) {
+            struct undecided_range among_ties = {range.low, 0, ~0U, true};
+            range = among_ties;
             least_shift = 0;
             shrinks = true;
         }
-    } while (taken + in_doubt > most);
+    } while (taken + undecided > most);
     if (candidates.count <= most)
         return item_last();
-    word highest = doubt.low + doubt.width;
-    return doubt.key_is_settled ? item_of(doubt.key, (u32)highest) : item_of(highest, ~0U);
+    word highest = range.low + range.width;
+    return range.key_is_settled ? item_of(range.key, (u32)highest) : item_of(highest, ~0U);
 }
 
 #endif

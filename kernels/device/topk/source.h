@@ -23,7 +23,7 @@ struct source {
     GLOBAL const u8 *elements;
     GLOBAL const u32 *tags; /* only a list has them */
     i64 stride;
-    struct ranking ranking;
+    struct key_ranking ranking;
     u32 bits, length;
     bool is_list;
 };
@@ -45,7 +45,7 @@ INLINE struct source row_source(struct topk_job job, struct row_set rows, struct
 }
 
 INLINE struct source list_source(GLOBAL const word *keys, GLOBAL const u32 *tags, u32 count) {
-    struct ranking unchanged = {0, 0, 0, 0, ~(u64)0, 0, 0};
+    struct key_ranking unchanged = {0, 0, 0, 0, ~(u64)0, 0, 0};
     struct source source = {(GLOBAL const u8 *)keys, tags, 1, unchanged, KEY_BITS, count, true};
     return source;
 }

@@ -7,7 +7,7 @@
 #define OPERAND_PARAMETERS \
     BUFFER(const u8, input), BUFFER(const u64, ids), BUFFER(u8, values), BUFFER(u8, indices)
 
-struct operands {
+struct topk_operands {
     GLOBAL const u8 *input;
     GLOBAL const u64 *ids;
     GLOBAL u8 *values, *indices;
@@ -25,7 +25,7 @@ INLINE word winner_element(struct source row, struct item winner) {
 
 /* item_last() is padding. */
 INLINE void write_winner(struct topk_job job, struct row_set rows, struct row_place place,
-                         struct operands operands, u64 rank, struct item winner) {
+                         struct topk_operands operands, u64 rank, struct item winner) {
     bool pads = winner.tag == item_last().tag;
     u64 along = place.outer_index * job.k + (job.is_reversed ? job.k - 1 - rank : rank);
     u64 to = along * rows.inner + place.inner_index;

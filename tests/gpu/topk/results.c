@@ -112,12 +112,12 @@ TEST(a_sample_misleads_about_once_in_a_million) {
     for (int64_t length = 1 << 12; length < INT64_C(1) << 32; length *= 3) {
         for (int64_t k = 1; k < length / 4; k = k * 3 / 2 + 1) {
             struct sample_limits limits = {1 << 14, length, ROW_SPACING_BITS};
-            struct forecast forecast = choose_sampling(length, k, limits, SAMPLE_SEED);
-            struct sampling sampling = forecast.sampling;
+            struct sample_plan sample = choose_sampling(length, k, limits, SAMPLE_SEED);
+            struct sampling sampling = sample.sampling;
             ck_assert_uint_ge(sampling.spacing_bits, ROW_SPACING_BITS);
             double spacing = ldexp(1, (int)sampling.spacing_bits);
             double too_few = 1 - chance_below(sampling.least, (double)k / spacing);
-            double too_many = chance_below(sampling.most, (double)forecast.survivors / spacing - 1);
+            double too_many = chance_below(sampling.most, (double)sample.survivors / spacing - 1);
             ck_assert_double_le(too_few + too_many, 2e-6);
         }
     }

@@ -1,15 +1,15 @@
 /* For leaves.c: an extreme, as the first vector that has the lowest key. Only that vector is ever
  * searched for the element itself. */
 
-struct running {
+typedef struct extreme_accumulator {
     vector16 vector;
     word key;
     u32 present; /* 0 until there is a vector */
     i32 first;
-};
+} accumulator;
 
-INLINE struct running running_start(struct reducer reducer) {
-    struct running running;
+INLINE accumulator accumulator_start(struct reducer reducer) {
+    accumulator running;
     running.vector.as_u64[0] = running.vector.as_u64[1] = 0;
     running.key = WORD_MAX;
     running.present = 0;
@@ -18,7 +18,7 @@ INLINE struct running running_start(struct reducer reducer) {
 }
 
 /* Of the elements that are `present`, of which there is at least one. */
-INLINE word vector_lowest_key(struct ranking ranking, vector16 vector, u32 present) {
+INLINE word vector_lowest_key(struct key_ranking ranking, vector16 vector, u32 present) {
     if (ELEMENT_BITS == 8)
         ranking.negate = 0; /* no float is so narrow */
     word lowest = WORD_MAX;
@@ -31,8 +31,8 @@ INLINE word vector_lowest_key(struct ranking ranking, vector16 vector, u32 prese
     return tied_key(ranking, lowest);
 }
 
-INLINE void running_add(struct running *running, struct reducer reducer, struct ranking ranking,
-                        vector16 vector, u32 present, i32 first) {
+INLINE void accumulator_add(accumulator *running, struct reducer reducer,
+                            struct key_ranking ranking, vector16 vector, u32 present, i32 first) {
     word key = vector_lowest_key(ranking, vector, present);
     if (key < running->key || running->present == 0) {
         running->vector = vector;
@@ -42,9 +42,10 @@ INLINE void running_add(struct running *running, struct reducer reducer, struct 
     }
 }
 
-INLINE struct partial running_finish(SHARED struct market *market, struct running running,
-                                     struct reducer reducer, struct ranking ranking,
-                                     struct row_layout layout, u64 leaf_start) {
+INLINE struct partial accumulator_finish(SHARED struct exchange_space *exchange,
+                                         accumulator running, struct reducer reducer,
+                                         struct key_ranking ranking, struct row_layout layout,
+                                         u64 leaf_start) {
     if (running.present == 0)
         return partial_identity(reducer);
     u32 matches = 0;

@@ -11,13 +11,13 @@ typedef u32 total_word;
 #define EACH_ELEMENT (WORD_MAX / (element)WORD_MAX)
 #define ELEMENT_SIGN (1U << (ELEMENT_BITS - 1))
 
-struct running {
+typedef struct sum_accumulator {
     total_word total; /* of the elements, each plus sum_bias(); or how many are not zero */
     u32 vectors, elements;
-};
+} accumulator;
 
-INLINE struct running running_start(struct reducer reducer) {
-    struct running running = {0, 0, 0};
+INLINE accumulator accumulator_start(struct reducer reducer) {
+    accumulator running = {0, 0, 0};
     return running;
 }
 
@@ -38,8 +38,8 @@ INLINE u32 count_nonzero(struct reducer reducer, u32 elements) {
     return count_ones((magnitudes + ~signs) & ~(magnitudes + to_nan) & signs);
 }
 
-INLINE void running_add(struct running *running, struct reducer reducer, struct ranking ranking,
-                        vector16 vector, u32 present, i32 first) {
+INLINE void accumulator_add(accumulator *running, struct reducer reducer,
+                            struct key_ranking ranking, vector16 vector, u32 present, i32 first) {
     running->vectors++;
     running->elements += count_ones(present);
     if (reducer_counts(reducer)) {
@@ -56,9 +56,10 @@ INLINE void running_add(struct running *running, struct reducer reducer, struct 
         running->total += vector_element(vector, ELEMENT_BITS, at);
 }
 
-INLINE struct partial running_finish(SHARED struct market *market, struct running running,
-                                     struct reducer reducer, struct ranking ranking,
-                                     struct row_layout layout, u64 leaf_start) {
+INLINE struct partial accumulator_finish(SHARED struct exchange_space *exchange,
+                                         accumulator running, struct reducer reducer,
+                                         struct key_ranking ranking, struct row_layout layout,
+                                         u64 leaf_start) {
     i64 total = (i64)running.total;
     if (!reducer_counts(reducer))
         total -= (i64)sum_bias(reducer) * running.vectors * VECTOR_LENGTH;

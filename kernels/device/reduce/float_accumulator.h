@@ -2,17 +2,17 @@
 
 #define IS_SUM (OPERATOR == OPERATOR_FLOAT_SUM)
 
-struct running {
+typedef struct float_accumulator {
     f64 lanes[VECTOR_LENGTH];
-    i32 tally; /* for all lanes: the NaNs that a sum has skipped, or a product's exponent */
-};
+    i32 extra; /* for all lanes: the NaNs that a sum has skipped, or a product's exponent */
+} accumulator;
 
-INLINE struct running running_start(struct reducer reducer) {
-    struct running running;
+INLINE accumulator accumulator_start(struct reducer reducer) {
+    accumulator running;
     UNROLL
     for (u32 at = 0; at < VECTOR_LENGTH; at++)
         running.lanes[at] = f64_of_bits(partial_identity(reducer).value);
-    running.tally = 0;
+    running.extra = 0;
     return running;
 }
 
@@ -27,13 +27,13 @@ INLINE f64 widen(word bits) {
 #endif
 }
 
-INLINE f64 take_exponent(struct running *running, f64 number) {
+INLINE f64 take_exponent(accumulator *running, f64 number) {
     struct scaled_f64 split = float_split(number);
-    running->tally += (i32)split.exponent;
+    running->extra += (i32)split.exponent;
     return f64_of_bits(split.bits);
 }
 
-INLINE void combine_lane(struct running *running, u32 at, f64 number) {
+INLINE void combine_lane(accumulator *running, u32 at, f64 number) {
     f64 lane = running->lanes[at];
     running->lanes[at] = IS_SUM ? lane + number : take_exponent(running, lane * number);
 }
@@ -44,21 +44,21 @@ INLINE word identity_bits(struct element_format format) {
 }
 
 /* Turns NaNs into the identity. */
-INLINE vector16 skip_nans(struct running *running, struct element_format format, vector16 vector) {
+INLINE vector16 skip_nans(accumulator *running, struct element_format format, vector16 vector) {
     word magnitude = (word)format_sign_bit(format) - 1;
     UNROLL
     for (u32 at = 0; at < VECTOR_LENGTH; at++) {
         word bits = vector_element(vector, ELEMENT_BITS, at);
         if ((bits & magnitude) > (word)format_infinity(format)) {
             vector_flip(&vector, at, bits ^ identity_bits(format));
-            running->tally += IS_SUM;
+            running->extra += IS_SUM;
         }
     }
     return vector;
 }
 
-INLINE void running_add(struct running *running, struct reducer reducer, struct ranking ranking,
-                        vector16 vector, u32 present, i32 first) {
+INLINE void accumulator_add(accumulator *running, struct reducer reducer,
+                            struct key_ranking ranking, vector16 vector, u32 present, i32 first) {
     if (reducer_has(reducer, REDUCE_SKIP_NAN))
         vector = skip_nans(running, reducer.input, vector);
     UNROLL
@@ -73,21 +73,22 @@ INLINE void running_add(struct running *running, struct reducer reducer, struct 
     }
 }
 
-INLINE struct partial running_finish(SHARED struct market *market, struct running running,
-                                     struct reducer reducer, struct ranking ranking,
-                                     struct row_layout layout, u64 leaf_start) {
+INLINE struct partial accumulator_finish(SHARED struct exchange_space *exchange,
+                                         accumulator running, struct reducer reducer,
+                                         struct key_ranking ranking, struct row_layout layout,
+                                         u64 leaf_start) {
     NO_UNROLL
     for (u32 bit = layout.member_bits; bit > 0; bit--) {
-        u64 words[TRADED_WORDS];
+        u64 words[EXCHANGED_WORDS];
         UNROLL
         for (u32 at = 0; at < VECTOR_LENGTH; at++)
             words[at] = bits_of_f64(running.lanes[at]);
-        words[VECTOR_LENGTH] = (u32)running.tally;
-        trade(market, words, TRADED_WORDS, 1U << (layout.column_bits + bit - 1));
+        words[VECTOR_LENGTH] = (u32)running.extra;
+        shuffle_exchange(exchange, words, EXCHANGED_WORDS, 1U << (layout.column_bits + bit - 1));
         UNROLL
         for (u32 at = 0; at < VECTOR_LENGTH; at++)
             combine_lane(&running, at, f64_of_bits(words[at]));
-        running.tally += (i32)words[VECTOR_LENGTH];
+        running.extra += (i32)words[VECTOR_LENGTH];
     }
     UNROLL
     for (u32 apart = VECTOR_LENGTH / 2; apart > 0; apart /= 2) {
@@ -95,5 +96,5 @@ INLINE struct partial running_finish(SHARED struct market *market, struct runnin
         for (u32 at = 0; at < apart; at++)
             combine_lane(&running, at, running.lanes[at + apart]);
     }
-    return partial_unpack(reducer, bits_of_f64(running.lanes[0]), (u64)(i64)running.tally);
+    return partial_unpack(reducer, bits_of_f64(running.lanes[0]), (u64)(i64)running.extra);
 }
