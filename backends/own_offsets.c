@@ -17,7 +17,7 @@ int64_t own_offsets_steps(const struct own_offsets *offsets) {
 void own_offsets_copy(struct own_offsets *offsets, int64_t step) {
     const struct job *job = offsets->job;
     int64_t first = step * STEP_OFFSETS, end = smaller(first + STEP_OFFSETS, job->ragged_rows + 1);
-    memcpy((int64_t *)job->data[SLOT_OFFSETS] + first, offsets->shared + first,
+    memcpy((int64_t *)job->offsets.data + first, offsets->shared + first,
            (size_t)(end - first) * sizeof(int64_t));
     struct failure unheard;
     if (job_check_offsets(job, first, end, &unheard) != AKD_OK)

@@ -24,10 +24,11 @@ static const struct {
 };
 
 struct reducer reduction_reducer(const struct job *job) {
-    u32 kind = recipes[job->reduction].operator_kind, options = recipes[job->reduction].options;
-    if (type_is_float(job->type) && kind != OPERATOR_EXTREME && !(options & REDUCE_COUNT))
+    u32 kind = recipes[job->reduce.reduction].operator_kind,
+        options = recipes[job->reduce.reduction].options;
+    if (type_is_float(job->input->type) && kind != OPERATOR_EXTREME && !(options & REDUCE_COUNT))
         kind = kind == OPERATOR_INTEGER_SUM ? OPERATOR_FLOAT_SUM : OPERATOR_FLOAT_PRODUCT;
-    if (job_has(job, JOB_SKIP_NAN) && type_has_nan(job->type))
+    if (job_has(job, JOB_SKIP_NAN) && type_has_nan(job->input->type))
         options |= REDUCE_SKIP_NAN;
     if (job_has(job, JOB_WRAP))
         options |= REDUCE_WRAP;
@@ -35,26 +36,26 @@ struct reducer reduction_reducer(const struct job *job) {
         options |= REDUCE_INITIAL;
     else if (options & REDUCE_POSITION && !job_has(job, JOB_RAGGED))
         options |= REDUCE_MUST_FIND;
-    return (struct reducer){job->initial, kind, options, type_format(job->type),
-                            type_format(job->result_type)};
+    return (struct reducer){job->reduce.initial, kind, options, type_format(job->input->type),
+                            type_format(job->output->type)};
 }
 
 bool reduction_needs_f64(const struct job *job) {
-    return type_is_float(job->result_type) &&
-           recipes[job->reduction].operator_kind != OPERATOR_EXTREME;
+    return type_is_float(job->output->type) &&
+           recipes[job->reduce.reduction].operator_kind != OPERATOR_EXTREME;
 }
 
 akd_status reduction_fail(const struct job *job, int64_t row, struct failure *failure) {
-    const char *name = reduction_names[job->reduction];
-    if (recipes[job->reduction].options & REDUCE_POSITION)
+    const char *name = reduction_names[job->reduce.reduction];
+    if (recipes[job->reduce.reduction].options & REDUCE_POSITION)
         return fail(failure, AKD_BAD_ARGUMENT,
                     "row %" PRId64 " has no %s, since skip_nan skips all of its %s elements: "
                     "give `initial` to get -1 for such a row",
-                    row, name, type_name(job->type));
+                    row, name, type_name(job->input->type));
     return fail(failure, AKD_OVERFLOW,
                 "the %s of row %" PRId64 " does not fit %s: ask for `wrap` to keep its low bits%s",
-                name, row, type_name(job->result_type),
-                type_size(job->result_type) < 8 ? ", or for a wider result type" : "");
+                name, row, type_name(job->output->type),
+                type_size(job->output->type) < 8 ? ", or for a wider result type" : "");
 }
 
 /* The arithmetic is in functions of its own, so that the compiler cannot move it past a change of
@@ -97,16 +98,16 @@ static akd_status conclude(const struct job *job, int64_t index, struct row row,
     if (outcome.fault)
         return reduction_fail(job, index, failure);
     _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a result is the first bytes");
-    memcpy(result, &outcome.bits, (size_t)type_size(job->result_type));
+    memcpy(result, &outcome.bits, (size_t)type_size(job->output->type));
     return AKD_OK;
 }
 
 akd_status reduction_finish(const struct job *job, struct partial row, int64_t length, void *result,
                             struct failure *failure) {
-    if (length == 0 && recipes[job->reduction].operator_kind == OPERATOR_EXTREME &&
+    if (length == 0 && recipes[job->reduce.reduction].operator_kind == OPERATOR_EXTREME &&
         !job_has(job, JOB_INITIAL))
         return fail(failure, AKD_BAD_ARGUMENT, "the %s of no elements needs `initial`",
-                    reduction_names[job->reduction]);
+                    reduction_names[job->reduce.reduction]);
     return conclude(job, 0, (struct row){.length = length}, row, result, failure);
 }
 

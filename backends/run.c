@@ -26,9 +26,11 @@ static akd_status move_to_workspace(struct run *run, enum slot slot, struct fail
     if (run->job != job)
         *job = *run->job;
     run->job = job;
-    job->unwanted_slots |= (uint32_t)!job->data[slot] << slot;
-    job->data[slot] = workspace_take(&run->workspace, (size_t)job->bytes[slot], failure);
-    return job->data[slot] ? AKD_OK : AKD_NO_MEMORY;
+    struct operand *operand = &job->operands[slot];
+    operand->is_unwanted = !operand->data;
+    operand->memory = MEMORY_PRIVATE;
+    operand->data = workspace_take(&run->workspace, (size_t)operand->bytes, failure);
+    return operand->data ? AKD_OK : AKD_NO_MEMORY;
 }
 
 /* Sets `steps` only if the copy takes several. */
@@ -50,47 +52,52 @@ static akd_status make_plan(struct run *run, struct failure *failure) {
         TRY(own_offsets_check(&run->offsets, failure));
 
     bool has_output = false;
-    for (enum slot slot = SLOT_FIRST_OUTPUT; slot < SLOT_COUNT; slot++) {
-        run->destinations[slot] = job_is_resident(job, slot) ? NULL : job->data[slot];
-        if (!job->bytes[slot])
-            continue;
-        has_output = true;
-        if (!job->data[slot] || (run->in_place && run->destinations[slot]))
+    FOR_EACH_OUTPUT (slot, job) {
+        const struct operand *output = &job->operands[slot];
+        void *destination = output->is_resident ? NULL : output->data;
+        run->commits[slot - SLOT_OUTPUT].destination = destination;
+        has_output |= output->bytes > 0;
+        if (output->bytes && (!output->data || (run->in_place && destination)))
             TRY(move_to_workspace(run, slot, failure));
     }
     if (!has_output)
         return AKD_OK;
-    if (run->in_place && !job->resident_slots)
-        run->moved.outputs_are_private = true;
     struct plan *plan;
     TRY(run->backend->plan(run->backend, run->job, &run->workspace, &plan, failure));
     run->plan = plan;
     return AKD_OK;
 }
 
-static int64_t commit_steps(const struct run *run, enum slot slot) {
-    int64_t bytes = run->destinations[slot] ? run->job->bytes[slot] : 0;
-    return divide_up(bytes, COMMIT_STEP_BYTES);
+/* Gives the number of steps. */
+static int64_t begin_commit(struct run *run) {
+    int64_t steps = 0;
+    FOR_EACH_OUTPUT (slot, run->job) {
+        struct commit *commit = &run->commits[slot - SLOT_OUTPUT];
+        commit->bytes = commit->destination ? job_written_bytes(run->job, slot) : 0;
+        steps += divide_up(commit->bytes, COMMIT_STEP_BYTES);
+    }
+    return steps;
 }
 
 static void commit(struct run *run, int64_t index) {
-    enum slot slot = SLOT_FIRST_OUTPUT;
-    while (slot + 1 < SLOT_COUNT && index >= commit_steps(run, slot))
-        index -= commit_steps(run, slot++);
-    int64_t start = index * COMMIT_STEP_BYTES, left = run->job->bytes[slot] - start;
-    memcpy((char *)run->destinations[slot] + start, (char *)run->job->data[slot] + start,
-           (size_t)smaller(left, COMMIT_STEP_BYTES));
+    const struct commit *each = run->commits;
+    for (; index >= divide_up(each->bytes, COMMIT_STEP_BYTES); each++)
+        index -= divide_up(each->bytes, COMMIT_STEP_BYTES);
+    int64_t start = index * COMMIT_STEP_BYTES;
+    memcpy(each->destination + start, (char *)run->job->output[each - run->commits].data + start,
+           (size_t)smaller(each->bytes - start, COMMIT_STEP_BYTES));
 }
 
 static void record_commit(const struct run *run, enum commit_state state) {
-    if (run->job->commit_word)
-        __atomic_store_n(run->job->commit_word, state, __ATOMIC_SEQ_CST);
+    if (run->job->context && run->job->context->commit_word)
+        __atomic_store_n(run->job->context->commit_word, state, __ATOMIC_SEQ_CST);
 }
 
 akd_status run_advance(struct run *run, int64_t *steps, struct failure *failure) {
     *steps = 0;
     if (run->stage == RUN_NEW) {
-        allowance_settle(run->job->allowance);
+        if (run->job->context)
+            allowance_settle(run->job->context->allowance);
         if (job_has(run->job, JOB_RAGGED))
             TRY(copy_offsets(run, steps, failure));
         run->stage = RUN_COPYING_OFFSETS;
@@ -108,8 +115,7 @@ akd_status run_advance(struct run *run, int64_t *steps, struct failure *failure)
         if (run->in_place) {
             run->stage = RUN_COMMITTING;
             record_commit(run, COMMIT_BEGUN);
-            for (enum slot slot = SLOT_FIRST_OUTPUT; slot < SLOT_COUNT; slot++)
-                *steps += commit_steps(run, slot);
+            *steps = begin_commit(run);
             return AKD_OK;
         }
     }

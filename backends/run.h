@@ -25,7 +25,10 @@ struct run {
     struct plan *plan;
     enum run_stage stage;
     bool in_place;
-    void *destinations[SLOT_COUNT]; /* where an in-place job's outputs belong */
+    struct commit {
+        char *destination; /* where an in-place job's output belongs */
+        int64_t bytes;
+    } commits[JOB_MAX_OUTPUTS];
     struct workspace workspace;
 };
 

@@ -65,4 +65,13 @@ typedef enum akd_reduction {
     AKD_COUNT_NONZERO = 9
 } akd_reduction;
 
+/* What a quantile that falls between two elements is. */
+typedef enum akd_quantile_method {
+    AKD_LINEAR = 0,
+    AKD_LOWER = 1,
+    AKD_HIGHER = 2,
+    AKD_NEAREST = 3, /* half way, the one whose rank from 0 is even */
+    AKD_MIDPOINT = 4
+} akd_quantile_method;
+
 #endif

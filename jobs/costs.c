@@ -20,7 +20,7 @@ static int size_class(const struct job *job) {
 }
 
 static const struct cost *sizes_of(const struct costs *costs, const struct job *job) {
-    return costs->by_kind[job->operation][__builtin_ctzll((uint64_t)type_size(job->type))];
+    return costs->by_kind[job->operation][__builtin_ctzll((uint64_t)type_size(job->input->type))];
 }
 
 void costs_learn(struct costs *costs, const struct job *job, int64_t ns) {

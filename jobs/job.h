@@ -1,36 +1,37 @@
 /* A job, as libakd builds it, the wire carries it and a back end runs it. It owns nothing.
  *
- * The input is `outer × length × inner` with strides, and each run of `length` elements is a row:
- * row r starts at outer index r / inner and inner index r % inner. Or it is one flat array of
- * `length` elements that offsets cut into ragged rows. Every other operand is contiguous, with
- * the input's shape but for the row's length: k for a top-k, and 1 for a reduction. */
+ * A job is an operation, a list of inputs, a list of outputs, and the operation's parameters. Most
+ * operations work on each row of the first input, which `job->input->` reaches: the rows along its
+ * middle axis, or the ragged rows that offsets cut from one flat array. */
 #ifndef AKD_JOB_H
 #define AKD_JOB_H
 
 #include "common/order.h"
-#include "element_types.h"
+#include "operand.h"
+#include "profile.h"
 
-/* X(CONSTANT, name, family). A row promises NAME_operation in jobs/operations/, and then
- * reference_FAMILY, FAMILY_cases, cpu_plan_FAMILY and gpu_plan_FAMILY in backends/. Its place in
- * the list is its number on the wire. */
-#define OPERATION_LIST(X)                       \
-    X(SORT, sort, sort)                         \
-    X(ARGSORT, argsort, sort)                   \
-    X(SORT_BY_KEY, sort_by_key, sort)           \
-    X(TOPK, topk, topk)                         \
-    X(REDUCE, reduce, reduce)                   \
-    X(SEARCHSORTED, searchsorted, searchsorted) \
-    X(TAKE, take, take)                         \
-    X(RUNS, runs, runs)                         \
-    X(LEXSORT, lexsort, lexsort)                \
-    X(SCAN, scan, scan)                         \
-    X(MAP, map, map)                            \
-    X(MAPREDUCE, mapreduce, map)                \
-    X(MATMUL, matmul, matmul)                   \
-    X(NEAREST, nearest, nearest)
+/* X(CONSTANT, name, family, planner). A row promises NAME_operation in jobs/operations/; to test
+ * it, reference_FAMILY and FAMILY_cases; and to run it, cpu_plan_PLANNER and gpu_plan_PLANNER,
+ * which for a composite exist already. Its place in the list is its number on the wire. */
+#define OPERATION_LIST(X)                                     \
+    X(SORT, sort, sort, sort)                                 \
+    X(ARGSORT, argsort, sort, sort)                           \
+    X(SORT_BY_KEY, sort_by_key, sort, sort)                   \
+    X(TOPK, topk, topk, topk)                                 \
+    X(REDUCE, reduce, reduce, reduce)                         \
+    X(SEARCHSORTED, searchsorted, searchsorted, searchsorted) \
+    X(TAKE, take, take, take)                                 \
+    X(RUNS, runs, runs, runs)                                 \
+    X(LEXSORT, lexsort, lexsort, composite)                   \
+    X(SCAN, scan, scan, scan)                                 \
+    X(MAP, map, map, map)                                     \
+    X(MAPREDUCE, mapreduce, map, map)                         \
+    X(MATMUL, matmul, matmul, matmul)                         \
+    X(NEAREST, nearest, nearest, nearest)                     \
+    X(QUANTILE, quantile, quantile, composite)
 
 enum operation {
-#define OPERATION_CONSTANT(constant, name, family) OPERATION_##constant,
+#define OPERATION_CONSTANT(constant, name, family, planner) OPERATION_##constant,
     OPERATION_LIST(OPERATION_CONSTANT)
     /* Users' own code, which only backends/user/ runs. */
     OPERATION_USER_KERNEL = 27,
@@ -42,27 +43,25 @@ enum operation {
     OPERATION_END
 };
 
-/* A job's operands: inputs, then outputs. */
-enum slot {
-    SLOT_INPUT,
-    SLOT_OFFSETS,                 /* ragged_rows + 1 of i64 */
-    SLOT_PAYLOAD,                 /* a second input: sort-by-key's values, or top-k's ids */
-    SLOT_EXTRA,                   /* and the five after it, for an operation with more inputs */
-    SLOT_RESULT = SLOT_EXTRA + 6, /* sorted keys, top-k's values, or a reduction's results */
-    SLOT_INDICES,                 /* argsort's or top-k's, of index_type */
-    SLOT_SORTED_PAYLOAD,          /* sort-by-key's values, moved */
-    SLOT_COUNT,
-    SLOT_FIRST_OUTPUT = SLOT_RESULT
-};
-
-/* For an operation on several like arrays. */
 enum {
-    JOB_MAX_ARRAYS = 1 + SLOT_FIRST_OUTPUT - SLOT_PAYLOAD
+    JOB_MAX_INPUTS = 8,
+    JOB_MAX_OUTPUTS = 4
 };
 
-static inline enum slot job_array_slot(int array) {
-    return array == 0 ? SLOT_INPUT : SLOT_PAYLOAD + (enum slot)(array - 1);
-}
+/* An operand's number, for code that treats all operands alike. */
+enum slot {
+    SLOT_OFFSETS,
+    SLOT_INPUT,
+    SLOT_OUTPUT = SLOT_INPUT + JOB_MAX_INPUTS,
+    SLOT_COUNT = SLOT_OUTPUT + JOB_MAX_OUTPUTS
+};
+
+/* An operation's values are its first output, and its indices the second, even if it has no values.
+ * Its own header names any other operands. */
+enum {
+    OUTPUT_VALUES,
+    OUTPUT_INDICES
+};
 
 enum job_flag {
     JOB_RAGGED = 1 << 0,
@@ -77,6 +76,8 @@ enum job_flag {
     /* Each row's result is its `struct partial`, before `initial`, checks and rounding, for the
      * caller to combine with those of the row's other pieces. */
     JOB_PARTIAL = 1 << 9,
+    /* The outputs that the data sizes are written only as far as they are used. */
+    JOB_UNPADDED = 1 << 10,
     /* From this one up, each operation has its own. */
     JOB_OWN_FLAG = 1 << 16
 };
@@ -98,163 +99,143 @@ enum {
     JOB_MAX_TEXT = 2048
 };
 
-/* The arguments of an operation that needs more than a job's own fields. */
+/* Parameters that are too long for the job itself, such as an expression. */
 struct job_extras {
     int count;
     int64_t numbers[JOB_MAX_NUMBERS];
     char text[JOB_MAX_TEXT + 1]; /* ends in a NUL */
 };
 
-/* A whole buffer of shared memory. */
-struct extent {
-    char *start;
-    size_t bytes;
+/* What the daemon lends to a job. */
+struct job_context {
+    uint32_t *commit_word;       /* an enum commit_state in shared memory, or NULL */
+    struct allowance *allowance; /* for memory that outlasts the job */
+};
+
+struct topk_parameters {
+    int64_t k;
+};
+
+struct reduce_parameters {
+    akd_reduction reduction;
+    uint64_t initial; /* an element's bits, of job_initial_type() */
+};
+
+struct matmul_parameters {
+    double alpha, beta;
+};
+
+struct quantile_parameters {
+    akd_quantile_method method;
 };
 
 struct job {
     enum operation operation;
     uint32_t flags;
-    akd_type type;
-    akd_type index_type;   /* argsort, top-k */
-    akd_type result_type;  /* reduce */
-    akd_type payload_type; /* where the second input has one of its own */
-    akd_reduction reduction;
-
-    int64_t outer, length, inner;
-    int64_t outer_stride, stride, inner_stride; /* in elements, of any sign */
+    int input_count, output_count; /* set by job_check, unless the operation takes any number */
     int64_t ragged_rows;
+    /* Each operation has its own. Shared code only copies and compares `parameters`. */
+    union {
+        uint64_t parameters[2];
+        struct topk_parameters topk;     /* also nearest's */
+        struct reduce_parameters reduce; /* also a scan's and a mapreduce's */
+        struct matmul_parameters matmul;
+        struct quantile_parameters quantile;
+    };
+    const struct job_extras *extras;   /* or NULL. No client can change them */
+    const struct job_context *context; /* or NULL */
+    bool profiled;                     /* each kernel's time is wanted */
 
-    int64_t k;
-    int64_t payload_size;            /* bytes in one of sort-by-key's values */
-    uint64_t initial;                /* an element's bits, of job_initial_type() */
-    const struct job_extras *extras; /* or NULL. No client can change them */
-
-    void *data[SLOT_COUNT];
-    uint32_t *commit_word; /* an enum commit_state in shared memory, or NULL */
-    /* A bit for each slot. A GPU keeps its own copy of the buffer that a resident operand lies in,
-     * and reads and writes that alone. A written one's copy must still be there, or it is lost. */
-    uint32_t resident_slots, written_slots;
-    /* In akd: the buffer that each operand lies in, and a bit for each whose buffer can never
-     * change. A back end hears of such a buffer's end through `detach`. */
-    const struct extent *buffers;
-    uint32_t sealed_slots;
-    struct allowance *allowance; /* in akd: for memory that outlasts the job */
-    bool profiled;               /* each kernel's time is wanted */
-    bool outputs_are_private;    /* no client can change them, so they may be read back */
-    /* Set by job_check. Bytes that each operand spans; 0 if the job does not use it. The input's
-     * span starts `input_lead` bytes before data[SLOT_INPUT], which is 0 unless a stride is
-     * negative. */
-    int64_t bytes[SLOT_COUNT];
-    int64_t input_lead;
-    /* Set by run.c: a bit for each output that the caller left out, and no back end need fill. */
-    uint32_t unwanted_slots;
-    uint8_t types[SLOT_COUNT]; /* of each operand's elements; 0 for plain bytes */
+    union {
+        struct {
+            /* The one operand that the host reads, whatever the device. */
+            union {
+                struct operand offsets; /* ragged_rows + 1 of i64 */
+                struct operand code;    /* a user's */
+            };
+            struct operand input[JOB_MAX_INPUTS], output[JOB_MAX_OUTPUTS];
+        };
+        struct operand operands[SLOT_COUNT];
+    };
 };
 
-enum {
-    PROFILE_MAX_KERNELS = 16,
-    KERNEL_NAME_SIZE = 32
-};
-
-/* What a job cost. */
-struct profile {
-    int64_t queued_ns, copy_ns, run_ns;
-    int64_t busy_ns; /* what it would have taken with the device to itself */
-    uint64_t launches, traffic_bytes, workspace_bytes;
-    uint32_t batch;     /* the jobs that ran as one with it; 0 if it ran alone */
-    bool wants_restart; /* its worker holds memory that only its end would give back */
-    uint32_t kernel_count;
-    struct kernel_time {
-        char name[KERNEL_NAME_SIZE];
-        uint32_t launches;
-        int64_t ns;
-    } kernels[PROFILE_MAX_KERNELS];
-};
-
-/* Leaves the list of kernels alone, since clearing it would slow a small job. */
-static inline void profile_reset(struct profile *profile) {
-    __builtin_memset(profile, 0, offsetof(struct profile, kernels));
-}
+/* Loops over a checked job's lists. An operand in them may still be unused, and have no bytes. */
+#define FOR_EACH_INPUT(slot, job) \
+    for (enum slot slot = SLOT_OFFSETS; (int)slot < SLOT_INPUT + (job)->input_count; slot++)
+#define FOR_EACH_OUTPUT(slot, job) \
+    for (enum slot slot = SLOT_OUTPUT; (int)slot < SLOT_OUTPUT + (job)->output_count; slot++)
+#define FOR_EACH_OPERAND(slot, job)                                                    \
+    for (enum slot slot = SLOT_OFFSETS; (int)slot < SLOT_OUTPUT + (job)->output_count; \
+         slot = (int)slot + 1 == SLOT_INPUT + (job)->input_count ? SLOT_OUTPUT : slot + 1)
 
 static inline bool job_has(const struct job *job, uint32_t flag) {
     return (job->flags & flag) != 0;
 }
 
-static inline bool job_is_resident(const struct job *job, enum slot slot) {
-    return job->resident_slots >> slot & 1;
+static inline bool job_has_resident_operand(const struct job *job) {
+    FOR_EACH_OPERAND (slot, job)
+        if (job->operands[slot].is_resident)
+            return true;
+    return false;
 }
 
-static inline bool job_wants(const struct job *job, enum slot slot) {
-    return !(job->unwanted_slots >> slot & 1);
+static inline bool job_outputs_are_private(const struct job *job) {
+    FOR_EACH_OUTPUT (slot, job)
+        if (job->operands[slot].bytes && job->operands[slot].memory != MEMORY_PRIVATE)
+            return false;
+    return true;
 }
 
 static inline int64_t job_elements(const struct job *job) {
-    return job->outer * job->length * job->inner;
-}
-
-/* For an operation's `measure`. */
-static inline void job_size_slot(struct job *job, enum slot slot, akd_type type, int64_t count) {
-    job->types[slot] = (uint8_t)type;
-    job->bytes[slot] = count * type_size(type);
-}
-
-static inline akd_type job_slot_type(const struct job *job, enum slot slot) {
-    return job->types[slot] ? (akd_type)job->types[slot] : AKD_U8;
+    return operand_items(job->input);
 }
 
 /* The bytes that a job must read and write, with a repeated element counted each time. */
 static inline int64_t job_traffic(const struct job *job) {
-    int64_t bytes = job_elements(job) * type_size(job->type);
-    for (enum slot slot = SLOT_INPUT + 1; slot < SLOT_COUNT; slot++)
-        bytes += job->bytes[slot];
+    int64_t bytes = job_elements(job) * job->input->item_bytes - job->input->bytes;
+    FOR_EACH_OPERAND (slot, job)
+        bytes += job->operands[slot].bytes;
     return bytes;
 }
 
+/* The `outer` of an output that has as many items for every row. */
+static inline int64_t job_outer_rows(const struct job *job) {
+    return job_has(job, JOB_RAGGED) ? job->ragged_rows : job->input->outer;
+}
+
 static inline int64_t job_rows(const struct job *job) {
-    return job_has(job, JOB_RAGGED) ? job->ragged_rows : job->outer * job->inner;
+    return job_outer_rows(job) * job->input->inner;
 }
 
 /* Gives the input the strides of a contiguous array. */
 static inline void job_pack_strides(struct job *job) {
-    job->outer_stride = job->length * job->inner;
-    job->stride = job->inner;
-    job->inner_stride = 1;
+    operand_pack(job->input, job->input->outer, job->input->length, job->input->inner);
 }
 
 /* The job that copies a GPU's copy of a whole buffer over the host's. It needs job_check. */
 static inline struct job job_to_fetch(struct extent whole) {
-    struct job job = {.operation = OPERATION_FETCH,
-                      .type = AKD_U8,
-                      .outer = 1,
-                      .length = (int64_t)whole.bytes,
-                      .inner = 1,
-                      .resident_slots = 1 << SLOT_INPUT,
-                      .written_slots = 1 << SLOT_INPUT};
-    job.data[SLOT_INPUT] = job.data[SLOT_RESULT] = whole.start;
-    job_pack_strides(&job);
+    struct job job = {.operation = OPERATION_FETCH};
+    *job.input = *job.output = operand_vector(AKD_U8, whole.start, (int64_t)whole.bytes);
+    job.input->is_resident = job.input->was_written = true;
     return job;
 }
 
 static inline const int64_t *job_offsets(const struct job *job) {
-    return job->data[SLOT_OFFSETS];
-}
-
-/* Where an operand's span begins. */
-static inline char *job_span(const struct job *job, enum slot slot) {
-    return (char *)job->data[slot] - (slot == SLOT_INPUT ? job->input_lead : 0);
+    return job->offsets.data;
 }
 
 static inline struct key_order job_order(const struct job *job) {
-    return key_order_of(type_format(job->type), job_has(job, JOB_DESCENDING),
+    return key_order_of(type_format(job->input->type), job_has(job, JOB_DESCENDING),
                         job_has(job, JOB_NAN_FIRST));
 }
 
 static inline akd_type job_initial_type(const struct job *job) {
-    return job->reduction == AKD_SUM || job->reduction == AKD_PROD ? job->result_type : job->type;
+    return job->reduce.reduction == AKD_SUM || job->reduce.reduction == AKD_PROD ? job->output->type
+                                                                                 : job->input->type;
 }
 
-/* One row's place. Its elements are input[start + i * job->stride], for i below `length`, and the
- * index that a job reports for one is first_index + i. */
+/* One row's place. Its elements are input[start + i * job->input->stride], for i below `length`,
+ * and the index that a job reports for one is first_index + i. */
 struct row {
     int64_t start, length, first_index;
 };
@@ -262,26 +243,27 @@ struct row {
 static inline struct row job_row(const struct job *job, int64_t row) {
     if (job_has(job, JOB_RAGGED)) {
         const int64_t *offsets = job_offsets(job) + row;
-        return (struct row){offsets[0] * job->stride, offsets[1] - offsets[0], offsets[0]};
+        return (struct row){offsets[0] * job->input->stride, offsets[1] - offsets[0], offsets[0]};
     }
-    if (job->inner == 1)
-        return (struct row){row * job->outer_stride, job->length, 0};
-    int64_t start = row / job->inner * job->outer_stride + row % job->inner * job->inner_stride;
-    return (struct row){start, job->length, 0};
+    if (job->input->inner == 1)
+        return (struct row){row * job->input->outer_stride, job->input->length, 0};
+    int64_t start = row / job->input->inner * job->input->outer_stride +
+                    row % job->input->inner * job->input->inner_stride;
+    return (struct row){start, job->input->length, 0};
 }
 
 /* Where a row starts in a contiguous operand whose rows all have `length` items. The row's items
- * lie job->inner apart. */
+ * lie job->input->inner apart. */
 static inline int64_t job_packed_start(const struct job *job, int64_t row, int64_t length) {
-    if (job->inner == 1)
+    if (job->input->inner == 1)
         return row * length;
-    return row / job->inner * length * job->inner + row % job->inner;
+    return row / job->input->inner * length * job->input->inner + row % job->input->inner;
 }
 
 /* The same in an operand that has the input's shape: a payload, or a sort's outputs. */
 static inline int64_t job_shaped_start(const struct job *job, int64_t row) {
     return job_has(job, JOB_RAGGED) ? job_offsets(job)[row]
-                                    : job_packed_start(job, row, job->length);
+                                    : job_packed_start(job, row, job->input->length);
 }
 
 #endif

@@ -1,14 +1,10 @@
 #include "job_check.h"
 
 #include <inttypes.h>
-#include <string.h>
-
-/* No address space is wider, and sums of such spans cannot overflow. */
-#define MAX_SPAN_ELEMENTS (INT64_C(1) << 56)
 
 static akd_status check_shape(const struct job *job, struct failure *failure) {
     /* An empty axis counts as 1, since a reduction along it still has a result for each row. */
-    const int64_t extents[] = {job->outer, job->length, job->inner};
+    const int64_t extents[] = {job->input->outer, job->input->length, job->input->inner};
     int64_t product = 1;
     for (int axis = 0; axis < 3; axis++) {
         if (extents[axis] < 0)
@@ -19,11 +15,11 @@ static akd_status check_shape(const struct job *job, struct failure *failure) {
             return fail(failure, AKD_LIMIT,
                         "the input is %" PRId64 " x %" PRId64 " x %" PRId64
                         ", past the limit of 2^40 elements",
-                        job->outer, job->length, job->inner);
+                        job->input->outer, job->input->length, job->input->inner);
     }
     if (!job_has(job, JOB_RAGGED))
         return AKD_OK;
-    if (job->outer != 1 || job->inner != 1)
+    if (job->input->outer != 1 || job->input->inner != 1)
         return fail(failure, AKD_BAD_ARGUMENT, "offsets need a flat input, and no axis");
     if (job->ragged_rows < 0 || job->ragged_rows > JOB_MAX_ELEMENTS)
         return fail(failure, AKD_BAD_ARGUMENT,
@@ -32,43 +28,13 @@ static akd_status check_shape(const struct job *job, struct failure *failure) {
     return AKD_OK;
 }
 
-static akd_status measure_input(struct job *job, struct failure *failure) {
-    bool empty = job_elements(job) == 0;
-    if (empty || job->inner == 1)
-        job->inner_stride = 1;
-    if (empty || job->length == 1)
-        job->stride = job->inner;
-    if (empty || job->outer == 1)
-        job->outer_stride = job->length * job->inner;
-    job->input_lead = 0;
-    if (empty)
-        return AKD_OK;
-
-    const int64_t extents[] = {job->outer, job->length, job->inner};
-    const int64_t strides[] = {job->outer_stride, job->stride, job->inner_stride};
-    int64_t lowest = 0, highest = 0;
-    for (int axis = 0; axis < 3; axis++) {
-        int64_t reach;
-        if (__builtin_mul_overflow(extents[axis] - 1, strides[axis], &reach) ||
-            reach > MAX_SPAN_ELEMENTS || reach < -MAX_SPAN_ELEMENTS)
-            return fail(failure, AKD_BAD_ARGUMENT,
-                        "a stride of %" PRId64 " over %" PRId64 " elements leaves all memory",
-                        strides[axis], extents[axis]);
-        lowest += reach < 0 ? reach : 0;
-        highest += reach > 0 ? reach : 0;
-    }
-    job->input_lead = -lowest * type_size(job->type);
-    job->bytes[SLOT_INPUT] = (highest - lowest + 1) * type_size(job->type);
-    return AKD_OK;
-}
-
 akd_status job_check(struct job *job, struct failure *failure) {
     if (!operation_is_known(job->operation))
         return fail(failure, AKD_BAD_ARGUMENT, "operation %u is unknown", job->operation);
     const struct operation_entry *operation = operations[job->operation];
-    if (!type_is_known(job->type))
+    if (!type_is_known(job->input->type))
         return fail(failure, AKD_BAD_TYPE, "the input's type is %u, but must be from %d to %d",
-                    job->type, TYPE_FIRST, TYPE_END - 1);
+                    job->input->type, TYPE_FIRST, TYPE_END - 1);
     if (job->flags & ~operation->flags & JOB_RAGGED)
         return fail(failure, AKD_BAD_ARGUMENT, "%s takes no offsets", operation->name);
     if (job->flags & ~operation->flags)
@@ -76,48 +42,49 @@ akd_status job_check(struct job *job, struct failure *failure) {
                     job->flags & ~operation->flags);
     TRY(check_shape(job, failure));
 
-    memset(job->bytes, 0, sizeof job->bytes);
-    memset(job->types, 0, sizeof job->types);
-    job->types[SLOT_INPUT] = (uint8_t)job->type;
-    TRY(measure_input(job, failure));
+    FOR_EACH_OPERAND (slot, job)
+        job->operands[slot].bytes = 0;
+    if (!operation->takes_input_list)
+        job->input_count = operation->inputs.count;
+    if (job->input_count < 1)
+        job->input_count = 1;
+    job->output_count = operation->outputs.count;
+    TRY(operand_measure_strided(job->input, operation->inputs.names[0], failure));
     if (job_has(job, JOB_RAGGED))
-        job_size_slot(job, SLOT_OFFSETS, AKD_I64, job->ragged_rows + 1);
+        operand_describe_vector(&job->offsets, AKD_I64, job->ragged_rows + 1);
     return operation->measure(job, failure);
 }
 
-static bool slots_overlap(const struct job *job, enum slot one, enum slot other) {
-    if (!job->bytes[one] || !job->bytes[other] || !job->data[one] || !job->data[other])
+static bool operands_overlap(const struct operand *one, const struct operand *other) {
+    if (!one->bytes || !other->bytes || !one->data || !other->data)
         return false;
-    uintptr_t first = (uintptr_t)job_span(job, one), second = (uintptr_t)job_span(job, other);
-    return first < second + (uintptr_t)job->bytes[other] &&
-           second < first + (uintptr_t)job->bytes[one];
+    uintptr_t first = (uintptr_t)operand_span(one), second = (uintptr_t)operand_span(other);
+    return first < second + (uintptr_t)other->bytes && second < first + (uintptr_t)one->bytes;
 }
 
 akd_status job_check_operands(const struct job *job, struct failure *failure) {
     const struct operation_entry *operation = operations[job->operation];
-    const char *const *names = operation->slot_names;
     const char *left_out = NULL;
-    for (enum slot slot = 0; slot < SLOT_COUNT; slot++) {
-        if (!job->bytes[slot])
+    FOR_EACH_OPERAND (slot, job) {
+        const struct operand *operand = &job->operands[slot];
+        if (!operand->bytes)
             continue;
-        if (!job->data[slot]) {
-            if (!(operation->optional_slots & 1U << slot))
-                return fail(failure, AKD_BAD_ARGUMENT, "%s needs `%s`", operation->name,
-                            names[slot]);
+        if (!operand->data) {
+            const char *name = job_operand_name(job, slot);
+            if (!(operation->optional_outputs << SLOT_OUTPUT & 1U << slot))
+                return fail(failure, AKD_BAD_ARGUMENT, "%s needs `%s`", operation->name, name);
             if (left_out)
                 return fail(failure, AKD_BAD_ARGUMENT, "%s needs `%s` or `%s`", operation->name,
-                            left_out, names[slot]);
-            left_out = names[slot];
+                            left_out, name);
+            left_out = name;
         }
-        int64_t alignment = type_size(job_slot_type(job, slot));
-        if ((uintptr_t)job->data[slot] & (uintptr_t)(alignment - 1))
-            return fail(failure, AKD_BAD_ARGUMENT,
-                        "`%s` is not aligned to its element's %" PRId64 " bytes", names[slot],
-                        alignment);
-        for (enum slot other = SLOT_FIRST_OUTPUT; other < slot; other++)
-            if (slots_overlap(job, slot, other))
-                return fail(failure, AKD_BAD_ARGUMENT, "`%s` and `%s` overlap", names[other],
-                            names[slot]);
+        if ((uintptr_t)operand->data & (operand->alignment - 1U))
+            return fail(failure, AKD_BAD_ARGUMENT, "`%s` is not aligned to its element's %d bytes",
+                        job_operand_name(job, slot), operand->alignment);
+        for (enum slot other = SLOT_OUTPUT; other < slot; other++)
+            if (operands_overlap(operand, &job->operands[other]))
+                return fail(failure, AKD_BAD_ARGUMENT, "`%s` and `%s` overlap",
+                            job_operand_name(job, other), job_operand_name(job, slot));
     }
     return AKD_OK;
 }
@@ -127,11 +94,11 @@ akd_status job_check_offsets(const struct job *job, int64_t first, int64_t end,
     const int64_t *offsets = job_offsets(job);
     bool takes_empty_rows = job_takes_empty_rows(job);
     for (int64_t at = first; at < end; at++) {
-        if (offsets[at] < 0 || offsets[at] > job->length)
+        if (offsets[at] < 0 || offsets[at] > job->input->length)
             return fail(failure, AKD_BAD_ARGUMENT,
                         "offsets[%" PRId64 "] is %" PRId64 ", outside the input's %" PRId64
                         " elements",
-                        at, offsets[at], job->length);
+                        at, offsets[at], job->input->length);
         if (at > first && offsets[at] < offsets[at - 1])
             return fail(failure, AKD_BAD_ARGUMENT,
                         "offsets[%" PRId64 "] is %" PRId64 ", below the %" PRId64 " before it", at,
@@ -139,7 +106,7 @@ akd_status job_check_offsets(const struct job *job, int64_t first, int64_t end,
         if (at > first && offsets[at] == offsets[at - 1] && !takes_empty_rows)
             return fail(failure, AKD_BAD_ARGUMENT,
                         "row %" PRId64 " is empty, so its %s of %s needs `initial`", at - 1,
-                        reduction_names[job->reduction], type_name(job->type));
+                        reduction_names[job->reduce.reduction], type_name(job->input->type));
     }
     return AKD_OK;
 }
@@ -151,28 +118,34 @@ akd_status job_check_timeout(double seconds, struct failure *failure) {
                 seconds);
 }
 
-static bool overwrites_input(const struct job *job, uint32_t slots) {
-    for (enum slot output = SLOT_FIRST_OUTPUT; output < SLOT_COUNT; output++)
-        for (enum slot input = 0; job->bytes[output] && input < SLOT_FIRST_OUTPUT; input++)
-            if (job->bytes[input] && slots >> output & slots >> input & 1 &&
-                slots_overlap(job, output, input))
-                return true;
+bool job_overwrites_input(const struct job *job, const struct operand *output) {
+    FOR_EACH_INPUT (slot, job)
+        if (operands_overlap(output, &job->operands[slot]) &&
+            output->is_resident == job->operands[slot].is_resident)
+            return true;
+    return false;
+}
+
+static bool is_in_place(const struct job *job, bool on_device) {
+    for (const struct operand *each = job->output; each < job->output + job->output_count; each++)
+        if (each->is_resident == on_device && job_overwrites_input(job, each))
+            return true;
     return false;
 }
 
 bool job_is_in_place(const struct job *job) {
-    return overwrites_input(job, ~job->resident_slots);
+    return is_in_place(job, false);
 }
 
 bool job_is_in_place_on_device(const struct job *job) {
-    return overwrites_input(job, job->resident_slots);
+    return is_in_place(job, true);
 }
 
 akd_status job_outcome_after_crash(const struct job *job, struct failure *failure) {
     if (!job_is_in_place(job))
         return AKD_PENDING;
-    uint32_t state =
-        job->commit_word ? __atomic_load_n(job->commit_word, __ATOMIC_SEQ_CST) : COMMIT_BEGUN;
+    const uint32_t *word = job->context ? job->context->commit_word : NULL;
+    uint32_t state = word ? __atomic_load_n(word, __ATOMIC_SEQ_CST) : COMMIT_BEGUN;
     if (state == COMMIT_UNTOUCHED)
         return AKD_PENDING;
     if (state == COMMIT_DONE)

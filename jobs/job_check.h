@@ -5,8 +5,7 @@
 
 #include "operations.h"
 
-/* Checks all that does not depend on where the operands are, and sets job->bytes. Afterwards an
- * axis of one element or none has the stride that it would have in a contiguous array. */
+/* Checks all that does not depend on where the operands are, and describes each operand. */
 akd_status job_check(struct job *job, struct failure *failure);
 /* Then: each operand is there and aligned, and no two outputs overlap. */
 akd_status job_check_operands(const struct job *job, struct failure *failure);
@@ -25,7 +24,9 @@ static inline akd_status job_fail_as_stopped(akd_status reason, struct failure *
     return fail(failure, AKD_CANCELLED, "the job was cancelled");
 }
 
-/* Whether an output overlaps an input: in the host's memory, and among resident operands. */
+/* Whether that output overlaps an input in the same memory. */
+bool job_overwrites_input(const struct job *job, const struct operand *output);
+/* Whether any does: in the host's memory, and among resident operands. */
 bool job_is_in_place(const struct job *job);
 bool job_is_in_place_on_device(const struct job *job);
 

@@ -4,10 +4,60 @@
 
 #include "operations/user.h"
 
+/* No address space is wider, and sums of such spans cannot overflow. */
+#define MAX_SPAN_ELEMENTS (INT64_C(1) << 56)
+
+akd_status operand_measure_strided(struct operand *operand, const char *name,
+                                   struct failure *failure) {
+    bool empty = operand_items(operand) == 0;
+    if (empty || operand->inner == 1)
+        operand->inner_stride = 1;
+    if (empty || operand->length == 1)
+        operand->stride = operand->inner;
+    if (empty || operand->outer == 1)
+        operand->outer_stride = operand->length * operand->inner;
+
+    const int64_t extents[] = {operand->outer, operand->length, operand->inner};
+    const int64_t strides[] = {operand->outer_stride, operand->stride, operand->inner_stride};
+    int64_t lowest = 0, highest = 0;
+    for (int axis = 0; !empty && axis < 3; axis++) {
+        int64_t reach;
+        if (__builtin_mul_overflow(extents[axis] - 1, strides[axis], &reach) ||
+            reach > MAX_SPAN_ELEMENTS || reach < -MAX_SPAN_ELEMENTS)
+            return fail(failure, AKD_BAD_ARGUMENT,
+                        "in `%s`, a stride of %" PRId64 " over %" PRId64
+                        " elements leaves all memory",
+                        name, strides[axis], extents[axis]);
+        lowest += reach < 0 ? reach : 0;
+        highest += reach > 0 ? reach : 0;
+    }
+    operand->item_bytes = type_size(operand->type);
+    operand->alignment = (uint8_t)operand->item_bytes;
+    operand->lead = -lowest * operand->item_bytes;
+    operand->bytes = empty ? 0 : (highest - lowest + 1) * operand->item_bytes;
+    return AKD_OK;
+}
+
+akd_status job_check_flat(const struct job *job, struct failure *failure) {
+    if (job->input->outer != 1 || job->input->inner != 1)
+        return fail(failure, AKD_BAD_ARGUMENT, "%s takes the flat array, and no axis",
+                    operations[job->operation]->name);
+    return AKD_OK;
+}
+
+akd_status job_check_count(const char *name, int64_t count, int64_t rows, struct failure *failure) {
+    int64_t total;
+    if (count < 0 || __builtin_mul_overflow(count, rows ? rows : 1, &total) ||
+        total > JOB_MAX_ELEMENTS)
+        return fail(failure, count < 0 ? AKD_BAD_ARGUMENT : AKD_LIMIT,
+                    "%s is %" PRId64 ", but there may be from 0 to 2^40 results", name, count);
+    return AKD_OK;
+}
+
 akd_status job_check_index_type(struct job *job, int64_t highest, struct failure *failure) {
-    if (job->index_type == AKD_DEFAULT_TYPE)
-        job->index_type = AKD_I64;
-    akd_type type = job->index_type;
+    if (job->output[OUTPUT_INDICES].type == AKD_DEFAULT_TYPE)
+        job->output[OUTPUT_INDICES].type = AKD_I64;
+    akd_type type = job->output[OUTPUT_INDICES].type;
     if (!type_is_known(type))
         return fail(failure, AKD_BAD_TYPE, "index_type %u is not a type", type);
     if (!type_is_integer(type) || type_size(type) < 4)
@@ -17,7 +67,7 @@ akd_status job_check_index_type(struct job *job, int64_t highest, struct failure
     if (highest > largest)
         return fail(failure, AKD_BAD_ARGUMENT,
                     "index_type %s cannot hold the indices of %" PRId64 " elements",
-                    type_name(type), job->length);
+                    type_name(type), job->input->length);
     return AKD_OK;
 }
 
@@ -32,10 +82,35 @@ const char *operation_reason_to_stay(const struct job *job) {
     return job_work(job) < GPU_WORTHY_BYTES ? "too small for a GPU" : NULL;
 }
 
+const char *job_operand_name(const struct job *job, enum slot slot) {
+    const struct operation_entry *operation = operations[job->operation];
+    if (slot == SLOT_OFFSETS)
+        return operation->is_users_code ? "code" : "offsets";
+    return slot < SLOT_OUTPUT ? operation->inputs.names[slot - SLOT_INPUT]
+                              : operation->outputs.names[slot - SLOT_OUTPUT];
+}
+
+bool job_is_sized_by_data(const struct job *job, enum slot slot) {
+    return job_has(job, JOB_UNPADDED) &&
+           (int)slot != SLOT_OUTPUT + operations[job->operation]->count_output;
+}
+
+int64_t job_written_bytes(const struct job *job, enum slot slot) {
+    const struct operand *output = &job->operands[slot];
+    if (!job_is_sized_by_data(job, slot))
+        return output->bytes;
+    /* A client may change the count, so it is read once, and held to the capacity. */
+    uint64_t capacity = (uint64_t)job->output->length;
+    uint64_t count = __atomic_load_n(
+        (const uint64_t *)job->output[operations[job->operation]->count_output].data,
+        __ATOMIC_RELAXED);
+    return output->bytes - (int64_t)(count < capacity ? capacity - count : 0) * output->item_bytes;
+}
+
 int64_t job_output_bytes(const struct job *job) {
     int64_t bytes = 0;
-    for (enum slot slot = SLOT_FIRST_OUTPUT; slot < SLOT_COUNT; slot++)
-        bytes += job->bytes[slot];
+    FOR_EACH_OUTPUT (slot, job)
+        bytes += job->operands[slot].bytes;
     return bytes;
 }
 
@@ -49,26 +124,27 @@ int64_t job_workspace_bytes(const struct job *job, bool on_gpu) {
 }
 
 static akd_status measure_fetch(struct job *job, struct failure *failure) {
-    if (job->resident_slots != 1 << SLOT_INPUT || job->outer != 1 || job->inner != 1 ||
-        job->stride != 1)
+    if (!job->input->is_resident || job->output->is_resident || job_rows(job) != 1 ||
+        job->input->stride != 1)
         return fail(failure, AKD_BAD_ARGUMENT,
                     "a fetch copies one contiguous, resident row to the host");
-    job_size_slot(job, SLOT_RESULT, job->type, job->length);
+    operand_describe_like(job->output, job->input->type, job->input);
     return AKD_OK;
 }
 
 static const struct operation_entry fetch_operation = {
     .name = "fetch",
-    .slot_names = {"input", [SLOT_RESULT] = "output"},
+    .inputs = OPERANDS("input"),
+    .outputs = OPERANDS("output"),
     .one_pass = true,
     .measure = measure_fetch,
 };
 
-#define COUNT_ROW(constant, name, family) 0,
+#define COUNT_ROW(constant, name, family, planner) 0,
 _Static_assert(sizeof((char[]){OPERATION_LIST(COUNT_ROW)}) <= OPERATION_USER_KERNEL,
                "the list has run into the numbers of users' code");
 
-#define TABLE_ROW(constant, name, family) [OPERATION_##constant] = &name##_operation,
+#define TABLE_ROW(constant, name, family, planner) [OPERATION_##constant] = &name##_operation,
 
 const struct operation_entry *const operations[OPERATION_END] = {
     [OPERATION_FETCH] = &fetch_operation,

@@ -13,13 +13,32 @@ enum {
     REDUCTION_COUNT = AKD_COUNT_NONZERO + 1
 };
 
+struct composer;
+
+/* The names are as akd.h has them, for messages. An operand that is never used has NULL. */
+struct operand_names {
+    int count;
+    const char *names[JOB_MAX_INPUTS];
+};
+
+#define OPERANDS(...)                                                   \
+    {                                                                   \
+        sizeof((const char *[]){__VA_ARGS__}) / sizeof(const char *), { \
+            __VA_ARGS__                                                 \
+        }                                                               \
+    }
+
 struct operation_entry {
     const char *name;
-    const char *slot_names[SLOT_COUNT]; /* as akd.h has them, for messages */
-    uint32_t flags;                     /* those that it takes */
-    uint32_t optional_slots;            /* a bit for each output that the caller may leave out */
-    bool is_row_wise;                   /* every operand has one equal part for each row */
-    bool is_inexact;                    /* its bits may differ between devices */
+    struct operand_names inputs, outputs;
+    bool takes_input_list;     /* the job's own input_count says how many of those it has */
+    uint32_t optional_outputs; /* a bit for each that the caller may leave out */
+    /* 0, or the output that says how many results the data gave. Each other output has room for as
+     * many as the first is long, and may have further items after them. */
+    int count_output;
+    uint32_t flags;     /* those that it takes */
+    bool is_row_wise;   /* every operand has one equal part for each row */
+    bool is_inexact;    /* its bits may differ between devices */
     bool is_users_code; /* native code: for a disposable worker of that user alone */
     bool one_pass;      /* costs no more than a copy of its input would */
     bool shares_scans;  /* in akd, jobs on one named array read it together */
@@ -31,11 +50,13 @@ struct operation_entry {
     /* May be NULL. What it costs, as the bytes that a sort would get through meanwhile, where that
      * is far more than its operands' own. */
     int64_t (*work_bytes)(const struct job *job);
-    /* Checks the operation's own arguments, fills in their defaults and sizes its operands. */
+    /* Checks the operation's own arguments, fills in their defaults and describes its operands. */
     akd_status (*measure)(struct job *job, struct failure *failure);
+    /* A composite's: lists its sub-jobs. See composite.h. */
+    void (*compose)(struct composer *composer, const struct job *job);
 };
 
-#define OPERATION_ENTRY(constant, name, family) \
+#define OPERATION_ENTRY(constant, name, family, planner) \
     extern const struct operation_entry name##_operation;
 OPERATION_LIST(OPERATION_ENTRY)
 
@@ -67,12 +88,24 @@ static inline int64_t job_least_ns(const struct job *job) {
 /* Why `auto` would choose no GPU for a job that the host holds, or NULL if it might. */
 const char *operation_reason_to_stay(const struct job *job);
 
+const char *job_operand_name(const struct job *job, enum slot slot);
+
 int64_t job_output_bytes(const struct job *job);
+/* Whether only a first part of that output is written, and how much, once the count is there. */
+bool job_is_sized_by_data(const struct job *job, enum slot slot);
+int64_t job_written_bytes(const struct job *job, enum slot slot);
 /* About what a back end takes beside the operands, leaving out what it takes for each thread. */
 int64_t job_workspace_bytes(const struct job *job, bool on_gpu);
 
 /* Checks that several operations share. Each fills in the default. */
 
+akd_status job_check_flat(const struct job *job, struct failure *failure);
+/* `count` results, which the caller knows as `name`, for each of `rows`. */
+akd_status job_check_count(const char *name, int64_t count, int64_t rows, struct failure *failure);
+/* Sets the span of an input that may have any strides. Afterwards an axis of one element or none
+ * has the stride that it would have in a contiguous array. Its shape must be within the limit. */
+akd_status operand_measure_strided(struct operand *operand, const char *name,
+                                   struct failure *failure);
 /* `highest` is the largest index that the job can give. */
 akd_status job_check_index_type(struct job *job, int64_t highest, struct failure *failure);
 /* The reduction, `initial` and the result's type. A sum, product or mean may be rounded to, or

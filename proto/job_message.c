@@ -4,65 +4,124 @@
 #include <string.h>
 
 #include "job_check.h"
+#include "operations/matmul.h"
+#include "operations/nearest.h"
+#include "operations/ordering.h"
 
 /* Leaving defaults out keeps a small job's message quick to pack and to parse. */
 #define SET_UNLESS(message, field, value, usual) \
     ((message)->field = (value), (message)->has_##field = (message)->field != (usual))
 
-void job_to_message(const struct job *job, const struct place places[PLACE_COUNT],
-                    struct job_message *message) {
+/* Each place's slot on the wire. */
+static const uint8_t wire_slots[PLACE_COUNT] = {1, 0, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 13, 12};
+
+enum {
+    MATMUL_NUMBERS = 8
+};
+
+/* What the wire's `k` is: a parameter, the room in an output, or the second input's length. */
+static int64_t *k_of(struct job *job) {
+    if (job->operation == OPERATION_TOPK || job->operation == OPERATION_NEAREST)
+        return &job->topk.k;
+    return job->operation == OPERATION_RUNS ? &job->output->length : &job->input[1].length;
+}
+
+static akd_type *payload_type_of(struct job *job) {
+    return &job->input[job->operation == OPERATION_NEAREST ? NEAREST_QUERIES : 1].type;
+}
+
+/* Where a matmul keeps each of its numbers: B's shape and strides, then alpha and beta. */
+static void *matmul_number(struct job *job, size_t at) {
+    struct operand *right = &job->input[MATMUL_RIGHT];
+    return (void *[MATMUL_NUMBERS]){&right->outer,        &right->length,   &right->inner,
+                                    &right->outer_stride, &right->stride,   &right->inner_stride,
+                                    &job->matmul.alpha,   &job->matmul.beta}[at];
+}
+
+/* The wire places B at its lowest address, and every other operand at its first element. */
+static uint64_t wire_lead(const struct job *job, int place) {
+    bool is_right = job->operation == OPERATION_MATMUL && place == SLOT_INPUT + MATMUL_RIGHT;
+    return is_right ? (uint64_t)job->operands[place].lead : 0;
+}
+
+static void write_parameters(const struct job *job, struct job_message *message) {
     Akd__Job *wire = &message->job;
-    *wire = (Akd__Job)AKD__JOB__INIT;
-    wire->operation = job->operation;
-    wire->type = job->type;
-    wire->length = job->length;
-    SET_UNLESS(wire, flags, job->flags, 0);
-    SET_UNLESS(wire, outer, job->outer, 1);
-    SET_UNLESS(wire, inner, job->inner, 1);
-    SET_UNLESS(wire, outer_stride, job->outer_stride, job->length * job->inner);
-    SET_UNLESS(wire, stride, job->stride, job->inner);
-    SET_UNLESS(wire, inner_stride, job->inner_stride, 1);
-    SET_UNLESS(wire, ragged_rows, job->ragged_rows, 0);
-    SET_UNLESS(wire, k, job->k, 0);
-    SET_UNLESS(wire, payload_size, job->payload_size, 0);
-    SET_UNLESS(wire, index_type, job->index_type, 0);
-    SET_UNLESS(wire, reduction, job->reduction, 0);
-    SET_UNLESS(wire, result_type, job->result_type, 0);
-    SET_UNLESS(wire, payload_type, job->payload_type, 0);
-    SET_UNLESS(wire, initial, job->initial, 0);
-    SET_UNLESS(wire, profile, job->profiled, false);
-    SET_UNLESS(wire, resident_slots, job->resident_slots, 0);
-    SET_UNLESS(wire, written_slots, job->written_slots, 0);
+    wire->numbers = message->numbers;
+    if (job->operation == OPERATION_MATMUL) {
+        for (; wire->n_numbers < MATMUL_NUMBERS; wire->n_numbers++)
+            memcpy(&wire->numbers[wire->n_numbers],
+                   matmul_number((struct job *)job, wire->n_numbers), sizeof *wire->numbers);
+    } else if (job->operation == OPERATION_NEAREST) {
+        wire->numbers[wire->n_numbers++] = nearest_query_count(job);
+    } else if (job->operation == OPERATION_LEXSORT) {
+        for (int key = 1; key < job->input_count; key++)
+            wire->numbers[wire->n_numbers++] = job->input[key].type;
+    } else if (job->operation != OPERATION_TOPK) {
+        SET_UNLESS(wire, reduction, job->reduce.reduction, 0);
+        SET_UNLESS(wire, initial, job->reduce.initial, 0);
+    }
     if (job->extras) {
         wire->n_numbers = (size_t)job->extras->count;
         wire->numbers = (int64_t *)job->extras->numbers;
         wire->text = (char *)job->extras->text;
     }
+}
+
+void job_to_message(const struct job *job, const struct place places[PLACE_COUNT],
+                    struct job_message *message) {
+    const struct operand *input = job->input;
+    Akd__Job *wire = &message->job;
+    *wire = (Akd__Job)AKD__JOB__INIT;
+    wire->operation = job->operation;
+    wire->type = input->type;
+    wire->length = input->length;
+    SET_UNLESS(wire, flags, job->flags, 0);
+    SET_UNLESS(wire, outer, input->outer, 1);
+    SET_UNLESS(wire, inner, input->inner, 1);
+    SET_UNLESS(wire, outer_stride, input->outer_stride, input->length * input->inner);
+    SET_UNLESS(wire, stride, input->stride, input->inner);
+    SET_UNLESS(wire, inner_stride, input->inner_stride, 1);
+    SET_UNLESS(wire, ragged_rows, job->ragged_rows, 0);
+    SET_UNLESS(wire, k, *k_of((struct job *)job), 0);
+    SET_UNLESS(wire, payload_size, job->input[SORT_PAYLOAD].item_bytes, 0);
+    SET_UNLESS(wire, payload_type, *payload_type_of((struct job *)job), 0);
+    SET_UNLESS(wire, result_type, job->output->type, 0);
+    SET_UNLESS(wire, index_type, job->output[OUTPUT_INDICES].type, 0);
+    SET_UNLESS(wire, profile, job->profiled, false);
+    write_parameters(job, message);
+    FOR_EACH_OPERAND (slot, job) {
+        wire->resident_slots |= (uint32_t)job->operands[slot].is_resident << wire_slots[slot];
+        wire->written_slots |= (uint32_t)job->operands[slot].was_written << wire_slots[slot];
+    }
+    wire->has_resident_slots = wire->resident_slots != 0;
+    wire->has_written_slots = wire->written_slots != 0;
 
     wire->operands = message->operand_list;
-    for (uint32_t slot = 0; slot < PLACE_COUNT; slot++) {
-        if (!places[slot].buffer)
+    for (int at = 0; at < PLACE_COUNT; at++) {
+        if (!places[at].buffer)
             continue;
-        Akd__Operand *operand = &message->operands[slot];
+        Akd__Operand *operand = &message->operands[at];
         *operand = (Akd__Operand)AKD__OPERAND__INIT;
-        operand->slot = slot;
-        operand->buffer = places[slot].buffer;
-        SET_UNLESS(operand, offset, places[slot].offset, 0);
+        operand->slot = wire_slots[at];
+        operand->buffer = places[at].buffer;
+        SET_UNLESS(operand, offset, places[at].offset - wire_lead(job, at), 0);
         wire->operands[wire->n_operands++] = operand;
     }
 }
 
-static akd_status read_places(const Akd__Job *message, struct place places[PLACE_COUNT],
-                              struct failure *failure) {
+static akd_status read_places(const Akd__Job *message, const struct job *job,
+                              struct place places[PLACE_COUNT], struct failure *failure) {
     memset(places, 0, PLACE_COUNT * sizeof *places);
     for (size_t at = 0; at < message->n_operands; at++) {
         const Akd__Operand *operand = message->operands[at];
         if (operand->slot >= PLACE_COUNT)
             return fail(failure, AKD_BAD_ARGUMENT, "slot %u is unknown: the last is %d",
                         operand->slot, PLACE_COUNT - 1);
-        if (places[operand->slot].buffer)
+        /* The table only exchanges pairs, so it is its own inverse. */
+        int place = wire_slots[operand->slot];
+        if (places[place].buffer)
             return fail(failure, AKD_BAD_ARGUMENT, "slot %u is given twice", operand->slot);
-        places[operand->slot] = (struct place){operand->buffer, operand->offset};
+        places[place] = (struct place){operand->buffer, operand->offset + wire_lead(job, place)};
     }
     return AKD_OK;
 }
@@ -81,6 +140,41 @@ static akd_status read_extras(const Akd__Job *message, struct job_extras *extras
     return AKD_OK;
 }
 
+static akd_status read_parameters(const Akd__Job *message, struct job *job,
+                                  struct job_extras *extras, struct failure *failure) {
+    size_t count = message->n_numbers;
+    switch (job->operation) {
+    case OPERATION_TOPK:
+        return AKD_OK;
+    case OPERATION_MATMUL:
+        if (count != MATMUL_NUMBERS)
+            return fail(failure, AKD_BAD_ARGUMENT, "matmul needs %d numbers, and has %zu",
+                        MATMUL_NUMBERS, count);
+        for (size_t at = 0; at < count; at++)
+            memcpy(matmul_number(job, at), &message->numbers[at], sizeof *message->numbers);
+        return AKD_OK;
+    case OPERATION_NEAREST:
+        if (count != 1)
+            return fail(failure, AKD_BAD_ARGUMENT,
+                        "nearest takes one number: the count of queries");
+        job->input[NEAREST_QUERIES].outer = message->numbers[0];
+        return AKD_OK;
+    case OPERATION_LEXSORT:
+        if (count >= JOB_MAX_INPUTS)
+            return fail(failure, AKD_LIMIT, "lexsort takes %d keys, and no more", JOB_MAX_INPUTS);
+        job->input_count = 1;
+        for (const int64_t *type = message->numbers; count > 0; count--, type++)
+            job->input[job->input_count++].type =
+                (akd_type)((uint64_t)*type < UINT32_MAX ? *type : UINT32_MAX);
+        return AKD_OK;
+    default:
+        job->reduce.reduction = (akd_reduction)message->reduction;
+        job->reduce.initial = message->initial;
+        job->extras = job_message_has_extras(message) ? extras : NULL;
+        return job->extras ? read_extras(message, extras, failure) : AKD_OK;
+    }
+}
+
 akd_status job_from_message(const Akd__Job *message, struct job *job, struct job_extras *extras,
                             struct place places[PLACE_COUNT], struct failure *failure) {
     /* This may wrap, but then job_check refuses the shape. */
@@ -88,31 +182,28 @@ akd_status job_from_message(const Akd__Job *message, struct job *job, struct job
     *job = (struct job){
         .operation = (enum operation)message->operation,
         .flags = message->flags,
-        .type = (akd_type)message->type,
-        .index_type = (akd_type)message->index_type,
-        .result_type = (akd_type)message->result_type,
-        .payload_type = (akd_type)message->payload_type,
-        .reduction = (akd_reduction)message->reduction,
-        .outer = message->outer,
-        .length = message->length,
-        .inner = message->inner,
-        .outer_stride = message->has_outer_stride ? message->outer_stride : packed,
-        .stride = message->has_stride ? message->stride : message->inner,
-        .inner_stride = message->has_inner_stride ? message->inner_stride : 1,
         .ragged_rows = message->ragged_rows,
-        .k = message->k,
-        .payload_size = message->payload_size,
-        .initial = message->initial,
         .profiled = message->profile,
-        .resident_slots = message->resident_slots,
-        .written_slots = message->written_slots,
+        .input[0] = {.type = (akd_type)message->type,
+                     .outer = message->outer,
+                     .length = message->length,
+                     .inner = message->inner,
+                     .outer_stride = message->has_outer_stride ? message->outer_stride : packed,
+                     .stride = message->has_stride ? message->stride : message->inner,
+                     .inner_stride = message->has_inner_stride ? message->inner_stride : 1},
+        .input[SORT_PAYLOAD].item_bytes = message->payload_size,
+        .output = {{.type = (akd_type)message->result_type},
+                   {.type = (akd_type)message->index_type}},
     };
-    if (job_message_has_extras(message)) {
-        TRY(read_extras(message, extras, failure));
-        job->extras = extras;
+    *k_of(job) = message->k;
+    *payload_type_of(job) = (akd_type)message->payload_type;
+    for (enum slot slot = SLOT_INPUT; message->resident_slots && slot < SLOT_COUNT; slot++) {
+        job->operands[slot].is_resident = message->resident_slots >> wire_slots[slot] & 1;
+        job->operands[slot].was_written = message->written_slots >> wire_slots[slot] & 1;
     }
-    TRY(read_places(message, places, failure));
-    return job_check(job, failure);
+    TRY(read_parameters(message, job, extras, failure));
+    TRY(job_check(job, failure));
+    return read_places(message, job, places, failure);
 }
 
 void profile_to_message(const struct profile *profile, const char *device, const char *reason,

@@ -6,7 +6,7 @@
 #include "failure.h"
 #include "job.h"
 
-/* On the wire, a job's commit word has the slot after its operands. */
+/* A job's commit word has the place after its operands'. */
 enum {
     PLACE_COMMIT = SLOT_COUNT,
     PLACE_COUNT
@@ -29,6 +29,7 @@ struct job_message {
     Akd__Job job;
     Akd__Operand operands[PLACE_COUNT];
     Akd__Operand *operand_list[PLACE_COUNT];
+    int64_t numbers[JOB_MAX_INPUTS];
 };
 
 void job_to_message(const struct job *job, const struct place places[PLACE_COUNT],

@@ -88,9 +88,10 @@ static akd_status run_piece(struct pieces_backend *pieces, const struct job *who
                             struct failure *failure) {
     (void)whole;
     struct rig *rig = (struct rig *)((char *)pieces - offsetof(struct rig, pieces));
-    for (enum slot slot = 0; slot < SLOT_COUNT; slot++)
-        if (piece->data[slot] && (char *)piece->data[slot] + piece->bytes[slot] >
-                                     pieces->trays + (thread + 1) * pieces->tray_bytes)
+    FOR_EACH_OPERAND (slot, piece)
+        if (piece->operands[slot].data &&
+            (char *)piece->operands[slot].data + piece->operands[slot].bytes >
+                pieces->trays + (thread + 1) * pieces->tray_bytes)
             return fail(failure, AKD_SYSTEM, "a piece does not fit its tray");
     pthread_mutex_lock(&rig->one_piece);
     akd_status status = run_here(rig->backend, &rig->pool, piece, NULL, profile, failure);
@@ -107,14 +108,15 @@ struct scribbler {
 static void *scribble(void *context) {
     struct scribbler *scribbler = context;
     const struct job *job = scribbler->job;
-    struct random random = {(uint64_t)job->length};
+    struct random random = {(uint64_t)job->input->length};
     for (scribbler->started = true; !scribbler->stop;) {
         enum slot slot = (enum slot)random_below(&random, SLOT_COUNT);
-        if (slot == SLOT_OFFSETS || !job->data[slot])
+        if (slot == SLOT_OFFSETS || !job->operands[slot].data)
             continue;
-        int64_t start = random_below(&random, job->bytes[slot]);
-        int64_t length = random_below(&random, job->bytes[slot] - start) + 1;
-        memset(job_span(job, slot) + start, (int)random_below(&random, 256), (size_t)length);
+        int64_t start = random_below(&random, job->operands[slot].bytes);
+        int64_t length = random_below(&random, job->operands[slot].bytes - start) + 1;
+        memset(operand_span(&job->operands[slot]) + start, (int)random_below(&random, 256),
+               (size_t)length);
     }
     return NULL;
 }
@@ -122,9 +124,10 @@ static void *scribble(void *context) {
 /* Any answer will do, so long as no sanitizer objects and the guard bytes survive. */
 static void run_scribbled(struct rig *rig, const struct job *job) {
     char *saved[SLOT_COUNT] = {0};
-    for (enum slot slot = 0; slot < SLOT_COUNT; slot++)
-        if (job->data[slot] && (saved[slot] = malloc((size_t)job->bytes[slot])))
-            memcpy(saved[slot], job_span(job, slot), (size_t)job->bytes[slot]);
+    FOR_EACH_OPERAND (slot, job)
+        if (job->operands[slot].data && (saved[slot] = malloc((size_t)job->operands[slot].bytes)))
+            memcpy(saved[slot], operand_span(&job->operands[slot]),
+                   (size_t)job->operands[slot].bytes);
 
     struct scribbler scribbler = {.job = job};
     pthread_t thread;
@@ -136,9 +139,10 @@ static void run_scribbled(struct rig *rig, const struct job *job) {
     scribbler.stop = true;
     pthread_join(thread, NULL);
 
-    for (enum slot slot = 0; slot < SLOT_COUNT; slot++) {
+    FOR_EACH_OPERAND (slot, job) {
         if (saved[slot])
-            memcpy(job_span(job, slot), saved[slot], (size_t)job->bytes[slot]);
+            memcpy(operand_span(&job->operands[slot]), saved[slot],
+                   (size_t)job->operands[slot].bytes);
         free(saved[slot]);
     }
 }

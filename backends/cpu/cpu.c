@@ -5,7 +5,7 @@
 
 static const char *const isa_names[] = {"baseline", "avx2", "avx512"};
 
-#define TABLE_ROW(constant, name, family) [OPERATION_##constant] = cpu_plan_##family,
+#define TABLE_ROW(constant, name, family, planner) [OPERATION_##constant] = cpu_plan_##planner,
 
 static cpu_planner *const planners[] = {OPERATION_LIST(TABLE_ROW)};
 

@@ -23,7 +23,7 @@ typedef akd_status cpu_planner(const struct cpu_backend *cpu, const struct job *
                                struct workspace *workspace, struct plan **plan,
                                struct failure *failure);
 
-#define CPU_PLANNER(constant, name, family) cpu_planner cpu_plan_##family;
+#define CPU_PLANNER(constant, name, family, planner) cpu_planner cpu_plan_##planner;
 OPERATION_LIST(CPU_PLANNER)
 
 #endif

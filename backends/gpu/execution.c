@@ -9,6 +9,7 @@
 
 #include "clock.h"
 #include "gpu/resources.h"
+#include "operations.h"
 
 enum {
     MAX_IN_FLIGHT = 4,
@@ -47,9 +48,9 @@ struct execution {
     struct allocation *staging; /* a slot for each submission */
     size_t slot_bytes;
 
-    const struct command *command; /* the next to be issued */
-    int64_t done;                  /* of its size */
-    const struct command *halt;    /* is not issued until `advance` has begun the commit */
+    struct command *command;    /* the next to be issued */
+    int64_t done;               /* of its size */
+    const struct command *halt; /* is not issued until `advance` has begun the commit */
 
     struct gpu_submission submissions[MAX_IN_FLIGHT];
     unsigned issued, retired;
@@ -65,7 +66,10 @@ static bool is_transfer(const struct command *command) {
 }
 
 static bool can_issue(const struct execution *execution) {
-    return execution->command && execution->command != execution->halt;
+    const struct command *command = execution->command;
+    bool awaits_count = command && command->trimmed_slot && execution->done == 0 &&
+                        execution->retired < execution->issued;
+    return command && command != execution->halt && !awaits_count;
 }
 
 static struct device_address address_of(struct gpu_pointer pointer, int64_t further) {
@@ -179,7 +183,7 @@ static bool is_timed(const struct execution *execution) {
 /* A job that is profiled has a submission for each command, to time them apart. */
 static akd_status issue_commands(struct execution *execution) {
     struct gpu_device *device = execution->gpu->device;
-    bool shares = execution->job->bytes[SLOT_INPUT] < SMALL_JOB_BYTES && !execution->job->profiled;
+    bool shares = execution->job->input->bytes < SMALL_JOB_BYTES && !execution->job->profiled;
     uint64_t traffic_before = device->traffic_bytes;
     for (int left = shares ? SMALL_JOB_COMMANDS_PER_SUBMISSION : 1;
          left > 0 && can_issue(execution) && !is_transfer(execution->command); left--)
@@ -217,6 +221,8 @@ static akd_status issue_submission(struct execution *execution) {
         consume(execution, INT64_MAX);
         return AKD_OK;
     }
+    if (command->trimmed_slot && execution->done == 0)
+        execution->command->size = job_written_bytes(execution->job, command->trimmed_slot);
     enum gpu_queue queue = QUEUE_COMPUTE;
     if (is_transfer(command) && command->size >= OWN_QUEUE_BYTES)
         queue = command->kind == COMMAND_DOWNLOAD ? QUEUE_DOWNLOAD : QUEUE_UPLOAD;

@@ -8,7 +8,7 @@
 #include "gpu/recording.h"
 #include "job_check.h"
 
-#define TABLE_ROW(constant, name, family) [OPERATION_##constant] = gpu_plan_##family,
+#define TABLE_ROW(constant, name, family, planner) [OPERATION_##constant] = gpu_plan_##planner,
 
 static gpu_planner *const planners[] = {OPERATION_LIST(TABLE_ROW)};
 
@@ -195,9 +195,10 @@ int gpu_tuned(struct gpu_plan *plan, const struct gpu_tunable *tunable) {
 /* Where the operand's span starts. */
 static struct gpu_pointer place_operand(struct gpu_plan *plan, const struct job *job,
                                         enum slot slot) {
-    bool shifted = plan->target.keeps_misalignment && job->bytes[slot] && job->data[slot];
-    int64_t shift = shifted ? (int64_t)((uintptr_t)job_span(job, slot) % 16) : 0;
-    return gpu_offset(add_buffer(plan, shift + job->bytes[slot]), shift);
+    bool shifted =
+        plan->target.keeps_misalignment && job->operands[slot].bytes && job->operands[slot].data;
+    int64_t shift = shifted ? (int64_t)((uintptr_t)operand_span(&job->operands[slot]) % 16) : 0;
+    return gpu_offset(add_buffer(plan, shift + job->operands[slot].bytes), shift);
 }
 
 static void add_download(struct gpu_plan *plan, void *to, struct gpu_pointer from, int64_t bytes) {
@@ -208,7 +209,7 @@ static void add_download(struct gpu_plan *plan, void *to, struct gpu_pointer fro
 /* Where a resident operand's span starts in its buffer's mirror. */
 static struct gpu_pointer place_in_mirror(struct gpu_plan *plan, const struct job *job,
                                           enum slot slot) {
-    struct extent whole = job->buffers[slot];
+    struct extent whole = job->operands[slot].buffer;
     struct gpu_pointer start = {plan->buffers, 0};
     while (start.buffer && start.buffer->host != whole.start)
         start.buffer = start.buffer->next;
@@ -221,56 +222,76 @@ static struct gpu_pointer place_in_mirror(struct gpu_plan *plan, const struct jo
     }
     if (start.buffer) {
         start.buffer->host = whole.start;
-        start.buffer->was_written |= job->written_slots >> slot & 1;
-        start.buffer->is_output |= slot >= SLOT_FIRST_OUTPUT;
+        start.buffer->was_written |= job->operands[slot].was_written;
+        start.buffer->is_output |= slot >= SLOT_OUTPUT;
     }
-    return gpu_offset(start, job_span(job, slot) - whole.start);
+    return gpu_offset(start, operand_span(&job->operands[slot]) - whole.start);
 }
 
 static void record_fetch(struct gpu_plan *plan, const struct job *job) {
-    if (job->resident_slots != 1 << SLOT_INPUT)
+    if (!job->input->is_resident)
         gpu_refuse(plan, AKD_BAD_ARGUMENT, "a fetch needs a resident input");
     if (has_failed(plan))
         return;
     struct gpu_pointer from = place_in_mirror(plan, job, SLOT_INPUT);
-    add_download(plan, job->data[SLOT_RESULT], from, job->bytes[SLOT_RESULT]);
+    add_download(plan, job->output->data, from, job->output->bytes);
     if (from.buffer)
-        from.buffer->is_fetched = job->data[SLOT_RESULT] == from.buffer->host &&
-                                  job->bytes[SLOT_RESULT] == from.buffer->bytes;
+        from.buffer->is_fetched =
+            job->output->data == from.buffer->host && job->output->bytes == from.buffer->bytes;
+}
+
+void gpu_plan_job(struct gpu_plan *plan, const struct gpu_job *job) {
+    if (!has_failed(plan))
+        planners[job->job.operation](plan, job);
+}
+
+/* Those that the data sizes go last, after their count. */
+static void download_outputs(struct gpu_plan *plan, const struct job *job,
+                             const struct gpu_job *placed) {
+    bool has_count = !job->output[operations[job->operation]->count_output].is_resident;
+    for (int turn = 0; turn < 2; turn++)
+        FOR_EACH_OUTPUT (slot, job) {
+            const struct operand *output = &job->operands[slot];
+            bool is_trimmed = has_count && job_is_sized_by_data(job, slot);
+            if (!output->is_resident && is_trimmed == turn)
+                add_command(plan, (struct command){.kind = COMMAND_DOWNLOAD,
+                                                   .size = output->bytes,
+                                                   .from = placed->operands[slot],
+                                                   .host = output->data,
+                                                   .trimmed_slot = is_trimmed ? slot : 0});
+        }
 }
 
 static void record_operation(struct gpu_plan *plan, const struct job *job) {
     bool in_place = job_is_in_place_on_device(job);
     struct gpu_job placed = {.job = *job};
     struct gpu_pointer mirrored[SLOT_COUNT] = {{0}};
-    for (enum slot slot = 0; slot < SLOT_COUNT; slot++) {
-        bool is_input = slot < SLOT_FIRST_OUTPUT, resident = job_is_resident(job, slot);
+    FOR_EACH_OPERAND (slot, job) {
+        bool is_input = slot < SLOT_OUTPUT, resident = job->operands[slot].is_resident;
         if (resident)
             mirrored[slot] = place_in_mirror(plan, job, slot);
         placed.operands[slot] =
             resident && (is_input || !in_place) ? mirrored[slot] : place_operand(plan, job, slot);
-        if (is_input && !resident && job->data[slot])
+        if (is_input && !resident && job->operands[slot].data)
             add_command(plan, (struct command){.kind = COMMAND_UPLOAD,
-                                               .size = job->bytes[slot],
+                                               .size = job->operands[slot].bytes,
                                                .to = placed.operands[slot],
-                                               .host = job_span(job, slot)});
+                                               .host = operand_span(&job->operands[slot])});
+        placed.operands[slot].offset += job->operands[slot].lead;
         if (slot != SLOT_OFFSETS)
-            placed.job.data[slot] = NULL;
+            placed.job.operands[slot].data = NULL;
     }
-    placed.operands[SLOT_INPUT].offset += job->input_lead;
 
     if (!has_failed(plan))
-        (plan->target.planner ? plan->target.planner : planners[job->operation])(plan, &placed);
+        (plan->target.planner ? plan->target.planner : gpu_plan_job)(plan, &placed);
 
     if (plan->fault_handler)
         add_download(plan, &plan->fault, plan->fault_word, sizeof plan->fault);
-    for (enum slot slot = SLOT_FIRST_OUTPUT; slot < SLOT_COUNT; slot++)
-        if (!job_is_resident(job, slot))
-            add_download(plan, job->data[slot], placed.operands[slot], job->bytes[slot]);
+    download_outputs(plan, job, &placed);
     plan->commit = in_place ? plan->end : NULL;
-    for (enum slot slot = SLOT_FIRST_OUTPUT; in_place && slot < SLOT_COUNT; slot++)
-        if (job_is_resident(job, slot))
-            gpu_copy(plan, mirrored[slot], placed.operands[slot], job->bytes[slot]);
+    for (enum slot slot = SLOT_OUTPUT; in_place && slot < SLOT_COUNT; slot++)
+        if (job->operands[slot].is_resident)
+            gpu_copy(plan, mirrored[slot], placed.operands[slot], job->operands[slot].bytes);
 }
 
 akd_status gpu_record(struct gpu_plan *plan, const struct plan_target *target,
@@ -313,10 +334,10 @@ akd_status gpu_dry_run(const struct plan_target *target, const struct job *job,
     int64_t offsets[MODEL_ROWS + 1] = {0};
     struct job model = *job;
     model.ragged_rows = job->ragged_rows < MODEL_ROWS ? job->ragged_rows : MODEL_ROWS;
-    model.data[SLOT_OFFSETS] = offsets;
-    for (int64_t length = 1; length == 1 || length / 2 < job->length; length *= 2) {
+    model.offsets.data = offsets;
+    for (int64_t length = 1; length == 1 || length / 2 < job->input->length; length *= 2) {
         for (int row = 1; row <= MODEL_ROWS; row++)
-            offsets[row] = row * length < job->length ? row * length : job->length;
+            offsets[row] = row * length < job->input->length ? row * length : job->input->length;
         TRY(visit_launches(target, &model, pool, visit, context, failure));
     }
     return AKD_OK;

@@ -31,17 +31,25 @@ static inline struct gpu_pointer gpu_offset(struct gpu_pointer pointer, int64_t 
  * overlaps an input. Inputs must stay as they are, and every byte of an output must be written. An
  * operand of no bytes is null.
  *
- * Of `job.data`, there is only the checked host copy of the offsets, so job_row() works. To plan a
- * sub-job, fill in one of these and call its planner. */
+ * Of the operands' `data`, there is only the checked host copy of the offsets, so job_row() works.
+ * To plan a sub-job, fill in one of these and call its planner. */
 struct gpu_job {
     struct job job;
-    struct gpu_pointer operands[SLOT_COUNT];
+    union {
+        struct {
+            struct gpu_pointer offsets, input[JOB_MAX_INPUTS], output[JOB_MAX_OUTPUTS];
+        };
+        struct gpu_pointer operands[SLOT_COUNT];
+    };
 };
 
 typedef void gpu_planner(struct gpu_plan *plan, const struct gpu_job *job);
 
-#define GPU_PLANNER(constant, name, family) gpu_planner gpu_plan_##family;
+#define GPU_PLANNER(constant, name, family, planner) gpu_planner gpu_plan_##planner;
 OPERATION_LIST(GPU_PLANNER)
+
+/* Calls the planner of the job's operation. */
+gpu_planner gpu_plan_job;
 
 const struct gpu_traits *gpu_traits(const struct gpu_plan *plan);
 

@@ -50,7 +50,8 @@ struct command {
     enum command_kind kind;
     int64_t size; /* bytes, or a launch's blocks */
     struct gpu_pointer to, from;
-    char *host; /* the other end of an upload or a download */
+    char *host;             /* the other end of an upload or a download */
+    enum slot trimmed_slot; /* 0, or the output whose written part is all that need be downloaded */
     uint8_t value;
     struct launch *launch;
     struct gemm_call *gemm_call;

@@ -37,7 +37,7 @@ struct timed_job {
     struct tuning_workload workload;
     struct workspace workspace;
     struct job expected[2]; /* each input, with the outputs that it must give */
-    void *outputs[SLOT_COUNT];
+    struct job tried;       /* with the outputs that each candidate writes */
     unsigned runs;
 };
 
@@ -61,13 +61,13 @@ static akd_status run_job(struct tuner *tuner, const struct job *job, struct fai
     return status;
 }
 
-static akd_status take_outputs(struct timed_job *timed, void *data[SLOT_COUNT],
-                               struct failure *failure) {
-    const int64_t *bytes = timed->workload.job.bytes;
-    for (enum slot slot = SLOT_FIRST_OUTPUT; slot < SLOT_COUNT; slot++)
-        if (bytes[slot] &&
-            !(data[slot] = workspace_take(&timed->workspace, (size_t)bytes[slot], failure)))
+static akd_status take_outputs(struct timed_job *timed, struct job *job, struct failure *failure) {
+    FOR_EACH_OUTPUT (slot, job) {
+        struct operand *output = &job->operands[slot];
+        if (output->bytes &&
+            !(output->data = workspace_take(&timed->workspace, (size_t)output->bytes, failure)))
             return AKD_NO_MEMORY;
+    }
     return AKD_OK;
 }
 
@@ -75,14 +75,15 @@ static akd_status set_up(struct tuner *tuner, struct timed_job *timed, struct fa
     for (uint64_t seed = 0; seed < 2; seed++) {
         struct job *job = &timed->expected[seed];
         *job = timed->workload.job;
-        void *input = workspace_take(&timed->workspace, (size_t)job->bytes[SLOT_INPUT], failure);
-        if (!(job->data[SLOT_INPUT] = input))
+        void *input = workspace_take(&timed->workspace, (size_t)job->input->bytes, failure);
+        if (!(job->input->data = input))
             return AKD_NO_MEMORY;
-        input_fill(timed->workload.input, job->type, input, job_elements(job), seed);
-        TRY(take_outputs(timed, job->data, failure));
+        input_fill(timed->workload.input, job->input->type, input, job_elements(job), seed);
+        TRY(take_outputs(timed, job, failure));
         TRY(run_job(tuner, job, failure));
     }
-    return take_outputs(timed, timed->outputs, failure);
+    timed->tried = timed->workload.job;
+    return take_outputs(timed, &timed->tried, failure);
 }
 
 /* Lowers `ns` to the time of one more run, or leaves it if the device refuses these values. */
@@ -90,15 +91,16 @@ static akd_status time_run(struct tuner *tuner, struct timed_job *timed, double 
                            struct failure *failure) {
     const struct job *expected = &timed->expected[timed->runs % 2];
     struct job job = *expected;
-    for (enum slot slot = SLOT_FIRST_OUTPUT; slot < SLOT_COUNT; slot++)
-        job.data[slot] = timed->outputs[slot];
+    FOR_EACH_OUTPUT (slot, &job)
+        job.operands[slot].data = timed->tried.operands[slot].data;
     akd_status status = run_job(tuner, &job, failure);
     if (status != AKD_OK)
         return public_status(status) == AKD_NO_DEVICE || status == AKD_NO_MEMORY ? AKD_OK : status;
     timed->runs++;
-    for (enum slot slot = SLOT_FIRST_OUTPUT; slot < SLOT_COUNT; slot++)
-        if (job.bytes[slot] &&
-            memcmp(job.data[slot], expected->data[slot], (size_t)job.bytes[slot]) != 0)
+    FOR_EACH_OUTPUT (slot, &job)
+        if (job.operands[slot].bytes &&
+            memcmp(job.operands[slot].data, expected->operands[slot].data,
+                   (size_t)job.operands[slot].bytes) != 0)
             return fail(failure, AKD_DEVICE_FAILED, "it gave a different answer");
     if (tuner->gpu->kernel_ns <= 0)
         return fail(failure, AKD_NO_DEVICE, "the device does not time its kernels");

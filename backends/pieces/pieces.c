@@ -1,7 +1,9 @@
 #include <inttypes.h>
+#include <string.h>
 
 #include "job_check.h"
 #include "operations.h"
+#include "operations/ordering.h"
 #include "operations/scan.h"
 #include "pages.h"
 #include "pieces/cutter.h"
@@ -26,7 +28,7 @@ static const struct method *const methods[OPERATION_END] = {
     [OPERATION_REDUCE] = &reduce_method,    [OPERATION_SCAN] = &scan_method};
 
 bool pieces_can_cut(const struct job *job) {
-    return methods[job->operation] && !job->resident_slots &&
+    return methods[job->operation] && !job_has_resident_operand(job) &&
            !job_has(job, JOB_PARTIAL | SCAN_PIECE);
 }
 
@@ -41,7 +43,7 @@ static int64_t room_for(const struct pieces_backend *pieces, const struct job *j
 static int64_t state_bytes(const struct pieces_backend *pieces, const struct job *job) {
     const struct method *method = methods[job->operation];
     int64_t stretch = method->stretch(job, room_for(pieces, job));
-    return stretch ? method->state_bytes(job, stretch, job->length / stretch + 1,
+    return stretch ? method->state_bytes(job, stretch, job->input->length / stretch + 1,
                                          pieces->backend.threads)
                    : 0;
 }
@@ -57,17 +59,12 @@ struct job piece_model(const struct cutter *cutter, int64_t outer, int64_t lengt
     const struct job *whole = cutter->job;
     struct job piece = {.operation = whole->operation,
                         .flags = whole->flags & ~(uint32_t)JOB_RAGGED,
-                        .type = whole->type,
-                        .result_type = whole->result_type,
-                        .reduction = whole->reduction,
-                        .outer = outer,
-                        .length = length,
-                        .inner = inner,
-                        .k = whole->k,
-                        .payload_size = whole->payload_size,
-                        .initial = whole->initial};
+                        .input = {{.type = whole->input->type},
+                                  {.item_bytes = whole->input[SORT_PAYLOAD].item_bytes}},
+                        .output[0].type = whole->output->type};
+    memcpy(piece.parameters, whole->parameters, sizeof piece.parameters);
     piece.flags |= whole->operation == OPERATION_REDUCE ? JOB_PARTIAL : 0;
-    job_pack_strides(&piece);
+    operand_pack(piece.input, outer, length, inner);
     return piece;
 }
 
@@ -75,9 +72,9 @@ akd_status piece_lay_out(const struct cutter *cutter, struct job *piece, int thr
                          struct failure *failure) {
     TRY(job_check(piece, failure));
     char *next = cutter->pieces->trays + thread * cutter->pieces->tray_bytes;
-    for (enum slot slot = 0; slot < SLOT_COUNT; slot++) {
-        piece->data[slot] = piece->bytes[slot] ? next : NULL;
-        next += round_up((size_t)piece->bytes[slot], OPERAND_ALIGNMENT);
+    FOR_EACH_OPERAND (slot, piece) {
+        piece->operands[slot].data = piece->operands[slot].bytes ? next : NULL;
+        next += round_up((size_t)piece->operands[slot].bytes, OPERAND_ALIGNMENT);
     }
     return AKD_OK;
 }
@@ -86,10 +83,11 @@ akd_status piece_gather(const struct cutter *cutter, struct job *piece, int64_t 
                         struct failure *failure) {
     TRY(piece_lay_out(cutter, piece, thread, failure));
     int64_t position = cutter->row.first_index + index * cutter->stretch;
-    for (enum slot slot = 0; slot < SLOT_FIRST_OUTPUT; slot++)
+    for (enum slot slot = 0; slot < SLOT_OUTPUT; slot++)
         if (slot_item_bytes(cutter->job, slot))
             view_copy(view_of(piece, slot, 0, 0),
-                      view_of(cutter->job, slot, cutter->row_index, position), piece->length);
+                      view_of(cutter->job, slot, cutter->row_index, position),
+                      piece->input->length);
     return AKD_OK;
 }
 

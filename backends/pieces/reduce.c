@@ -7,11 +7,11 @@
 akd_status reduce_deliver(const struct job *job, int64_t row, const void *partial,
                           struct failure *failure) {
     return reduction_finish_row(job, row, *(const struct partial *)partial,
-                                view_of(job, SLOT_RESULT, row, 0).start, failure);
+                                view_of(job, SLOT_OUTPUT, row, 0).start, failure);
 }
 
 static int64_t stretch(const struct job *job, int64_t room) {
-    int64_t most = room / type_size(job->type);
+    int64_t most = room / type_size(job->input->type);
     return most < LEAF_LENGTH ? 0 : INT64_C(1) << (63 - __builtin_clzll((uint64_t)most));
 }
 
@@ -25,7 +25,7 @@ static akd_status reduce_piece(struct cutter *cutter, int64_t index, int thread,
     struct job piece = piece_model(cutter, 1, stretch_length(cutter, index, cutter->row.length), 1);
     TRY(piece_gather(cutter, &piece, index, thread, failure));
     TRY(piece_run(cutter, &piece, thread, failure));
-    memcpy((struct partial *)cutter->state + index, piece.data[SLOT_RESULT], JOB_PARTIAL_BYTES);
+    memcpy((struct partial *)cutter->state + index, piece.output->data, JOB_PARTIAL_BYTES);
     return AKD_OK;
 }
 

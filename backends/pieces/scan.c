@@ -13,7 +13,7 @@ struct relay {
 };
 
 static int64_t stretch(const struct job *job, int64_t room) {
-    int64_t tiles = room / (type_size(job->type) + type_size(job->result_type)) / SCAN_TILE;
+    int64_t tiles = room / (type_size(job->input->type) + type_size(job->output->type)) / SCAN_TILE;
     return tiles < SCAN_PIECE_LEAST_TILES ? 0 : tiles * SCAN_TILE;
 }
 
@@ -29,8 +29,8 @@ static int64_t shift_of(const struct cutter *cutter) {
 
 static void deliver(const struct cutter *cutter, const struct job *piece, int64_t position) {
     view_copy(
-        view_of(cutter->job, SLOT_RESULT, cutter->row_index, cutter->row.first_index + position),
-        view_of(piece, SLOT_RESULT, 0, 0), piece->length);
+        view_of(cutter->job, SLOT_OUTPUT, cutter->row_index, cutter->row.first_index + position),
+        view_of(piece, SLOT_OUTPUT, 0, 0), piece->input->length);
 }
 
 static akd_status scan_first(struct cutter *cutter, int64_t index, int thread,
@@ -57,9 +57,9 @@ static void pass_on(struct cutter *cutter, const struct job *piece) {
     struct relay *relay = cutter->state;
     pthread_mutex_lock(&cutter->lock);
     relay->carry.count = SCAN_CARRY_NUMBERS;
-    if (piece->data[SLOT_SCAN_CARRY])
-        memcpy(relay->carry.numbers, piece->data[SLOT_SCAN_CARRY],
-               (size_t)piece->bytes[SLOT_SCAN_CARRY]);
+    if (piece->output[SCAN_CARRY].data)
+        memcpy(relay->carry.numbers, piece->output[SCAN_CARRY].data,
+               (size_t)piece->output[SCAN_CARRY].bytes);
     relay->pieces_done++;
     pthread_cond_broadcast(&cutter->changed);
     pthread_mutex_unlock(&cutter->lock);

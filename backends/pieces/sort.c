@@ -6,6 +6,7 @@
  * ties stay in the order of the input. */
 #include <string.h>
 
+#include "operations/ordering.h"
 #include "pieces/cutter.h"
 #include "sorted_keys.h"
 
@@ -20,22 +21,23 @@ static bool is_topk(const struct job *job) {
 
 static int64_t companion_bytes(const struct job *job) {
     return job->operation == OPERATION_SORT          ? 0
-           : job->operation == OPERATION_SORT_BY_KEY ? job->payload_size
+           : job->operation == OPERATION_SORT_BY_KEY ? job->input[SORT_PAYLOAD].item_bytes
                                                      : (int64_t)sizeof(int64_t);
 }
 
 static int64_t run_length(const struct job *job, int64_t piece_length) {
-    return is_topk(job) && job->k < piece_length ? job->k : piece_length;
+    return is_topk(job) && job->topk.k < piece_length ? job->topk.k : piece_length;
 }
 
 static int64_t stretch(const struct job *job, int64_t room) {
-    return room / 2 / (type_size(job->type) + companion_bytes(job));
+    return room / 2 / (type_size(job->input->type) + companion_bytes(job));
 }
 
 /* The state is the bounds of each thread and of all, then the runs' keys, then their companions. */
 static int64_t state_bytes(const struct job *job, int64_t stretch, int64_t pieces, int threads) {
-    return pieces * ((threads + 1) * BOUNDS_PER_THREAD * (int64_t)sizeof(int64_t) +
-                     run_length(job, stretch) * (type_size(job->type) + companion_bytes(job)));
+    return pieces *
+           ((threads + 1) * BOUNDS_PER_THREAD * (int64_t)sizeof(int64_t) +
+            run_length(job, stretch) * (type_size(job->input->type) + companion_bytes(job)));
 }
 
 static int64_t *bounds_of(const struct cutter *cutter, int thread) {
@@ -48,7 +50,7 @@ static int64_t *shared_bounds(const struct cutter *cutter) {
 
 static struct view run_keys(const struct cutter *cutter, int64_t run, int64_t position) {
     return view_of_vector(bounds_of(cutter, cutter->pieces->backend.threads + 1),
-                          type_size(cutter->job->type),
+                          type_size(cutter->job->input->type),
                           run * run_length(cutter->job, cutter->stretch) + position);
 }
 
@@ -65,7 +67,7 @@ static struct view run_companions(const struct cutter *cutter, int64_t run, int6
 static void find_cut(const struct cutter *cutter, int64_t rank, int64_t *cut, int64_t *spare) {
     const struct job *job = cutter->job;
     struct sorted_order order =
-        sorted_order_of(job->type, job_has(job, JOB_DESCENDING), job_has(job, JOB_NAN_FIRST),
+        sorted_order_of(job->input->type, job_has(job, JOB_DESCENDING), job_has(job, JOB_NAN_FIRST),
                         job->operation != OPERATION_SORT);
     int64_t runs = cutter->piece_count, *end = spare, *trial = spare + runs, taken = 0;
     for (int64_t run = 0; run < runs; run++) {
@@ -92,7 +94,8 @@ static void find_cut(const struct cutter *cutter, int64_t rank, int64_t *cut, in
 /* ---- The rounds ---- */
 
 static enum slot companion_slot(const struct job *job) {
-    return job->operation == OPERATION_SORT_BY_KEY ? SLOT_SORTED_PAYLOAD : SLOT_INDICES;
+    return job->operation == OPERATION_SORT_BY_KEY ? SLOT_OUTPUT + SORTED_PAYLOAD
+                                                   : SLOT_OUTPUT + OUTPUT_INDICES;
 }
 
 static struct view output_at(const struct cutter *cutter, enum slot slot, int64_t rank) {
@@ -100,25 +103,26 @@ static struct view output_at(const struct cutter *cutter, enum slot slot, int64_
     if (!is_topk(job))
         return view_of(job, slot, cutter->row_index, cutter->row.first_index + rank);
     bool reverses = job_has(job, JOB_REVERSE);
-    struct view view = view_of(job, slot, cutter->row_index, reverses ? job->k - 1 - rank : rank);
+    struct view view =
+        view_of(job, slot, cutter->row_index, reverses ? job->topk.k - 1 - rank : rank);
     view.stride *= reverses ? -1 : 1;
     return view;
 }
 
 static void deliver(const struct cutter *cutter, const struct job *piece, int64_t rank) {
-    const enum slot to[] = {SLOT_RESULT, companion_slot(cutter->job)};
-    const enum slot from[] = {SLOT_RESULT, companion_slot(piece)};
+    const enum slot to[] = {SLOT_OUTPUT, companion_slot(cutter->job)};
+    const enum slot from[] = {SLOT_OUTPUT, companion_slot(piece)};
     for (int at = 0; at < 2; at++)
-        if (cutter->job->bytes[to[at]] && job_wants(cutter->job, to[at]))
+        if (cutter->job->operands[to[at]].bytes && !cutter->job->operands[to[at]].is_unwanted)
             view_copy(output_at(cutter, to[at], rank), view_of(piece, from[at], 0, 0),
-                      run_length(piece, piece->length));
+                      run_length(piece, piece->input->length));
 }
 
 static struct job sort_model(const struct cutter *cutter, int64_t length) {
     struct job piece = piece_model(cutter, 1, length, 1);
     piece.flags &= JOB_DESCENDING | JOB_NAN_FIRST;
-    piece.payload_size = companion_bytes(cutter->job);
-    piece.operation = piece.payload_size ? OPERATION_SORT_BY_KEY : OPERATION_SORT;
+    piece.input[SORT_PAYLOAD].item_bytes = companion_bytes(cutter->job);
+    piece.operation = piece.input[SORT_PAYLOAD].item_bytes ? OPERATION_SORT_BY_KEY : OPERATION_SORT;
     return piece;
 }
 
@@ -137,18 +141,18 @@ static akd_status make_run(struct cutter *cutter, int64_t index, int thread,
     struct job piece =
         is_topk(job) ? piece_model(cutter, 1, length, 1) : sort_model(cutter, length);
     piece.flags &= ~(uint32_t)(JOB_REVERSE | JOB_UNSORTED);
-    piece.k = run_length(job, length);
+    piece.topk.k = run_length(job, length);
     if (job->operation == OPERATION_ARGSORT) {
         TRY(piece_lay_out(cutter, &piece, thread, failure));
-        int64_t *indices = piece.data[SLOT_PAYLOAD];
+        int64_t *indices = piece.input[SORT_PAYLOAD].data;
         for (int64_t at = 0; at < length; at++)
             indices[at] = cutter->row.first_index + index * cutter->stretch + at;
     }
     TRY(select_from(cutter, &piece, index, thread, failure));
-    view_copy(run_keys(cutter, index, 0), view_of(&piece, SLOT_RESULT, 0, 0), piece.k);
+    view_copy(run_keys(cutter, index, 0), view_of(&piece, SLOT_OUTPUT, 0, 0), piece.topk.k);
     if (companion_bytes(job))
         view_copy(run_companions(cutter, index, 0), view_of(&piece, companion_slot(&piece), 0, 0),
-                  piece.k);
+                  piece.topk.k);
     return AKD_OK;
 }
 
@@ -166,8 +170,8 @@ static akd_status sort_stretch(struct cutter *cutter, int64_t index, int thread,
         if (count < 0 || count > length - filled)
             return fail(failure, AKD_DEVICE_FAILED, "a piece came back unsorted");
         view_copy(view_of(&piece, SLOT_INPUT, 0, filled), run_keys(cutter, run, first[run]), count);
-        if (piece.payload_size)
-            view_copy(view_of(&piece, SLOT_PAYLOAD, 0, filled),
+        if (piece.input[SORT_PAYLOAD].item_bytes)
+            view_copy(view_of(&piece, SLOT_INPUT + SORT_PAYLOAD, 0, filled),
                       run_companions(cutter, run, first[run]), count);
         filled += count;
     }
@@ -182,8 +186,8 @@ static akd_status select_share(struct cutter *cutter, int64_t index, int thread,
     const int64_t *shares = shared_bounds(cutter);
     struct job piece = piece_model(cutter, 1, stretch_length(cutter, index, cutter->row.length), 1);
     piece.flags &= ~(uint32_t)JOB_REVERSE;
-    piece.k = shares[index];
-    if (piece.k == 0)
+    piece.topk.k = shares[index];
+    if (piece.topk.k == 0)
         return AKD_OK;
     int64_t rank = 0;
     for (int64_t run = 0; run < index; run++)
@@ -194,7 +198,7 @@ static akd_status select_share(struct cutter *cutter, int64_t index, int thread,
 }
 
 static int64_t padding(const struct cutter *cutter) {
-    int64_t missing = is_topk(cutter->job) ? cutter->job->k - cutter->row.length : 0;
+    int64_t missing = is_topk(cutter->job) ? cutter->job->topk.k - cutter->row.length : 0;
     return larger(missing, 0);
 }
 
@@ -202,9 +206,9 @@ static akd_status pad(struct cutter *cutter, int64_t index, int thread, struct f
     (void)thread, (void)failure;
     int64_t rank = cutter->row.length + index * cutter->stretch;
     int64_t count = stretch_length(cutter, index, padding(cutter));
-    view_fill(output_at(cutter, SLOT_RESULT, rank), format_nan(type_format(cutter->job->type)),
-              count);
-    view_fill(output_at(cutter, SLOT_INDICES, rank), UINT64_MAX, count);
+    view_fill(output_at(cutter, SLOT_OUTPUT, rank),
+              format_nan(type_format(cutter->job->input->type)), count);
+    view_fill(output_at(cutter, SLOT_OUTPUT + OUTPUT_INDICES, rank), UINT64_MAX, count);
     return AKD_OK;
 }
 

@@ -3,30 +3,22 @@
 #include <string.h>
 
 bool slot_is_shaped(const struct job *job, enum slot slot) {
-    return slot < SLOT_FIRST_OUTPUT ||
+    return slot < SLOT_OUTPUT ||
            (job->operation != OPERATION_TOPK && job->operation != OPERATION_REDUCE);
 }
 
 int64_t slot_item_bytes(const struct job *job, enum slot slot) {
-    if (slot == SLOT_OFFSETS || !job->bytes[slot])
-        return 0;
-    if (slot == SLOT_RESULT && job_has(job, JOB_PARTIAL))
-        return JOB_PARTIAL_BYTES;
-    return job->types[slot] ? type_size(job_slot_type(job, slot)) : job->payload_size;
-}
-
-int64_t slot_row_length(const struct job *job, enum slot slot) {
-    return slot_is_shaped(job, slot) ? job->length : job->operation == OPERATION_TOPK ? job->k : 1;
+    return slot == SLOT_OFFSETS || !job->operands[slot].bytes ? 0 : job->operands[slot].item_bytes;
 }
 
 struct view view_of(const struct job *job, enum slot slot, int64_t row, int64_t position) {
-    int64_t size = slot_item_bytes(job, slot), stride = job->inner * size;
-    struct view view = {job->data[slot], size, slot_row_length(job, slot) * stride, stride, size};
-    if (slot == SLOT_INPUT)
-        view = (struct view){view.start, size, job->outer_stride * size, job->stride * size,
-                             job->inner_stride * size};
+    const struct operand *operand = &job->operands[slot];
+    int64_t size = operand->item_bytes;
+    struct view view = {operand->data, size, operand->outer_stride * size, operand->stride * size,
+                        operand->inner_stride * size};
     if (!job_has(job, JOB_RAGGED) || !slot_is_shaped(job, slot))
-        view.start += row / job->inner * view.outer_stride + row % job->inner * view.inner_stride;
+        view.start += row / job->input->inner * view.outer_stride +
+                      row % job->input->inner * view.inner_stride;
     view.start += position * view.stride;
     return view;
 }
@@ -63,8 +55,8 @@ void view_copy_box(struct view to, struct view from, int64_t outer, int64_t leng
 }
 
 void shift_indices(const struct job *piece, int64_t first_index) {
-    int64_t *indices = piece->data[SLOT_INDICES];
-    int64_t count = job_has(piece, JOB_IDS) ? 0 : piece->bytes[SLOT_INDICES] / 8;
+    int64_t *indices = piece->output[OUTPUT_INDICES].data;
+    int64_t count = job_has(piece, JOB_IDS) ? 0 : piece->output[OUTPUT_INDICES].bytes / 8;
     for (int64_t at = 0; first_index > 0 && at < count; at++)
         indices[at] += indices[at] < 0 ? 0 : first_index;
 }

@@ -15,7 +15,6 @@ struct view {
 bool slot_is_shaped(const struct job *job, enum slot slot);
 /* 0 if the job has no such operand. */
 int64_t slot_item_bytes(const struct job *job, enum slot slot);
-int64_t slot_row_length(const struct job *job, enum slot slot);
 
 /* From one item of a row onwards. In a shaped operand of ragged rows, the position is an index of
  * the flat array. */

@@ -102,8 +102,8 @@ static number take_step(const struct job *job, const struct step *step, const nu
     akd_type lane = lane_types[step->lane], result = lane_types[step->result];
     if (step->kind == STEP_load) {
         akd_type type = type_with(step->format);
-        number value = number_of_bits(
-            element_load(job->data[job_array_slot((int)step->bits)], at, type), type);
+        number value =
+            number_of_bits(element_load(job->input[(int)step->bits].data, at, type), type);
         return value;
     }
     if (step->kind == STEP_constant || step->kind == STEP_index)
@@ -127,13 +127,14 @@ akd_status reference_map(const struct job *job, struct workspace *workspace,
                          struct failure *failure) {
     struct expression expression;
     TRY(map_parse(job, &expression, failure));
-    void *mapped = job->operation == OPERATION_MAP
-                       ? job->data[SLOT_RESULT]
-                       : workspace_take(workspace, (size_t)job->length * sizeof(uint64_t), failure);
+    void *mapped =
+        job->operation == OPERATION_MAP
+            ? job->output->data
+            : workspace_take(workspace, (size_t)job->input->length * sizeof(uint64_t), failure);
     if (!mapped)
         return AKD_NO_MEMORY;
     number values[EXPRESSION_MAX_STEPS] = {0};
-    for (int64_t at = 0; at < job->length; at++) {
+    for (int64_t at = 0; at < job->input->length; at++) {
         for (int step = 0; step < expression.count; step++)
             if (at == 0 || !expression.steps[step].is_uniform)
                 values[step] = take_step(job, &expression.steps[step], values, at);
@@ -141,8 +142,8 @@ akd_status reference_map(const struct job *job, struct workspace *workspace,
                       bits_of_number(values[expression.count - 1], expression.type));
     }
     struct job reduction = map_reduction(job, expression.type);
-    reduction.data[SLOT_INPUT] = mapped;
-    reduction.data[SLOT_RESULT] = job->data[SLOT_RESULT];
+    reduction.input->data = mapped;
+    reduction.output->data = job->output->data;
     return job->operation == OPERATION_MAP ? AKD_OK
                                            : reference_reduce(&reduction, workspace, failure);
 }

@@ -45,10 +45,10 @@ static double sum_terms(const double *one, const double *other, int64_t count, b
 }
 
 static float score(const struct job *job, const double *vector, const double *query) {
-    double sum = sum_terms(vector, query, job->length, job_has(job, NEAREST_L2));
+    double sum = sum_terms(vector, query, job->input->length, job_has(job, NEAREST_L2));
     if (job_has(job, NEAREST_COSINE)) {
-        double one = sum_terms(vector, vector, job->length, false);
-        double other = sum_terms(query, query, job->length, false);
+        double one = sum_terms(vector, vector, job->input->length, false);
+        double other = sum_terms(query, query, job->input->length, false);
         sum = one == 0 || other == 0 ? 0 : sum / sqrt(one * other);
     }
     return isnan(sum) ? NAN : (float)sum + 0.0F;
@@ -67,22 +67,25 @@ static int compare(const void *first, const void *second, void *job) {
 akd_status reference_nearest(const struct job *job, struct workspace *workspace,
                              struct failure *failure) {
     const double *base =
-        widen(job->data[SLOT_INPUT], job->type, nearest_base(job), workspace, failure);
+        widen(job->input->data, job->input->type, nearest_base(job), workspace, failure);
     const double *queries =
-        widen(job->data[SLOT_QUERIES], job->payload_type, nearest_queries(job), workspace, failure);
-    struct neighbour *all = workspace_take(workspace, (size_t)job->outer * sizeof *all, failure);
+        widen(job->input[NEAREST_QUERIES].data, job->input[NEAREST_QUERIES].type,
+              nearest_queries(job), workspace, failure);
+    struct neighbour *all =
+        workspace_take(workspace, (size_t)job->input->outer * sizeof *all, failure);
     if (!base || !queries || !all)
         return AKD_NO_MEMORY;
 
-    const int64_t *ids = job->data[SLOT_PAYLOAD];
-    float *scores = job->data[SLOT_RESULT];
-    int64_t *indices = job->data[SLOT_INDICES];
+    const int64_t *ids = job->input[NEAREST_IDS].data;
+    float *scores = job->output->data;
+    int64_t *indices = job->output[OUTPUT_INDICES].data;
     for (int64_t query = 0; query < nearest_query_count(job); query++) {
-        for (int64_t row = 0; row < job->outer; row++)
+        for (int64_t row = 0; row < job->input->outer; row++)
             all[row] = (struct neighbour){
-                score(job, base + row * job->length, queries + query * job->length), row};
-        qsort_r(all, (size_t)job->outer, sizeof *all, compare, (void *)job);
-        for (int64_t at = 0; at < job->k; at++) {
+                score(job, base + row * job->input->length, queries + query * job->input->length),
+                row};
+        qsort_r(all, (size_t)job->input->outer, sizeof *all, compare, (void *)job);
+        for (int64_t at = 0; at < job->topk.k; at++) {
             *scores++ = all[at].score;
             *indices++ = job_has(job, JOB_IDS) ? ids[all[at].index] : all[at].index;
         }

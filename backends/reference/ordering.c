@@ -1,7 +1,8 @@
-/* The sorts and top-k: a merge sort of each row, on the elements' values. */
+/* The sorts, quantiles and top-k: a merge sort of each row, on the elements' values. */
 #include <math.h>
 #include <string.h>
 
+#include "operations/ordering.h"
 #include "operations/search.h"
 #include "reference/number.h"
 #include "reference/reference.h"
@@ -19,7 +20,7 @@ static bool is_smaller(const struct job *job, const struct sort_entry *one,
                        const struct sort_entry *other) {
     /* Only a sort of values alone tells equal numbers, true bools or NaNs apart. */
     bool by_bits = job->operation == OPERATION_SORT;
-    if (isnan(one->value) || (job->type == AKD_BOOL && one->value == other->value))
+    if (isnan(one->value) || (job->input->type == AKD_BOOL && one->value == other->value))
         return by_bits && one->bits < other->bits;
     if (one->value == other->value)
         return by_bits && signbit(one->value) && !signbit(other->value);
@@ -57,35 +58,35 @@ static void merge_sort(const struct job *job, comparison *before, struct sort_en
 /* Room for any row, and then for merge_sort's spare. */
 static struct sort_entry *take_items(const struct job *job, struct workspace *workspace,
                                      struct failure *failure) {
-    size_t count = (size_t)(job->length + job->length / 2);
+    size_t count = (size_t)(job->input->length + job->input->length / 2);
     return workspace_take(workspace, count * sizeof(struct sort_entry), failure);
 }
 
 static struct sort_entry load_item(const struct job *job, struct row row, int64_t position) {
-    int64_t at = row.start + position * job->stride;
-    uint64_t bits = element_load(job->data[SLOT_INPUT], at, job->type);
-    return (struct sort_entry){number_of_bits(bits, job->type), bits, position};
+    int64_t at = row.start + position * job->input->stride;
+    uint64_t bits = element_load(job->input->data, at, job->input->type);
+    return (struct sort_entry){number_of_bits(bits, job->input->type), bits, position};
 }
 
 static void sort_row(const struct job *job, struct row row, struct sort_entry *items) {
     for (int64_t position = 0; position < row.length; position++)
         items[position] = load_item(job, row, position);
-    merge_sort(job, goes_before, items, row.length, items + job->length);
+    merge_sort(job, goes_before, items, row.length, items + job->input->length);
 }
 
 /* `start` is the row's in the operands that have the input's shape. */
 static void store_sorted(const struct job *job, struct row row, int64_t start, int64_t rank,
                          struct sort_entry item) {
-    int64_t to = start + rank * job->inner, from = start + item.position * job->inner;
-    if (job->bytes[SLOT_RESULT])
-        element_store(job->data[SLOT_RESULT], to, job->type, item.bits);
-    if (job->bytes[SLOT_INDICES])
-        element_store(job->data[SLOT_INDICES], to, job->index_type,
+    int64_t to = start + rank * job->input->inner, from = start + item.position * job->input->inner;
+    if (job->output->bytes)
+        element_store(job->output->data, to, job->input->type, item.bits);
+    if (job->output[OUTPUT_INDICES].bytes)
+        element_store(job->output[OUTPUT_INDICES].data, to, job->output[OUTPUT_INDICES].type,
                       (uint64_t)(row.first_index + item.position));
-    if (job->bytes[SLOT_SORTED_PAYLOAD])
-        memcpy((char *)job->data[SLOT_SORTED_PAYLOAD] + to * job->payload_size,
-               (char *)job->data[SLOT_PAYLOAD] + from * job->payload_size,
-               (size_t)job->payload_size);
+    if (job->output[SORTED_PAYLOAD].bytes)
+        memcpy((char *)job->output[SORTED_PAYLOAD].data + to * job->input[SORT_PAYLOAD].item_bytes,
+               (char *)job->input[SORT_PAYLOAD].data + from * job->input[SORT_PAYLOAD].item_bytes,
+               (size_t)job->input[SORT_PAYLOAD].item_bytes);
 }
 
 akd_status reference_sort(const struct job *job, struct workspace *workspace,
@@ -94,8 +95,8 @@ akd_status reference_sort(const struct job *job, struct workspace *workspace,
     if (!items)
         return AKD_NO_MEMORY;
     /* What lies outside the offsets stays where it was. */
-    struct row whole = {0, job->length, 0};
-    for (int64_t at = 0; job_has(job, JOB_RAGGED) && at < job->length; at++)
+    struct row whole = {0, job->input->length, 0};
+    for (int64_t at = 0; job_has(job, JOB_RAGGED) && at < job->input->length; at++)
         store_sorted(job, whole, 0, at, load_item(job, whole, at));
 
     for (int64_t index = 0; index < job_rows(job); index++) {
@@ -113,30 +114,91 @@ akd_status reference_lexsort(const struct job *job, struct workspace *workspace,
     struct sort_entry *items = take_items(job, workspace, failure);
     if (!items)
         return AKD_NO_MEMORY;
-    for (int64_t at = 0; at < job->length; at++)
-        items[at].position = at;
-    for (int key = 0; key < lexsort_key_count(job); key++) {
-        akd_type type = job_slot_type(job, job_array_slot(key));
-        for (struct sort_entry *item = items; item < items + job->length; item++)
-            item->value =
-                number_of_bits(element_load(job->data[job_array_slot(key)],
-                                            item->position * (key ? 1 : job->stride), type),
-                               type);
+    int64_t length = job->input->length;
+    bool continues = job_has(job, LEXSORT_CONTINUES);
+    for (int64_t at = 0; at < length; at++) {
+        number given = continues
+                           ? number_of_bits(element_load(job->input->data, at, job->input->type),
+                                            job->input->type)
+                           : at;
+        if (given < -length || given >= length)
+            return take_fail(job, at, failure);
+        items[at].position = (int64_t)given;
+    }
+    for (int key = continues; key < job->input_count; key++) {
+        const struct operand *keys = &job->input[key];
+        for (struct sort_entry *item = items; item < items + length; item++)
+            item->value = number_of_bits(
+                element_load(keys->data, (item->position + length) % length * keys->stride,
+                             keys->type),
+                keys->type);
+        struct job ordering = {.operation = OPERATION_LEXSORT,
+                               .flags = job->flags ^
+                                        (job_has(job, LEXSORT_REVERSES(key)) ? JOB_DESCENDING : 0)};
         for (int64_t index = 0; index < job_rows(job); index++) {
             struct row row = job_row(job, index);
-            merge_sort(job, goes_before, items + row.first_index, row.length, items + job->length);
+            merge_sort(&ordering, goes_before, items + row.first_index, row.length, items + length);
         }
     }
-    for (int64_t at = 0; at < job->length; at++)
-        element_store(job->data[SLOT_INDICES], at, job->index_type, (uint64_t)items[at].position);
+    for (int64_t at = 0; at < job->input->length; at++)
+        element_store(job->output[OUTPUT_INDICES].data, at, job->output[OUTPUT_INDICES].type,
+                      (uint64_t)items[at].position);
+    return AKD_OK;
+}
+
+static uint64_t quantile_of(const struct job *job, const struct sort_entry *sorted, double q) {
+    akd_type type = job->output->type;
+    int64_t last = job->input->length - 1;
+    if (last < 0 || isnan(sorted[last].value))
+        return format_nan(type_format(type));
+    double position = q * (double)last;
+    struct sort_entry below = sorted[(int64_t)floor(position)],
+                      above = sorted[(int64_t)ceil(position)];
+    switch (job->quantile.method) {
+    case AKD_LOWER:
+        return below.bits;
+    case AKD_HIGHER:
+        return above.bits;
+    case AKD_NEAREST:
+        return sorted[lrint(position)].bits;
+    default:
+        break;
+    }
+    double a = (double)below.value, b = (double)above.value;
+    double t = job->quantile.method == AKD_MIDPOINT ? 0.5 : position - floor(position);
+    double result = below.value == above.value ? a
+                    : isinf(b - a)             ? a * (1 - t) + b * t
+                    : t < 0.5                  ? a + (b - a) * t
+                                               : b - (b - a) * (1 - t);
+    return isnan(result) ? format_nan(type_format(type)) : bits_of_number(result, type);
+}
+
+akd_status reference_quantile(const struct job *job, struct workspace *workspace,
+                              struct failure *failure) {
+    struct sort_entry *items = take_items(job, workspace, failure);
+    if (!items)
+        return AKD_NO_MEMORY;
+    const struct job sort = {.operation = OPERATION_SORT, .input = {*job->input}};
+    const double *quantiles = job->input[1].data;
+    int64_t count = job->input[1].length;
+    for (int64_t index = 0; index < job_rows(job); index++) {
+        sort_row(&sort, job_row(job, index), items);
+        for (int64_t at = 0; at < count; at++) {
+            if (!(quantiles[at] >= 0 && quantiles[at] <= 1))
+                return take_fail(job, at, failure);
+            element_store(job->output->data,
+                          job_packed_start(job, index, count) + at * job->input->inner,
+                          job->output->type, quantile_of(job, items, quantiles[at]));
+        }
+    }
     return AKD_OK;
 }
 
 static int64_t reported_index(const struct job *job, int64_t index, int64_t position) {
     if (!job_has(job, JOB_IDS))
         return job_row(job, index).first_index + position;
-    const int64_t *ids = job->data[SLOT_PAYLOAD];
-    return ids[job_shaped_start(job, index) + position * job->inner];
+    const int64_t *ids = job->input[TOPK_IDS].data;
+    return ids[job_shaped_start(job, index) + position * job->input->inner];
 }
 
 akd_status reference_topk(const struct job *job, struct workspace *workspace,
@@ -147,17 +209,19 @@ akd_status reference_topk(const struct job *job, struct workspace *workspace,
     for (int64_t index = 0; index < job_rows(job); index++) {
         struct row row = job_row(job, index);
         sort_row(job, row, items);
-        int64_t found = row.length < job->k ? row.length : job->k;
+        int64_t found = row.length < job->topk.k ? row.length : job->topk.k;
         if (job_has(job, JOB_UNSORTED))
-            merge_sort(job, came_before, items, found, items + job->length);
+            merge_sort(job, came_before, items, found, items + job->input->length);
 
-        for (int64_t rank = 0; rank < job->k; rank++) {
-            int64_t place = job_has(job, JOB_REVERSE) ? job->k - 1 - rank : rank;
-            int64_t to = job_packed_start(job, index, job->k) + place * job->inner;
-            uint64_t bits = rank < found ? items[rank].bits : format_nan(type_format(job->type));
+        for (int64_t rank = 0; rank < job->topk.k; rank++) {
+            int64_t place = job_has(job, JOB_REVERSE) ? job->topk.k - 1 - rank : rank;
+            int64_t to = job_packed_start(job, index, job->topk.k) + place * job->input->inner;
+            uint64_t bits =
+                rank < found ? items[rank].bits : format_nan(type_format(job->input->type));
             int64_t reported = rank < found ? reported_index(job, index, items[rank].position) : -1;
-            element_store(job->data[SLOT_RESULT], to, job->type, bits);
-            element_store(job->data[SLOT_INDICES], to, job->index_type, (uint64_t)reported);
+            element_store(job->output->data, to, job->input->type, bits);
+            element_store(job->output[OUTPUT_INDICES].data, to, job->output[OUTPUT_INDICES].type,
+                          (uint64_t)reported);
         }
     }
     return AKD_OK;

@@ -28,10 +28,11 @@ static bool load(const struct series *series, int64_t position, number *value) {
     if (position < first_position(series) || position >= series->row.length)
         return false;
     if (position < 0) {
-        *value = number_of_bits(job->initial, job_initial_type(job));
+        *value = number_of_bits(job->reduce.initial, job_initial_type(job));
     } else {
-        int64_t at = series->row.start + position * job->stride;
-        *value = number_of_bits(element_load(job->data[SLOT_INPUT], at, job->type), job->type);
+        int64_t at = series->row.start + position * job->input->stride;
+        *value =
+            number_of_bits(element_load(job->input->data, at, job->input->type), job->input->type);
     }
     return !(isnan(*value) && job_has(job, JOB_SKIP_NAN));
 }
@@ -43,7 +44,7 @@ struct scaled {
 };
 
 static struct scaled load_scaled(const struct series *series, int64_t position) {
-    bool product = series->job->reduction == AKD_PROD;
+    bool product = series->job->reduce.reduction == AKD_PROD;
     number value;
     if (!load(series, position, &value))
         return (struct scaled){product ? 1.0 : -0.0, 0};
@@ -53,7 +54,7 @@ static struct scaled load_scaled(const struct series *series, int64_t position) 
 }
 
 static struct scaled combine(const struct series *series, struct scaled one, struct scaled other) {
-    if (series->job->reduction != AKD_PROD)
+    if (series->job->reduce.reduction != AKD_PROD)
         return (struct scaled){one.value + other.value, 0};
     int exponent = 0;
     double product = one.value * other.value;
@@ -89,7 +90,7 @@ static number float_total(const struct series *series) {
         width *= 2;
     struct scaled initial = load_scaled(series, -1);
     number given;
-    if (series->job->reduction != AKD_PROD && !load(series, -1, &given))
+    if (series->job->reduce.reduction != AKD_PROD && !load(series, -1, &given))
         initial.value = +0.0;
     struct scaled total = combine(series, fold_tree(series, 0, width), initial);
     const int64_t beyond_f64 = 4000;
@@ -126,13 +127,14 @@ static __int128 integer_product(const struct series *series) {
 static akd_status sum_or_product(const struct series *series, uint64_t *result,
                                  struct failure *failure) {
     const struct job *job = series->job;
-    if (type_is_float(job->type)) {
-        *result = bits_of_number(float_total(series), job->result_type);
+    if (type_is_float(job->input->type)) {
+        *result = bits_of_number(float_total(series), job->output->type);
         return AKD_OK;
     }
-    __int128 exact = job->reduction == AKD_SUM ? integer_sum(series) : integer_product(series);
-    *result = (uint64_t)exact & UINT64_MAX >> (64 - type_format(job->result_type).bits);
-    if (job_has(job, JOB_WRAP) || (__int128)number_of_bits(*result, job->result_type) == exact)
+    __int128 exact =
+        job->reduce.reduction == AKD_SUM ? integer_sum(series) : integer_product(series);
+    *result = (uint64_t)exact & UINT64_MAX >> (64 - type_format(job->output->type).bits);
+    if (job_has(job, JOB_WRAP) || (__int128)number_of_bits(*result, job->output->type) == exact)
         return AKD_OK;
     return fail(failure, AKD_OVERFLOW, "row %" PRId64 " overflows", series->index);
 }
@@ -156,9 +158,9 @@ static struct tally count(const struct series *series) {
 static uint64_t mean(const struct series *series) {
     const struct job *job = series->job;
     double sum =
-        type_is_float(job->type) ? (double)float_total(series) : (double)integer_sum(series);
+        type_is_float(job->input->type) ? (double)float_total(series) : (double)integer_sum(series);
     int64_t elements = count(series).elements;
-    return bits_of_number(elements ? sum / (double)elements : NAN, job->result_type);
+    return bits_of_number(elements ? sum / (double)elements : NAN, job->output->type);
 }
 
 struct extreme {
@@ -187,7 +189,7 @@ static struct extreme find_extreme(const struct series *series, bool largest, bo
 static akd_status position_of_extreme(const struct series *series, uint64_t *result,
                                       struct failure *failure) {
     const struct job *job = series->job;
-    struct extreme best = find_extreme(series, job->reduction == AKD_ARGMAX, false);
+    struct extreme best = find_extreme(series, job->reduce.reduction == AKD_ARGMAX, false);
     *result = (uint64_t)(best.position < 0 ? -1 : series->row.first_index + best.position);
     if (best.found || job_has(job, JOB_RAGGED) || job_has(job, JOB_INITIAL))
         return AKD_OK;
@@ -196,7 +198,7 @@ static akd_status position_of_extreme(const struct series *series, uint64_t *res
 
 static akd_status reduce_row(const struct series *series, uint64_t *result,
                              struct failure *failure) {
-    akd_reduction reduction = series->job->reduction;
+    akd_reduction reduction = series->job->reduce.reduction;
     switch (reduction) {
     case AKD_SUM:
     case AKD_PROD:
@@ -207,7 +209,7 @@ static akd_status reduce_row(const struct series *series, uint64_t *result,
     case AKD_MIN:
     case AKD_MAX:
         *result = bits_of_number(find_extreme(series, reduction == AKD_MAX, true).value,
-                                 series->job->type);
+                                 series->job->input->type);
         break;
     case AKD_MEAN:
         *result = mean(series);
@@ -230,7 +232,7 @@ akd_status reference_reduce(const struct job *job, struct workspace *workspace,
     for (int64_t index = 0; index < job_rows(job); index++) {
         uint64_t result = 0;
         TRY(reduce_row(&(struct series){job, job_row(job, index), index}, &result, failure));
-        element_store(job->data[SLOT_RESULT], index, job->result_type, result);
+        element_store(job->output->data, index, job->output->type, result);
     }
     return AKD_OK;
 }

@@ -7,9 +7,9 @@
 #include "reference/reference.h"
 
 static number value_at(const struct job *job, enum slot slot, int64_t index) {
-    akd_type type = job_slot_type(job, slot);
-    int64_t stride = slot == SLOT_INPUT ? job->stride : 1;
-    return number_of_bits(element_load(job->data[slot], index * stride, type), type);
+    akd_type type = job->operands[slot].type;
+    int64_t stride = slot == SLOT_INPUT ? job->input->stride : 1;
+    return number_of_bits(element_load(job->operands[slot].data, index * stride, type), type);
 }
 
 static bool is_below(number one, number other) {
@@ -19,9 +19,9 @@ static bool is_below(number one, number other) {
 akd_status reference_searchsorted(const struct job *job, struct workspace *workspace,
                                   struct failure *failure) {
     (void)workspace, (void)failure;
-    for (int64_t at = 0; at < job->k; at++) {
-        number query = value_at(job, SLOT_PAYLOAD, at);
-        int64_t low = 0, high = job->length;
+    for (int64_t at = 0; at < job->input[SEARCH_QUERIES].length; at++) {
+        number query = value_at(job, SLOT_INPUT + SEARCH_QUERIES, at);
+        int64_t low = 0, high = job->input->length;
         while (low < high) {
             int64_t middle = (low + high) / 2;
             number element = value_at(job, SLOT_INPUT, middle);
@@ -30,7 +30,8 @@ akd_status reference_searchsorted(const struct job *job, struct workspace *works
             else
                 high = middle;
         }
-        element_store(job->data[SLOT_INDICES], at, job->index_type, (uint64_t)low);
+        element_store(job->output[OUTPUT_INDICES].data, at, job->output[OUTPUT_INDICES].type,
+                      (uint64_t)low);
     }
     return AKD_OK;
 }
@@ -38,16 +39,19 @@ akd_status reference_searchsorted(const struct job *job, struct workspace *works
 akd_status reference_take(const struct job *job, struct workspace *workspace,
                           struct failure *failure) {
     (void)workspace;
-    for (int64_t at = 0; at < job->k; at++) {
-        number index = value_at(job, SLOT_PAYLOAD, at);
-        if (index < -job->length || index >= job->length)
+    for (int64_t at = 0; at < job->input[TAKE_INDICES].length; at++) {
+        number index = value_at(job, SLOT_INPUT + TAKE_INDICES, at);
+        if (index < -job->input->length || index >= job->input->length)
             return take_fail(job, at, failure);
-        int64_t place = (int64_t)(index < 0 ? index + job->length : index) * job->stride;
+        int64_t place =
+            (int64_t)(index < 0 ? index + job->input->length : index) * job->input->stride;
         for (int64_t row = 0; row < job_rows(job); row++)
             element_store(
-                job->data[SLOT_RESULT], job_packed_start(job, row, job->k) + at * job->inner,
-                job->type,
-                element_load(job->data[SLOT_INPUT], job_row(job, row).start + place, job->type));
+                job->output->data,
+                job_packed_start(job, row, job->input[TAKE_INDICES].length) +
+                    at * job->input->inner,
+                job->input->type,
+                element_load(job->input->data, job_row(job, row).start + place, job->input->type));
     }
     return AKD_OK;
 }
@@ -55,23 +59,24 @@ akd_status reference_take(const struct job *job, struct workspace *workspace,
 akd_status reference_runs(const struct job *job, struct workspace *workspace,
                           struct failure *failure) {
     (void)workspace, (void)failure;
-    int64_t *offsets = job->data[SLOT_INDICES], count = 0;
-    for (int64_t rank = 0; rank <= job->k; rank++)
-        offsets[rank] = job->length;
-    for (int64_t at = 0; at < job->length; at++) {
+    int64_t *offsets = job->output[OUTPUT_INDICES].data, count = 0;
+    for (int64_t rank = 0; rank <= job->output->length; rank++)
+        offsets[rank] = job->input->length;
+    for (int64_t at = 0; at < job->input->length; at++) {
         number value = value_at(job, SLOT_INPUT, at),
                last = value_at(job, SLOT_INPUT, at - (at > 0));
         if (at > 0 && !is_below(value, last) && !is_below(last, value))
             continue;
-        if (count <= job->k)
+        if (count <= job->output->length)
             offsets[count] = at;
         count++;
     }
-    for (int64_t rank = 0; rank < job->k; rank++)
-        element_store(job->data[SLOT_RESULT], rank, job->type,
-                      rank < count ? element_load(job->data[SLOT_INPUT],
-                                                  offsets[rank] * job->stride, job->type)
-                                   : 0);
-    *(int64_t *)job->data[SLOT_RUN_COUNT] = count;
+    for (int64_t rank = 0; rank < job->output->length; rank++)
+        element_store(job->output->data, rank, job->input->type,
+                      rank < count
+                          ? element_load(job->input->data, offsets[rank] * job->input->stride,
+                                         job->input->type)
+                          : 0);
+    *(int64_t *)job->output[RUNS_COUNT].data = count;
     return AKD_OK;
 }

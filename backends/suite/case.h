@@ -28,10 +28,10 @@ struct pitfall {
     .value_count = sizeof((double[]){__VA_ARGS__}) / sizeof(double), .values = {__VA_ARGS__}
 #define ANSWER(...) \
     .answer_count = sizeof((double[]){__VA_ARGS__}) / sizeof(double), .answer = {__VA_ARGS__}
-#define JOB(name, element_type, rows, row_length, ...)                                            \
-    {                                                                                             \
-        .operation = OPERATION_##name, .type = element_type, .outer = rows, .length = row_length, \
-        .inner = 1, __VA_ARGS__                                                                   \
+#define JOB(name, element_type, rows, row_length, ...)                                        \
+    {                                                                                         \
+        .operation = OPERATION_##name, .input[0].type = element_type, .input[0].outer = rows, \
+        .input[0].length = row_length, .input[0].inner = 1, __VA_ARGS__                       \
     }
 
 struct test_case {
@@ -65,7 +65,7 @@ struct case_maker {
 
 #define PITFALLS(table) .pitfalls = (table), .pitfall_count = sizeof(table) / sizeof *(table)
 
-#define CASE_MAKER(constant, name, family) extern const struct case_maker family##_cases;
+#define CASE_MAKER(constant, name, family, planner) extern const struct case_maker family##_cases;
 OPERATION_LIST(CASE_MAKER)
 
 extern const struct case_maker *const case_makers[]; /* by operation */

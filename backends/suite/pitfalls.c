@@ -37,14 +37,17 @@ bool pitfall_case(int64_t ordinal, int64_t max_length, struct test_case *test) {
     int64_t size = job_elements(job);
     if (round > 0) {
         int64_t power = INT64_C(1) << exponent, length = power - 1 + (round + 5) % 3;
-        size = job->length > LONGEST_STRETCHED || length <= job->length ? INT64_MAX : power;
-        job->k = job->k == job->length && job->k > 0 ? length : job->k;
-        job->length = length;
+        size = job->input->length > LONGEST_STRETCHED || length <= job->input->length ? INT64_MAX
+                                                                                      : power;
+        if (job->operation == OPERATION_TOPK && job->topk.k == job->input->length &&
+            job->topk.k > 0)
+            job->topk.k = length;
+        job->input->length = length;
     }
-    job->outer_stride = job->length;
-    job->stride = 1;
+    job->input->outer_stride = job->input->length;
+    job->input->stride = 1;
     if (size > max_length)
-        job->length = -1;
+        job->input->length = -1;
     return true;
 }
 
@@ -59,7 +62,7 @@ void pitfall_fill(const struct pitfall *pitfall, void *input, int64_t count) {
         pitfall->fill(input, count);
         return;
     }
-    akd_type type = pitfall->job.type;
+    akd_type type = pitfall->job.input->type;
     for (int which = 0; which < pitfall->value_count; which++) {
         uint64_t bits = bits_of_number(pitfall->values[which], type);
         for (int64_t at = which; at < count; at += pitfall->value_count)

@@ -6,7 +6,7 @@
 #include "operations.h"
 #include "suite/case.h"
 
-#define TABLE_ROW(constant, name, family) [OPERATION_##constant] = &family##_cases,
+#define TABLE_ROW(constant, name, family, planner) [OPERATION_##constant] = &family##_cases,
 
 const struct case_maker *const case_makers[] = {OPERATION_LIST(TABLE_ROW)};
 const int case_maker_count = sizeof case_makers / sizeof *case_makers;
@@ -23,19 +23,19 @@ static void pick_shape(struct random *random, int64_t max_length, struct job *jo
     /* Squaring the odds of being small keeps large cases from being rare. */
     int64_t total = random_size(random, max_length), other = random_size(random, max_length);
     total = total > other ? total : other;
-    job->outer = job->inner = 1;
-    job->length = total;
+    job->input->outer = job->input->inner = 1;
+    job->input->length = total;
     switch (random_below(random, 8)) {
     case 0:
     case 1:
-        job->length = random_size(random, total);
-        job->outer = total / (job->length ? job->length : 1);
+        job->input->length = random_size(random, total);
+        job->input->outer = total / (job->input->length ? job->input->length : 1);
         break;
     case 2:
-        job->length = random_size(random, total);
-        total /= job->length ? job->length : 1;
-        job->inner = random_one_in(random, 2) ? total : random_size(random, total);
-        job->outer = job->inner ? total / job->inner : 1;
+        job->input->length = random_size(random, total);
+        total /= job->input->length ? job->input->length : 1;
+        job->input->inner = random_one_in(random, 2) ? total : random_size(random, total);
+        job->input->outer = job->input->inner ? total / job->input->inner : 1;
         break;
     case 3:
     case 4:
@@ -49,8 +49,9 @@ static void pick_shape(struct random *random, int64_t max_length, struct job *jo
 
 /* Mostly contiguous; else with the axes in any order, and gaps, reversals and repeats. */
 static void pick_strides(struct random *random, struct job *job) {
-    int64_t *strides[] = {&job->inner_stride, &job->stride, &job->outer_stride};
-    const int64_t extents[] = {job->inner, job->length, job->outer};
+    int64_t *strides[] = {&job->input->inner_stride, &job->input->stride,
+                          &job->input->outer_stride};
+    const int64_t extents[] = {job->input->inner, job->input->length, job->input->outer};
     bool contiguous = !random_one_in(random, 4);
     int64_t first = contiguous ? 0 : random_below(random, 3), step = 1;
     for (int turn = 0; turn < 3; turn++) {
@@ -80,7 +81,7 @@ void random_case(int64_t ordinal, const struct suite_options *options, struct te
     while (place >= case_makers[job->operation]->weight)
         place -= case_makers[job->operation++]->weight;
     const struct case_maker *maker = case_makers[job->operation];
-    job->type = (akd_type)(TYPE_FIRST + round % types);
+    job->input->type = (akd_type)(TYPE_FIRST + round % types);
     pick_shape(&random, options->max_length, job);
     pick_strides(&random, job);
     maker->pick(&random, maker->weight * (round / types) + place + round % types,
@@ -102,10 +103,11 @@ void random_offsets(const struct test_case *test, int64_t *offsets) {
     /* A high power gives a few long rows among many short and empty ones. */
     double power = (double)PICK(&random, 1, 1, 3, 40);
     for (int64_t at = 0; at <= job->ragged_rows; at++)
-        offsets[at] = (int64_t)(pow(random_fraction(&random), power) * (double)job->length + 0.5);
+        offsets[at] =
+            (int64_t)(pow(random_fraction(&random), power) * (double)job->input->length + 0.5);
     qsort(offsets, (size_t)job->ragged_rows + 1, sizeof *offsets, compare_offsets);
     if (random_one_in(&random, 2)) {
         offsets[0] = 0;
-        offsets[job->ragged_rows] = job->length;
+        offsets[job->ragged_rows] = job->input->length;
     }
 }

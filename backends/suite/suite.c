@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "operations.h"
+#include "job_check.h"
 #include "suite/case.h"
 
 enum {
@@ -22,7 +22,8 @@ static void describe_options(FILE *text, const struct test_case *test) {
     static const char *const flag_names[] = {"ragged",   "descending", "nan_first",
                                              "reverse",  "unsorted",   "ids",
                                              "skip_nan", "wrap",       "initial"};
-    const struct job *job = &test->job;
+    struct job checked = test->job, *job = &checked;
+    job_check(job, &(struct failure){0});
     for (size_t bit = 0; bit < sizeof flag_names / sizeof *flag_names; bit++)
         if (job->flags & 1U << bit)
             fprintf(text, " %s", flag_names[bit]);
@@ -30,20 +31,22 @@ static void describe_options(FILE *text, const struct test_case *test) {
         fprintf(text, " rows=%" PRId64, job->ragged_rows);
     if (job->flags >= JOB_OWN_FLAG)
         fprintf(text, " own_flags=%u", job->flags / JOB_OWN_FLAG);
-    if (job->payload_type)
-        fprintf(text, " with=%s", type_name(job->payload_type));
     if (job->extras && job->extras->text[0])
         fprintf(text, " \"%.120s\"", job->extras->text);
-    if (job->k)
-        fprintf(text, " k=%" PRId64, job->k);
-    if (job->payload_size)
-        fprintf(text, " value_size=%" PRId64, job->payload_size);
-    if (job->index_type || job->result_type)
-        fprintf(text, " to=%s", type_name(job->index_type ? job->index_type : job->result_type));
+    FOR_EACH_OPERAND (slot, job) {
+        const struct operand *operand = &job->operands[slot];
+        if (slot <= SLOT_INPUT || !operand->bytes)
+            continue;
+        fprintf(text, " %s=%" PRId64 "x", job_operand_name(job, slot), operand->length);
+        if (operand->type)
+            fputs(type_name(operand->type), text);
+        else
+            fprintf(text, "%" PRId64 "B", operand->item_bytes);
+    }
     fprintf(text, "%s%s", test->misaligned ? " misaligned" : "", test->in_place ? " in-place" : "");
 }
 
-/* "[r12] op=topk f32 3x100x1 strides=100,1,1 zipf descending k=7 to=i64" */
+/* "[r12] op=topk f32 3x100x1 strides=100,1,1 zipf descending values=7xf32 indices=7xi64" */
 static void describe(const struct test_case *test, const char *label, char *description) {
     const struct job *job = &test->job;
     FILE *text = fmemopen(description, DESCRIPTION_SIZE, "w");
@@ -53,11 +56,12 @@ static void describe(const struct test_case *test, const char *label, char *desc
     }
     fprintf(text, "%s op=%s ", label, operations[job->operation]->name);
     if (operations[job->operation]->flags & JOB_INITIAL)
-        fprintf(text, "%s ", reduction_names[job->reduction]);
-    fprintf(text, "%s %" PRId64 "x%" PRId64 "x%" PRId64, type_name(job->type), job->outer,
-            job->length, job->inner);
-    fprintf(text, " strides=%" PRId64 ",%" PRId64 ",%" PRId64 " %s", job->outer_stride, job->stride,
-            job->inner_stride, test->pitfall ? test->pitfall->name : input_names[test->kind]);
+        fprintf(text, "%s ", reduction_names[job->reduce.reduction]);
+    fprintf(text, "%s %" PRId64 "x%" PRId64 "x%" PRId64, type_name(job->input->type),
+            job->input->outer, job->input->length, job->input->inner);
+    fprintf(text, " strides=%" PRId64 ",%" PRId64 ",%" PRId64 " %s", job->input->outer_stride,
+            job->input->stride, job->input->inner_stride,
+            test->pitfall ? test->pitfall->name : input_names[test->kind]);
     describe_options(text, test);
     fclose(text);
 }
@@ -95,7 +99,7 @@ static akd_status run_cases(struct suite_state *state, struct failure *failure) 
     int64_t pitfall_length =
         options->max_pitfall_length ? options->max_pitfall_length : options->max_length;
     for (int64_t number = 0; pitfall_case(number, pitfall_length, &test); number++)
-        if (test.job.length >= 0)
+        if (test.job.input->length >= 0)
             TRY(run_case(state, &test, number, failure));
     for (int64_t number = 0; number < options->cases; number++) {
         random_case(number, options, &test);

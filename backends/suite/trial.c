@@ -28,18 +28,20 @@ static void lay_out(struct trial *trial) {
     const struct job *job = &trial->job;
     struct random random = {trial->test->seed};
     enum slot over_input = SLOT_COUNT;
-    for (enum slot slot = SLOT_COUNT - 1; trial->test->in_place && slot >= SLOT_FIRST_OUTPUT;
-         slot--)
-        if (job->bytes[slot] && job->bytes[SLOT_INPUT] && !(trial->test->omitted & 1U << slot))
+    for (enum slot slot = SLOT_COUNT - 1; trial->test->in_place && slot >= SLOT_OUTPUT; slot--)
+        if (job->operands[slot].bytes && job->input->bytes &&
+            !(trial->test->omitted << SLOT_OUTPUT & 1U << slot))
             over_input = slot;
 
     trial->bytes = GUARD_BYTES;
-    for (enum slot slot = 0; slot < SLOT_COUNT; slot++) {
-        if (!job->bytes[slot] || slot == over_input || trial->test->omitted & 1U << slot)
+    FOR_EACH_OPERAND (slot, job) {
+        if (!job->operands[slot].bytes || slot == over_input ||
+            trial->test->omitted << SLOT_OUTPUT & 1U << slot)
             continue;
-        int64_t bytes = job->bytes[slot], alignment = type_size(job_slot_type(job, slot));
+        int64_t bytes = job->operands[slot].bytes, alignment = job->operands[slot].alignment;
         if (slot == SLOT_INPUT && over_input < SLOT_COUNT) {
-            bytes = bytes > job->bytes[over_input] ? bytes : job->bytes[over_input];
+            bytes =
+                bytes > job->operands[over_input].bytes ? bytes : job->operands[over_input].bytes;
             alignment = type_size(AKD_U64);
         }
         int64_t shift = trial->test->misaligned ? alignment * (1 + random_below(&random, 7)) : 0;
@@ -52,10 +54,9 @@ static void lay_out(struct trial *trial) {
 
 static struct job job_on(const struct trial *trial, char *image) {
     struct job job = trial->job;
-    for (enum slot slot = 0; slot < SLOT_COUNT; slot++)
+    FOR_EACH_OPERAND (slot, &job)
         if (trial->starts[slot])
-            job.data[slot] =
-                image + trial->starts[slot] + (slot == SLOT_INPUT ? job.input_lead : 0);
+            job.operands[slot].data = image + trial->starts[slot] + job.operands[slot].lead;
     return job;
 }
 
@@ -63,9 +64,9 @@ static struct job job_on(const struct trial *trial, char *image) {
 static void vary_bools(const struct trial *trial, char *image) {
     struct random random = {trial->test->seed + 1};
     int64_t odds = PICK(&random, 0, 0, 1, 50);
-    for (enum slot slot = 0; odds && slot < SLOT_FIRST_OUTPUT; slot++)
-        if (trial->job.types[slot] == AKD_BOOL)
-            input_vary_bools(image + trial->starts[slot], trial->job.bytes[slot], odds,
+    for (enum slot slot = 0; odds && slot < SLOT_OUTPUT; slot++)
+        if (trial->job.operands[slot].type == AKD_BOOL)
+            input_vary_bools(image + trial->starts[slot], trial->job.operands[slot].bytes, odds,
                              random_bits(&random));
 }
 
@@ -74,18 +75,18 @@ static void fill_inputs(const struct trial *trial, char *image) {
     const struct job *job = &trial->job;
     memset(image, GUARD_VALUE, trial->bytes);
     char *input = image + trial->starts[SLOT_INPUT];
-    int64_t count = job->bytes[SLOT_INPUT] / type_size(job->type);
+    int64_t count = job->input->bytes / type_size(job->input->type);
     int64_t *offsets = (int64_t *)(image + trial->starts[SLOT_OFFSETS]);
     if (test->pitfall) {
         pitfall_fill(test->pitfall, input, count);
-        memset(offsets, 0, (size_t)job->bytes[SLOT_OFFSETS]);
+        memset(offsets, 0, (size_t)job->offsets.bytes);
         return;
     }
-    input_fill(test->kind, job->type, input, count, test->seed);
+    input_fill(test->kind, job->input->type, input, count, test->seed);
     if (job_has(job, JOB_RAGGED))
         random_offsets(test, offsets);
-    for (enum slot slot = SLOT_PAYLOAD; slot < SLOT_FIRST_OUTPUT; slot++)
-        input_fill(INPUT_ANY_BITS, AKD_U8, image + trial->starts[slot], job->bytes[slot],
+    for (enum slot slot = SLOT_INPUT + 1; slot < SLOT_OUTPUT; slot++)
+        input_fill(INPUT_ANY_BITS, AKD_U8, image + trial->starts[slot], job->operands[slot].bytes,
                    test->seed + slot);
     if (case_makers[job->operation]->fill)
         case_makers[job->operation]->fill(test, (struct job[]){job_on(trial, image)});
@@ -95,9 +96,10 @@ static void fill_inputs(const struct trial *trial, char *image) {
 /* Checks the reference itself against an answer that was worked out by other means. */
 static akd_status check_answer(const struct trial *trial, struct failure *failure) {
     const struct pitfall *pitfall = trial->test->pitfall;
-    enum slot slot = trial->job.bytes[SLOT_INDICES] ? SLOT_INDICES : SLOT_RESULT;
-    akd_type type = job_slot_type(&trial->job, slot);
-    int64_t first = trial->job.bytes[slot] / type_size(type) - pitfall->answer_count;
+    enum slot slot =
+        trial->job.output[OUTPUT_INDICES].bytes ? SLOT_OUTPUT + OUTPUT_INDICES : SLOT_OUTPUT;
+    akd_type type = trial->job.operands[slot].type;
+    int64_t first = trial->job.operands[slot].bytes / type_size(type) - pitfall->answer_count;
     for (int at = 0; at < pitfall->answer_count; at++) {
         const char *output = trial->expected + trial->starts[slot];
         double value = (double)number_of_bits(element_load(output, first + at, type), type);
@@ -114,9 +116,9 @@ static akd_status check_answer(const struct trial *trial, struct failure *failur
 /* A failed job may have written anything to its outputs, unless it was in place. */
 static void forget_outputs(const struct trial *trial, char *image) {
     struct job job = job_on(trial, image);
-    for (enum slot slot = SLOT_FIRST_OUTPUT; slot < SLOT_COUNT; slot++)
-        if (job.data[slot] && !job_is_in_place(&job))
-            memset(job.data[slot], 0, (size_t)job.bytes[slot]);
+    FOR_EACH_OUTPUT (slot, &job)
+        if (job.operands[slot].data && !job_is_in_place(&job))
+            memset(job.operands[slot].data, 0, (size_t)job.operands[slot].bytes);
 }
 
 static akd_status compare_images(const struct trial *trial, struct failure *failure) {
@@ -127,13 +129,13 @@ static akd_status compare_images(const struct trial *trial, struct failure *fail
         at++;
     for (int slot = SLOT_COUNT - 1; slot >= 0; slot--) {
         size_t start = trial->starts[slot];
-        if (!start || at < start || at - start >= (size_t)trial->job.bytes[slot])
+        if (!start || at < start || at - start >= (size_t)trial->job.operands[slot].bytes)
             continue;
-        akd_type type = job_slot_type(&trial->job, (enum slot)slot);
+        akd_type type = trial->job.operands[slot].type ? trial->job.operands[slot].type : AKD_U8;
         int64_t index = (int64_t)(at - start) / type_size(type);
         return fail(failure, AKD_WRONG_RESULT,
                     "%s[%" PRId64 "] is 0x%" PRIx64 ", but should be 0x%" PRIx64,
-                    operations[trial->job.operation]->slot_names[slot], index,
+                    job_operand_name(&trial->job, (enum slot)slot), index,
                     element_load(trial->actual + start, index, type),
                     element_load(trial->expected + start, index, type));
     }

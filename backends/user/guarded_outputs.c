@@ -74,11 +74,12 @@ static struct guarded_output *choose(struct guarded_outputs *guarded,
 akd_status guarded_outputs_open(struct guarded_outputs *guarded, const struct job *job,
                                 enum slot slot, const struct guarded_output **opened,
                                 struct failure *failure) {
-    struct guarded_output wanted = {.output = job->data[slot], .bytes = (size_t)job->bytes[slot]};
+    struct guarded_output wanted = {.output = job->operands[slot].data,
+                                    .bytes = (size_t)job->operands[slot].bytes};
     /* An in-place job's output has been moved to its workspace. */
-    if (job->buffers &&
-        (uintptr_t)wanted.output - (uintptr_t)job->buffers[slot].start < job->buffers[slot].bytes)
-        wanted.buffer = job->buffers[slot].start;
+    struct extent buffer = job->operands[slot].buffer;
+    if ((uintptr_t)wanted.output - (uintptr_t)buffer.start < buffer.bytes)
+        wanted.buffer = buffer.start;
     pthread_mutex_lock(&guarded->lock);
     struct guarded_output *mapping = choose(guarded, &wanted);
     mapping->last_use = ++guarded->uses;

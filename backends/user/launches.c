@@ -88,7 +88,7 @@ static struct user_launch *add_level(struct user_launches *launches, const struc
 static void list_fold(const struct job *job, int64_t run, struct user_launches *launches) {
     struct user_level levels[MAX_LEVELS] = {{.count = element_count(job), .run = run}};
     struct user_operand totals[MAX_LEVELS] = {array_at(MEMORY_SCRATCH, 0)};
-    struct user_operand output = array_at(SLOT_RESULT, 0);
+    struct user_operand output = array_at(SLOT_OUTPUT, 0);
     uint32_t top = 0;
     for (; levels[top].count > run; top++) {
         levels[top + 1] = (struct user_level){
@@ -131,7 +131,7 @@ static void list_sort(const struct job *job, int64_t run, struct user_launches *
     while ((int64_t)INSERTION_RUN << merges < count)
         merges++;
     /* The passes alternate between these, and end in the first. */
-    struct user_operand sides[] = {array_at(SLOT_RESULT, 0),
+    struct user_operand sides[] = {array_at(SLOT_OUTPUT, 0),
                                    take_scratch(launches, job, merges ? count : 0)};
     add_pass(launches, job, "user_akd_sort_runs",
              (struct user_pass){count, INSERTION_RUN, INSERTION_RUN}, array_at(SLOT_INPUT, 0),

@@ -98,14 +98,14 @@ static akd_status advance(struct plan *base, int64_t *steps, struct failure *fai
         return user_fail_by_fault(plan->job, 0, failure);
     for (*steps = 0; *steps == 0 && ++plan->phase < launches->copy_count + launches->count;) {
         if (plan->phase < launches->copy_count) {
-            plan->units = plan->job->bytes[launches->copies[plan->phase].input_slot];
+            plan->units = plan->job->operands[launches->copies[plan->phase].input_slot].bytes;
             plan->step_units = COPY_STEP_BYTES;
         } else {
             TRY(begin_launch(plan, plan->phase - launches->copy_count, failure));
         }
         *steps = divide_up(plan->units, plan->step_units);
     }
-    for (enum slot slot = SLOT_FIRST_OUTPUT; *steps == 0 && slot < SLOT_COUNT; slot++)
+    for (enum slot slot = SLOT_OUTPUT; *steps == 0 && slot < SLOT_COUNT; slot++)
         if (plan->mappings[slot])
             guarded_output_flush(plan->mappings[slot]);
     return AKD_OK;
@@ -132,11 +132,12 @@ static void step(struct plan *base, int64_t index, int thread) {
 
 static akd_status place_arrays(struct user_plan *plan, struct failure *failure) {
     const struct job *job = plan->job;
-    for (enum slot slot = 0; slot < SLOT_COUNT; slot++) {
-        if (slot >= SLOT_FIRST_OUTPUT && job->bytes[slot])
+    FOR_EACH_OPERAND (slot, job) {
+        if (slot >= SLOT_OUTPUT && job->operands[slot].bytes)
             TRY(guarded_outputs_open(&plan->cpu->guarded, job, slot, &plan->mappings[slot],
                                      failure));
-        plan->memories[slot] = plan->mappings[slot] ? plan->mappings[slot]->view : job->data[slot];
+        plan->memories[slot] =
+            plan->mappings[slot] ? plan->mappings[slot]->view : job->operands[slot].data;
     }
     return AKD_OK;
 }

@@ -25,7 +25,7 @@ static void plan_job(struct gpu_plan *plan, const struct gpu_job *job) {
     if (user_launches_of(&job->job, false, &launches, &plan->failure) != AKD_OK)
         return;
     struct gpu_pointer memories[MEMORY_COUNT] = {{0}};
-    for (enum slot slot = 0; slot < SLOT_COUNT; slot++)
+    FOR_EACH_OPERAND (slot, &job->job)
         memories[slot] = job->operands[slot];
     memories[MEMORY_SCRATCH] = gpu_scratch(plan, launches.scratch_bytes);
     if (launches.may_fault)
@@ -33,7 +33,7 @@ static void plan_job(struct gpu_plan *plan, const struct gpu_job *job) {
     for (int at = 0; at < launches.copy_count; at++) {
         struct user_seat seat = launches.copies[at];
         gpu_copy(plan, memories[seat.output_slot], memories[seat.input_slot],
-                 job->job.bytes[seat.input_slot]);
+                 job->job.operands[seat.input_slot].bytes);
     }
     for (int at = 0; at < launches.count; at++)
         record_launch(plan, &launches.code.program, &launches.list[at], memories);

@@ -98,8 +98,7 @@ static const char *assemble(const struct job *job, const struct user_heading *he
     FILE *out = open_memstream(&text, &bytes);
     if (!out)
         return NULL;
-    fwrite((const char *)job->data[SLOT_CODE] + sizeof *heading, 1, (size_t)numbers->source_bytes,
-           out);
+    fwrite((const char *)job->code.data + sizeof *heading, 1, (size_t)numbers->source_bytes, out);
     fprintf(out, "\n\n#line 1 \"after the end of %s\"\n", heading->file);
     if (job->operation == OPERATION_USER_KERNEL)
         add_kernel_checks(out, numbers, heading->name);
@@ -113,7 +112,7 @@ static const char *assemble(const struct job *job, const struct user_heading *he
 akd_status user_program_of(const struct job *job, bool on_cpu, struct user_program *program,
                            struct failure *failure) {
     struct user_heading *heading = &program->heading;
-    memcpy(heading, job->data[SLOT_CODE], sizeof *heading);
+    memcpy(heading, job->code.data, sizeof *heading);
     TRY(user_check_heading(heading, failure));
     char entry[sizeof "user_" + USER_NAME_SIZE];
     snprintf(entry, sizeof entry, "user_%s", heading->name);

@@ -285,6 +285,9 @@ typedef struct akd_runs_args {
     void *keys;       /* each run's first element; may be NULL */
     int64_t *offsets; /* capacity + 1 of them, as akd_ragged takes them */
     int64_t *count;   /* of all the runs, which may be more than the capacity */
+    /* Past the last run, the outputs are unspecified, and on the CPU untouched. So the input's
+     * length is a capacity that always suffices, and costs only the pages that are used. */
+    bool unpadded;
 } akd_runs_args;
 
 #define AKD_LEXSORT_KEYS 7
@@ -300,6 +303,11 @@ typedef struct akd_lexsort_args {
     bool nan_first;
     akd_type index_type;
     void *indices;
+    /* Each turns one key's direction round. NaN stays where `nan_first` puts it. */
+    bool reverse_input, reverse_keys[AKD_LEXSORT_KEYS];
+    /* For more keys than one job takes: the input is the `indices` that less significant ones gave.
+     */
+    bool input_is_order;
 } akd_lexsort_args;
 
 typedef enum akd_role {

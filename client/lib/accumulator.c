@@ -64,9 +64,7 @@ static akd_status open_accumulator(akd_client *client, const akd_reduce_args *ar
     akd_accumulator made = {.client = client,
                             .job = {.operation = OPERATION_REDUCE,
                                     .flags = JOB_PARTIAL,
-                                    .type = args->input.type,
-                                    .outer = 1,
-                                    .inner = 1},
+                                    .input[0] = {.type = args->input.type, .outer = 1, .inner = 1}},
                             .fields = {.timeout = args->timeout,
                                        .interrupt = args->interrupt,
                                        .interrupt_context = args->interrupt_context},
@@ -75,7 +73,7 @@ static akd_status open_accumulator(akd_client *client, const akd_reduce_args *ar
     TRY(job_check(&made.job, failure));
     TRY(device_name_copy(made.device, args->device ? args->device : client->device, failure));
 
-    *opened = malloc(sizeof made + (size_t)(BLOCK_ELEMENTS * type_size(made.job.type)));
+    *opened = malloc(sizeof made + (size_t)(BLOCK_ELEMENTS * type_size(made.job.input->type)));
     if (!*opened)
         return fail_errno(failure, "cannot make an accumulator");
     **opened = made;
@@ -120,10 +118,10 @@ static akd_status reduce_block(akd_accumulator *accumulator, const void *element
     struct job_fields fields = accumulator->fields;
     fields.profile = accumulator->profile ? &profile : NULL;
     struct call call = {.fields = &fields, .job = accumulator->job};
-    call.job.length = count;
+    call.job.input->length = count;
     job_pack_strides(&call.job);
-    call.job.data[SLOT_INPUT] = (void *)elements;
-    call.job.data[SLOT_RESULT] = partial;
+    call.job.input->data = (void *)elements;
+    call.job.output->data = partial;
     TRY(call_run(accumulator->client, &call, NULL, failure));
     if (accumulator->profile) {
         add_profile(&accumulator->total, &profile);
@@ -162,7 +160,8 @@ static void add_node(akd_accumulator *accumulator, struct node node) {
 static akd_status add_block(akd_accumulator *accumulator, const void *elements, int64_t length,
                             struct failure *failure) {
     if (rest_of_leaf(accumulator->done)) {
-        memcpy(accumulator->head, elements, (size_t)(length * type_size(accumulator->job.type)));
+        memcpy(accumulator->head, elements,
+               (size_t)(length * type_size(accumulator->job.input->type)));
         accumulator->done += length;
         return AKD_OK;
     }
@@ -181,7 +180,7 @@ static akd_status add(akd_accumulator *accumulator, const char *elements, int64_
     if (count > MAX_POSITION - stretch_end(accumulator))
         return fail(failure, AKD_LIMIT, "count is %" PRId64 ", which takes the row past 2^62",
                     count);
-    int64_t size = type_size(accumulator->job.type);
+    int64_t size = type_size(accumulator->job.input->type);
     while (count > 0) {
         int64_t head = rest_of_leaf(accumulator->done);
         int64_t length = head ? head : node_length(accumulator->done, BLOCK_ELEMENTS);
@@ -238,7 +237,7 @@ static akd_status seek(akd_accumulator *accumulator, int64_t position, struct fa
 
 /* Leaves less than a leaf waiting. */
 static akd_status flush(akd_accumulator *accumulator, struct failure *failure) {
-    int64_t size = type_size(accumulator->job.type);
+    int64_t size = type_size(accumulator->job.input->type);
     while (accumulator->waiting_count >= LEAF_LENGTH) {
         int64_t length = node_length(accumulator->done, accumulator->waiting_count);
         TRY(add_block(accumulator, accumulator->waiting, length, failure));
@@ -259,7 +258,7 @@ static akd_status save(akd_accumulator *accumulator, akd_accumulator_state *stat
                           .end = stretch_end(accumulator)};
     memcpy(saved.head, accumulator->head, sizeof saved.head);
     memcpy(rest_of_leaf(accumulator->done) ? saved.head : saved.tail, accumulator->waiting,
-           (size_t)(accumulator->waiting_count * type_size(accumulator->job.type)));
+           (size_t)(accumulator->waiting_count * type_size(accumulator->job.input->type)));
     for (int at = 0; at < accumulator->node_count; at++)
         saved.nodes[at] = accumulator->nodes[at].partial;
     *state = (akd_accumulator_state){0};

@@ -68,16 +68,16 @@ akd_status array_to_job(const akd_array *array, const akd_rows *rows, struct job
     TRY(find_axes(array, rows, &first, &end, failure));
     struct merged outer = merge_axes(array, 0, first), row = merge_axes(array, first, end),
                   inner = merge_axes(array, end, array->rank);
-    job->type = array->type;
-    job->data[SLOT_INPUT] = (void *)array->data;
-    job->outer = outer.extent;
-    job->length = row.extent;
-    job->inner = inner.extent;
+    job->input->type = array->type;
+    job->input->data = (void *)array->data;
+    job->input->outer = outer.extent;
+    job->input->length = row.extent;
+    job->input->inner = inner.extent;
     job_pack_strides(job);
     if (rows->offsets || rows->count) {
         job->flags |= JOB_RAGGED;
         job->ragged_rows = rows->count;
-        job->data[SLOT_OFFSETS] = (void *)rows->offsets;
+        job->offsets.data = (void *)rows->offsets;
     }
 
     *scattered = false;
@@ -91,20 +91,20 @@ akd_status array_to_job(const akd_array *array, const akd_rows *rows, struct job
     *scattered |= (addresses & (size - 1)) != 0;
     if (array->strided && !*scattered) {
         int shift = __builtin_ctzll((uint64_t)size);
-        job->outer_stride = outer.stride >> shift;
-        job->stride = row.stride >> shift;
-        job->inner_stride = inner.stride >> shift;
+        job->input->outer_stride = outer.stride >> shift;
+        job->input->stride = row.stride >> shift;
+        job->input->inner_stride = inner.stride >> shift;
     }
     return AKD_OK;
 }
 
 akd_array array_of_job(const struct job *job) {
-    int64_t size = type_size(job->type);
-    return (akd_array){
-        .data = job->data[SLOT_INPUT],
-        .type = job->type,
-        .rank = 3,
-        .shape = {job->outer, job->length, job->inner},
-        .strided = true,
-        .strides = {job->outer_stride * size, job->stride * size, job->inner_stride * size}};
+    int64_t size = type_size(job->input->type);
+    return (akd_array){.data = job->input->data,
+                       .type = job->input->type,
+                       .rank = 3,
+                       .shape = {job->input->outer, job->input->length, job->input->inner},
+                       .strided = true,
+                       .strides = {job->input->outer_stride * size, job->input->stride * size,
+                                   job->input->inner_stride * size}};
 }

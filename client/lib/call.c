@@ -66,7 +66,8 @@ bool call_should_fall_back(const akd_client *client, akd_status status) {
 
 bool call_may_fall_back(const struct call *call) {
     const struct operation_entry *operation = operations[call->job.operation];
-    return !operation->is_users_code && !(operation->is_inexact && call->job.resident_slots);
+    return !operation->is_users_code &&
+           !(operation->is_inexact && job_has_resident_operand(&call->job));
 }
 
 static akd_status check_call(const akd_client *client, struct call *call, struct failure *failure) {
@@ -85,7 +86,7 @@ static akd_status check_call(const akd_client *client, struct call *call, struct
         return job_check_operands(&call->job, failure);
     /* The gathered copy will be aligned, and will overlap nothing. */
     struct job gathered = call->job;
-    gathered.bytes[SLOT_INPUT] = 0;
+    gathered.input->bytes = 0;
     return job_check_operands(&gathered, failure);
 }
 
@@ -132,7 +133,8 @@ akd_status call_run(akd_client *client, struct call *call, akd_job **submitted,
         call->reason = "the daemon could not take it";
     }
     memcpy(call->device, "local", sizeof "local");
-    call->job.outputs_are_private = true;
+    FOR_EACH_OUTPUT (slot, &call->job)
+        call->job.operands[slot].memory = MEMORY_PRIVATE;
     if (client->memory.residence_count > 0)
         TRY(residence_prepare(client, call, failure));
     return submitted ? local_submit(client, call, submitted, failure)
@@ -141,7 +143,7 @@ akd_status call_run(akd_client *client, struct call *call, akd_job **submitted,
 
 akd_status call_try_device(akd_client *client, const char *device, struct failure *failure) {
     struct call call = {.fields = &(struct job_fields){.device = device},
-                        .job = {.type = AKD_U8, .outer = 1, .inner = 1}};
+                        .job = {.input[0] = {.type = AKD_U8, .outer = 1, .inner = 1}}};
     return call_run(client, &call, NULL, failure);
 }
 

@@ -86,7 +86,7 @@ static akd_array squeeze(const akd_array *array) {
 }
 
 void array_gather(const akd_array *array, void *copy, struct job *job) {
-    int64_t bytes = job_elements(job) * type_size(job->type);
+    int64_t bytes = job_elements(job) * type_size(job->input->type);
     if (array->strided) {
         akd_array squeezed = squeeze(array);
         copy_axes(copy, array->data, &squeezed, 0);
@@ -94,7 +94,7 @@ void array_gather(const akd_array *array, void *copy, struct job *job) {
         memcpy(copy, array->data, (size_t)bytes);
     }
     job_pack_strides(job);
-    job->data[SLOT_INPUT] = copy;
-    job->bytes[SLOT_INPUT] = bytes;
-    job->input_lead = 0;
+    job->input->data = copy;
+    job->input->bytes = bytes;
+    job->input->lead = 0;
 }

@@ -86,7 +86,7 @@ static akd_status run_scattered(struct local_run *run, struct failure *failure) 
     struct job job = run->call->job;
     struct workspace workspace;
     workspace_init(&workspace, &run->client->blocks);
-    void *copy = workspace_take(&workspace, (size_t)job.bytes[SLOT_INPUT], failure);
+    void *copy = workspace_take(&workspace, (size_t)job.input->bytes, failure);
     if (copy)
         array_gather(&run->call->fields->input, copy, &job);
     akd_status status = copy ? run_gathered(run, &job, failure) : AKD_NO_MEMORY;
@@ -137,9 +137,10 @@ static void copy_call(struct local_job *job, akd_client *client, const struct ca
     job->run = (struct local_run){client, &job->call, true, AKD_OK, clock_ns(), 0};
 
     session_lock(&client->session);
-    for (enum slot slot = 0; slot < SLOT_COUNT; slot++)
-        if (call->job.bytes[slot] && call->job.data[slot])
-            shared_memory_find(&client->memory, call->job.data[slot], 1, &job->holds[slot]);
+    FOR_EACH_OPERAND (slot, &call->job)
+        if (call->job.operands[slot].bytes && call->job.operands[slot].data)
+            shared_memory_find(&client->memory, call->job.operands[slot].data, 1,
+                               &job->holds[slot]);
     session_unlock(&client->session);
 }
 

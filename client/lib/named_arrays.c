@@ -19,7 +19,7 @@
 static akd_status write_file(akd_client *client, int descriptor, const akd_array *input,
                              struct job *job, const uint8_t *trailer, size_t trailer_bytes,
                              struct failure *failure) {
-    size_t element_bytes = (size_t)(job_elements(job) * type_size(job->type));
+    size_t element_bytes = (size_t)(job_elements(job) * type_size(job->input->type));
     size_t bytes = element_bytes + trailer_bytes;
     /* A file cannot be sealed while a child has a writable mapping, and fork() takes this lock. */
     session_lock(&client->session);

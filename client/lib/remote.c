@@ -285,9 +285,9 @@ static akd_status start_on_local(akd_job *job, struct failure *failure) {
                         .job = job->staging.job,
                         .device = "local",
                         .reason = "the daemon could not take it"};
-    for (enum slot slot = SLOT_FIRST_OUTPUT; slot < SLOT_COUNT; slot++)
+    FOR_EACH_OUTPUT (slot, &call.job)
         if (job->staging.private_outputs[slot])
-            call.job.data[slot] = job->staging.private_outputs[slot];
+            call.job.operands[slot].data = job->staging.private_outputs[slot];
     TRY(residence_prepare(job->client, &call, failure));
     local_start(job->client, &call, job);
     return AKD_OK;

@@ -39,7 +39,8 @@ static struct residence *hold_operand(akd_client *client, const struct call *cal
     const struct job *job = &call->job;
     if (slot == SLOT_INPUT && call->scattered)
         return hold_array(client, call->fields->input.data, 1, hold);
-    return hold_array(client, job->data[slot] ? job_span(job, slot) : NULL, job->bytes[slot], hold);
+    return hold_array(client, job->operands[slot].data ? operand_span(&job->operands[slot]) : NULL,
+                      job->operands[slot].bytes, hold);
 }
 
 static void release(akd_client *client, struct hold *hold) {
@@ -101,18 +102,18 @@ void residence_pick_device(akd_client *client, struct call *call) {
 /* Whether the operand is an output that covers the whole array, whose old contents are then not
  * needed. An input in the same array is handled separately, and fetches them. */
 static bool overwrites(const struct job *job, enum slot slot, const struct residence *residence) {
-    return slot >= SLOT_FIRST_OUTPUT && job->data[slot] == residence->whole.start &&
-           (size_t)job->bytes[slot] == residence->whole.bytes;
+    return slot >= SLOT_OUTPUT && job->operands[slot].data == residence->whole.start &&
+           (size_t)job->operands[slot].bytes == residence->whole.bytes;
 }
 
 static akd_status prepare_operand(akd_client *client, struct call *call, enum slot slot,
                                   struct hold hold, struct failure *failure) {
     struct job *job = &call->job;
     struct residence *residence = shared_memory_residence(hold);
-    bool is_output = slot >= SLOT_FIRST_OUTPUT;
+    bool is_output = slot >= SLOT_OUTPUT;
     if (is_output && residence->is_read_only)
         return fail(failure, AKD_BAD_ARGUMENT, "`%s` lies in a named array, which is read-only",
-                    operations[job->operation]->slot_names[slot]);
+                    job_operand_name(job, slot));
     if (!residence->device[0])
         return AKD_OK;
 
@@ -124,8 +125,8 @@ static akd_status prepare_operand(akd_client *client, struct call *call, enum sl
     bool is_overwritten = overwrites(job, slot, residence);
     if (strcmp(device, residence->device) == 0 && !host_reads_it) {
         TRY(drop_stale_copy(client, hold, is_overwritten, failure));
-        job->resident_slots |= 1U << slot;
-        job->written_slots |= residence_is_unfetched(residence) && !is_overwritten ? 1U << slot : 0;
+        job->operands[slot].is_resident = true;
+        job->operands[slot].was_written = residence_is_unfetched(residence) && !is_overwritten;
         return AKD_OK;
     }
     akd_status status = fetch(client, hold, failure);
@@ -139,7 +140,8 @@ static akd_status prepare_operand(akd_client *client, struct call *call, enum sl
 }
 
 akd_status residence_prepare(akd_client *client, struct call *call, struct failure *failure) {
-    call->job.resident_slots = call->job.written_slots = 0;
+    FOR_EACH_OPERAND (slot, &call->job)
+        call->job.operands[slot].is_resident = call->job.operands[slot].was_written = false;
     akd_status status = AKD_OK;
     for (enum slot slot = 0; slot < SLOT_COUNT && status == AKD_OK; slot++) {
         struct hold hold;

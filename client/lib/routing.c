@@ -30,7 +30,7 @@ static bool sees_a_gpu(void) {
 static bool scans_named_array(akd_client *client, const struct call *call) {
     struct hold hold = {NULL, 0};
     if (!call->scattered)
-        shared_memory_find(&client->memory, call->job.data[SLOT_INPUT], 1, &hold);
+        shared_memory_find(&client->memory, call->job.input->data, 1, &hold);
     const struct residence *residence = shared_memory_residence(hold);
     bool is_named = residence && residence->is_read_only;
     shared_memory_release(&client->memory, &hold);
@@ -39,9 +39,10 @@ static bool scans_named_array(akd_client *client, const struct call *call) {
 
 static int64_t copying_ns(akd_client *client, const struct job *job) {
     int64_t bytes = 0;
-    for (enum slot slot = 0; slot < SLOT_COUNT; slot++)
-        if (job->data[slot] && !shared_memory_find(&client->memory, job->data[slot], 1, NULL))
-            bytes += job->bytes[slot];
+    FOR_EACH_OPERAND (slot, job)
+        if (job->operands[slot].data &&
+            !shared_memory_find(&client->memory, job->operands[slot].data, 1, NULL))
+            bytes += job->operands[slot].bytes;
     return bytes / COPIED_BYTES_PER_NS;
 }
 

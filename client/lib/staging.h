@@ -7,17 +7,13 @@
 
 #include "call.h"
 
-enum {
-    OUTPUT_COUNT = SLOT_COUNT - SLOT_FIRST_OUTPUT
-};
-
 struct staging {
     struct job job; /* with every operand in shared memory */
     struct hold holds[SLOT_COUNT];
-    void *private_outputs[SLOT_COUNT];  /* where each output that has a copy belongs */
-    struct hold replaced[OUTPUT_COUNT]; /* on those that lie in the client's shared memory */
-    akd_client *output_owner;           /* NULL, or another client, in whose memory they may lie */
-    struct hold foreign[OUTPUT_COUNT];
+    void *private_outputs[SLOT_COUNT];     /* where each output that has a copy belongs */
+    struct hold replaced[JOB_MAX_OUTPUTS]; /* on those that lie in the client's shared memory */
+    akd_client *output_owner; /* NULL, or another client, in whose memory they may lie */
+    struct hold foreign[JOB_MAX_OUTPUTS];
     uint32_t quarantined_slots; /* a bit for each output that needs a fresh copy to be sent again */
     uint64_t generation;        /* of the connection that it was last placed for */
 };

@@ -34,6 +34,7 @@ struct task {
     struct job job;
     struct buffer *buffers[PLACE_COUNT]; /* held until it is done; NULL where unused */
     uint64_t offsets[PLACE_COUNT];
+    struct job_context context;
     struct client *client; /* NULL for the daemon's own */
     struct owner owner;
     char wanted[DEVICE_NAME_SIZE]; /* the device that the client named */
@@ -55,7 +56,6 @@ struct task {
 
     /* These are large, and task_init only marks them as empty. */
     struct profile profile;
-    struct extent extents[SLOT_COUNT]; /* of its operands' buffers */
     char
         device_name[DEVICE_NAME_SIZE]; /* its device, as its client numbers them, once it is done */
     char reason[REASON_SIZE];          /* for its device, if it is profiled */

@@ -20,13 +20,13 @@ static int64_t expected_workspace(const struct job *job, bool on_gpu, int thread
 static int64_t arriving_bytes(const struct task *task) {
     const struct job *job = &task->job;
     int64_t bytes = 0;
-    for (enum slot slot = 0; slot < SLOT_COUNT; slot++) {
+    FOR_EACH_OPERAND (slot, job) {
         const struct buffer *buffer = task->buffers[slot];
-        bool resident = job_is_resident(job, slot);
+        bool resident = job->operands[slot].is_resident;
         bool counted = resident && buffer->home;
         for (enum slot earlier = 0; resident && earlier < slot; earlier++)
-            counted |= job_is_resident(job, earlier) && task->buffers[earlier] == buffer;
-        bytes += !resident ? job->bytes[slot] : counted ? 0 : (int64_t)buffer->bytes;
+            counted |= job->operands[earlier].is_resident && task->buffers[earlier] == buffer;
+        bytes += !resident ? job->operands[slot].bytes : counted ? 0 : (int64_t)buffer->bytes;
     }
     return bytes;
 }
@@ -48,7 +48,7 @@ static void measure(const struct admission *admission, struct task *task) {
     int64_t workspace = device->workspace_bytes
                             ? device->workspace_bytes(device, job)
                             : expected_workspace(job, device->has_own_memory, admission->threads);
-    int64_t host = job->bytes[SLOT_OFFSETS] + (job_is_in_place(job) ? job_output_bytes(job) : 0);
+    int64_t host = job->offsets.bytes + (job_is_in_place(job) ? job_output_bytes(job) : 0);
     int64_t on_device = device->has_own_memory ? bytes_on_device(task, workspace) : 0;
     host += device->has_own_memory ? 0 : workspace;
     host += device->info.emulated ? on_device : 0;
@@ -192,8 +192,8 @@ void admission_release(struct task *task) {
 void admission_keep_outputs(const struct task *task) {
     if (task->job.operation == OPERATION_FETCH && task->buffers[SLOT_INPUT])
         buffer_set_home(task->buffers[SLOT_INPUT], NULL);
-    for (enum slot slot = SLOT_FIRST_OUTPUT; slot < SLOT_COUNT; slot++)
-        if (job_is_resident(&task->job, slot) && task->device->has_own_memory)
+    FOR_EACH_OUTPUT (slot, &task->job)
+        if (task->job.operands[slot].is_resident && task->device->has_own_memory)
             buffer_set_home(task->buffers[slot], task->device);
 }
 

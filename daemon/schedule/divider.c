@@ -52,7 +52,7 @@ static int64_t all_tray_bytes(const struct divider *divider) {
 }
 
 static const struct task *task_of(const struct job *whole) {
-    return CONTAINER_OF(whole->buffers, struct task, extents);
+    return CONTAINER_OF(whole->context, struct task, context);
 }
 
 /* ---- Pieces ---- */
@@ -97,11 +97,12 @@ static void send_piece(struct divider *divider, struct courier *courier) {
     task->client = courier->whole->client;
     task->owner = courier->whole->owner;
     memcpy(task->wanted, courier->whole->wanted, sizeof task->wanted);
-    for (enum slot slot = 0; slot < SLOT_COUNT; slot++) {
-        if (!task->job.data[slot])
+    FOR_EACH_OPERAND (slot, &task->job) {
+        if (!task->job.operands[slot].data)
             continue;
         task->buffers[slot] = divider->trays;
-        task->offsets[slot] = (uint64_t)((char *)task->job.data[slot] - divider->trays->memory);
+        task->offsets[slot] =
+            (uint64_t)((char *)task->job.operands[slot].data - divider->trays->memory);
     }
     scheduler_submit(divider->scheduler, task);
 }

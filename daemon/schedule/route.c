@@ -206,7 +206,7 @@ akd_status route(struct scheduler *scheduler, struct task *task, struct device *
         *device = choose(scheduler, task);
     else
         TRY(route_by_name(scheduler, task->client, task->wanted, device, failure));
-    bool needs_gpu = task->job.resident_slots || task->job.operation == OPERATION_FETCH;
+    bool needs_gpu = job_has_resident_operand(&task->job) || task->job.operation == OPERATION_FETCH;
     if (needs_gpu && scheduler->liveness_pipe >= 0 &&
         (task_is_auto(task) || *device == scheduler->own))
         return fail(failure, AKD_BAD_ARGUMENT, "a job on resident arrays must name their GPU");

@@ -145,7 +145,7 @@ static void on_finished(struct task *task, void *context) {
         admission_keep_outputs(task);
         device->jobs_done++;
         device->busy_ns += task->profile.busy_ns;
-        if (!task->job.resident_slots && !task->profile.batch)
+        if (!job_has_resident_operand(&task->job) && !task->profile.batch)
             costs_learn(&device->costs, &task->job, task->profile.busy_ns);
     }
     conclude(scheduler, task);

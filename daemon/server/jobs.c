@@ -25,7 +25,7 @@ struct job_request {
 };
 
 static const char *place_name(const struct job *job, int slot) {
-    return slot == PLACE_COMMIT ? "commit word" : operations[job->operation]->slot_names[slot];
+    return slot == PLACE_COMMIT ? "commit word" : job_operand_name(job, (enum slot)slot);
 }
 
 /* Finds the `bytes` that start `lead` bytes before a place. */
@@ -42,7 +42,7 @@ static akd_status locate(const struct connection *connection, struct task *task,
         return fail(failure, AKD_BAD_ARGUMENT,
                     "`%s` spans %" PRId64 " bytes at offset %" PRIu64 ", outside its buffer's %zu",
                     place_name(&task->job, slot), bytes, place.offset, buffer->bytes);
-    if (buffer->is_read_only && slot >= SLOT_FIRST_OUTPUT)
+    if (buffer->is_read_only && slot >= SLOT_OUTPUT)
         return fail(failure, AKD_BAD_ARGUMENT, "`%s` is in a read-only buffer",
                     place_name(&task->job, slot));
     task->buffers[slot] = buffer;
@@ -53,26 +53,26 @@ static akd_status locate(const struct connection *connection, struct task *task,
 static akd_status bind_operands(const struct connection *connection, struct task *task,
                                 const struct place places[PLACE_COUNT], struct failure *failure) {
     struct job *job = &task->job;
-    job->buffers = task->extents;
-    job->resident_slots &= (1U << SLOT_COUNT) - 1 - (1U << SLOT_OFFSETS);
-    for (int slot = 0; slot < SLOT_COUNT; slot++) {
-        if (!places[slot].buffer || !job->bytes[slot]) {
-            job->resident_slots &= ~(1U << slot);
+    FOR_EACH_OPERAND (slot, job) {
+        struct operand *operand = &job->operands[slot];
+        if (!places[slot].buffer || !operand->bytes) {
+            operand->is_resident = false;
             continue;
         }
-        int64_t lead = slot == SLOT_INPUT ? job->input_lead : 0;
-        TRY(locate(connection, task, slot, places[slot], lead, job->bytes[slot], failure));
-        job->data[slot] = task->buffers[slot]->memory + places[slot].offset;
-        job->sealed_slots |= (uint32_t)task->buffers[slot]->is_read_only << slot;
-        task->extents[slot] =
-            (struct extent){task->buffers[slot]->memory, task->buffers[slot]->bytes};
+        TRY(locate(connection, task, (int)slot, places[slot], operand->lead, operand->bytes,
+                   failure));
+        const struct buffer *buffer = task->buffers[slot];
+        operand->data = buffer->memory + places[slot].offset;
+        operand->memory = buffer->is_read_only ? MEMORY_SEALED : MEMORY_SHARED;
+        operand->buffer = (struct extent){buffer->memory, buffer->bytes};
     }
     struct place commit = places[PLACE_COMMIT];
     if (commit.buffer) {
-        if (commit.offset % sizeof *job->commit_word)
+        if (commit.offset % sizeof(uint32_t))
             return fail(failure, AKD_BAD_ARGUMENT, "the commit word is not aligned to its 4 bytes");
-        TRY(locate(connection, task, PLACE_COMMIT, commit, 0, sizeof *job->commit_word, failure));
-        job->commit_word = (uint32_t *)(task->buffers[PLACE_COMMIT]->memory + commit.offset);
+        TRY(locate(connection, task, PLACE_COMMIT, commit, 0, sizeof(uint32_t), failure));
+        task->context.commit_word =
+            (uint32_t *)(task->buffers[PLACE_COMMIT]->memory + commit.offset);
     }
     return job_check_operands(job, failure);
 }
@@ -108,7 +108,8 @@ static akd_status read_task(struct connection *connection, const Akd__Job *messa
     TRY(job_check_timeout(message->timeout_seconds, failure));
     TRY(device_name_copy(task->wanted, message->device ? message->device : "", failure));
     struct client *client = task->client = &connection->client;
-    task->job.allowance = &client->account->allowance;
+    task->context.allowance = &client->account->allowance;
+    task->job.context = &task->context;
     if (operations[task->job.operation]->is_users_code && client->account->user != geteuid())
         return fail(failure, AKD_PERMISSION,
                     "this akd runs as user %u, so it will not run user %u's own code: that needs "
@@ -133,7 +134,7 @@ static void describe(const struct job_request *request, bool ended, struct job_r
     record->user = task->client->account->user;
     memcpy(record->client_name, task->client->name, sizeof record->client_name);
     record->operation = task->job.operation;
-    record->type = task->job.type;
+    record->type = task->job.input->type;
     record->status = ended ? public_status(task->failure.status) : AKD_PENDING;
     record->waits_for_room = !ended && task->stage == TASK_UNADMITTED;
     record->device = task->device;

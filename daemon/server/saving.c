@@ -44,7 +44,7 @@ static akd_status save_buffer(struct connection *connection, struct buffer_entry
     struct task *task = &save->task;
     task_init(task, clock_ns(), on_saved);
     task->job = job;
-    task->buffers[SLOT_INPUT] = task->buffers[SLOT_RESULT] = buffer;
+    task->buffers[SLOT_INPUT] = task->buffers[SLOT_OUTPUT] = buffer;
     task->owner = (struct owner){.user_weight = USUAL_WEIGHT, .client_weight = USUAL_WEIGHT};
     memcpy(task->wanted, buffer->home->id, sizeof task->wanted);
     connection->saves++;

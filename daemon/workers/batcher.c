@@ -1,6 +1,7 @@
 #include "workers/batcher.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "clock.h"
 #include "container.h"
@@ -29,7 +30,6 @@ struct batch_group {
 /* Each operand is the members' own, end to end, unless they have it in common. */
 struct job_batch {
     struct task task;
-    struct job_extras extras;
     int count, cancelled;
     struct batch_member {
         struct task *task; /* NULL once it has been cancelled */
@@ -58,50 +58,56 @@ static bool is_search(const struct job *job) {
 static uint32_t common_slots(const struct job *job) {
     if (!is_search(job))
         return 0;
-    return 1U << SLOT_INPUT | (job_has(job, JOB_IDS) ? 1U << SLOT_PAYLOAD : 0);
+    return 1U << SLOT_INPUT | (job_has(job, JOB_IDS) ? 1U << (SLOT_INPUT + NEAREST_IDS) : 0);
 }
 
 /* Each other operand has an equal part for each of these. */
 static int64_t rows_of(const struct job *job) {
-    return is_search(job) ? nearest_query_count(job) : job->outer;
+    return is_search(job) ? nearest_query_count(job) : job->input->outer;
 }
 
 static int64_t own_bytes(const struct job *job) {
     int64_t bytes = 0;
-    for (enum slot slot = 0; slot < SLOT_COUNT; slot++)
-        bytes += common_slots(job) >> slot & 1 ? 0 : job->bytes[slot];
+    FOR_EACH_OPERAND (slot, job)
+        bytes += common_slots(job) >> slot & 1 ? 0 : job->operands[slot].bytes;
     return bytes;
 }
 
 static bool has_joinable_rows(const struct job *job) {
-    bool packed = job->inner == 1 && job->stride == 1 && job->outer_stride == job->length;
+    bool packed = job->input->inner == 1 && job->input->stride == 1 &&
+                  job->input->outer_stride == job->input->length;
     return packed && operations[job->operation]->is_row_wise && job_elements(job) > 0 &&
            !job_has(job, JOB_RAGGED) && !job->extras;
 }
 
 static bool can_join(const struct batcher *batcher, const struct job *job) {
-    bool suits = is_search(job) ? job->bytes[SLOT_RESULT] > 0 && rows_of(job) <= MEMBER_QUERIES
+    bool suits = is_search(job) ? job->output->bytes > 0 && rows_of(job) <= MEMBER_QUERIES
                                 : batcher->joins_rows && has_joinable_rows(job);
-    uint32_t common = common_slots(job);
-    return suits && !(common & ~job->sealed_slots) && !(job->resident_slots & ~common) &&
-           own_bytes(job) <= MEMBER_BYTES && !job_is_in_place(job);
+    FOR_EACH_OPERAND (slot, job)
+        suits &= common_slots(job) >> slot & 1 ? job->operands[slot].memory == MEMORY_SEALED
+                                               : !job->operands[slot].is_resident;
+    return suits && own_bytes(job) <= MEMBER_BYTES && !job_is_in_place(job);
 }
 
-static bool search_one_array(const struct job *one, const struct job *other) {
-    return one->data[SLOT_INPUT] == other->data[SLOT_INPUT] && one->outer == other->outer &&
+static bool are_one_array(const struct operand *one, const struct operand *other) {
+    return one->data == other->data && one->outer == other->outer &&
            one->outer_stride == other->outer_stride && one->stride == other->stride &&
-           one->data[SLOT_PAYLOAD] == other->data[SLOT_PAYLOAD] &&
-           one->resident_slots == other->resident_slots &&
-           one->written_slots == other->written_slots;
+           one->is_resident == other->is_resident && one->was_written == other->was_written;
 }
 
 static bool have_one_shape(const struct job *one, const struct job *other) {
-    return one->operation == other->operation && one->flags == other->flags &&
-           one->type == other->type && one->index_type == other->index_type &&
-           one->result_type == other->result_type && one->reduction == other->reduction &&
-           one->length == other->length && one->k == other->k &&
-           one->payload_size == other->payload_size && one->payload_type == other->payload_type &&
-           one->initial == other->initial && (!is_search(one) || search_one_array(one, other));
+    if (one->operation != other->operation || one->flags != other->flags ||
+        memcmp(one->parameters, other->parameters, sizeof one->parameters) != 0)
+        return false;
+    FOR_EACH_OPERAND (slot, one) {
+        const struct operand *own = &one->operands[slot], *others = &other->operands[slot];
+        if ((own->bytes || others->bytes) &&
+            (own->type != others->type || own->item_bytes != others->item_bytes ||
+             own->length != others->length ||
+             (common_slots(one) >> slot & 1 && !are_one_array(own, others))))
+            return false;
+    }
+    return true;
 }
 
 static void report(struct batcher *batcher, struct task *task) {
@@ -111,14 +117,14 @@ static void report(struct batcher *batcher, struct task *task) {
 /* Copies a member's inputs into the batch, or its outputs back. */
 static void copy_operands(const struct job_batch *batch, struct batch_member member, bool outputs) {
     const struct job *whole = &batch->task.job, *part = &member.task->job;
-    for (enum slot slot = 0; slot < SLOT_COUNT; slot++) {
-        if (!part->data[slot] || common_slots(part) >> slot & 1 ||
-            outputs != (slot >= SLOT_FIRST_OUTPUT))
+    FOR_EACH_OPERAND (slot, part) {
+        if (!part->operands[slot].data || common_slots(part) >> slot & 1 ||
+            outputs != (slot >= SLOT_OUTPUT))
             continue;
-        char *place =
-            (char *)whole->data[slot] + part->bytes[slot] / rows_of(part) * member.first_row;
-        memcpy(outputs ? part->data[slot] : place, outputs ? place : part->data[slot],
-               (size_t)part->bytes[slot]);
+        char *place = (char *)whole->operands[slot].data +
+                      part->operands[slot].bytes / rows_of(part) * member.first_row;
+        memcpy(outputs ? part->operands[slot].data : place,
+               outputs ? place : part->operands[slot].data, (size_t)part->operands[slot].bytes);
     }
 }
 
@@ -136,22 +142,22 @@ static struct job_batch *new_batch(struct task *first, int64_t rows, int64_t byt
     struct job *job = &batch->task.job;
     *job = first->job;
     if (is_search(job))
-        nearest_set_query_count(job, &batch->extras, rows);
+        job->input[NEAREST_QUERIES].outer = rows;
     else
-        job->outer = rows;
+        job->input->outer = rows;
     if (job_check(job, &(struct failure){0}) != AKD_OK) {
         free(batch);
         return NULL;
     }
-    job->commit_word = NULL;
-    job->buffers = memcpy(batch->task.extents, first->extents, sizeof first->extents);
-    job->sealed_slots = common_slots(job);
+    batch->task.context.allowance = first->context.allowance;
+    job->context = &batch->task.context;
     char *next = batch->operands;
-    for (enum slot slot = 0; slot < SLOT_COUNT; slot++) {
+    FOR_EACH_OPERAND (slot, job) {
         if (common_slots(job) >> slot & 1)
             continue;
-        job->data[slot] = job->bytes[slot] ? next : NULL;
-        next += round_up((size_t)job->bytes[slot], WORKSPACE_ALIGNMENT);
+        job->operands[slot].data = job->operands[slot].bytes ? next : NULL;
+        job->operands[slot].memory = MEMORY_PRIVATE;
+        next += round_up((size_t)job->operands[slot].bytes, WORKSPACE_ALIGNMENT);
     }
     return batch;
 }

@@ -132,7 +132,7 @@ static void watch(struct gpu_process *process) {
  * an array is resident there. */
 static bool has_impatient_task(const struct task_list *list) {
     const struct task *task = TAILQ_FIRST(list);
-    while (task && !task->stop && !task_is_auto(task) && !task->job.resident_slots)
+    while (task && !task->stop && !task_is_auto(task) && !job_has_resident_operand(&task->job))
         task = TAILQ_NEXT(task, waiting);
     return task != NULL;
 }

@@ -30,8 +30,17 @@ static bool has_variable(const struct job_extras *extras, const char *name) {
     return false;
 }
 
-akd_status map_add_variable(struct job_extras *extras, const char *name, enum variable_kind kind,
-                            akd_type type, uint64_t bits, struct failure *failure) {
+void map_begin(struct job *job, enum operation operation, int64_t length,
+               struct job_extras *extras) {
+    *job = (struct job){.operation = operation,
+                        .extras = extras,
+                        .input[0] = {.type = AKD_U8, .outer = 1, .length = length, .inner = 1}};
+    extras->count = 0;
+    extras->text[0] = '\0';
+}
+
+akd_status map_add_scalar(struct job_extras *extras, const char *name, enum variable_kind kind,
+                          akd_type type, uint64_t bits, struct failure *failure) {
     if (!name || !*name || isdigit((unsigned char)*name) || strpbrk(name, " ;"))
         return fail(failure, AKD_BAD_ARGUMENT, "\"%s\" cannot name a variable", name ? name : "");
     if (has_variable(extras, name))
@@ -42,6 +51,13 @@ akd_status map_add_variable(struct job_extras *extras, const char *name, enum va
     extras->numbers[extras->count++] = (type_is_known(type) ? type : 0) + KIND_UNIT * kind;
     extras->numbers[extras->count++] = (int64_t)bits;
     return append(extras, name, " ", failure);
+}
+
+akd_status map_add_array(struct job *job, struct job_extras *extras, const char *name,
+                         akd_type type, const void *data, struct failure *failure) {
+    if (job->input_count < JOB_MAX_INPUTS)
+        job->input[job->input_count++] = operand_vector(type, data, job->input->length);
+    return map_add_scalar(extras, name, VARIABLE_ARRAY, type, 0, failure);
 }
 
 akd_status map_add_expression(struct job_extras *extras, const char *text,
@@ -75,9 +91,9 @@ static akd_status read_variables(const struct job *job, struct variables *variab
         if (kind == VARIABLE_WEAK && type_size(type) != 8)
             return fail(failure, AKD_BAD_TYPE, "\"%.*s\" is weak, so it must be i64, u64 or f64",
                         (int)length, next);
-        if (kind == VARIABLE_ARRAY && variables->array_count == JOB_MAX_ARRAYS)
+        if (kind == VARIABLE_ARRAY && variables->array_count == JOB_MAX_INPUTS)
             return fail(failure, AKD_LIMIT, "an expression may have %d arrays, and no more",
-                        JOB_MAX_ARRAYS);
+                        JOB_MAX_INPUTS);
         uint64_t bits = kind == VARIABLE_ARRAY
                             ? (uint64_t)variables->array_count++
                             : (uint64_t)job->extras->numbers[2 * variables->count + 1];
@@ -92,7 +108,7 @@ akd_status map_parse(const struct job *job, struct expression *expression,
                      struct failure *failure) {
     struct variables variables;
     TRY(read_variables(job, &variables, failure));
-    akd_type wanted = job->operation == OPERATION_MAP ? job->result_type : AKD_DEFAULT_TYPE;
+    akd_type wanted = job->operation == OPERATION_MAP ? job->output->type : AKD_DEFAULT_TYPE;
     if (wanted && (!type_is_known(wanted) || wanted == AKD_TIME))
         return fail(failure, AKD_BAD_TYPE, "result_type %u is not a type of number", wanted);
     return expression_parse(variables.expression, variables.list, variables.count, wanted,
@@ -102,13 +118,15 @@ akd_status map_parse(const struct job *job, struct expression *expression,
 static akd_status measure_arrays(struct job *job, struct failure *failure) {
     struct variables variables;
     TRY(read_variables(job, &variables, failure));
-    if (job->outer != 1 || job->inner != 1 || (variables.array_count > 0 && job->stride != 1))
+    if (job->input->outer != 1 || job->input->inner != 1 ||
+        (variables.array_count > 0 && job->input->stride != 1))
         return fail(failure, AKD_BAD_ARGUMENT, "an expression takes flat, contiguous arrays");
+    job->input_count = variables.array_count ? variables.array_count : 1;
     for (struct variable *each = variables.list; each < variables.list + variables.count; each++) {
-        if (each->kind == VARIABLE_ARRAY && each->bits == 0 && each->type != job->type)
+        if (each->kind == VARIABLE_ARRAY && each->bits == 0 && each->type != job->input->type)
             return fail(failure, AKD_BAD_TYPE, "the first array must have the job's type");
         if (each->kind == VARIABLE_ARRAY)
-            job_size_slot(job, job_array_slot((int)each->bits), each->type, job->length);
+            operand_describe_vector(&job->input[each->bits], each->type, job->input->length);
     }
     return AKD_OK;
 }
@@ -117,22 +135,17 @@ static akd_status measure_map(struct job *job, struct failure *failure) {
     struct expression expression;
     TRY(measure_arrays(job, failure));
     TRY(map_parse(job, &expression, failure));
-    job->result_type = expression.type;
-    job_size_slot(job, SLOT_RESULT, job->result_type, job->length);
+    operand_describe_like(job->output, expression.type, job->input);
     return AKD_OK;
 }
 
 struct job map_reduction(const struct job *job, akd_type type) {
     return (struct job){.operation = OPERATION_REDUCE,
                         .flags = job->flags,
-                        .type = type,
-                        .result_type = job->result_type,
-                        .reduction = job->reduction,
-                        .outer = 1,
-                        .length = job->length,
-                        .inner = 1,
-                        .stride = 1,
-                        .initial = job->initial};
+                        .input[0] = operand_vector(type, NULL, job->input->length),
+                        .output[0].type = job->output->type,
+                        .reduce.reduction = job->reduce.reduction,
+                        .reduce.initial = job->reduce.initial};
 }
 
 static akd_status measure_mapreduce(struct job *job, struct failure *failure) {
@@ -141,30 +154,28 @@ static akd_status measure_mapreduce(struct job *job, struct failure *failure) {
     TRY(map_parse(job, &expression, failure));
     struct job reduction = map_reduction(job, expression.type);
     TRY(job_check(&reduction, failure));
-    job->result_type = reduction.result_type;
-    job->initial = reduction.initial;
-    job_size_slot(job, SLOT_RESULT, job->result_type, 1);
+    job->reduce.initial = reduction.reduce.initial;
+    operand_describe_vector(job->output, reduction.output->type, 1);
     return AKD_OK;
 }
 
 /* A step takes about as long as reading a byte does. */
 static int64_t map_work(const struct job *job) {
-    return job_traffic(job) + job->length * (int64_t)strlen(job->extras->text) / 8;
+    return job_traffic(job) + job->input->length * (int64_t)strlen(job->extras->text) / 8;
 }
 
 static int64_t map_workspace(const struct job *job) {
-    return job->length < 1 << 20 ? job->length : 1 << 20;
+    return job->input->length < 1 << 20 ? job->input->length : 1 << 20;
 }
 
-#define SLOT_NAMES                                                                         \
-    {                                                                                      \
-        "array 0", NULL, "array 1", "array 2", "array 3", "array 4", "array 5", "array 6", \
-            "array 7", "output"                                                            \
-    }
+#define ARRAYS \
+    OPERANDS("array 0", "array 1", "array 2", "array 3", "array 4", "array 5", "array 6", "array 7")
 
 const struct operation_entry map_operation = {
     .name = "map",
-    .slot_names = SLOT_NAMES,
+    .inputs = ARRAYS,
+    .outputs = OPERANDS("output"),
+    .takes_input_list = true,
     .is_inexact = true,
     .one_pass = true,
     .workspace_bytes = map_workspace,
@@ -174,7 +185,9 @@ const struct operation_entry map_operation = {
 
 const struct operation_entry mapreduce_operation = {
     .name = "mapreduce",
-    .slot_names = SLOT_NAMES,
+    .inputs = ARRAYS,
+    .outputs = OPERANDS("output"),
+    .takes_input_list = true,
     .flags = JOB_SKIP_NAN | JOB_WRAP | JOB_INITIAL,
     .is_inexact = true,
     .one_pass = true,

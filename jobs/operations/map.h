@@ -2,17 +2,21 @@
  *
  * The job's text is the variables' names, each followed by a space, then a ';' and the expression.
  * Each variable has two numbers: its type plus 256 times its kind, and a scalar's bits. The arrays
- * are contiguous, and take the input's slot and then those from SLOT_PAYLOAD. With no array, the
- * input only gives the length. */
+ * are contiguous, and are the job's inputs. With no array, the
+ * first input only gives the length. */
 #ifndef AKD_OPERATIONS_MAP_H
 #define AKD_OPERATIONS_MAP_H
 
 #include "expression/expression.h"
 #include "job.h"
 
-/* Adds a variable to extras that began zeroed; and last, the expression. */
-akd_status map_add_variable(struct job_extras *extras, const char *name, enum variable_kind kind,
-                            akd_type type, uint64_t bits, struct failure *failure);
+/* Starts a job that points to `extras`. Then add its variables, and last the expression. */
+void map_begin(struct job *job, enum operation operation, int64_t length,
+               struct job_extras *extras);
+akd_status map_add_array(struct job *job, struct job_extras *extras, const char *name,
+                         akd_type type, const void *data, struct failure *failure);
+akd_status map_add_scalar(struct job_extras *extras, const char *name, enum variable_kind kind,
+                          akd_type type, uint64_t bits, struct failure *failure);
 akd_status map_add_expression(struct job_extras *extras, const char *text, struct failure *failure);
 
 /* For a mapreduce, the expression keeps its own type. */

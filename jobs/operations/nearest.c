@@ -14,21 +14,22 @@ static akd_status check_type(akd_type type, const char *name, struct failure *fa
 }
 
 static akd_status check_sizes(const struct job *job, struct failure *failure) {
-    if (job->inner != 1)
+    if (job->input->inner != 1)
         return fail(failure, AKD_BAD_ARGUMENT, "the vectors must lie along the input's last axis");
-    if (job->length < 1 || job->length > NEAREST_MAX_DIMENSIONS)
-        return fail(failure, job->length ? AKD_LIMIT : AKD_BAD_ARGUMENT,
+    if (job->input->length < 1 || job->input->length > NEAREST_MAX_DIMENSIONS)
+        return fail(failure, job->input->length ? AKD_LIMIT : AKD_BAD_ARGUMENT,
                     "the vectors have %" PRId64 " dimensions, but must have from 1 to %d",
-                    job->length, NEAREST_MAX_DIMENSIONS);
-    if (job->outer > UINT32_MAX)
+                    job->input->length, NEAREST_MAX_DIMENSIONS);
+    if (job->input->outer > UINT32_MAX)
         return fail(failure, AKD_LIMIT, "there are %" PRId64 " vectors, past the limit of 2^32 - 1",
-                    job->outer);
-    if (job->k < 0 || job->k > job->outer)
+                    job->input->outer);
+    if (job->topk.k < 0 || job->topk.k > job->input->outer)
         return fail(failure, AKD_BAD_ARGUMENT,
-                    "k is %" PRId64 ", but must be from 0 to the %" PRId64 " vectors", job->k,
-                    job->outer);
+                    "k is %" PRId64 ", but must be from 0 to the %" PRId64 " vectors", job->topk.k,
+                    job->input->outer);
     int64_t count = nearest_query_count(job);
-    int64_t most = JOB_MAX_ELEMENTS / (job->k > job->length ? job->k : job->length);
+    int64_t most =
+        JOB_MAX_ELEMENTS / (job->topk.k > job->input->length ? job->topk.k : job->input->length);
     if (count < 0 || count > most)
         return fail(failure, count < 0 ? AKD_BAD_ARGUMENT : AKD_LIMIT,
                     "query_count is %" PRId64 ", but must be from 0 to %" PRId64, count, most);
@@ -36,38 +37,38 @@ static akd_status check_sizes(const struct job *job, struct failure *failure) {
 }
 
 static akd_status measure_nearest(struct job *job, struct failure *failure) {
-    if (!job->extras || job->extras->count != 1)
-        return fail(failure, AKD_BAD_ARGUMENT, "nearest takes one number: the count of queries");
+    struct operand *queries = &job->input[NEAREST_QUERIES];
     if (job_has(job, NEAREST_COSINE) && job_has(job, NEAREST_L2))
         return fail(failure, AKD_BAD_ARGUMENT, "the metric is cosine or L2, not both");
-    job->payload_type = job->payload_type ? job->payload_type : job->type;
-    TRY(check_type(job->type, "vectors", failure));
-    TRY(check_type(job->payload_type, "queries", failure));
+    queries->type = queries->type ? queries->type : job->input->type;
+    TRY(check_type(job->input->type, "vectors", failure));
+    TRY(check_type(queries->type, "queries", failure));
     TRY(check_sizes(job, failure));
     TRY(job_check_index_type(job, 0, failure));
-    if (job->index_type != AKD_I64)
+    if (job->output[OUTPUT_INDICES].type != AKD_I64)
         return fail(failure, AKD_BAD_TYPE, "index_type is %s, but nearest gives i64",
-                    type_name(job->index_type));
-    int64_t count = nearest_query_count(job);
+                    type_name(job->output[OUTPUT_INDICES].type));
     if (job_has(job, JOB_IDS))
-        job_size_slot(job, SLOT_PAYLOAD, AKD_I64, job->outer);
-    job_size_slot(job, SLOT_QUERIES, job->payload_type, count * job->length);
-    job_size_slot(job, SLOT_RESULT, AKD_F32, count * job->k);
-    job_size_slot(job, SLOT_INDICES, AKD_I64, count * job->k);
+        operand_describe_vector(&job->input[NEAREST_IDS], AKD_I64, job->input->outer);
+    operand_describe(queries, queries->type, queries->outer, job->input->length, 1);
+    operand_describe(job->output, AKD_F32, queries->outer, job->topk.k, 1);
+    operand_describe_like(&job->output[OUTPUT_INDICES], AKD_I64, job->output);
     return AKD_OK;
 }
 
 /* Each query as floats and as codes, its bookkeeping, and its best so far. */
 static int64_t nearest_workspace(const struct job *job) {
-    return nearest_query_count(job) * (job->length * 5 + 128) + job->bytes[SLOT_INDICES];
+    return nearest_query_count(job) * (job->input->length * 5 + 128) +
+           job->output[OUTPUT_INDICES].bytes;
 }
 
 /* A round's ranks, and the lists of its top-k: k for each of a group of queries, and some more. */
 static int64_t nearest_scratch(const struct job *job) {
     const int64_t round = NEAREST_ROUND_PAIRS, bytes_per_pair = 14, bytes_per_best = 128;
     int64_t queries = nearest_query_count(job);
-    int64_t pairs = smaller(smaller(queries, round) * job->outer, larger(round, job->k));
-    int64_t best = smaller(queries * job->k, round / 16 + job->k);
+    int64_t pairs =
+        smaller(smaller(queries, round) * job->input->outer, larger(round, job->topk.k));
+    int64_t best = smaller(queries * job->topk.k, round / 16 + job->topk.k);
     return pairs * bytes_per_pair + best * bytes_per_best;
 }
 
@@ -76,16 +77,17 @@ static int64_t nearest_scratch(const struct job *job) {
 static int64_t nearest_work(const struct job *job) {
     const double most = 0x1p56, constant = 8192;
     double products = (double)job_elements(job) * (double)nearest_query_count(job);
-    double work = constant + (double)job->bytes[SLOT_INPUT] / 4 + products / 128 +
-                  (double)job->bytes[SLOT_INDICES] * 8;
+    double work = constant + (double)job->input->bytes / 4 + products / 128 +
+                  (double)job->output[OUTPUT_INDICES].bytes * 8;
     return (int64_t)(work < most ? work : most);
 }
 
 const struct operation_entry nearest_operation = {
     .name = "nearest",
-    .slot_names = {"input", [SLOT_PAYLOAD] = "ids", "queries", [SLOT_RESULT] = "scores", "indices"},
+    .inputs = OPERANDS("input", "ids", "queries"),
+    .outputs = OPERANDS("scores", "indices"),
     .flags = JOB_IDS | NEAREST_COSINE | NEAREST_L2,
-    .optional_slots = 1 << SLOT_RESULT | 1 << SLOT_INDICES,
+    .optional_outputs = 1 << OUTPUT_VALUES | 1 << OUTPUT_INDICES,
     .shares_scans = true,
     .workspace_bytes = nearest_workspace,
     .scratch_bytes = nearest_scratch,

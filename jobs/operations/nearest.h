@@ -1,5 +1,4 @@
-/* What the back ends need to know of nearest. The input's rows are the vectors, the payload is
- * their ids, and the job's one number counts the queries, which have `payload_type`. */
+/* What the back ends need to know of nearest. The first input's rows are the vectors. */
 #ifndef AKD_OPERATIONS_NEAREST_H
 #define AKD_OPERATIONS_NEAREST_H
 
@@ -8,23 +7,18 @@
 
 #define NEAREST_COSINE JOB_OWN_FLAG
 #define NEAREST_L2 (JOB_OWN_FLAG << 1)
-#define SLOT_QUERIES SLOT_EXTRA
+
+enum {
+    NEAREST_IDS = 1, /* an input, with JOB_IDS */
+    NEAREST_QUERIES  /* an input: a row for each query */
+};
 
 /* The pairs that a GPU ranks in a round, unless k is more: 64 MB, and work enough to hide its
  * launches. */
 #define NEAREST_ROUND_PAIRS (INT64_C(1) << 23)
 
 static inline int64_t nearest_query_count(const struct job *job) {
-    return job->extras->numbers[0];
-}
-
-/* The job then points to `room`. */
-static inline void nearest_set_query_count(struct job *job, struct job_extras *room,
-                                           int64_t count) {
-    room->count = 1;
-    room->numbers[0] = count;
-    room->text[0] = '\0';
-    job->extras = room;
+    return job->input[NEAREST_QUERIES].outer;
 }
 
 static inline u32 nearest_metric(const struct job *job) {
@@ -34,13 +28,13 @@ static inline u32 nearest_metric(const struct job *job) {
 }
 
 static inline struct vectors nearest_base(const struct job *job) {
-    return (struct vectors){job->outer, job->length, job->outer_stride, job->stride,
-                            type_format(job->type)};
+    return (struct vectors){job->input->outer, job->input->length, job->input->outer_stride,
+                            job->input->stride, type_format(job->input->type)};
 }
 
 static inline struct vectors nearest_queries(const struct job *job) {
-    return (struct vectors){nearest_query_count(job), job->length, job->length, 1,
-                            type_format(job->payload_type)};
+    return (struct vectors){nearest_query_count(job), job->input->length, job->input->length, 1,
+                            type_format(job->input[NEAREST_QUERIES].type)};
 }
 
 #endif

@@ -33,25 +33,26 @@ akd_type reduction_result_type(akd_reduction reduction, akd_type input) {
 }
 
 akd_status job_check_reduction(struct job *job, struct failure *failure) {
-    if ((unsigned)job->reduction >= REDUCTION_COUNT)
+    if ((unsigned)job->reduce.reduction >= REDUCTION_COUNT)
         return fail(failure, AKD_BAD_ARGUMENT, "reduction %u is unknown: the last is %d",
-                    job->reduction, REDUCTION_COUNT - 1);
-    const char *name = reduction_names[job->reduction];
-    akd_type usual = reduction_result_type(job->reduction, job->type);
+                    job->reduce.reduction, REDUCTION_COUNT - 1);
+    const char *name = reduction_names[job->reduce.reduction];
+    akd_type usual = reduction_result_type(job->reduce.reduction, job->input->type);
     if (usual == AKD_DEFAULT_TYPE)
-        return fail(failure, AKD_BAD_TYPE, "%s does not take type %s", name, type_name(job->type));
-    if (job->result_type == AKD_DEFAULT_TYPE)
-        job->result_type = usual;
-    akd_type wanted = job->result_type;
+        return fail(failure, AKD_BAD_TYPE, "%s does not take type %s", name,
+                    type_name(job->input->type));
+    if (job->output->type == AKD_DEFAULT_TYPE)
+        job->output->type = usual;
+    akd_type wanted = job->output->type;
     if (!type_is_known(wanted))
         return fail(failure, AKD_BAD_TYPE, "result_type %u is not a type", wanted);
-    bool arithmetic =
-        job->reduction == AKD_SUM || job->reduction == AKD_PROD || job->reduction == AKD_MEAN;
+    bool arithmetic = job->reduce.reduction == AKD_SUM || job->reduce.reduction == AKD_PROD ||
+                      job->reduce.reduction == AKD_MEAN;
     bool same_class = type_is_float(usual) ? type_is_float(wanted) : type_is_integer(wanted);
     if (wanted != usual && !(arithmetic && same_class))
         return fail(failure, AKD_BAD_TYPE, "result_type is %s, but the %s of %s is %s",
-                    type_name(wanted), name, type_name(job->type), type_name(usual));
-    job->initial &= UINT64_MAX >> (64 - type_format(job_initial_type(job)).bits);
+                    type_name(wanted), name, type_name(job->input->type), type_name(usual));
+    job->reduce.initial &= UINT64_MAX >> (64 - type_format(job_initial_type(job)).bits);
     return AKD_OK;
 }
 
@@ -65,15 +66,15 @@ static bool is_position(akd_reduction reduction) {
 
 static akd_status measure_reduce(struct job *job, struct failure *failure) {
     TRY(job_check_reduction(job, failure));
-    bool needs_element = is_extreme(job->reduction) || is_position(job->reduction);
-    if (needs_element && job->length == 0 &&
+    bool needs_element = is_extreme(job->reduce.reduction) || is_position(job->reduce.reduction);
+    if (needs_element && job->input->length == 0 &&
         !(job->flags & (JOB_RAGGED | JOB_INITIAL | JOB_PARTIAL)))
         return fail(failure, AKD_BAD_ARGUMENT, "the %s of no elements needs `initial`",
-                    reduction_names[job->reduction]);
+                    reduction_names[job->reduce.reduction]);
+    operand_describe(job->output, job->output->type, job_outer_rows(job), 1, job->input->inner);
     if (job_has(job, JOB_PARTIAL))
-        job_size_slot(job, SLOT_RESULT, AKD_U64, job_rows(job) * (JOB_PARTIAL_BYTES / 8));
-    else
-        job_size_slot(job, SLOT_RESULT, job->result_type, job_rows(job));
+        operand_describe_items(job->output, JOB_PARTIAL_BYTES, sizeof(uint64_t),
+                               job_outer_rows(job), 1, job->input->inner);
     return AKD_OK;
 }
 
@@ -84,7 +85,8 @@ static int64_t reduce_scratch(const struct job *job) {
 
 const struct operation_entry reduce_operation = {
     .name = "reduce",
-    .slot_names = {"input", "offsets", [SLOT_RESULT] = "output"},
+    .inputs = OPERANDS("input"),
+    .outputs = OPERANDS("output"),
     .flags = JOB_RAGGED | JOB_SKIP_NAN | JOB_WRAP | JOB_INITIAL | JOB_PARTIAL,
     .one_pass = true,
     .is_row_wise = true,
@@ -93,6 +95,6 @@ const struct operation_entry reduce_operation = {
 };
 
 bool job_takes_empty_rows(const struct job *job) {
-    return job->operation != OPERATION_REDUCE || !is_extreme(job->reduction) ||
-           type_has_nan(job->type) || (job->flags & (JOB_INITIAL | JOB_PARTIAL));
+    return job->operation != OPERATION_REDUCE || !is_extreme(job->reduce.reduction) ||
+           type_has_nan(job->input->type) || (job->flags & (JOB_INITIAL | JOB_PARTIAL));
 }

@@ -16,25 +16,26 @@ static uint64_t worst_element(akd_type type, bool largest) {
 }
 
 static bool output_can_be_input(const struct job *job) {
-    return job->stride == 1 && type_size(job->type) == type_size(job->result_type);
+    return job->input->stride == 1 && type_size(job->input->type) == type_size(job->output->type);
 }
 
 void scan_note_in_place(struct job *job) {
-    if (job->operation == OPERATION_SCAN && job_has(job, JOB_RAGGED) && job->data[SLOT_INPUT] &&
-        job->data[SLOT_INPUT] == job->data[SLOT_RESULT] && output_can_be_input(job))
+    if (job->operation == OPERATION_SCAN && job_has(job, JOB_RAGGED) && job->input->data &&
+        job->input->data == job->output->data && output_can_be_input(job))
         job->flags |= SCAN_KEEPS_OUTSIDE;
 }
 
 static akd_status measure_scan(struct job *job, struct failure *failure) {
     TRY(job_check_reduction(job, failure));
-    if (job->reduction > AKD_MAX)
+    if (job->reduce.reduction > AKD_MAX)
         return fail(failure, AKD_BAD_ARGUMENT, "a scan takes sum, prod, min or max, and not %s",
-                    reduction_names[job->reduction]);
-    if (job->reduction >= AKD_MIN && job_has(job, SCAN_EXCLUSIVE) && !job_has(job, JOB_INITIAL)) {
+                    reduction_names[job->reduce.reduction]);
+    if (job->reduce.reduction >= AKD_MIN && job_has(job, SCAN_EXCLUSIVE) &&
+        !job_has(job, JOB_INITIAL)) {
         job->flags |= JOB_INITIAL;
-        job->initial = worst_element(job->type, job->reduction == AKD_MAX);
+        job->reduce.initial = worst_element(job->input->type, job->reduce.reduction == AKD_MAX);
     }
-    job_size_slot(job, SLOT_RESULT, job->result_type, job_elements(job));
+    operand_describe_like(job->output, job->output->type, job->input);
     scan_note_in_place(job);
     if (job_has(job, SCAN_KEEPS_OUTSIDE) && !output_can_be_input(job))
         return fail(failure, AKD_BAD_ARGUMENT,
@@ -44,19 +45,21 @@ static akd_status measure_scan(struct job *job, struct failure *failure) {
         return AKD_OK;
     if (job_has(job, JOB_RAGGED) || job_rows(job) != 1)
         return fail(failure, AKD_BAD_ARGUMENT, "a piece of a scan must be one row, and not ragged");
-    if (job->length % SCAN_TILE == 0 && job->length / SCAN_TILE >= SCAN_PIECE_LEAST_TILES)
-        job_size_slot(job, SLOT_SCAN_CARRY, AKD_I64, SCAN_CARRY_NUMBERS);
+    if (job->input->length % SCAN_TILE == 0 &&
+        job->input->length / SCAN_TILE >= SCAN_PIECE_LEAST_TILES)
+        operand_describe_vector(&job->output[SCAN_CARRY], AKD_I64, SCAN_CARRY_NUMBERS);
     return AKD_OK;
 }
 
 /* At most the state of each strided row that is too long for one step. */
 static int64_t scan_workspace(const struct job *job) {
-    return job->inner > 1 ? job_elements(job) : job_elements(job) / 50;
+    return job->input->inner > 1 ? job_elements(job) : job_elements(job) / 50;
 }
 
 const struct operation_entry scan_operation = {
     .name = "scan",
-    .slot_names = {"input", "offsets", [SLOT_RESULT] = "output", [SLOT_SCAN_CARRY] = "carry"},
+    .inputs = OPERANDS("input"),
+    .outputs = OPERANDS("output", "carry"),
     .flags = JOB_RAGGED | JOB_SKIP_NAN | JOB_WRAP | JOB_INITIAL | SCAN_EXCLUSIVE | SCAN_PIECE |
              SCAN_KEEPS_OUTSIDE,
     .is_row_wise = true,
@@ -69,5 +72,5 @@ akd_status scan_fail(const struct job *job, int64_t row, struct failure *failure
     (void)row;
     return fail(failure, AKD_OVERFLOW,
                 "a running %s does not fit %s: ask for `wrap` to keep its low bits",
-                reduction_names[job->reduction], type_name(job->result_type));
+                reduction_names[job->reduce.reduction], type_name(job->output->type));
 }

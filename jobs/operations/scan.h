@@ -8,16 +8,15 @@
 #define SCAN_EXCLUSIVE JOB_OWN_FLAG
 
 /* On a GPU: a stretch of one longer row. If the job has numbers, they are the total so far. If it
- * is whole tiles, and enough of them, it gives the total for the next stretch in SLOT_SCAN_CARRY.
- */
+ * is whole tiles, and enough of them, it gives the total for the next stretch in SCAN_CARRY. */
 #define SCAN_PIECE (JOB_OWN_FLAG << 1)
-#define SLOT_SCAN_CARRY SLOT_INDICES
 
 /* Outside ragged rows, the output is the input's bytes and not 0. The input is contiguous, and its
  * elements are as large as the output's. */
 #define SCAN_KEEPS_OUTSIDE (JOB_OWN_FLAG << 2)
 
 enum {
+    SCAN_CARRY = 1, /* an output */
     SCAN_CARRY_NUMBERS = 2,
     SCAN_PIECE_LEAST_TILES = 2
 };

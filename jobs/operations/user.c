@@ -21,9 +21,9 @@ akd_status user_seat_arguments(const struct user_numbers *numbers,
         struct user_seat *seat = &seats[at];
         *seat = (struct user_seat){-1, -1, -1};
         if (argument.access & USER_READ)
-            seat->input_slot = read++ == 0 ? SLOT_INPUT : SLOT_PAYLOAD + read - 2;
+            seat->input_slot = SLOT_INPUT + read++;
         if (argument.access & USER_WRITE)
-            seat->output_slot = SLOT_FIRST_OUTPUT + written++;
+            seat->output_slot = SLOT_OUTPUT + written++;
         if (argument.access == USER_VALUE) {
             seat->value_offset = (int)value_bytes;
             value_bytes += argument.bytes;
@@ -95,22 +95,22 @@ static akd_status measure_kernel(struct job *job, struct failure *failure) {
     if ((uint64_t)numbers->source_bytes > USER_MAX_SOURCE_BYTES)
         return fail(failure, AKD_LIMIT, "the source has %" PRId64 " bytes, and the limit is %d",
                     numbers->source_bytes, USER_MAX_SOURCE_BYTES);
-    if (job->resident_slots || job->input_lead)
+    if (job_has_resident_operand(job) || job->input->lead)
         return fail(failure, AKD_BAD_ARGUMENT, "a user's job takes plain arrays on the host");
     TRY(check_grid(numbers, failure));
     struct user_seat seats[USER_MAX_ARGUMENTS];
     TRY(user_seat_arguments(numbers, seats, failure));
     for (int at = 0; at < numbers->argument_count; at++) {
         int64_t bytes = numbers->arguments[at].bytes;
-        if (seats[at].input_slot == SLOT_INPUT && bytes != job->bytes[SLOT_INPUT])
+        if (seats[at].input_slot == SLOT_INPUT && bytes != job->input->bytes)
             return fail(failure, AKD_BAD_ARGUMENT, "the input must be argument %d", at + 1);
         if (seats[at].input_slot > SLOT_INPUT)
-            job_size_slot(job, (enum slot)seats[at].input_slot, AKD_U8, bytes);
+            operand_describe_vector(&job->operands[seats[at].input_slot], AKD_U8, bytes);
         if (seats[at].output_slot >= 0)
-            job_size_slot(job, (enum slot)seats[at].output_slot, AKD_U8, bytes);
+            operand_describe_vector(&job->operands[seats[at].output_slot], AKD_U8, bytes);
     }
-    job_size_slot(job, SLOT_CODE, AKD_U8,
-                  (int64_t)sizeof(struct user_heading) + numbers->source_bytes);
+    operand_describe_vector(&job->code, AKD_U8,
+                            (int64_t)sizeof(struct user_heading) + numbers->source_bytes);
     return AKD_OK;
 }
 
@@ -155,7 +155,7 @@ static int64_t fold_workspace(const struct job *job) {
 }
 
 static int64_t sort_workspace(const struct job *job) {
-    return job->bytes[SLOT_RESULT];
+    return job->output->bytes;
 }
 
 /* Code may do any amount of work on a few bytes, so its job never counts as a small one. */
@@ -163,16 +163,14 @@ static int64_t user_work(const struct job *job) {
     return job_traffic(job) + (INT64_C(1) << 20);
 }
 
-#define USER_OPERATION(own_name, own_flags, workspace, own_measure)                       \
-    {                                                                                     \
-        .name = (own_name), .slot_names = {"read array 1",    "code",                     \
-                                           "read array 2",    "read array 3",             \
-                                           "read array 4",    "read array 5",             \
-                                           "read array 6",    "read array 7",             \
-                                           "read array 8",    "written array 1",          \
-                                           "written array 2", "written array 3"},         \
-        .flags = (own_flags), .is_inexact = true, .is_users_code = true,                  \
-        .workspace_bytes = (workspace), .work_bytes = user_work, .measure = (own_measure) \
+#define USER_OPERATION(own_name, own_flags, workspace, own_measure)                         \
+    {                                                                                       \
+        .name = (own_name),                                                                 \
+        .inputs = OPERANDS("read array 1", "read array 2", "read array 3", "read array 4",  \
+                           "read array 5", "read array 6", "read array 7", "read array 8"), \
+        .outputs = OPERANDS("written array 1", "written array 2", "written array 3"),       \
+        .flags = (own_flags), .is_inexact = true, .is_users_code = true,                    \
+        .workspace_bytes = (workspace), .work_bytes = user_work, .measure = (own_measure)   \
     }
 
 const struct operation_entry user_kernel_operation =

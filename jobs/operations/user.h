@@ -2,21 +2,20 @@
  *
  * All four have a list of arguments. For the last three it is the input, the output, and for a
  * reduction or scan that has one, `initial`. The job's input is the bytes of the first array that
- * is read. Only a disposable worker ever looks at the code. */
+ * is read. Its `code` is a `struct user_heading` and then the source, which only a disposable
+ * worker ever looks at. */
 #ifndef AKD_OPERATIONS_USER_H
 #define AKD_OPERATIONS_USER_H
 
 #include "operations.h"
 
-/* The one operand that the host reads for a GPU: a `struct user_heading`, and then the source. */
-#define SLOT_CODE SLOT_OFFSETS
 #define USER_EXCLUSIVE JOB_OWN_FLAG
 
 enum {
     USER_MAX_SOURCE_BYTES = 256 << 10,
     USER_MAX_ARGUMENTS = 16,
-    USER_MAX_READ = SLOT_FIRST_OUTPUT - 1,
-    USER_MAX_WRITTEN = SLOT_COUNT - SLOT_FIRST_OUTPUT,
+    USER_MAX_READ = JOB_MAX_INPUTS,
+    USER_MAX_WRITTEN = 3,
     /* With the arrays' addresses, this fills the 1 KB of parameters that OpenCL promises. */
     USER_MAX_VALUE_BYTES = 768,
     /* A block is a whole number of the widest warps. */

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "operations/search.h"
 #include "rig.h"
 #include "test.h"
 
@@ -47,22 +48,21 @@ TEST_EACH(a_gather_is_exact_and_stays_within_its_elements, 4 * ISA_COUNT) {
 
 TEST_EACH(a_take_of_most_of_a_long_strided_row_packs_it_first, 2) {
     const int64_t length = 100001, stride = _i ? -3 : 3;
-    struct job job = {OPERATION_TAKE, .type = AKD_I32, .payload_type = AKD_I64,
-                      .outer = 1,     3 * length,      1,
-                      .k = length};
+    struct job job = {OPERATION_TAKE, .input = {operand_vector(AKD_I32, NULL, 3 * length),
+                                                operand_vector(AKD_I64, NULL, length)}};
     struct trial trial = trial_of(job, INPUT_UNIFORM, 2 + _i);
-    int32_t *elements = trial.job.data[SLOT_INPUT], *first = elements + (_i ? 3 * (length - 1) : 0);
-    int64_t *indices = trial.job.data[SLOT_PAYLOAD], wrong = 0;
+    int32_t *elements = trial.job.input->data, *first = elements + (_i ? 3 * (length - 1) : 0);
+    int64_t *indices = trial.job.input[TAKE_INDICES].data, wrong = 0;
     for (int64_t at = 0; at < length; at++)
         indices[at] = at * 7919 % length;
-    trial.job.data[SLOT_INPUT] = first;
-    trial.job.length = length;
-    trial.job.stride = stride;
+    trial.job.input->data = first;
+    trial.job.input->length = length;
+    trial.job.input->stride = stride;
     trial_perform(&trial);
     for (int64_t at = 0; at < length; at++)
-        wrong += ((int32_t *)trial.job.data[SLOT_RESULT])[at] != first[indices[at] * stride];
+        wrong += ((int32_t *)trial.job.output->data)[at] != first[indices[at] * stride];
     ck_assert_int_eq(wrong, 0);
     ck_assert_int_ge(trial.workspace_bytes, length * (int64_t)sizeof *elements);
-    trial.job.data[SLOT_INPUT] = elements;
+    trial.job.input->data = elements;
     trial_free(&trial);
 }

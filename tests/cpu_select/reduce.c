@@ -5,7 +5,9 @@
 
 static struct job reduction(akd_reduction kind, akd_type type, int64_t outer, int64_t length,
                             int64_t inner, uint32_t flags) {
-    return (struct job){OPERATION_REDUCE, flags, type, .reduction = kind, outer, length, inner};
+    return (struct job){
+        OPERATION_REDUCE, flags, .reduce.reduction = kind,
+        .input[0] = {.type = type, .outer = outer, .length = length, .inner = inner}};
 }
 
 static const struct {
@@ -37,7 +39,7 @@ TEST_EACH(a_decided_row_leaves_the_next_alone, 8) {
     const int64_t length = 200003;
     struct trial trial =
         trial_of(reduction(kinds[_i / 2], AKD_U32, 2, length, 1, 0), INPUT_NEAR_ONE, 1 + 2 * _i);
-    uint32_t *elements = trial.job.data[SLOT_INPUT];
+    uint32_t *elements = trial.job.input->data;
     elements[length / 2] = elements[length - 1] = 0;
     elements[2 * length - 5] = (uint32_t)(_i % 2 * 2);
     trial_check(&trial);
@@ -59,7 +61,7 @@ TEST_EACH(workspace_does_not_grow_with_the_input, 4) {
     struct trial trial =
         trial_of(reduction(AKD_SUM, AKD_F32, shape[0], shape[1], shape[2], 0), INPUT_ALL_EQUAL, 1);
     trial_perform(&trial);
-    float each = *(float *)trial.job.data[SLOT_INPUT], *sums = trial.job.data[SLOT_RESULT];
+    float each = *(float *)trial.job.input->data, *sums = trial.job.output->data;
     ck_assert_float_eq(sums[job_rows(&trial.job) - 1], each * (float)shape[1]);
     ck_assert_int_lt(trial.workspace_bytes, 1 << 20);
     trial_free(&trial);

@@ -7,6 +7,7 @@
 #include "counts.h"
 #include "cpu/cpu.h"
 #include "job_check.h"
+#include "operations/ordering.h"
 #include "reference/number.h"
 #include "reference/reference.h"
 #include "run.h"
@@ -23,25 +24,25 @@ struct trial trial_of(struct job job, enum input_kind kind, int variant) {
     job_pack_strides(&job);
     struct failure failure;
     ck_assert_msg(job_check(&job, &failure) == AKD_OK, "%s", failure.message);
-    for (enum slot slot = 0; slot < SLOT_COUNT; slot++)
-        if (job.bytes[slot] && slot != SLOT_OFFSETS)
-            job.data[slot] = allocate(job.bytes[slot]);
-    input_fill(kind, job.type, job.data[SLOT_INPUT], job_elements(&job), (uint64_t)variant);
-    if (job.data[SLOT_PAYLOAD])
-        input_fill(INPUT_ANY_BITS, AKD_I64, job.data[SLOT_PAYLOAD],
-                   job.bytes[SLOT_PAYLOAD] / type_size(AKD_I64), 1);
+    FOR_EACH_OPERAND (slot, &job)
+        if (job.operands[slot].bytes && slot != SLOT_OFFSETS)
+            job.operands[slot].data = allocate(job.operands[slot].bytes);
+    input_fill(kind, job.input->type, job.input->data, job_elements(&job), (uint64_t)variant);
+    if (job.input[SORT_PAYLOAD].data)
+        input_fill(INPUT_ANY_BITS, AKD_I64, job.input[SORT_PAYLOAD].data,
+                   job.input[SORT_PAYLOAD].bytes / type_size(AKD_I64), 1);
     return (struct trial){.job = job, .variant = variant};
 }
 
 void trial_omit(struct trial *trial, enum slot slot) {
-    free(trial->job.data[slot]);
-    trial->job.data[slot] = NULL;
+    free(trial->job.operands[slot].data);
+    trial->job.operands[slot].data = NULL;
 }
 
 static void rewrite_input(const struct job *job, struct random *random) {
-    int64_t start = random_below(random, job->bytes[SLOT_INPUT]);
-    int64_t bytes = random_below(random, job->bytes[SLOT_INPUT] - start);
-    memset((char *)job->data[SLOT_INPUT] + start, (int)random_below(random, 256), (size_t)bytes);
+    int64_t start = random_below(random, job->input->bytes);
+    int64_t bytes = random_below(random, job->input->bytes - start);
+    memset((char *)job->input->data + start, (int)random_below(random, 256), (size_t)bytes);
 }
 
 void trial_perform(struct trial *trial) {
@@ -72,18 +73,19 @@ void trial_perform(struct trial *trial) {
 void trial_check(struct trial *trial) {
     trial_perform(trial);
     struct job expected = trial->job;
-    for (enum slot slot = SLOT_FIRST_OUTPUT; slot < SLOT_COUNT; slot++)
-        expected.data[slot] = expected.data[slot] ? allocate(expected.bytes[slot]) : NULL;
+    FOR_EACH_OUTPUT (slot, &expected)
+        expected.operands[slot].data =
+            expected.operands[slot].data ? allocate(expected.operands[slot].bytes) : NULL;
     struct block_pool pool;
     block_pool_init(&pool, 0);
     ck_assert_int_eq(run_here(&reference_backend, &pool, &expected, NULL, &(struct profile){0},
                               &(struct failure){0}),
                      AKD_OK);
-    for (enum slot slot = SLOT_FIRST_OUTPUT; slot < SLOT_COUNT; slot++) {
-        if (trial->job.data[slot] && expected.data[slot])
-            ck_assert_mem_eq(trial->job.data[slot], expected.data[slot],
-                             (size_t)expected.bytes[slot]);
-        free(expected.data[slot]);
+    FOR_EACH_OUTPUT (slot, &trial->job) {
+        if (trial->job.operands[slot].data && expected.operands[slot].data)
+            ck_assert_mem_eq(trial->job.operands[slot].data, expected.operands[slot].data,
+                             (size_t)expected.operands[slot].bytes);
+        free(expected.operands[slot].data);
     }
 }
 
@@ -101,14 +103,14 @@ void check_job(struct job job, enum input_kind kind, int variant) {
 
 void check_plunging(struct job job, int variant) {
     struct trial trial = trial_of(job, INPUT_NEAR_ONE, variant);
-    struct element_format format = type_format(job.type);
+    struct element_format format = type_format(job.input->type);
     int64_t least = 1 - format_bias(format) - (int64_t)format.fraction_bits, exponent = 0;
-    for (int64_t at = 0; at < job.length; at++) {
+    for (int64_t at = 0; at < job.input->length; at++) {
         bool sinks = at % PLUNGE_PERIOD < PLUNGE_PERIOD / 3;
         int64_t power = sinks ? least : smaller(-exponent, format_bias(format));
         exponent += power;
-        for (int64_t column = 0; (power != 0 || at % 7 == 0) && column < job.inner; column++)
-            element_store(trial.job.data[SLOT_INPUT], at * job.inner + column, job.type,
+        for (int64_t column = 0; (power != 0 || at % 7 == 0) && column < job.input->inner; column++)
+            element_store(trial.job.input->data, at * job.input->inner + column, job.input->type,
                           power != 0 ? float_round(1, power, format) : format_nan(format));
     }
     trial_check(&trial);

@@ -13,9 +13,11 @@ enum {
 };
 
 static struct job scan(akd_reduction kind, akd_type type, bool across, uint32_t flags) {
-    return (struct job){OPERATION_SCAN,      flags, type,
-                        .reduction = kind,   1,     across ? TALL : LONG_ROW,
-                        across ? COLUMNS : 1};
+    return (struct job){OPERATION_SCAN, flags, .reduce.reduction = kind,
+                        .input[0] = {.type = type,
+                                     .outer = 1,
+                                     .length = across ? TALL : LONG_ROW,
+                                     .inner = across ? COLUMNS : 1}};
 }
 
 TEST_EACH(running_extremes_are_exact, 2 * (TYPE_END - TYPE_FIRST)) {
@@ -33,7 +35,7 @@ TEST_EACH(running_products_of_integers_are_exact, 8) {
     static const akd_type types[] = {AKD_I64, AKD_U8, AKD_I16, AKD_U64};
     struct trial trial = trial_of(scan(AKD_PROD, types[_i % 4], false, 0), INPUT_NEAR_ONE, _i + 1);
     for (int64_t at = LONG_ROW / 3; _i >= 4 && at < LONG_ROW; at++)
-        element_store(trial.job.data[SLOT_INPUT], at, types[_i % 4], at == LONG_ROW / 3 ? 0 : 99);
+        element_store(trial.job.input->data, at, types[_i % 4], at == LONG_ROW / 3 ? 0 : 99);
     trial_check(&trial);
     trial_free(&trial);
 }
@@ -46,7 +48,7 @@ TEST_EACH(short_rows_that_follow_each_other_are_exact, 4 * 3) {
     static const akd_type types[] = {AKD_I16, AKD_F32, AKD_U64};
     struct job job = scan((akd_reduction)(AKD_SUM + _i % 4), types[_i / 4], false, 0);
     job.flags = _i % 3 ? 0 : SCAN_EXCLUSIVE;
-    job.length = _i % 2 ? 3 : 20;
-    job.outer = LONG_ROW / job.length;
+    job.input->length = _i % 2 ? 3 : 20;
+    job.input->outer = LONG_ROW / job.input->length;
     check_job(job, INPUT_NEAR_ONE, _i);
 }

@@ -22,8 +22,8 @@ static const uint32_t options[] = {JOB_DESCENDING, JOB_UNSORTED, JOB_REVERSE | J
                                    JOB_DESCENDING | JOB_REVERSE | JOB_UNSORTED};
 
 static struct job topk(akd_type type, int64_t length, int64_t k, uint32_t flags) {
-    return (struct job){OPERATION_TOPK,   flags,      type,  AKD_I64, .outer = 1,
-                        .length = length, .inner = 1, .k = k};
+    return (struct job){OPERATION_TOPK, flags, .topk.k = k,
+                        .input[0] = operand_vector(type, NULL, length)};
 }
 
 TEST_EACH(a_long_row_of_every_kind_is_exact, 2 * INPUT_KINDS) {
@@ -41,7 +41,7 @@ TEST_EACH(short_rows_are_exact_at_every_length, 3 * COUNT_OF(types)) {
     for (int64_t k = 1; k <= 33; k = k * 2 + (k == 16 && _i % 2)) {
         struct job job = topk(types[_i % 7], offsets[200], k, JOB_RAGGED | options[(_i + k) % 5]);
         job.ragged_rows = 200;
-        job.data[SLOT_OFFSETS] = offsets;
+        job.offsets.data = offsets;
         check_job(job, kinds[(_i + k / 2) % 4], _i);
     }
 }
@@ -50,13 +50,13 @@ TEST_EACH(long_and_short_ragged_rows_share_a_large_k, COUNT_OF(options)) {
     int64_t offsets[] = {3, 3, 700, 700 + LONG_ROW, 5000 + LONG_ROW};
     struct job job = topk(types[_i], offsets[4], LARGE_K, JOB_RAGGED | options[_i]);
     job.ragged_rows = 4;
-    job.data[SLOT_OFFSETS] = offsets;
+    job.offsets.data = offsets;
     check_job(job, INPUT_EDGES, _i);
 }
 
 TEST_EACH(long_columns_are_exact, 2) {
     struct job job = topk(types[_i], LONG_ROW, _i ? LARGE_K : 100, JOB_REVERSE | JOB_IDS);
-    job.inner = 2;
+    job.input->inner = 2;
     check_job(job, INPUT_NORMAL, _i);
 }
 
@@ -64,18 +64,19 @@ TEST_EACH(long_columns_are_exact, 2) {
 TEST_EACH(values_alone_are_the_stable_sorts, 4) {
     struct job job = topk(AKD_F32, LONG_ROW, LONG_ROW - 9, _i / 2 ? JOB_REVERSE : JOB_DESCENDING);
     struct trial trial = trial_of(job, _i % 2 ? INPUT_EDGES : INPUT_SOME_NAN, _i);
-    trial_omit(&trial, SLOT_INDICES);
+    trial_omit(&trial, SLOT_OUTPUT + OUTPUT_INDICES);
     trial_check(&trial);
     trial_free(&trial);
 }
 
 /* What each attempt will sample becomes `lure`, plus a little if `spread`. */
 static void mislead(const struct job *job, int64_t most_sampled, uint64_t lure, bool spread) {
-    void *row = job->data[SLOT_INPUT];
+    void *row = job->input->data;
     for (int attempt = 0; attempt < 2; attempt++) {
-        struct sample sample = sample_of(row, job->length, job->k, most_sampled, attempt);
+        struct sample sample =
+            sample_of(row, job->input->length, job->topk.k, most_sampled, attempt);
         for (int64_t at = 0; at < sample.count; at++)
-            element_store(row, sample_position(sample, at), job->type,
+            element_store(row, sample_position(sample, at), job->input->type,
                           lure + (spread ? (uint64_t)at : 0));
     }
 }
@@ -117,10 +118,10 @@ TEST_EACH(a_repeated_key_costs_no_more_phases, 4) {
 }
 
 static int64_t indices_outside(const struct job *job) {
-    const int64_t *indices = job->data[SLOT_INDICES];
+    const int64_t *indices = job->output[OUTPUT_INDICES].data;
     int64_t outside = 0;
-    for (int64_t rank = 0; rank < job->k; rank++)
-        outside += indices[rank] < -1 || indices[rank] >= job->length;
+    for (int64_t rank = 0; rank < job->topk.k; rank++)
+        outside += indices[rank] < -1 || indices[rank] >= job->input->length;
     return outside;
 }
 
@@ -140,7 +141,7 @@ static atomic_bool stops_flipping;
 static void *flip_input(void *context) {
     const struct job *job = context;
     for (int byte = 0; !stops_flipping; byte ^= 0xff)
-        memset(job->data[SLOT_INPUT], byte, (size_t)job->bytes[SLOT_INPUT]);
+        memset(job->input->data, byte, (size_t)job->input->bytes);
     return NULL;
 }
 
@@ -167,14 +168,14 @@ TEST_EACH(workspace_is_in_proportion_to_k, 4) {
     struct job job = topk(AKD_U32, (1 << 23) + 5, ks[_i], JOB_DESCENDING);
     struct trial trial = trial_of(job, INPUT_SORTED, 1 + 4 * _i);
     trial_perform(&trial);
-    const int64_t *indices = trial.job.data[SLOT_INDICES];
+    const int64_t *indices = trial.job.output[OUTPUT_INDICES].data;
     int64_t wrong = 0;
-    for (int64_t rank = 0; rank < job.k; rank++)
-        wrong += indices[rank] != job.length - 1 - rank;
+    for (int64_t rank = 0; rank < job.topk.k; rank++)
+        wrong += indices[rank] != job.input->length - 1 - rank;
     ck_assert_int_eq(wrong, 0);
-    int64_t output_bytes = trial.job.bytes[SLOT_RESULT] + trial.job.bytes[SLOT_INDICES];
+    int64_t output_bytes = trial.job.output->bytes + trial.job.output[OUTPUT_INDICES].bytes;
     /* A large k also has the margins of its pool, and the sort's scratch memory. */
-    int64_t floor_bytes = job.k < LARGE_K ? 1 << 20 : 4 << 20;
+    int64_t floor_bytes = job.topk.k < LARGE_K ? 1 << 20 : 4 << 20;
     ck_assert_int_lt(trial.workspace_bytes, floor_bytes + 8 * output_bytes);
     trial_free(&trial);
 }

@@ -4,6 +4,7 @@
 #include "cpu/cpu.h"
 #include "job_check.h"
 #include "operations.h"
+#include "operations/ordering.h"
 #include "run.h"
 #include "suite/inputs.h"
 #include "test.h"
@@ -11,17 +12,15 @@
 TEST_EACH(narrow_keys_and_values_take_about_the_workspace_that_is_expected, 4) {
     static const int64_t payload_sizes[] = {1, 2, 3, 8};
     struct job job = {.operation = OPERATION_SORT_BY_KEY,
-                      .type = AKD_U8,
-                      .payload_size = payload_sizes[_i],
-                      .outer = 1,
-                      .length = 1 << 21,
-                      .inner = 1};
+                      .input[0] = {.type = AKD_U8, .outer = 1, .length = 1 << 21, .inner = 1},
+                      .input[SORT_PAYLOAD].item_bytes = payload_sizes[_i]};
     struct failure failure;
     job_pack_strides(&job);
     ck_assert_int_eq(job_check(&job, &failure), AKD_OK);
-    for (enum slot slot = 0; slot < SLOT_COUNT; slot++)
-        job.data[slot] = job.bytes[slot] ? calloc(1, (size_t)job.bytes[slot]) : NULL;
-    input_fill(INPUT_UNIFORM, job.type, job.data[SLOT_INPUT], job.length, 1);
+    FOR_EACH_OPERAND (slot, &job)
+        job.operands[slot].data =
+            job.operands[slot].bytes ? calloc(1, (size_t)job.operands[slot].bytes) : NULL;
+    input_fill(INPUT_UNIFORM, job.input->type, job.input->data, job.input->length, 1);
 
     struct cpu_backend cpu;
     struct block_pool pool;
@@ -30,6 +29,6 @@ TEST_EACH(narrow_keys_and_values_take_about_the_workspace_that_is_expected, 4) {
     block_pool_init(&pool, 0);
     ck_assert_int_eq(run_here(&cpu.backend, &pool, &job, NULL, &profile, &failure), AKD_OK);
     ck_assert_int_le((int64_t)profile.workspace_bytes, job_workspace_bytes(&job, false) * 9 / 8);
-    for (enum slot slot = 0; slot < SLOT_COUNT; slot++)
-        free(job.data[slot]);
+    FOR_EACH_OPERAND (slot, &job)
+        free(job.operands[slot].data);
 }

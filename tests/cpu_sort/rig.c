@@ -6,6 +6,7 @@
 
 #include "cpu/cpu.h"
 #include "job_check.h"
+#include "operations/ordering.h"
 #include "reference/number.h"
 #include "run.h"
 #include "suite/random.h"
@@ -22,28 +23,27 @@ void *trial_input(const struct sort_trial *trial) {
 }
 
 static struct job make_job(const struct sort_trial *trial, void *input) {
-    struct job job = {.operation = trial->operation,
-                      .flags = trial->variant % 4 == 3 ? JOB_DESCENDING : 0,
-                      .type = trial->type,
-                      .index_type = trial->operation == OPERATION_ARGSORT ? AKD_I64 : 0,
-                      .payload_size = trial->operation == OPERATION_SORT_BY_KEY ? 4 : 0,
-                      .outer = 1,
-                      .length = trial->length,
-                      .inner = 1,
-                      .data[SLOT_INPUT] = input};
+    struct job job = {
+        .operation = trial->operation,
+        .flags = trial->variant % 4 == 3 ? JOB_DESCENDING : 0,
+        .input[0] =
+            {.type = trial->type, .outer = 1, .length = trial->length, .inner = 1, .data = input},
+        .output[OUTPUT_INDICES].type = trial->operation == OPERATION_ARGSORT ? AKD_I64 : 0,
+        .input[SORT_PAYLOAD].item_bytes = trial->operation == OPERATION_SORT_BY_KEY ? 4 : 0};
     job_pack_strides(&job);
     ck_assert_int_eq(job_check(&job, &(struct failure){0}), AKD_OK);
     for (enum slot slot = SLOT_INPUT + 1; slot < SLOT_COUNT; slot++)
-        job.data[slot] = job.bytes[slot] ? allocate(job.bytes[slot]) : NULL;
-    for (int64_t at = 0; job.data[SLOT_PAYLOAD] && at < job.length; at++)
-        ((uint32_t *)job.data[SLOT_PAYLOAD])[at] = (uint32_t)at;
+        job.operands[slot].data =
+            job.operands[slot].bytes ? allocate(job.operands[slot].bytes) : NULL;
+    for (int64_t at = 0; job.input[SORT_PAYLOAD].data && at < job.input->length; at++)
+        ((uint32_t *)job.input[SORT_PAYLOAD].data)[at] = (uint32_t)at;
     return job;
 }
 
 static void rewrite_input(const struct job *job, struct random *random) {
-    int64_t start = random_below(random, job->bytes[SLOT_INPUT]);
-    int64_t bytes = random_below(random, job->bytes[SLOT_INPUT] - start) / 8;
-    memset((char *)job->data[SLOT_INPUT] + start, (int)random_below(random, 256), (size_t)bytes);
+    int64_t start = random_below(random, job->input->bytes);
+    int64_t bytes = random_below(random, job->input->bytes - start) / 8;
+    memset((char *)job->input->data + start, (int)random_below(random, 256), (size_t)bytes);
 }
 
 /* Steps go to threads at random, as they do when other jobs share them. */
@@ -74,7 +74,8 @@ static size_t run_job(const struct sort_trial *trial, const struct job *job) {
 
 /* Negative, zero or positive, as `one` belongs before, beside or after `other`. */
 static int compare(const struct job *job, uint64_t one, uint64_t other) {
-    number first = number_of_bits(one, job->type), second = number_of_bits(other, job->type);
+    number first = number_of_bits(one, job->input->type),
+           second = number_of_bits(other, job->input->type);
     if (isnan(first) || isnan(second))
         return !!isnan(first) - !!isnan(second);
     return ((first > second) - (first < second)) * (job_has(job, JOB_DESCENDING) ? -1 : 1);
@@ -86,26 +87,26 @@ static uint64_t hash(uint64_t bits) {
 
 static void check_values(const struct job *job) {
     uint64_t difference = 0, previous = 0;
-    for (int64_t at = 0; at < job->length; at++) {
-        uint64_t bits = element_load(job->data[SLOT_RESULT], at, job->type);
+    for (int64_t at = 0; at < job->input->length; at++) {
+        uint64_t bits = element_load(job->output->data, at, job->input->type);
         if (at > 0 && bits != previous && compare(job, previous, bits) > 0)
             ck_abort_msg("result %lld is out of order", (long long)at);
-        difference += hash(bits) - hash(element_load(job->data[SLOT_INPUT], at, job->type));
+        difference += hash(bits) - hash(element_load(job->input->data, at, job->input->type));
         previous = bits;
     }
     ck_assert_msg(difference == 0, "the result is no permutation of the input");
 }
 
 static int64_t index_at(const struct job *job, int64_t at) {
-    return job->operation == OPERATION_ARGSORT ? ((int64_t *)job->data[SLOT_INDICES])[at]
-                                               : ((uint32_t *)job->data[SLOT_SORTED_PAYLOAD])[at];
+    return job->operation == OPERATION_ARGSORT ? ((int64_t *)job->output[OUTPUT_INDICES].data)[at]
+                                               : ((uint32_t *)job->output[SORTED_PAYLOAD].data)[at];
 }
 
 static void check_permutation(const struct job *job) {
-    bool *seen = memset(allocate(job->length), 0, (size_t)job->length);
-    for (int64_t at = 0; at < job->length; at++) {
+    bool *seen = memset(allocate(job->input->length), 0, (size_t)job->input->length);
+    for (int64_t at = 0; at < job->input->length; at++) {
         int64_t index = index_at(job, at);
-        if (index < 0 || index >= job->length || seen[index])
+        if (index < 0 || index >= job->input->length || seen[index])
             ck_abort_msg("index %lld is out of range or repeated", (long long)at);
         seen[index] = true;
     }
@@ -114,12 +115,12 @@ static void check_permutation(const struct job *job) {
 
 static void check_stable_order(const struct job *job) {
     uint64_t previous = 0;
-    for (int64_t at = 0; at < job->length; at++) {
-        uint64_t bits = element_load(job->data[SLOT_INPUT], index_at(job, at), job->type);
+    for (int64_t at = 0; at < job->input->length; at++) {
+        uint64_t bits = element_load(job->input->data, index_at(job, at), job->input->type);
         int order = at == 0 ? -1 : bits == previous ? 0 : compare(job, previous, bits);
         if (order > 0 || (order == 0 && index_at(job, at) < index_at(job, at - 1)))
             ck_abort_msg("index %lld is out of order", (long long)at);
-        if (job->data[SLOT_RESULT] && element_load(job->data[SLOT_RESULT], at, job->type) != bits)
+        if (job->output->data && element_load(job->output->data, at, job->input->type) != bits)
             ck_abort_msg("key %lld has left its value", (long long)at);
         previous = bits;
     }
@@ -127,16 +128,17 @@ static void check_stable_order(const struct job *job) {
 
 static double run_and_check(const struct sort_trial *trial, void *input, bool outputs_are_private) {
     struct job job = make_job(trial, input);
-    job.outputs_are_private = outputs_are_private;
+    FOR_EACH_OUTPUT (slot, &job)
+        job.operands[slot].memory = outputs_are_private ? MEMORY_PRIVATE : MEMORY_SHARED;
     size_t workspace_bytes = run_job(trial, &job);
     if (trial->operation != OPERATION_SORT)
         check_permutation(&job);
     if (!trial->rewritten)
         (trial->operation == OPERATION_SORT ? check_values : check_stable_order)(&job);
     int64_t operand_bytes = 0;
-    for (enum slot slot = 0; slot < SLOT_COUNT; slot++) {
-        operand_bytes += job.bytes[slot];
-        free(job.data[slot]);
+    FOR_EACH_OPERAND (slot, &job) {
+        operand_bytes += job.operands[slot].bytes;
+        free(job.operands[slot].data);
     }
     return (double)workspace_bytes / (double)operand_bytes;
 }

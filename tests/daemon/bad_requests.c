@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "operations/ordering.h"
 #include "raw_client.h"
 #include "suite/random.h"
 
@@ -96,10 +97,11 @@ TEST(only_a_sealed_memfd_of_a_sane_size_is_a_buffer) {
 
 /* A sort of the first half of buffer 1 into its second half. */
 static Akd__Job *good_job(struct job_message *message) {
-    struct job job = {.type = AKD_U32, .outer = 1, .length = BUFFER_BYTES / 8, .inner = 1};
+    struct job job = {
+        .input[0] = {.type = AKD_U32, .outer = 1, .length = BUFFER_BYTES / 8, .inner = 1}};
     job_pack_strides(&job);
     struct place places[PLACE_COUNT] = {
-        [SLOT_INPUT] = {1, 0}, [SLOT_RESULT] = {1, BUFFER_BYTES / 2}};
+        [SLOT_INPUT] = {1, 0}, [SLOT_OUTPUT] = {1, BUFFER_BYTES / 2}};
     job_to_message(&job, places, message);
     message->operands[SLOT_INPUT].has_offset = message->job.has_stride = message->job.has_flags =
         true;
@@ -119,7 +121,7 @@ TEST(a_wrong_job_is_refused_and_the_connection_goes_on) {
     open_scene(&scene);
     ck_assert_int_eq(raw_add_buffer(&scene.raw, make_memfd(BUFFER_BYTES, true)), AKD_OK);
     struct job_message message;
-    Akd__Operand *input = &message.operands[SLOT_INPUT], *output = &message.operands[SLOT_RESULT];
+    Akd__Operand *input = &message.operands[SLOT_INPUT], *output = &message.operands[SLOT_OUTPUT];
     Akd__Job *job;
     assert_refused(output->offset += 4, AKD_BAD_ARGUMENT, "outside its buffer's 8192");
     assert_refused(input->offset = UINT64_MAX - 3, AKD_BAD_ARGUMENT, "outside its buffer");
@@ -155,18 +157,16 @@ TEST(jobs_with_random_fields_each_get_an_answer) {
     struct random random = {1};
     int accepted = 0;
     for (int round = 0; round < 20000; round++) {
-        struct job job = {.operation = (enum operation)random_below(&random, OPERATION_REDUCE + 1),
-                          .flags = (uint32_t)(1 << random_below(&random, 14) >> 3),
-                          .type = (akd_type)random_below(&random, TYPE_END + 1),
-                          .reduction = (akd_reduction)random_below(&random, 11),
-                          .outer = 1,
-                          .length = 30,
-                          .inner = 1,
-                          .stride = 1,
-                          .payload_size = 3};
-        int64_t *fields[] = {&job.outer,        &job.length, &job.inner,
-                             &job.outer_stride, &job.stride, &job.inner_stride,
-                             &job.ragged_rows,  &job.k,      &job.payload_size};
+        struct job job = {
+            .operation = (enum operation)random_below(&random, OPERATION_REDUCE + 1),
+            .flags = (uint32_t)(1 << random_below(&random, 14) >> 3),
+            .input[0] = operand_vector((akd_type)random_below(&random, TYPE_END + 1), NULL, 30),
+            .reduce.reduction = (akd_reduction)random_below(&random, 11),
+            .input[SORT_PAYLOAD].item_bytes = 3};
+        int64_t *fields[] = {
+            &job.input->outer,        &job.input->length, &job.input->inner,
+            &job.input->outer_stride, &job.input->stride, &job.input->inner_stride,
+            &job.ragged_rows,         &job.topk.k,        &job.input[SORT_PAYLOAD].item_bytes};
         for (int change = 0; change < 3; change++)
             *fields[random_below(&random, COUNT_OF(fields))] = odd_number(&random);
         struct place places[PLACE_COUNT];
@@ -174,8 +174,8 @@ TEST(jobs_with_random_fields_each_get_an_answer) {
             places[slot] = (struct place){
                 1, (uint64_t)(random_one_in(&random, 12) ? odd_number(&random) : 512 * slot)};
         struct job_message message;
-        int64_t length = job.length;
-        job.length = 0;
+        int64_t length = job.input->length;
+        job.input->length = 0;
         job_to_message(&job, places, &message);
         message.job.length = length;
         message.job.has_timeout_seconds = true;

@@ -5,7 +5,7 @@
 
 TEST(one_stall_hardly_changes_a_cost_but_a_lasting_slowness_does) {
     static struct costs costs;
-    struct job job = {.type = AKD_U32, .outer = 1, .length = 1 << 20, .inner = 1, .stride = 1};
+    struct job job = {.input[0] = operand_vector(AKD_U32, NULL, 1 << 20)};
     ck_assert_int_eq(job_check(&job, &(struct failure){0}), AKD_OK);
     const int64_t usual_ns = 1000000, slow_ns = 1000 * usual_ns;
     costs_learn(&costs, &job, usual_ns);

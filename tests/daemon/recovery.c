@@ -146,21 +146,17 @@ TEST(a_job_fails_when_no_daemon_comes_back) {
 
 TEST(the_commit_word_of_a_client_that_sends_one_decides_a_crashed_jobs_fate) {
     uint32_t keys[4], other[4], word;
-    struct job job = {.type = AKD_U32,
-                      .outer = 1,
-                      .length = 4,
-                      .inner = 1,
-                      .stride = 1,
-                      .commit_word = &word,
-                      .data = {[SLOT_INPUT] = keys, [SLOT_RESULT] = keys}};
+    struct job_context context = {.commit_word = &word};
+    struct job job = {
+        .context = &context, .input[0] = operand_vector(AKD_U32, keys, 4), .output[0].data = keys};
     struct failure failure;
     ck_assert_int_eq(job_check(&job, &failure), AKD_OK);
     const akd_status fates[] = {
         [COMMIT_UNTOUCHED] = AKD_PENDING, [COMMIT_BEGUN] = AKD_INPUT_LOST, [COMMIT_DONE] = AKD_OK};
     for (word = 0; word < COUNT_OF(fates); word++)
         ck_assert_int_eq(job_outcome_after_crash(&job, &failure), fates[word]);
-    job.commit_word = NULL;
+    context.commit_word = NULL;
     ck_assert_int_eq(job_outcome_after_crash(&job, &failure), AKD_INPUT_LOST);
-    job.data[SLOT_RESULT] = other;
+    job.output->data = other;
     ck_assert_int_eq(job_outcome_after_crash(&job, &failure), AKD_PENDING);
 }

@@ -31,17 +31,13 @@ static akd_status make_job(struct input input, struct job *job, struct job_extra
                            struct failure *failure) {
     static const akd_type weak_types[] = {AKD_I64, AKD_U64, AKD_F64};
     *job = (struct job){.operation = OPERATION_MAP,
-                        .type = take_type(&input),
-                        .outer = 1,
-                        .length = 3,
-                        .inner = 1,
-                        .stride = 1,
+                        .input[0] = operand_vector(take_type(&input), NULL, 3),
                         .extras = extras};
     akd_type second = take_type(&input), scalar = take_type(&input);
     akd_type weak = weak_types[take_number(&input, 1) % 3];
-    job->result_type = (akd_type)(take_number(&input, 1) % (AKD_F64 + 1));
+    job->output->type = (akd_type)(take_number(&input, 1) % (AKD_F64 + 1));
     uint64_t bits = take_number(&input, 8);
-    TRY(map_add_variable(extras, "x", VARIABLE_ARRAY, job->type, 0, failure));
+    TRY(map_add_variable(extras, "x", VARIABLE_ARRAY, job->input->type, 0, failure));
     TRY(map_add_variable(extras, "y", VARIABLE_ARRAY, second, 0, failure));
     TRY(map_add_variable(extras, "a", VARIABLE_SCALAR, scalar, bits, failure));
     TRY(map_add_variable(extras, "w", VARIABLE_WEAK, weak, bits, failure));

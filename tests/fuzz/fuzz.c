@@ -44,22 +44,22 @@ void require_sentence(const struct failure *failure) {
 
 static bool is_small(const struct job *job) {
     const struct operation_entry *operation = operations[job->operation];
-    for (enum slot slot = 0; slot < SLOT_COUNT; slot++)
-        REQUIRE(job->bytes[slot] >= 0);
+    FOR_EACH_OPERAND (slot, job)
+        REQUIRE(job->operands[slot].bytes >= 0);
     /* The scheduler adds these up, whatever the job's size. */
     REQUIRE(job_traffic(job) >= 0 && job_work(job) >= 0);
     REQUIRE(!operation->workspace_bytes || operation->workspace_bytes(job) >= 0);
-    return job_traffic(job) <= SMALL_JOB_BYTES && job->bytes[SLOT_INPUT] <= SMALL_JOB_BYTES &&
+    return job_traffic(job) <= SMALL_JOB_BYTES && job->input->bytes <= SMALL_JOB_BYTES &&
            job_work(job) <= 16 * SMALL_JOB_BYTES;
 }
 
 /* Any bits, or else what can pass for offsets and indices. */
 static void fill(const struct job *job, enum slot slot, char *memory, struct random *random) {
-    int64_t size = type_size(job_slot_type(job, slot)), count = job->bytes[slot] / size;
+    int64_t size = type_size(job->operands[slot].type), count = job->operands[slot].bytes / size;
     bool ascends = !random_one_in(random, slot == SLOT_OFFSETS ? 8 : 2);
     for (int64_t at = 0; at < count; at++) {
         uint64_t bits =
-            ascends ? (uint64_t)((__int128)at * job->length / count) : random_bits(random);
+            ascends ? (uint64_t)((__int128)at * job->input->length / count) : random_bits(random);
         memcpy(memory + at * size, &bits, (size_t)size);
     }
 }
@@ -72,13 +72,13 @@ void run_if_small(struct job *job, uint64_t seed) {
         return;
     struct random random = {seed};
     char *memory[SLOT_COUNT] = {0};
-    job->resident_slots = 0;
-    for (enum slot slot = 0; slot < SLOT_COUNT; slot++) {
-        if (!job->bytes[slot] || random_one_in(&random, 32))
+    FOR_EACH_OPERAND (slot, job) {
+        job->operands[slot].is_resident = false;
+        if (!job->operands[slot].bytes || random_one_in(&random, 32))
             continue;
-        REQUIRE(memory[slot] = calloc((size_t)job->bytes[slot], 1));
-        job->data[slot] = memory[slot] + (slot == SLOT_INPUT ? job->input_lead : 0);
-        if (slot < SLOT_FIRST_OUTPUT)
+        REQUIRE(memory[slot] = calloc((size_t)job->operands[slot].bytes, 1));
+        job->operands[slot].data = memory[slot] + job->operands[slot].lead;
+        if (slot < SLOT_OUTPUT)
             fill(job, slot, memory[slot], &random);
     }
     struct failure failure;

@@ -41,9 +41,7 @@ static void save_past_faults(void) {
     /* Nothing bounds an empty factor's strides. */
     save_job(
         &(struct job){.operation = OPERATION_MATMUL,
-                      .type = AKD_F32,
-                      .outer = 1,
-                      .length = 2,
+                      .input[0] = {.type = AKD_F32, .outer = 1, .length = 2},
                       .extras = &(struct job_extras){8, {32, 0, 8, INT64_MAX, 1, INT64_MIN}, ""}});
 }
 
@@ -58,11 +56,7 @@ static void save_frames(void) {
         for (int at = 0; at < extras.count; at++)
             extras.numbers[at] = 1;
         save_job(&(struct job){.operation = operation,
-                               .type = AKD_U8,
-                               .outer = 1,
-                               .length = 8,
-                               .inner = 1,
-                               .stride = 1,
+                               .input[0] = operand_vector(AKD_U8, NULL, 8),
                                .extras = &extras});
     }
     save_request(add_buffer_request(), 1);

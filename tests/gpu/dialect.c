@@ -101,9 +101,8 @@ static void plan_probe(struct gpu_plan *plan, const struct gpu_job *job) {
     program.defines[0] = (struct gpu_define){"KEY_BITS", 64};
     struct gpu_pointer words = gpu_scratch(plan, sizeof(u64) * (COUNT + 1));
     gpu_fill(plan, words, 0, sizeof(u64) * (COUNT + 1));
-    gpu_launch(plan, &program, entry, BLOCKS, GPU_BUFFER(job->operands[SLOT_INPUT]),
-               GPU_BUFFER(job->operands[SLOT_RESULT]), GPU_BUFFER(words),
-               GPU_VALUE(struct key_order, order));
+    gpu_launch(plan, &program, entry, BLOCKS, GPU_BUFFER(job->input[0]), GPU_BUFFER(job->output[0]),
+               GPU_BUFFER(words), GPU_VALUE(struct key_order, order));
 }
 
 static void probe(struct gpu_backend *gpu, const char *name, u64 (*expected)(u32 at)) {

@@ -19,12 +19,12 @@ struct gpu_program increment_program(void) {
 /* It has every kind of command. */
 void plan_increment(struct gpu_plan *plan, const struct gpu_job *job) {
     struct gpu_program program = increment_program();
-    int64_t bytes = job->job.length;
+    int64_t bytes = job->job.input->length;
     struct gpu_pointer scratch = gpu_offset(gpu_scratch(plan, 1 + bytes), 1);
     gpu_fill(plan, scratch, 0, bytes);
-    gpu_launch(plan, &program, increment.entry, BLOCKS, GPU_BUFFER(job->operands[SLOT_INPUT]),
+    gpu_launch(plan, &program, increment.entry, BLOCKS, GPU_BUFFER(job->input[0]),
                GPU_BUFFER(scratch), GPU_VALUE(u64, (u64)bytes));
-    gpu_copy(plan, job->operands[SLOT_RESULT], scratch, bytes);
+    gpu_copy(plan, job->output[0], scratch, bytes);
 }
 
 akd_status increment_between(struct gpu_backend *gpu, uint8_t *input, uint8_t *output,

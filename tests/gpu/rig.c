@@ -8,6 +8,7 @@
 
 #include "gpu/sources.h"
 #include "job_check.h"
+#include "operations/ordering.h"
 #include "reference/reference.h"
 #include "run.h"
 
@@ -54,13 +55,13 @@ const char *rig_set_path(const char *variable) {
 
 struct job rig_job(enum operation operation, akd_type type, int64_t rows, int64_t length) {
     return (struct job){.operation = operation,
-                        .type = type,
-                        .outer = rows,
-                        .length = length,
-                        .inner = 1,
-                        .outer_stride = length,
-                        .stride = 1,
-                        .inner_stride = 1};
+                        .input[0] = {.type = type,
+                                     .outer = rows,
+                                     .length = length,
+                                     .inner = 1,
+                                     .outer_stride = length,
+                                     .stride = 1,
+                                     .inner_stride = 1}};
 }
 
 static akd_status run_on(struct backend *backend, struct job job, struct profile *profile,
@@ -88,27 +89,29 @@ static char *allocate(int64_t bytes) {
 struct profile rig_measure(struct gpu_backend *gpu, struct job job, enum input_kind kind) {
     struct failure failure;
     assert_ok(job_check(&job, &failure), &failure);
-    char *input = allocate(job.bytes[SLOT_INPUT]), *payload = allocate(job.bytes[SLOT_PAYLOAD]);
-    input_fill(kind, job.type, input, job.bytes[SLOT_INPUT] / type_size(job.type), 1);
-    input_fill(INPUT_ANY_BITS, AKD_U8, payload, job.bytes[SLOT_PAYLOAD], 2);
-    job.data[SLOT_INPUT] = input + job.input_lead;
-    job.data[SLOT_PAYLOAD] = job.bytes[SLOT_PAYLOAD] ? payload : NULL;
+    char *input = allocate(job.input->bytes), *payload = allocate(job.input[SORT_PAYLOAD].bytes);
+    input_fill(kind, job.input->type, input, job.input->bytes / type_size(job.input->type), 1);
+    input_fill(INPUT_ANY_BITS, AKD_U8, payload, job.input[SORT_PAYLOAD].bytes, 2);
+    job.input->data = input + job.input->lead;
+    job.input[SORT_PAYLOAD].data = job.input[SORT_PAYLOAD].bytes ? payload : NULL;
     struct job expected = job;
-    for (enum slot slot = SLOT_FIRST_OUTPUT; slot < SLOT_COUNT; slot++) {
-        job.data[slot] = job.bytes[slot] ? allocate(job.bytes[slot]) : NULL;
-        expected.data[slot] = job.bytes[slot] ? allocate(job.bytes[slot]) : NULL;
+    FOR_EACH_OUTPUT (slot, &job) {
+        job.operands[slot].data =
+            job.operands[slot].bytes ? allocate(job.operands[slot].bytes) : NULL;
+        expected.operands[slot].data =
+            job.operands[slot].bytes ? allocate(job.operands[slot].bytes) : NULL;
     }
 
     struct profile profile;
     assert_ok(run_on(&reference_backend, expected, &profile, &failure), &failure);
     assert_ok(rig_run(gpu, job, &profile, &failure), &failure);
-    for (enum slot slot = SLOT_FIRST_OUTPUT; slot < SLOT_COUNT; slot++) {
-        size_t bytes = (size_t)job.bytes[slot];
-        ck_assert_msg(!bytes || memcmp(job.data[slot], expected.data[slot], bytes) == 0,
-                      "%s is wrong on %s input", operations[job.operation]->slot_names[slot],
-                      input_names[kind]);
-        free(job.data[slot]);
-        free(expected.data[slot]);
+    FOR_EACH_OUTPUT (slot, &job) {
+        size_t bytes = (size_t)job.operands[slot].bytes;
+        ck_assert_msg(!bytes ||
+                          memcmp(job.operands[slot].data, expected.operands[slot].data, bytes) == 0,
+                      "%s is wrong on %s input", job_operand_name(&job, slot), input_names[kind]);
+        free(job.operands[slot].data);
+        free(expected.operands[slot].data);
     }
     free(input);
     free(payload);
@@ -118,7 +121,8 @@ struct profile rig_measure(struct gpu_backend *gpu, struct job job, enum input_k
 double rig_traffic(struct gpu_backend *sim, struct job job, enum input_kind kind) {
     struct profile profile = rig_measure(sim, job, kind);
     ck_assert_uint_gt(profile.traffic_bytes, 0);
-    return (double)profile.traffic_bytes / (double)(job_elements(&job) * type_size(job.type));
+    return (double)profile.traffic_bytes /
+           (double)(job_elements(&job) * type_size(job.input->type));
 }
 
 struct gpu_program rig_program(const char *file, int threads) {
@@ -131,8 +135,8 @@ akd_status rig_run_planner(struct gpu_backend *gpu, gpu_planner *planner, const 
                            void *result, int64_t bytes, struct profile *profile,
                            struct failure *failure) {
     struct job job = rig_job(OPERATION_SORT, AKD_U8, 1, bytes);
-    job.data[SLOT_INPUT] = (void *)input;
-    job.data[SLOT_RESULT] = result;
+    job.input->data = (void *)input;
+    job.output->data = result;
     gpu->target.planner = planner;
     akd_status status = rig_run(gpu, job, profile, failure);
     gpu->target.planner = NULL;

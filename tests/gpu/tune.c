@@ -36,13 +36,13 @@ static void plan_copy(struct gpu_plan *plan, const struct gpu_job *job) {
         gpu_tuned(plan, &depth);
     if (chosen == REFUSED || job->job.operation == OPERATION_TOPK)
         gpu_refuse(plan, AKD_NO_DEVICE, "too wide");
-    enum slot slot = job->job.bytes[SLOT_RESULT] ? SLOT_RESULT : SLOT_INDICES;
-    int64_t bytes =
-        job->job.bytes[slot] - (chosen == 8 && at_width_8 == IDLE ? job->job.bytes[slot] / 2 : 0);
+    enum slot slot = job->job.output->bytes ? SLOT_OUTPUT : SLOT_OUTPUT + OUTPUT_INDICES;
+    int64_t bytes = job->job.operands[slot].bytes -
+                    (chosen == 8 && at_width_8 == IDLE ? job->job.operands[slot].bytes / 2 : 0);
     if (chosen == 8 && at_width_8 == WRONG)
         gpu_fill(plan, job->operands[slot], 0, bytes);
     else
-        gpu_copy(plan, job->operands[slot], job->operands[SLOT_INPUT], bytes);
+        gpu_copy(plan, job->operands[slot], job->input[0], bytes);
 }
 
 static void add_line(void *context, const char *line) {

@@ -58,8 +58,9 @@ bool make_unread_job(int64_t number, int64_t max_length, struct job *job) {
         job->flags |= JOB_PARTIAL;
     if (job_check(job, &(struct failure){0}) != AKD_OK)
         return false;
-    for (enum slot slot = 0; slot < SLOT_COUNT; slot++)
-        job->data[slot] = job->bytes[slot] ? nowhere + (test.misaligned ? 8 : 0) : NULL;
+    FOR_EACH_OPERAND (slot, job)
+        job->operands[slot].data =
+            job->operands[slot].bytes ? nowhere + (test.misaligned ? 8 : 0) : NULL;
     return true;
 }
 

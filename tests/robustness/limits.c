@@ -212,14 +212,12 @@ TEST(what_one_connection_may_send_and_hold) {
         ck_assert_int_eq(raw_add_buffer(&raw, make_memfd(4096, true)), AKD_OK);
     assert_reply(&raw, raw_add_buffer(&raw, make_memfd(4096, true)), AKD_LIMIT, "4096 buffers");
 
-    struct job endless = {.operation = OPERATION_REDUCE,
-                          .type = AKD_F64,
-                          .reduction = AKD_PROD,
-                          .outer = 1,
-                          .length = POWER(38),
-                          .inner = 1};
+    struct job endless = {
+        .operation = OPERATION_REDUCE,
+        .input[0] = {.type = AKD_F64, .outer = 1, .length = POWER(38), .inner = 1},
+        .reduce.reduction = AKD_PROD};
     struct job_message message;
-    job_to_message(&endless, (struct place[PLACE_COUNT]){{1, 0}, [SLOT_RESULT] = {2, 0}}, &message);
+    job_to_message(&endless, (struct place[PLACE_COUNT]){{1, 0}, [SLOT_OUTPUT] = {2, 0}}, &message);
     message.job.device = "cpu";
     Akd__Job job = message.job;
     job.text = (char *)text_of("t", 2049, "");
@@ -270,9 +268,9 @@ TEST(a_users_whole_quota_of_jobs_can_wait_for_memory) {
     assert_ok(akd_submit_reduce(client, &hog, &job));
     await_jobs(client, 1);
 
-    struct job sort = {.type = AKD_U32, .outer = 1, .length = LENGTH, .inner = 1, .stride = 1};
+    struct job sort = {.input[0] = operand_vector(AKD_U32, NULL, LENGTH)};
     struct job_message message;
-    job_to_message(&sort, (struct place[PLACE_COUNT]){{1, 0}, [SLOT_RESULT] = {1, 0}}, &message);
+    job_to_message(&sort, (struct place[PLACE_COUNT]){{1, 0}, [SLOT_OUTPUT] = {1, 0}}, &message);
     message.job.device = "cpu";
     struct raw_client raws[CLIENTS];
     for (struct raw_client *raw = raws; raw < raws + CLIENTS; raw++) {

@@ -15,9 +15,9 @@ void scene_next(struct scene *scene, enum operation operation, int64_t max_lengt
     while (job->operation != operation);
     ck_assert_int_eq(job_check(job, &(struct failure){0}), AKD_OK);
     scene->bytes = WORKSPACE_ALIGNMENT;
-    for (enum slot slot = 0; slot < SLOT_COUNT; slot++) {
+    FOR_EACH_OPERAND (slot, job) {
         scene->starts[slot] = scene->bytes;
-        scene->bytes += round_up((size_t)job->bytes[slot], WORKSPACE_ALIGNMENT);
+        scene->bytes += round_up((size_t)job->operands[slot].bytes, WORKSPACE_ALIGNMENT);
     }
 }
 
@@ -25,15 +25,15 @@ struct job scene_fill(const struct scene *scene, char *block) {
     const struct test_case *test = &scene->test;
     struct job job = test->job;
     memset(block, 0, scene->bytes);
-    for (enum slot slot = 0; slot < SLOT_COUNT; slot++) {
+    FOR_EACH_OPERAND (slot, &job) {
         char *start = block + scene->starts[slot];
-        akd_type type = job_slot_type(&job, slot);
-        if (job.bytes[slot])
-            job.data[slot] = start + (slot == SLOT_INPUT ? job.input_lead : 0);
-        if (slot == SLOT_OFFSETS && job.bytes[slot])
+        akd_type type = job.operands[slot].type;
+        if (job.operands[slot].bytes)
+            job.operands[slot].data = start + (slot == SLOT_INPUT ? job.input->lead : 0);
+        if (slot == SLOT_OFFSETS && job.operands[slot].bytes)
             random_offsets(test, (int64_t *)start);
-        else if (slot < SLOT_FIRST_OUTPUT)
-            input_fill(test->kind, type, start, job.bytes[slot] / type_size(type),
+        else if (slot < SLOT_OUTPUT)
+            input_fill(test->kind, type, start, job.operands[slot].bytes / type_size(type),
                        test->seed + slot);
     }
     if (case_makers[job.operation]->fill)
@@ -43,18 +43,19 @@ struct job scene_fill(const struct scene *scene, char *block) {
 
 void scribble_on(const struct job *job, struct random *random) {
     enum slot slot = (enum slot)random_below(random, SLOT_COUNT);
-    for (int tries = 0; !job->data[slot]; slot = (slot + 1) % SLOT_COUNT)
+    for (int tries = 0; !job->operands[slot].data; slot = (slot + 1) % SLOT_COUNT)
         if (++tries == SLOT_COUNT)
             return;
-    int64_t size = type_size(job_slot_type(job, slot)), count = job->bytes[slot] / size;
+    int64_t size = type_size(job->operands[slot].type), count = job->operands[slot].bytes / size;
     int64_t first = random_below(random, count);
     size_t bytes = (size_t)((1 + random_size(random, count - first - 1)) * size);
-    char *start = job_span(job, slot) + first * size;
-    int64_t way = random_below(random, 3), small = random_below(random, job->length + 2);
+    char *start = operand_span(&job->operands[slot]) + first * size;
+    int64_t way = random_below(random, 3), small = random_below(random, job->input->length + 2);
     if (way == 0)
         memset(start, (int)random_below(random, 256), bytes);
     else if (way == 1)
-        memmove(start, job_span(job, slot) + random_below(random, first + 1) * size, bytes);
+        memmove(start, operand_span(&job->operands[slot]) + random_below(random, first + 1) * size,
+                bytes);
     else
         for (size_t at = 0; at < bytes; at += (size_t)size)
             memcpy(start + at, &small, (size_t)size);

@@ -40,19 +40,19 @@ static void join(struct party *party, const struct test_daemon *daemon, const st
     raw_connect(&party->raw, daemon);
     ck_assert_int_eq(raw_add_buffer(&party->raw, descriptor), AKD_OK);
     struct place places[PLACE_COUNT] = {0};
-    for (enum slot slot = 0; slot < SLOT_COUNT; slot++)
-        if (party->job.data[slot])
-            places[slot] =
-                (struct place){1, (uint64_t)((char *)party->job.data[slot] - party->block)};
+    FOR_EACH_OPERAND (slot, &party->job)
+        if (party->job.operands[slot].data)
+            places[slot] = (struct place){
+                1, (uint64_t)((char *)party->job.operands[slot].data - party->block)};
     job_to_message(&party->job, places, &party->message);
     party->message.job.device = "cpu";
 }
 
 static void put_mark(const struct job *job) {
-    for (enum slot slot = 0; slot < SLOT_FIRST_OUTPUT; slot++) {
+    FOR_EACH_INPUT (slot, job) {
         bool must_be_valid = slot == SLOT_OFFSETS || (job->operation == OPERATION_TAKE && slot);
-        for (int64_t at = 0; !must_be_valid && at < job->bytes[slot]; at++)
-            job_span(job, slot)[at] = mark[at % 8];
+        for (int64_t at = 0; !must_be_valid && at < job->operands[slot].bytes; at++)
+            operand_span(&job->operands[slot])[at] = mark[at % 8];
     }
 }
 

@@ -89,11 +89,9 @@ TEST(the_daemon_checks_a_message_for_itself) {
         {&numbers->arguments[0].bytes, -8, AKD_BAD_ARGUMENT, "wrong kind or size"},
     };
     const struct place places[PLACE_COUNT] = {
-        [SLOT_CODE] = {raw.last_id, 64}, [SLOT_RESULT] = {raw.last_id, 0}};
+        [SLOT_OFFSETS] = {raw.last_id, 64}, [SLOT_OUTPUT] = {raw.last_id, 0}};
     struct job job = {.operation = OPERATION_USER_KERNEL,
-                      .type = AKD_U8,
-                      .outer = 1,
-                      .inner = 1,
+                      .input[0] = {.type = AKD_U8, .outer = 1, .inner = 1},
                       .extras = &extras};
     for (size_t at = 0; at < COUNT_OF(cases); at++) {
         *numbers = sound;

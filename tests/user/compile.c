@@ -20,7 +20,7 @@ static akd_status compile(const struct vendor_compiler *compiler, enum operation
         .source_bytes = (int64_t)strlen(code.source),
         .block = {256, 1, 1},
         .arguments = {{.element_bytes = input_bytes}, {.element_bytes = output_bytes}}};
-    struct job job = {.operation = operation, .extras = &extras, .data[SLOT_CODE] = &code};
+    struct job job = {.operation = operation, .extras = &extras, .code.data = &code};
     struct user_program program;
     char *source;
     TRY(user_program_of(&job, false, &program, failure));

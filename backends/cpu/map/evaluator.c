@@ -67,9 +67,8 @@ INLINE void apply_step(const struct evaluator *evaluator, int at, int64_t start,
                        void *block, const void **values) {
     const struct step *step = &evaluator->expression.steps[at];
     if (step->operand_count == 0) {
-        enum slot slot = job_array_slot(step->kind == STEP_load ? (int)step->bits : 0);
-        values[at] =
-            evaluator->kernel->produce(step, evaluator->job->data[slot], start, count, block);
+        const void *array = evaluator->job->input[step->kind == STEP_load ? step->bits : 0].data;
+        values[at] = evaluator->kernel->produce(step, array, start, count, block);
         return;
     }
     const void *const operands[3] = {values[step->operands[0]],
@@ -82,7 +81,7 @@ INLINE void apply_step(const struct evaluator *evaluator, int at, int64_t start,
 
 void evaluation_begin(struct evaluation *evaluation, const struct evaluator *evaluator,
                       int thread) {
-    const int count = (int)smaller(evaluator->job->length, evaluator->kernel->block_length);
+    const int count = (int)smaller(evaluator->job->input->length, evaluator->kernel->block_length);
     evaluation->evaluator = evaluator;
     evaluation->blocks = evaluator->blocks + (ptrdiff_t)thread * evaluator->block_count;
     for (int at = 0; at < evaluator->expression.count && count > 0; at++)

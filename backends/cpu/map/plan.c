@@ -33,15 +33,15 @@ static void map_step_of(struct plan *plan, int64_t index, int thread) {
     int64_t first = index * map->stretch;
     struct evaluation evaluation;
     evaluation_begin(&evaluation, &map->evaluator, thread);
-    evaluate(&evaluation, first, step_end(index, job->length, map->stretch),
-             (char *)job->data[SLOT_RESULT] + first * type_size(job->result_type),
-             job->bytes[SLOT_RESULT] >= STREAMED_BYTES);
+    evaluate(&evaluation, first, step_end(index, job->input->length, map->stretch),
+             (char *)job->output->data + first * type_size(job->output->type),
+             job->output->bytes >= STREAMED_BYTES);
 }
 
 static void reduce_step_of(struct plan *plan, int64_t index, int thread) {
     const struct map *map = (struct map *)plan;
     const int64_t first = index * map->stretch;
-    const int64_t end = step_end(index, map->evaluator.job->length, map->stretch);
+    const int64_t end = step_end(index, map->evaluator.job->input->length, map->stretch);
     const int64_t chunk_length = CHUNK_BYTES / type_size(map->evaluator.expression.type);
     _Alignas(LINE_BYTES) char buffer[CHUNK_BYTES], arrays[2][2 * TOTALS_SLACK_BYTES];
     struct partial chunks[MOST_CHUNKS];
@@ -63,7 +63,7 @@ static akd_status finish_reduction(struct map *map, struct failure *failure) {
     const struct job *job = map->evaluator.job;
     struct job whole = map_reduction(job, map->evaluator.expression.type);
     struct partial total = reduction_fold(&whole, map->partials, map->steps, map->stretch);
-    return reduction_finish(&whole, total, job->length, job->data[SLOT_RESULT], failure);
+    return reduction_finish(&whole, total, job->input->length, job->output->data, failure);
 }
 
 static akd_status advance(struct plan *plan, int64_t *steps, struct failure *failure) {
@@ -93,7 +93,7 @@ akd_status cpu_plan_map(const struct cpu_backend *cpu, const struct job *job,
     map->stretch = LONGEST_STRETCH;
     while (map->stretch * map->evaluator.expression.count > STRETCH_WORK)
         map->stretch /= 2;
-    map->steps = job->length ? divide_up(job->length, map->stretch) : 1;
+    map->steps = job->input->length ? divide_up(job->input->length, map->stretch) : 1;
     map->has_run = false;
     map->partials = NULL;
     *plan = &map->plan;

@@ -153,17 +153,15 @@ static akd_status plan_calls(struct multiplication *work, const struct cpu_backe
     work->slices = divide_up(tiling.stretch, tiling.slice);
     work->calls = stretches * shape->batch * divide_up(shape->rows, tiling.rows) *
                   divide_up(shape->columns, tiling.columns);
-    work->left = (struct factor){.first = job->data[SLOT_INPUT], .strides = shape->left};
-    work->right = (struct factor){.first = job_span(job, SLOT_RIGHT) +
-                                           work->product.right_lead * type_size(job->type),
-                                  .strides = shape->right};
+    work->left = (struct factor){.first = job->input->data, .strides = shape->left};
+    work->right = (struct factor){.first = job->input[MATMUL_RIGHT].data, .strides = shape->right};
     int threads = cpu->backend.threads;
     TRY(place_factor(work, &work->left, shape->rows, tiling.rows, threads, workspace, failure));
     TRY(place_factor(work, &work->right, shape->columns, tiling.columns, threads, workspace,
                      failure));
 
     work->sums = work->totals.results;
-    if (stretches == 1 && job->result_type == work->product.sum_type)
+    if (stretches == 1 && job->output->type == work->product.sum_type)
         return AKD_OK;
     int64_t bytes = stretches * work->totals.part_stride * type_size(work->product.sum_type);
     work->totals.sums = work->sums = workspace_take(workspace, (size_t)bytes, failure);
@@ -183,9 +181,10 @@ akd_status cpu_plan_matmul(const struct cpu_backend *cpu, const struct job *job,
         .plan = {advance, step, NULL},
         .kernels = kernels[cpu->isa],
         .product = product,
-        .totals = {.addend = job->bytes[SLOT_ADDEND] ? job->data[SLOT_ADDEND] : NULL,
-                   .results = job->data[SLOT_RESULT],
-                   .part_stride = job->bytes[SLOT_RESULT] / type_size(job->result_type),
+        .totals = {.addend =
+                       job->input[MATMUL_ADDEND].bytes ? job->input[MATMUL_ADDEND].data : NULL,
+                   .results = job->output->data,
+                   .part_stride = job->output->bytes / type_size(job->output->type),
                    .beta = product.beta,
                    .format = product.shape.result},
         .phase = -1};

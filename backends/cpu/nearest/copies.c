@@ -72,18 +72,18 @@ static bool is_same_base(const struct base *one, const struct base *other) {
 static struct copy *add_copy(struct copies *copies, struct block_pool *pool, const struct job *job,
                              size_t room, const struct base *base, const struct desk *desk) {
     size_t panels = (size_t)panel_count(base), bytes = panels * (panel_bytes(base) + 1);
-    if (bytes > room || !block_pool_lend(pool, &copies->keeper, job->allowance, bytes))
+    if (bytes > room || !block_pool_lend(pool, &copies->keeper, job->context->allowance, bytes))
         return NULL;
     struct copy *copy = malloc(sizeof *copy + (size_t)base->shape.dimensions * sizeof(float));
     char *memory = copy ? pages_map(-1, bytes, true) : NULL;
     if (!memory) {
-        allowance_repay(job->allowance, bytes);
+        allowance_repay(job->context->allowance, bytes);
         free(copy);
         return NULL;
     }
     *copy = (struct copy){.next = copies->first,
-                          .buffer = job->buffers[SLOT_INPUT].start,
-                          .allowance = job->allowance,
+                          .buffer = job->input->buffer.start,
+                          .allowance = job->context->allowance,
                           .base = *base,
                           .bytes = bytes,
                           .panels = memory,
@@ -95,7 +95,7 @@ static struct copy *add_copy(struct copies *copies, struct block_pool *pool, con
 
 struct copy *copies_hold(struct copies *copies, struct block_pool *pool, const struct job *job,
                          struct base *base, const struct desk *desk) {
-    struct extent buffer = job->buffers[SLOT_INPUT];
+    struct extent buffer = job->input->buffer;
     /* However many views of a buffer are searched, their copies take no more than it does. */
     size_t room = buffer.bytes;
     pthread_mutex_lock(&copies->lock);

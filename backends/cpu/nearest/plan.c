@@ -68,16 +68,16 @@ static void prepare(struct plan *plan, int64_t index, int thread) {
     const struct vectors shape = nearest_queries(job);
     int64_t end = step_end(index, search->query_count, search->queries_per_step);
     for (int64_t at = index * search->queries_per_step; at < end; at++) {
-        const float *vector =
-            base->kernel->widen(&shape, job->data[SLOT_QUERIES], at, search->desks[thread].wide);
-        vector = memcpy(search->vectors + at * job->length, vector,
-                        (size_t)job->length * sizeof *vector);
+        const float *vector = base->kernel->widen(&shape, job->input[NEAREST_QUERIES].data, at,
+                                                  search->desks[thread].wide);
+        vector = memcpy(search->vectors + at * job->input->length, vector,
+                        (size_t)job->input->length * sizeof *vector);
         search->queries[at] =
             (struct query){.probe = {vector, nearest_metric(job),
-                                     base->kernel->product(vector, vector, job->length)},
+                                     base->kernel->product(vector, vector, job->input->length)},
                            .lock = PTHREAD_MUTEX_INITIALIZER,
-                           .heap = search->heaps + at * job->k,
-                           .k = job->k,
+                           .heap = search->heaps + at * job->topk.k,
+                           .k = job->topk.k,
                            .bar = UINT64_MAX};
         if (search->sieves)
             query_make_sieve(&search->queries[at], base, search->origin, &search->desks[thread],
@@ -148,22 +148,22 @@ static void write_results(struct plan *plan, int64_t index, int thread) {
     (void)thread;
     const struct search *search = (struct search *)plan;
     const struct job *job = search->job;
-    const int64_t *ids = job_has(job, JOB_IDS) ? job->data[SLOT_PAYLOAD] : NULL;
+    const int64_t *ids = job_has(job, JOB_IDS) ? job->input[NEAREST_IDS].data : NULL;
     int64_t end = step_end(index, search->query_count, search->queries_per_step);
     for (int64_t at = index * search->queries_per_step; at < end; at++) {
         struct query *query = &search->queries[at];
-        while (query->count > 0 && job->k - query->count < search->written) {
+        while (query->count > 0 && job->topk.k - query->count < search->written) {
             u64 rank = query_take_worst(query);
-            int64_t place = at * job->k + query->count;
-            ((u32 *)job->data[SLOT_RESULT])[place] = rank_score_bits(rank, query->probe.metric);
-            ((i64 *)job->data[SLOT_INDICES])[place] =
+            int64_t place = at * job->topk.k + query->count;
+            ((u32 *)job->output->data)[place] = rank_score_bits(rank, query->probe.metric);
+            ((i64 *)job->output[OUTPUT_INDICES].data)[place] =
                 ids ? ids[rank_index(rank)] : rank_index(rank);
         }
     }
 }
 
 static int64_t group_size(const struct search *search) {
-    int64_t size = GROUP_BYTES / (search->job->length + VECTOR_OVERHEAD);
+    int64_t size = GROUP_BYTES / (search->job->input->length + VECTOR_OVERHEAD);
     size = !search->sieves ? CODING_COST / SCORING_COST : larger(size, LEAST_GROUP);
     return smaller(size, search->query_count);
 }
@@ -174,8 +174,8 @@ static void cut_into_chunks(struct search *search) {
                    : search->copy  ? READING_COST + group
                                    : CODING_COST + group;
     int64_t step_cost = search->sieves ? STEP_COST : SCORING_STEP_COST;
-    search->panels_per_chunk =
-        at_least_one(step_cost / (cost * PANEL_VECTORS * (search->job->length + VECTOR_OVERHEAD)));
+    search->panels_per_chunk = at_least_one(
+        step_cost / (cost * PANEL_VECTORS * (search->job->input->length + VECTOR_OVERHEAD)));
     search->chunks = divide_up(panel_count(&search->base), search->panels_per_chunk);
 }
 
@@ -186,15 +186,15 @@ static akd_status advance(struct plan *plan, int64_t *steps, struct failure *fai
     if (!plan->step) {
         plan->step = prepare;
         search->queries_per_step =
-            at_least_one(ELEMENTS_PER_STEP / (job->length + VECTOR_OVERHEAD));
+            at_least_one(ELEMENTS_PER_STEP / (job->input->length + VECTOR_OVERHEAD));
     } else if (plan->step == prepare) {
         plan->step = scan;
         cut_into_chunks(search);
         steps_per_group = search->chunks;
     } else {
         plan->step = write_results;
-        search->queries_per_step = at_least_one(RESULTS_PER_STEP / job->k);
-        steps_per_group = search->written < job->k;
+        search->queries_per_step = at_least_one(RESULTS_PER_STEP / job->topk.k);
+        steps_per_group = search->written < job->topk.k;
         search->written += RESULTS_PER_STEP;
     }
     if (__builtin_mul_overflow(divide_up(search->query_count, search->queries_per_step),
@@ -218,7 +218,8 @@ static void finish(struct plan *plan, struct profile *profile) {
 
 static akd_status take_sieves(struct search *search, int threads, struct workspace *workspace,
                               struct failure *failure) {
-    int64_t dimensions = search->job->length, code_bytes = code_groups(&search->base) * CODE_GROUP;
+    int64_t dimensions = search->job->input->length,
+            code_bytes = code_groups(&search->base) * CODE_GROUP;
     TAKE(search->sieves, search->query_count);
     TAKE(search->codes, search->query_count * code_bytes);
     TAKE(search->origin, dimensions);
@@ -237,16 +238,16 @@ static akd_status take_sieves(struct search *search, int threads, struct workspa
 static akd_status plan_sieves(struct search *search, const struct cpu_backend *cpu,
                               struct workspace *workspace, struct failure *failure) {
     const struct job *job = search->job;
-    bool may_copy = job->allowance && job->sealed_slots >> SLOT_INPUT & 1 &&
-                    job_elements(job) * type_size(job->type) >= LEAST_COPIED_BYTES;
+    bool may_copy = job->context && job->input->memory == MEMORY_SEALED &&
+                    job_elements(job) * type_size(job->input->type) >= LEAST_COPIED_BYTES;
     bool repays_coding =
         search->query_count >
         (suits_across(&search->base.shape) ? QUERIES_ACROSS : CODING_COST / SCORING_COST);
-    if (job->outer < PANEL_VECTORS + job->k * LEAST_VECTORS_PER_RESULT ||
+    if (job->input->outer < PANEL_VECTORS + job->topk.k * LEAST_VECTORS_PER_RESULT ||
         !(may_copy || repays_coding))
         return AKD_OK;
     float *centre;
-    TAKE(centre, job->length);
+    TAKE(centre, job->input->length);
     TRY(take_sieves(search, cpu->backend.threads, workspace, failure));
     if (may_copy)
         search->copy = copies_hold((struct copies *)&cpu->copies, workspace->pool, job,
@@ -269,16 +270,16 @@ akd_status cpu_plan_nearest(const struct cpu_backend *cpu, const struct job *job
     *search = (struct search){.plan = {advance, NULL, finish},
                               .job = job,
                               .base = {.kernel = nearest_kernel_for(cpu->isa),
-                                       .data = job->data[SLOT_INPUT],
+                                       .data = job->input->data,
                                        .shape = nearest_base(job),
                                        .is_normalised = job_has(job, NEAREST_COSINE)},
                               .query_count = nearest_query_count(job)};
     *plan = &search->plan;
     TAKE(search->queries, search->query_count);
-    TAKE(search->vectors, search->query_count * job->length);
-    TAKE(search->heaps, search->query_count * job->k);
+    TAKE(search->vectors, search->query_count * job->input->length);
+    TAKE(search->heaps, search->query_count * job->topk.k);
     TAKE(search->desks, cpu->backend.threads);
     for (int thread = 0; thread < cpu->backend.threads; thread++)
-        TAKE(search->desks[thread].wide, job->length);
+        TAKE(search->desks[thread].wide, job->input->length);
     return plan_sieves(search, cpu, workspace, failure);
 }

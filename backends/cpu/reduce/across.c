@@ -60,7 +60,7 @@ static void merge_down(struct unit *unit, int64_t count) {
 static void push_band(struct unit *unit, int64_t first, int64_t step, int64_t end, int64_t next,
                       bool woven) {
     const struct reduce_plan *plan = unit->plan;
-    int64_t size = plan->element_bytes, line_bytes = plan->job->stride * size;
+    int64_t size = plan->element_bytes, line_bytes = plan->job->input->stride * size;
     int64_t height = divide_up(end - first, step), column_stride = plan->matrices.column_stride;
     struct totals totals = totals_at(unit, unit->depth++, 0);
     struct band band = {unit->data + first * line_bytes,
@@ -159,7 +159,7 @@ static void reduce_unit(struct unit *unit) {
 }
 
 static void store_columns(const struct unit *unit, struct totals totals) {
-    struct row_batch rows = {.length = (size_t)unit->plan->job->length,
+    struct row_batch rows = {.length = (size_t)unit->plan->job->input->length,
                              .count = (size_t)unit->width};
     store_totals(unit->plan, unit->first_row, &rows, totals);
 }
@@ -226,8 +226,9 @@ static void step_across(struct plan *base, int64_t step, int thread) {
         struct piece piece = {matrix * matrices->width + column, index % matrices->pieces,
                               .count = matrices->pieces};
         piece.start = piece.index * matrices->piece_length;
-        piece.length = smaller(matrices->piece_length, job->length - piece.start);
-        struct row row = {.start = matrix * job->outer_stride + column * matrices->column_stride};
+        piece.length = smaller(matrices->piece_length, job->input->length - piece.start);
+        struct row row = {.start =
+                              matrix * job->input->outer_stride + column * matrices->column_stride};
         struct unit unit = {plan,
                             input_at(job, row, piece.start),
                             piece.length,
@@ -247,23 +248,26 @@ static void step_across(struct plan *base, int64_t step, int thread) {
 
 /* With no inner axis, the outer one may still be the nearer in memory, as in Fortran's order. */
 static struct matrices matrices_of(const struct job *job) {
-    struct matrices matrices = {.width = job->inner > 1 ? job->inner : job->outer,
-                                .column_stride =
-                                    job->inner > 1 ? job->inner_stride : job->outer_stride};
-    matrices.folded = matrices.column_stride == 1 && job->stride == matrices.width &&
+    struct matrices matrices = {.width =
+                                    job->input->inner > 1 ? job->input->inner : job->input->outer,
+                                .column_stride = job->input->inner > 1 ? job->input->inner_stride
+                                                                       : job->input->outer_stride};
+    matrices.folded = matrices.column_stride == 1 && job->input->stride == matrices.width &&
                       matrices.width <= MOST_FOLDED_WIDTH &&
-                      job->length * matrices.width >= LEAST_FOLDED_ELEMENTS;
+                      job->input->length * matrices.width >= LEAST_FOLDED_ELEMENTS;
     return matrices;
 }
 
 bool suits_across(const struct job *job) {
-    if (job_has(job, JOB_RAGGED) || job_rows(job) == 1 || job->length == 0)
+    if (job_has(job, JOB_RAGGED) || job_rows(job) == 1 || job->input->length == 0)
         return false;
     struct matrices matrices = matrices_of(job);
-    bool nearer = llabs(matrices.column_stride) < llabs(job->stride) || job->length == 1;
-    bool is_tiny = job->inner == 1 && job->length <= MOST_GATHERED_LENGTH;
+    bool nearer =
+        llabs(matrices.column_stride) < llabs(job->input->stride) || job->input->length == 1;
+    bool is_tiny = job->input->inner == 1 && job->input->length <= MOST_GATHERED_LENGTH;
     return matrices.folded || (is_tiny && matrices.width >= LEAST_WIDTH) ||
-           (nearer && matrices.width >= LEAST_WIDTH && (job->stride != 1 || job->length == 1));
+           (nearer && matrices.width >= LEAST_WIDTH &&
+            (job->input->stride != 1 || job->input->length == 1));
 }
 
 static size_t totals_bytes(int64_t lanes_bytes) {
@@ -276,7 +280,7 @@ akd_status plan_across(struct reduce_plan *plan, struct workspace *workspace,
     struct matrices *matrices = &plan->matrices;
     bool ordered = reducer_is_ordered(plan->reducer);
     *matrices = matrices_of(job);
-    if (!ordered && matrices->width >= LEAST_WIDTH && job->length < LEAF_LENGTH)
+    if (!ordered && matrices->width >= LEAST_WIDTH && job->input->length < LEAF_LENGTH)
         matrices->folded = false;
 
     int64_t size = plan->element_bytes, step_elements = reduce_step_length(plan);
@@ -287,14 +291,14 @@ akd_status plan_across(struct reduce_plan *plan, struct workspace *workspace,
     if (matrices->tiles > 1)
         matrices->tile_width = (int64_t)round_up((size_t)matrices->tile_width, WORKSPACE_ALIGNMENT);
     matrices->tiles = divide_up(matrices->width, matrices->tile_width);
-    matrices->joins_totals = job->length <= TOTAL_MAX_LENGTH;
+    matrices->joins_totals = job->input->length <= TOTAL_MAX_LENGTH;
     matrices->piece_length = larger(ordered ? LEAF_LENGTH : LEAST_PIECE_LENGTH,
                                     matrices->joins_totals ? 0 : LEAST_PARTIAL_PIECE_BYTES / size);
     while (2 * matrices->piece_length * matrices->tile_width <= step_elements)
         matrices->piece_length *= 2;
-    matrices->pieces = divide_up(job->length, matrices->piece_length);
+    matrices->pieces = divide_up(job->input->length, matrices->piece_length);
     matrices->units = job_rows(job) / matrices->width * matrices->tiles * matrices->pieces;
-    int64_t length = smaller(job->length, matrices->piece_length);
+    int64_t length = smaller(job->input->length, matrices->piece_length);
     int64_t unit_cost = (length + RESULT_COST) * (matrices->tile_width + LEAST_WIDTH);
     matrices->units_per_step = matrices->pieces > 1 ? 1 : larger(step_elements / unit_cost, 1);
 

@@ -88,7 +88,7 @@ static int64_t chunk_length(const struct reduce_plan *plan) {
 /* Gathers and reduces a chunk at a time. Chunks are nodes of a float sum's tree. */
 static struct partial partial_of_strided(const struct reduce_plan *plan, const char *data,
                                          int64_t length, char *scratch, struct totals totals) {
-    const int64_t size = plan->element_bytes, stride = plan->job->stride;
+    const int64_t size = plan->element_bytes, stride = plan->job->input->stride;
     struct partial chunks[MOST_CHUNKS];
     int64_t count = 0, done = 0;
     do {
@@ -104,7 +104,7 @@ static struct partial partial_of_strided(const struct reduce_plan *plan, const c
 static struct partial partial_of_part(const struct reduce_plan *plan, struct row row, int64_t start,
                                       int64_t length, char *scratch, struct totals totals) {
     const char *data = input_at(plan->job, row, start);
-    struct partial partial = plan->job->stride == 1
+    struct partial partial = plan->job->input->stride == 1
                                  ? partial_of_packed(plan, data, length, totals)
                                  : partial_of_strided(plan, data, length, scratch, totals);
     return partial_shift(plan->reducer, partial, (uint64_t)start);
@@ -146,12 +146,12 @@ static struct row_batch ragged_batch(const struct reduce_plan *plan, int64_t fir
             count = row;
     int64_t length = offsets[count] - offsets[0], size = plan->element_bytes;
     struct row_batch rows = {scratch, scratch + length * size, offsets, .count = (size_t)count};
-    if (job->stride == 1) {
+    if (job->input->stride == 1) {
         rows.data = input_at(job, job_row(job, first), 0);
         rows.end = plan->input_end;
     } else if (length > 0) {
-        gather_elements(plan->isa, scratch, input_at(job, job_row(job, first), 0), job->stride,
-                        length, size);
+        gather_elements(plan->isa, scratch, input_at(job, job_row(job, first), 0),
+                        job->input->stride, length, size);
     }
     return rows;
 }
@@ -159,30 +159,30 @@ static struct row_batch ragged_batch(const struct reduce_plan *plan, int64_t fir
 static struct row_batch equal_batch(const struct reduce_plan *plan, int64_t first, int64_t count,
                                     char *scratch) {
     const struct job *job = plan->job;
-    size_t length = (size_t)job->length;
+    size_t length = (size_t)job->input->length;
     if (length == 0)
         return (struct row_batch){scratch, scratch, .count = (size_t)count};
     const char *data = input_at(job, job_row(job, first), 0);
-    if (job->stride == 1 && job->inner == 1)
-        return (struct row_batch){data,   plan->input_end, NULL, job->outer_stride,
+    if (job->input->stride == 1 && job->input->inner == 1)
+        return (struct row_batch){data,   plan->input_end, NULL, job->input->outer_stride,
                                   length, (size_t)count};
-    int64_t column = first % job->inner, size = plan->element_bytes;
-    if (job->stride == 1)
+    int64_t column = first % job->input->inner, size = plan->element_bytes;
+    if (job->input->stride == 1)
         return (struct row_batch){data,   plan->input_end,
-                                  NULL,   job->inner_stride,
-                                  length, (size_t)smaller(count, job->inner - column)};
+                                  NULL,   job->input->inner_stride,
+                                  length, (size_t)smaller(count, job->input->inner - column)};
 
     char *to = scratch;
-    for (int64_t row = 0; row < count; row++, to += job->length * size) {
-        if (row > 0 && ++column == job->inner) {
-            data += (job->outer_stride - (column - 1) * job->inner_stride) * size;
+    for (int64_t row = 0; row < count; row++, to += job->input->length * size) {
+        if (row > 0 && ++column == job->input->inner) {
+            data += (job->input->outer_stride - (column - 1) * job->input->inner_stride) * size;
             column = 0;
         } else if (row > 0) {
-            data += job->inner_stride * size;
+            data += job->input->inner_stride * size;
         }
-        gather_elements(plan->isa, to, data, job->stride, job->length, size);
+        gather_elements(plan->isa, to, data, job->input->stride, job->input->length, size);
     }
-    return (struct row_batch){scratch, to, NULL, job->length, length, (size_t)count};
+    return (struct row_batch){scratch, to, NULL, job->input->length, length, (size_t)count};
 }
 
 /* Reduces the first row, and as many after it as make one batch. Returns how many in all. */
@@ -190,7 +190,7 @@ static int64_t reduce_rows(struct reduce_plan *plan, int64_t first, int64_t coun
                            struct totals totals) {
     struct row row = job_row(plan->job, first);
     if (goes_by_blocks(plan, row.length) ||
-        (plan->job->stride != 1 && row.length > chunk_length(plan))) {
+        (plan->job->input->stride != 1 && row.length > chunk_length(plan))) {
         store_partial(plan, first, partial_of_part(plan, row, 0, row.length, scratch, totals));
         return 1;
     }
@@ -218,7 +218,7 @@ static void step_along(struct plan *base, int64_t step, int thread) {
 akd_status plan_along(struct reduce_plan *plan, struct workspace *workspace,
                       struct failure *failure) {
     const struct job *job = plan->job;
-    bool gathers = job->stride != 1;
+    bool gathers = job->input->stride != 1;
     int64_t piece_length = gathers ? GATHERED_PIECE_LENGTH : reduce_step_length(plan);
     plan->shares = shares_of(job, piece_length,
                              ROW_COST_BYTES >> __builtin_ctzll((uint64_t)plan->element_bytes));

@@ -13,15 +13,16 @@ static inline void gather_elements(enum isa isa, void *to, const void *from, int
 
 /* A job of no elements may have no input: this is then some other address, with nothing to read. */
 static inline const char *input_start(const struct job *job) {
-    return job->bytes[SLOT_INPUT] ? job->data[SLOT_INPUT] : (const char *)job;
+    return job->input->bytes ? job->input->data : (const char *)job;
 }
 
 static inline const char *input_end(const struct job *job) {
-    return input_start(job) - job->input_lead + job->bytes[SLOT_INPUT];
+    return input_start(job) - job->input->lead + job->input->bytes;
 }
 
 static inline const char *input_at(const struct job *job, struct row row, int64_t position) {
-    return input_start(job) + (row.start + position * job->stride) * type_size(job->type);
+    return input_start(job) +
+           (row.start + position * job->input->stride) * type_size(job->input->type);
 }
 
 static inline void store_element(void *array, int64_t index, int64_t size, uint64_t bits) {

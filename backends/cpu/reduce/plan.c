@@ -18,7 +18,7 @@ static void note_fault(struct reduce_plan *plan, int64_t row) {
 
 void store_partial(struct reduce_plan *plan, int64_t row, struct partial partial) {
     const struct job *job = plan->job;
-    void *results = job->data[SLOT_RESULT];
+    void *results = job->output->data;
     if (job_has(job, JOB_PARTIAL)) {
         ((struct partial *)results)[row] = partial;
         return;
@@ -34,8 +34,7 @@ void store_partial(struct reduce_plan *plan, int64_t row, struct partial partial
 void store_totals(struct reduce_plan *plan, int64_t first_row, const struct row_batch *rows,
                   struct totals totals) {
     const struct reduce_kernel *kernel = plan->kernel;
-    char *results =
-        (char *)plan->job->data[SLOT_RESULT] + first_row * (plan->reducer.result.bits / 8);
+    char *results = (char *)plan->job->output->data + first_row * (plan->reducer.result.bits / 8);
     if (plan->usual_results && kernel->results(&plan->reducer, totals, rows, results))
         return;
     for (size_t row = 0; row < rows->count; row++)
@@ -76,9 +75,10 @@ akd_status cpu_plan_reduce(const struct cpu_backend *cpu, const struct job *job,
     plan->isa = cpu->isa;
     plan->threads = cpu->backend.threads;
     plan->started = false;
-    plan->usual_results = !(job->flags & (JOB_INITIAL | JOB_PARTIAL)) &&
-                          job->result_type == reduction_result_type(job->reduction, job->type);
-    plan->element_bytes = type_size(job->type);
+    plan->usual_results =
+        !(job->flags & (JOB_INITIAL | JOB_PARTIAL)) &&
+        job->output->type == reduction_result_type(job->reduce.reduction, job->input->type);
+    plan->element_bytes = type_size(job->input->type);
     plan->input_end = input_end(job);
     atomic_init(&plan->faulty_row, NO_ROW);
     atomic_init(&plan->deciding_piece, -1);

@@ -15,8 +15,8 @@ int64_t step_length(int64_t total, int threads, int64_t least, int64_t most) {
 /* Where a row starts on the line. */
 static int64_t place_of(const struct shares *shares, int64_t row) {
     const struct job *job = shares->job;
-    int64_t elements =
-        job_has(job, JOB_RAGGED) ? job_offsets(job)[row] - job_offsets(job)[0] : row * job->length;
+    int64_t elements = job_has(job, JOB_RAGGED) ? job_offsets(job)[row] - job_offsets(job)[0]
+                                                : row * job->input->length;
     return elements + row * shares->row_cost;
 }
 
@@ -26,7 +26,7 @@ struct shares shares_of(const struct job *job, int64_t piece_length, int64_t row
     int64_t last = job_rows(job) - 1;
     shares.steps =
         divide_up(place_of(&shares, last) + larger(job_row(job, last).length, 1), piece_length);
-    shares.most_pieces = larger(divide_up(job->length, piece_length), 1);
+    shares.most_pieces = larger(divide_up(job->input->length, piece_length), 1);
     return shares;
 }
 

@@ -8,7 +8,7 @@ enum {
 
 /* The rows that can share a band. */
 static int64_t matrix_width(const struct job *job) {
-    return job->inner > 1 ? job->inner : job->outer;
+    return job->input->inner > 1 ? job->input->inner : job->input->outer;
 }
 
 static int64_t band_width(const struct job *job) {
@@ -20,7 +20,7 @@ static int64_t lines_per_phase(const struct job *job) {
 }
 
 static int64_t bands_per_step(const struct job *job) {
-    return divide_up(lines_per_phase(job), job->length);
+    return divide_up(lines_per_phase(job), job->input->length);
 }
 
 static int64_t band_count(const struct job *job) {
@@ -33,7 +33,7 @@ static void step(struct plan *plan, int64_t index, int thread) {
     const struct job *job = scan->job;
     union scan_columns own, *state = scan->states ? &scan->states[index] : &own;
     int64_t width = matrix_width(job), per_row = larger(divide_up(width, SCAN_COLUMNS), 1),
-            size = type_size(job->result_type);
+            size = type_size(job->output->type);
     int64_t first = scan->phase * lines_per_phase(job);
     int64_t end = step_end(index, band_count(job), bands_per_step(job));
     for (int64_t band = index * bands_per_step(job); band < end; band++) {
@@ -41,7 +41,7 @@ static void step(struct plan *plan, int64_t index, int thread) {
         struct scan_part part = scan_part_of(scan, row, first, first + lines_per_phase(job));
         part.columns = step_end(band % per_row, width, SCAN_COLUMNS) - column;
         for (int64_t at = 0; scan->shift && first == 0 && at < part.columns; at++)
-            store_element(part.output, at * part.output_column_stride - job->inner, size,
+            store_element(part.output, at * part.output_column_stride - job->input->inner, size,
                           scan->first_output);
         if (!scan->kernel->across(&scan->reducer, &part, first, state))
             scan->has_fault = true;
@@ -54,7 +54,7 @@ akd_status scan_plan_across(struct scan *scan, struct workspace *workspace,
                             struct failure *failure) {
     const struct job *job = scan->job;
     scan->plan.step = step;
-    scan->phases = divide_up(job->length, lines_per_phase(job));
+    scan->phases = divide_up(job->input->length, lines_per_phase(job));
     scan->steps = divide_up(band_count(job), bands_per_step(job));
     if (scan->phases == 1)
         return AKD_OK;

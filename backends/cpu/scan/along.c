@@ -37,13 +37,13 @@ static void leave_carry(struct carry *carry, struct partial total) {
 
 /* Of the rows end to end. */
 static int64_t row_begin(const struct job *job, int64_t row) {
-    return job_has(job, JOB_RAGGED) ? job_offsets(job)[row] : row * job->length;
+    return job_has(job, JOB_RAGGED) ? job_offsets(job)[row] : row * job->input->length;
 }
 
 /* The first row that begins at the position or later. */
 static int64_t first_row_from(const struct job *job, int64_t position) {
     if (!job_has(job, JOB_RAGGED))
-        return divide_up(position, job->length);
+        return divide_up(position, job->input->length);
     int64_t low = 0;
     for (int64_t high = job->ragged_rows; low < high;) {
         int64_t middle = (low + high) / 2;
@@ -71,7 +71,8 @@ static struct partial begin_row(struct scan *scan, int64_t row, int64_t end, str
         return start;
     struct scan_part part = scan_part_of(scan, row, 0, tile_from(job, row, end));
     if (scan->shift)
-        store_element(part.output, -job->inner, type_size(job->result_type), scan->first_output);
+        store_element(part.output, -job->input->inner, type_size(job->output->type),
+                      scan->first_output);
     return scan_piece(scan, &part, start);
 }
 
@@ -121,11 +122,11 @@ static void continue_row(struct scan *scan, int64_t row, int64_t index, int64_t 
 static void fill_outside(const struct job *job, int64_t first, int64_t end) {
     if (first >= end)
         return;
-    int64_t size = type_size(job->result_type);
-    char *output = (char *)job->data[SLOT_RESULT] + first * size;
+    int64_t size = type_size(job->output->type);
+    char *output = (char *)job->output->data + first * size;
     size_t bytes = (size_t)((end - first) * size);
     if (job_has(job, SCAN_KEEPS_OUTSIDE))
-        memcpy(output, (const char *)job->data[SLOT_INPUT] + first * size, bytes);
+        memcpy(output, (const char *)job->input->data + first * size, bytes);
     else
         memset(output, 0, bytes);
 }

@@ -11,27 +11,28 @@
 #define LEAST_STREAMED_LENGTH 8192
 
 static bool suits_across(const struct job *job) {
-    if (job->inner > 1)
-        return job->inner >= LEAST_COLUMNS;
-    return job->outer >= LEAST_COLUMNS && job->length <= MOST_GATHERED_LENGTH;
+    if (job->input->inner > 1)
+        return job->input->inner >= LEAST_COLUMNS;
+    return job->input->outer >= LEAST_COLUMNS && job->input->length <= MOST_GATHERED_LENGTH;
 }
 
 struct scan_part scan_part_of(const struct scan *scan, int64_t row, int64_t first, int64_t end) {
     const struct job *job = scan->job;
     struct row whole = job_row(job, row);
-    int64_t from = whole.start + first * job->stride, last = whole.length - scan->shift;
-    int64_t to = job_shaped_start(job, row) + (first + scan->shift) * job->inner;
+    int64_t from = whole.start + first * job->input->stride, last = whole.length - scan->shift;
+    int64_t to = job_shaped_start(job, row) + (first + scan->shift) * job->input->inner;
     return (struct scan_part){
-        .input = (const char *)job->data[SLOT_INPUT] + from * type_size(job->type),
-        .output = (char *)job->data[SLOT_RESULT] + to * type_size(job->result_type),
+        .input = (const char *)job->input->data + from * type_size(job->input->type),
+        .output = (char *)job->output->data + to * type_size(job->output->type),
         .length = (end < last ? end : last) - first,
-        .stride = job->stride,
-        .output_stride = job->inner,
+        .stride = job->input->stride,
+        .output_stride = job->input->inner,
         .columns = 1,
-        .column_stride = job->inner > 1 ? job->inner_stride : job->outer_stride,
-        .output_column_stride = job->inner > 1 ? 1 : job->length,
+        .column_stride =
+            job->input->inner > 1 ? job->input->inner_stride : job->input->outer_stride,
+        .output_column_stride = job->input->inner > 1 ? 1 : job->input->length,
         .streams = scan->streams && end - first >= SCAN_SEGMENT &&
-                   (job->inner > 1 || whole.length >= LEAST_STREAMED_LENGTH)};
+                   (job->input->inner > 1 || whole.length >= LEAST_STREAMED_LENGTH)};
 }
 
 static akd_status advance(struct plan *plan, int64_t *steps, struct failure *failure) {
@@ -53,7 +54,7 @@ akd_status cpu_plan_scan(const struct cpu_backend *cpu, const struct job *job,
                           .kernel = kernels[cpu->isa],
                           .reducer = reduction_reducer(job),
                           .shift = job_has(job, SCAN_EXCLUSIVE),
-                          .streams = job->bytes[SLOT_RESULT] >= STREAMED_BYTES,
+                          .streams = job->output->bytes >= STREAMED_BYTES,
                           .threads = cpu->backend.threads,
                           .phase = -1};
     if (scan->shift)

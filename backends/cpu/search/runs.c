@@ -24,10 +24,11 @@ INLINE void write_runs(i64 size, const struct runs *runs, int64_t chunk) {
     const struct job *job = runs->job;
     const struct sorted_row *row = &runs->row;
     const void *elements = row->elements;
-    void *keys = job->data[SLOT_RESULT];
-    int64_t *offsets = job->data[SLOT_INDICES], rank = runs->ranks[chunk];
-    const int64_t end = step_end(chunk, job->length, ELEMENTS_PER_STEP), stride = row->stride;
-    const int64_t capacity = job->k;
+    void *keys = job->output->data;
+    int64_t *offsets = job->output[OUTPUT_INDICES].data, rank = runs->ranks[chunk];
+    const int64_t end = step_end(chunk, job->input->length, ELEMENTS_PER_STEP),
+                  stride = row->stride;
+    const int64_t capacity = job->output->length;
     for (int64_t first = chunk * ELEMENTS_PER_STEP; first < end; first += 64) {
         if (runs->marks[first / 64] == UINT64_MAX && stride == 1 && rank + 64 <= capacity) {
             memcpy((char *)keys + rank * size, (const char *)elements + first * size,
@@ -50,18 +51,19 @@ INLINE void write_runs(i64 size, const struct runs *runs, int64_t chunk) {
 
 INLINE void pad(i64 size, const struct runs *runs, int64_t index) {
     const struct job *job = runs->job;
-    int64_t end = runs->count + step_end(index, job->k + 1 - runs->count, ELEMENTS_PER_STEP);
+    int64_t end =
+        runs->count + step_end(index, job->output->length + 1 - runs->count, ELEMENTS_PER_STEP);
     for (int64_t rank = runs->count + index * ELEMENTS_PER_STEP; rank < end; rank++) {
-        ((int64_t *)job->data[SLOT_INDICES])[rank] = job->length;
-        if (rank < job->k)
-            store_element(job->data[SLOT_RESULT], rank, size, 0);
+        ((int64_t *)job->output[OUTPUT_INDICES].data)[rank] = job->input->length;
+        if (rank < job->output->length)
+            store_element(job->output->data, rank, size, 0);
     }
 }
 
 static void step(struct plan *plan, int64_t index, int thread) {
     (void)thread;
     struct runs *runs = (struct runs *)plan;
-    int64_t size = type_size(runs->job->type);
+    int64_t size = type_size(runs->job->input->type);
     if (runs->phases == 1)
         runs->ranks[index] = runs->kernel->mark_runs(
             &runs->row, index * ELEMENTS_PER_STEP,
@@ -83,26 +85,30 @@ static akd_status advance(struct plan *plan, int64_t *steps, struct failure *fai
         runs->ranks[chunk] = runs->count;
         runs->count += own;
     }
-    *(int64_t *)runs->job->data[SLOT_RUN_COUNT] = runs->count;
-    if (runs->count <= runs->job->k)
-        *steps += divide_up(runs->job->k + 1 - runs->count, ELEMENTS_PER_STEP);
+    *(int64_t *)runs->job->output[RUNS_COUNT].data = runs->count;
+    if (runs->count > runs->job->output->length)
+        return AKD_OK;
+    if (job_has(runs->job, JOB_UNPADDED))
+        ((int64_t *)runs->job->output[OUTPUT_INDICES].data)[runs->count] = runs->row.length;
+    else
+        *steps += divide_up(runs->job->output->length + 1 - runs->count, ELEMENTS_PER_STEP);
     return AKD_OK;
 }
 
 akd_status cpu_plan_runs(const struct cpu_backend *cpu, const struct job *job,
                          struct workspace *workspace, struct plan **plan, struct failure *failure) {
-    int64_t chunks = job->length ? divide_up(job->length, ELEMENTS_PER_STEP) : 1;
-    int64_t words = chunks + divide_up(job->length, 64);
+    int64_t chunks = job->input->length ? divide_up(job->input->length, ELEMENTS_PER_STEP) : 1;
+    int64_t words = chunks + divide_up(job->input->length, 64);
     struct runs *runs =
         workspace_take(workspace, sizeof *runs + (size_t)words * sizeof(u64), failure);
     if (!runs)
         return AKD_NO_MEMORY;
     *runs = (struct runs){.plan = {advance, step, NULL},
                           .job = job,
-                          .kernel = search_kernel_for(type_format(job->type).bits, cpu->isa),
-                          .row = {.elements = job->data[SLOT_INPUT],
-                                  .length = job->length,
-                                  .stride = job->stride,
+                          .kernel = search_kernel_for(type_format(job->input->type).bits, cpu->isa),
+                          .row = {.elements = job->input->data,
+                                  .length = job->input->length,
+                                  .stride = job->input->stride,
                                   .order = job_order(job)},
                           .marks = (u64 *)(runs + 1) + chunks,
                           .chunks = chunks,

@@ -31,7 +31,7 @@ struct search {
 INLINE void read_bounds(i64 size, const struct job *job, int64_t first, int count, u64 *bounds,
                         bool *inclusive) {
     for (int at = 0; at < count; at++) {
-        bounds[at] = load_element(job->data[SLOT_PAYLOAD], first + at, size);
+        bounds[at] = load_element(job->input[SEARCH_QUERIES].data, first + at, size);
         inclusive[at] = job_has(job, SEARCH_RIGHT);
     }
 }
@@ -46,16 +46,17 @@ static void answer(const struct search *search, int64_t first, int count) {
     u64 bounds[SEARCH_BATCH] = {0};
     bool inclusive[SEARCH_BATCH] = {0};
     i64 counts[SEARCH_BATCH];
-    FOR_SIZE(type_size(job->payload_type), read_bounds, job, first, count, bounds, inclusive);
-    for (int at = 0; job->payload_type != job->type && at < count; at++) {
-        struct bound bound = bound_of(bounds[at], type_format(job->payload_type),
-                                      type_format(job->type), inclusive[at]);
+    FOR_SIZE(type_size(job->input[SEARCH_QUERIES].type), read_bounds, job, first, count, bounds,
+             inclusive);
+    for (int at = 0; job->input[SEARCH_QUERIES].type != job->input->type && at < count; at++) {
+        struct bound bound = bound_of(bounds[at], type_format(job->input[SEARCH_QUERIES].type),
+                                      type_format(job->input->type), inclusive[at]);
         bounds[at] = bound.bits;
         inclusive[at] = bound.inclusive;
     }
     search->kernel->count(&search->row, bounds, inclusive, count, counts);
-    FOR_SIZE(type_size(job->index_type), write_counts, job->data[SLOT_INDICES], first, count,
-             counts);
+    FOR_SIZE(type_size(job->output[OUTPUT_INDICES].type), write_counts,
+             job->output[OUTPUT_INDICES].data, first, count, counts);
 }
 
 static void step(struct plan *plan, int64_t index, int thread) {
@@ -66,7 +67,7 @@ static void step(struct plan *plan, int64_t index, int thread) {
                               step_end(index, search->leaves - 1, LEAVES_PER_STEP));
         return;
     }
-    int64_t end = step_end(index, search->job->k, QUERIES_PER_STEP);
+    int64_t end = step_end(index, search->job->input[SEARCH_QUERIES].length, QUERIES_PER_STEP);
     for (int64_t first = index * QUERIES_PER_STEP; first < end; first += SEARCH_BATCH)
         answer(search, first, end - first < SEARCH_BATCH ? (int)(end - first) : SEARCH_BATCH);
 }
@@ -75,20 +76,21 @@ static akd_status advance(struct plan *plan, int64_t *steps, struct failure *fai
     (void)failure;
     struct search *search = (struct search *)plan;
     search->phase += search->phase == SEARCH_NEW && search->row.level_count == 0 ? 2 : 1;
-    *steps = search->phase == SEARCH_PLANTING    ? divide_up(search->leaves - 1, LEAVES_PER_STEP)
-             : search->phase == SEARCH_ANSWERING ? divide_up(search->job->k, QUERIES_PER_STEP)
-                                                 : 0;
+    *steps = search->phase == SEARCH_PLANTING ? divide_up(search->leaves - 1, LEAVES_PER_STEP)
+             : search->phase == SEARCH_ANSWERING
+                 ? divide_up(search->job->input[SEARCH_QUERIES].length, QUERIES_PER_STEP)
+                 : 0;
     return AKD_OK;
 }
 
 static akd_status lay_out_tree(struct search *search, struct workspace *workspace,
                                struct failure *failure) {
     struct sorted_row *row = &search->row;
-    int64_t size = type_size(search->job->type), fanout = SEARCH_NODE_BYTES / size;
+    int64_t size = type_size(search->job->input->type), fanout = SEARCH_NODE_BYTES / size;
     row->lead = (int64_t)((uintptr_t)row->elements % SEARCH_NODE_BYTES) / size;
     search->leaves = divide_up(row->lead + row->length, fanout);
     if (row->stride != 1 || row->length <= fanout ||
-        search->leaves > search->job->k * LEAVES_PER_QUERY)
+        search->leaves > search->job->input[SEARCH_QUERIES].length * LEAVES_PER_QUERY)
         return AKD_OK;
     for (int64_t entries = search->leaves; entries > 1; entries = divide_up(entries, fanout)) {
         int64_t bytes = divide_up(entries, fanout) * SEARCH_NODE_BYTES,
@@ -108,13 +110,14 @@ akd_status cpu_plan_searchsorted(const struct cpu_backend *cpu, const struct job
     struct search *search = workspace_take(workspace, sizeof *search, failure);
     if (!search)
         return AKD_NO_MEMORY;
-    *search = (struct search){.plan = {advance, step, NULL},
-                              .job = job,
-                              .kernel = search_kernel_for(type_format(job->type).bits, cpu->isa),
-                              .row = {.elements = job->data[SLOT_INPUT],
-                                      .length = job->length,
-                                      .stride = job->stride,
-                                      .order = job_order(job)}};
+    *search =
+        (struct search){.plan = {advance, step, NULL},
+                        .job = job,
+                        .kernel = search_kernel_for(type_format(job->input->type).bits, cpu->isa),
+                        .row = {.elements = job->input->data,
+                                .length = job->input->length,
+                                .stride = job->input->stride,
+                                .order = job_order(job)}};
     *plan = &search->plan;
     return lay_out_tree(search, workspace, failure);
 }

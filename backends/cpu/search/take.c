@@ -44,9 +44,9 @@ struct checker {
 };
 
 INLINE struct checker checker_of(i64 size, const struct job *job) {
-    bool is_signed = format_is_signed(type_format(job->payload_type));
-    return (struct checker){job->data[SLOT_PAYLOAD], is_signed ? (u64)1 << (8 * size - 1) : 0,
-                            (u64)job->length};
+    bool is_signed = format_is_signed(type_format(job->input[TAKE_INDICES].type));
+    return (struct checker){job->input[TAKE_INDICES].data, is_signed ? (u64)1 << (8 * size - 1) : 0,
+                            (u64)job->input->length};
 }
 
 /* Counts from the row's start. False if it is out of range. */
@@ -64,7 +64,7 @@ INLINE bool read_index(i64 size, struct checker checker, int64_t position, int64
 /* Gives the place in the input of each index's element. Returns how many were in range. */
 INLINE int read_places(i64 size, const struct job *job, int64_t first, int count, int64_t *places) {
     const struct checker checker = checker_of(size, job);
-    const int64_t stride = job->stride;
+    const int64_t stride = job->input->stride;
     for (int at = 0; at < count; at++) {
         int64_t index;
         if (!read_index(size, checker, first + at, &index))
@@ -91,10 +91,10 @@ INLINE int64_t take_from_row(i64 size, i64 index_size, struct checker checker, c
 INLINE int64_t take_near(i64 size, i64 index_size, const struct job *job, int64_t next,
                          int64_t end) {
     const struct checker checker = checker_of(index_size, job);
-    const int64_t count = job->k, stride = job->stride;
+    const int64_t count = job->input[TAKE_INDICES].length, stride = job->input->stride;
     for (int64_t row = next / count, first = next % count; row * count < end; row++, first = 0) {
-        const char *input = (const char *)job->data[SLOT_INPUT] + row * job->outer_stride * size;
-        char *output = (char *)job->data[SLOT_RESULT] + row * count * size;
+        const char *input = (const char *)job->input->data + row * job->input->outer_stride * size;
+        char *output = (char *)job->output->data + row * count * size;
         const int64_t stop = smaller(count, end - row * count);
         int64_t reached =
             stride == 1
@@ -107,7 +107,7 @@ INLINE int64_t take_near(i64 size, i64 index_size, const struct job *job, int64_
 }
 
 INLINE int64_t take_near_by(i64 index_size, const struct job *job, int64_t next, int64_t end) {
-    return FOR_SIZE(type_size(job->type), take_near, index_size, job, next, end);
+    return FOR_SIZE(type_size(job->input->type), take_near, index_size, job, next, end);
 }
 
 INLINE void gather(i64 size, const char *row, const int64_t *places, int count, char *output) {
@@ -124,7 +124,7 @@ INLINE void gather(i64 size, const char *row, const int64_t *places, int count, 
 static void copy_slices(const struct take *take, const char *row, const int64_t *places,
                         int64_t count, int64_t length, char *output) {
     const struct job *job = take->job;
-    const int64_t size = type_size(job->type), stride = job->inner_stride;
+    const int64_t size = type_size(job->input->type), stride = job->input->inner_stride;
     if (stride == 1)
         return slice_gather_for(take->isa)(output, row, places, count, size, length * size);
     for (int64_t at = 0; at < count; at++)
@@ -158,22 +158,28 @@ static void note_fault(struct take *take, int64_t position) {
  * or 0 for a bad index. */
 static int64_t take_batch(struct take *take, int64_t next, int64_t end) {
     const struct job *job = take->job;
-    const int64_t size = type_size(job->type), inner = job->inner;
-    const int64_t slice = next / inner, skipped = next % inner, position = slice % job->k;
+    const int64_t size = type_size(job->input->type), inner = job->input->inner;
+    const int64_t slice = next / inner, skipped = next % inner,
+                  position = slice % job->input[TAKE_INDICES].length;
     /* A slice that the step has only part of goes alone. */
     const int64_t length = smaller(inner - skipped, end - next);
     const int64_t slices = length < inner ? 1 : (end - next) / inner;
-    const int count = (int)smaller(smaller(slices, job->k - position), BATCH);
+    const int count =
+        (int)smaller(smaller(slices, job->input[TAKE_INDICES].length - position), BATCH);
     int64_t places[BATCH];
-    int valid = FOR_SIZE(type_size(job->payload_type), read_places, job, position, count, places);
+    int valid = FOR_SIZE(type_size(job->input[TAKE_INDICES].type), read_places, job, position,
+                         count, places);
     if (valid < count) {
         note_fault(take, position + valid);
         return 0;
     }
-    const int64_t rows = count == job->k ? slices / count : 1, row_stride = job->outer_stride;
-    const char *row = (const char *)job->data[SLOT_INPUT] +
-                      (slice / job->k * row_stride + skipped * job->inner_stride) * size;
-    char *output = (char *)job->data[SLOT_RESULT] + next * size;
+    const int64_t rows = count == job->input[TAKE_INDICES].length ? slices / count : 1,
+                  row_stride = job->input->outer_stride;
+    const char *row =
+        (const char *)job->input->data + (slice / job->input[TAKE_INDICES].length * row_stride +
+                                          skipped * job->input->inner_stride) *
+                                             size;
+    char *output = (char *)job->output->data + next * size;
     if (inner == 1 && count <= MOST_PICKED) {
         FOR_SIZE(size, pick_from_rows, row, row_stride, rows, places, count, output);
         return rows * count;
@@ -193,9 +199,11 @@ static void step(struct plan *plan, int64_t index, int thread) {
     const struct job *job = take->job;
     int64_t next = index * take->per_step;
     int64_t end = step_end(index, take->elements, take->per_step);
-    if (job->inner == 1 && job->k > MOST_PICKED &&
-        llabs(job->stride) * job->length * type_size(job->type) < PREFETCHED_ROW_BYTES) {
-        note_fault(take, FOR_SIZE(type_size(job->payload_type), take_near_by, job, next, end));
+    if (job->input->inner == 1 && job->input[TAKE_INDICES].length > MOST_PICKED &&
+        llabs(job->input->stride) * job->input->length * type_size(job->input->type) <
+            PREFETCHED_ROW_BYTES) {
+        note_fault(
+            take, FOR_SIZE(type_size(job->input[TAKE_INDICES].type), take_near_by, job, next, end));
         return;
     }
     for (int64_t made = 1; next < end && made > 0; next += made)
@@ -206,18 +214,18 @@ static void pack_step(struct plan *plan, int64_t index, int thread) {
     (void)thread;
     const struct take *take = (struct take *)plan;
     const struct job *job = take->strided;
-    const int64_t size = type_size(job->type), first = index * ELEMENTS_PER_STEP;
-    gather_for(take->isa)((char *)take->packed.data[SLOT_INPUT] + first * size,
-                          (const char *)job->data[SLOT_INPUT] + first * job->stride * size,
-                          job->stride * size,
-                          step_end(index, job->length, ELEMENTS_PER_STEP) - first, size);
+    const int64_t size = type_size(job->input->type), first = index * ELEMENTS_PER_STEP;
+    gather_for(take->isa)((char *)take->packed.input->data + first * size,
+                          (const char *)job->input->data + first * job->input->stride * size,
+                          job->input->stride * size,
+                          step_end(index, job->input->length, ELEMENTS_PER_STEP) - first, size);
 }
 
 static akd_status advance(struct plan *plan, int64_t *steps, struct failure *failure) {
     struct take *take = (struct take *)plan;
     if (take->strided && !plan->step) {
         plan->step = pack_step;
-        *steps = divide_up(take->job->length, ELEMENTS_PER_STEP);
+        *steps = divide_up(take->job->input->length, ELEMENTS_PER_STEP);
         return AKD_OK;
     }
     plan->step = step;
@@ -235,9 +243,9 @@ akd_status cpu_plan_take(const struct cpu_backend *cpu, const struct job *job,
     take->plan = (struct plan){.advance = advance};
     take->job = job;
     take->isa = cpu->isa;
-    take->elements = job_rows(job) * job->k;
-    const int64_t size = type_size(job->type);
-    bool copies_lines = job->inner_stride == 1 && job->inner * size >= LINE_BYTES;
+    take->elements = job_rows(job) * job->input[TAKE_INDICES].length;
+    const int64_t size = type_size(job->input->type);
+    bool copies_lines = job->input->inner_stride == 1 && job->input->inner * size >= LINE_BYTES;
     take->per_step = copies_lines ? COPIED_BYTES_PER_STEP / size : ELEMENTS_PER_STEP;
     take->has_run = false;
     take->strided = NULL;
@@ -250,6 +258,6 @@ akd_status cpu_plan_take(const struct cpu_backend *cpu, const struct job *job,
     take->packed = *job;
     take->job = &take->packed;
     job_pack_strides(&take->packed);
-    take->packed.data[SLOT_INPUT] = workspace_take(workspace, packed_bytes, failure);
-    return take->packed.data[SLOT_INPUT] ? AKD_OK : AKD_NO_MEMORY;
+    take->packed.input->data = workspace_take(workspace, packed_bytes, failure);
+    return take->packed.input->data ? AKD_OK : AKD_NO_MEMORY;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cpu/sort/sorting.h"
+#include "operations/ordering.h"
 
 enum {
     STEP_BYTES = 1 << 19,
@@ -11,7 +12,7 @@ enum {
 };
 
 static i64 payloads_per_step(const struct job *job) {
-    return divide_up(STEP_BYTES, job->payload_size);
+    return divide_up(STEP_BYTES, job->input[SORT_PAYLOAD].item_bytes);
 }
 
 i64 start_payloads(struct sorting *sorting) {
@@ -33,11 +34,11 @@ static i64 next_source(const struct sorting *sorting, struct cursor *cursor) {
     i64 place = cursor->place++, along = cursor->along;
     i64 index = sorting->output.tags.size == sizeof(u32) ? ((const u32 *)indices)[place]
                                                          : ((const i64 *)indices)[place];
-    if (++cursor->across == job->inner) {
+    if (++cursor->across == job->input->inner) {
         cursor->across = 0;
-        cursor->along = along + 1 < job->length ? along + 1 : 0;
+        cursor->along = along + 1 < job->input->length ? along + 1 : 0;
     }
-    return place + (index - along) * job->inner;
+    return place + (index - along) * job->input->inner;
 }
 
 /* Two moves that may overlap cost less than a call. */
@@ -53,19 +54,21 @@ static void copy_payload(char *to, const char *from, size_t size) {
 void move_payloads(struct sorting *sorting, i64 index, int thread) {
     (void)thread;
     const struct job *job = sorting->job;
-    i64 size = job->payload_size, start = index * payloads_per_step(job);
+    i64 size = job->input[SORT_PAYLOAD].item_bytes, start = index * payloads_per_step(job);
     i64 end = smaller(start + payloads_per_step(job), job_elements(job));
-    struct cursor cursor = {start, start / job->inner % job->length, start % job->inner};
+    struct cursor cursor = {start, start / job->input->inner % job->input->length,
+                            start % job->input->inner};
     for (; start < end; start += BATCH) {
         const char *sources[BATCH];
         i64 count = smaller(BATCH, end - start);
         for (i64 at = 0; at < count; at++) {
-            sources[at] = (char *)job->data[SLOT_PAYLOAD] + next_source(sorting, &cursor) * size;
+            sources[at] =
+                (char *)job->input[SORT_PAYLOAD].data + next_source(sorting, &cursor) * size;
             __builtin_prefetch(sources[at]);
             __builtin_prefetch(sources[at] + size - 1);
         }
         for (i64 at = 0; at < count; at++)
-            copy_payload((char *)job->data[SLOT_SORTED_PAYLOAD] + (start + at) * size, sources[at],
-                         (size_t)size);
+            copy_payload((char *)job->output[SORTED_PAYLOAD].data + (start + at) * size,
+                         sources[at], (size_t)size);
     }
 }

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "cpu/sort/round.h"
+#include "operations/ordering.h"
 
 enum {
     /* From 20 to 200 µs of work, as small as it takes to give each thread a few steps. */
@@ -138,25 +139,25 @@ static void step(struct plan *plan, int64_t index, int thread) {
 
 /* An operand that has the input's shape. */
 static struct column shaped_column(const struct job *job, void *data, i64 size) {
-    return (struct column){data, job->inner * size, (size_t)size};
+    return (struct column){data, job->input->inner * size, (size_t)size};
 }
 
 /* Returns the size of a tag, or 0 for want of memory. */
 static i64 choose_tags(struct sorting *sorting, struct failure *failure) {
     const struct job *job = sorting->job;
-    i64 size = job->payload_size;
+    i64 size = job->input[SORT_PAYLOAD].item_bytes;
     if (job->operation == OPERATION_SORT_BY_KEY && size <= (i64)sizeof(u64) &&
         !(size & (size - 1))) {
         sorting->tag_kind = TAG_PAYLOAD;
-        sorting->input.tags = shaped_column(job, job->data[SLOT_PAYLOAD], size);
-        sorting->output.tags = shaped_column(job, job->data[SLOT_SORTED_PAYLOAD], size);
+        sorting->input.tags = shaped_column(job, job->input[SORT_PAYLOAD].data, size);
+        sorting->output.tags = shaped_column(job, job->output[SORTED_PAYLOAD].data, size);
         return size;
     }
     sorting->tag_kind = TAG_INDEX;
-    size = job->length - 1 > UINT32_MAX ? sizeof(u64) : sizeof(u32);
+    size = job->input->length - 1 > UINT32_MAX ? sizeof(u64) : sizeof(u32);
     if (job->operation == OPERATION_ARGSORT) {
-        sorting->output.tags =
-            shaped_column(job, job->data[SLOT_INDICES], type_size(job->index_type));
+        sorting->output.tags = shaped_column(job, job->output[OUTPUT_INDICES].data,
+                                             type_size(job->output[OUTPUT_INDICES].type));
         return size;
     }
     void *indices = workspace_take(sorting->workspace, (size_t)(job_elements(job) * size), failure);
@@ -167,14 +168,15 @@ static i64 choose_tags(struct sorting *sorting, struct failure *failure) {
 /* Whether floats from the first row are whole, and most of them small enough to be counted. */
 static bool look_whole(const struct sorting *sorting) {
     const struct job *job = sorting->job;
-    if ((job->type != AKD_F32 && job->type != AKD_F64) ||
-        job->length / MIN_WHOLE_LENGTH < larger(job->ragged_rows, 1))
+    if ((job->input->type != AKD_F32 && job->input->type != AKD_F64) ||
+        job->input->length / MIN_WHOLE_LENGTH < larger(job->ragged_rows, 1))
         return false;
     const struct column *floats = &sorting->input.elements;
     int small = 0;
     for (i64 look = 0; look < WHOLE_LOOKS; look++) {
-        const char *at = floats->data + job->length / WHOLE_LOOKS * look * floats->stride;
-        double magnitude = fabs(job->type == AKD_F32 ? *(const float *)at : *(const double *)at);
+        const char *at = floats->data + job->input->length / WHOLE_LOOKS * look * floats->stride;
+        double magnitude =
+            fabs(job->input->type == AKD_F32 ? *(const float *)at : *(const double *)at);
         if (floor(magnitude) < magnitude)
             return false;
         small += magnitude < MAX_WINDOW;
@@ -187,9 +189,9 @@ akd_status cpu_plan_sort(const struct cpu_backend *cpu, const struct job *job,
     struct sorting *sorting = workspace_take(workspace, sizeof *sorting, failure);
     if (!sorting)
         return AKD_NO_MEMORY;
-    i64 size = type_size(job->type), count = job_elements(job);
+    i64 size = type_size(job->input->type), count = job_elements(job);
     i64 share = count > MIN_STEP_ITEMS ? count / (STEPS_PER_THREAD * cpu->backend.threads) : 0;
-    void *result = job->operation == OPERATION_ARGSORT ? NULL : job->data[SLOT_RESULT];
+    void *result = job->operation == OPERATION_ARGSORT ? NULL : job->output->data;
     *sorting = (struct sorting){
         .plan = {.advance = advance, .step = step},
         .job = job,
@@ -202,7 +204,7 @@ akd_status cpu_plan_sort(const struct cpu_backend *cpu, const struct job *job,
         .element_size = (size_t)size,
         .key_size = (size_t)size,
         .item_size = (size_t)size,
-        .input.elements = {job->data[SLOT_INPUT], job->stride * size, (size_t)size},
+        .input.elements = {job->input->data, job->input->stride * size, (size_t)size},
         .output.elements = shaped_column(job, result, size),
         .step_items = larger(MIN_STEP_ITEMS, smaller(share, MAX_STEP_ITEMS) & -MIN_STEP_ITEMS),
     };

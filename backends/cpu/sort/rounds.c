@@ -144,7 +144,7 @@ i64 start_samples(struct sorting *sorting) {
         return -1;
     lay_out_classifiers(sorting, &(struct layout){region->memory, 0});
     return steps_with_scratch(sorting, round->row_count,
-                              sample_scratch_bytes(sorting->job->length));
+                              sample_scratch_bytes(sorting->job->input->length));
 }
 
 void sample_row(struct sorting *sorting, i64 index, int thread) {

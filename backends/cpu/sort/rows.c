@@ -43,7 +43,7 @@ INLINE struct stretch row_stretch(const struct sorting *sorting, i64 row) {
 
 i64 start_survey(struct sorting *sorting) {
     const struct job *job = sorting->job;
-    if (job->length > LEAF_MAX_COUNT && !open_rounds(sorting, job->length))
+    if (job->input->length > LEAF_MAX_COUNT && !open_rounds(sorting, job->input->length))
         return -1;
     return divide_up(job->ragged_rows, sorting->step_items);
 }
@@ -67,7 +67,7 @@ void survey_rows(struct sorting *sorting, i64 index, int thread) {
 
 /* The work in the rows before this one, and in what lies before the first. */
 static i64 work_before(const struct job *job, i64 row) {
-    return (job_has(job, JOB_RAGGED) ? job_offsets(job)[row] : row * job->length) +
+    return (job_has(job, JOB_RAGGED) ? job_offsets(job)[row] : row * job->input->length) +
            row * ROW_WEIGHT;
 }
 
@@ -85,7 +85,7 @@ static i64 first_row_from(const struct job *job, i64 work) {
 
 i64 start_short_rows(struct sorting *sorting) {
     const struct job *job = sorting->job;
-    if (!job_has(job, JOB_RAGGED) && job->length > LEAF_MAX_COUNT) {
+    if (!job_has(job, JOB_RAGGED) && job->input->length > LEAF_MAX_COUNT) {
         if (!open_rounds(sorting, job_elements(job)))
             return -1;
         for (i64 row = 0; row < job_rows(job); row++) {
@@ -94,9 +94,9 @@ i64 start_short_rows(struct sorting *sorting) {
         }
         return 0;
     }
-    i64 work = job->length + job_rows(job) * ROW_WEIGHT;
+    i64 work = job->input->length + job_rows(job) * ROW_WEIGHT;
     if (!job_has(job, JOB_RAGGED)) {
-        atomic_store_explicit(&sorting->longest_leaf, job->length, memory_order_relaxed);
+        atomic_store_explicit(&sorting->longest_leaf, job->input->length, memory_order_relaxed);
         work = work_before(job, job_rows(job) - 1) + 1;
     }
     i64 longest = atomic_load_explicit(&sorting->longest_leaf, memory_order_relaxed);
@@ -122,7 +122,7 @@ i64 start_short_rows(struct sorting *sorting) {
 static void keep_in_place(struct output *output, i64 start, i64 end) {
     if (start >= end)
         return;
-    struct row outside = {start * output->sorting->job->stride, end - start, start};
+    struct row outside = {start * output->sorting->job->input->stride, end - start, start};
     struct stretch stretch = stretch_at(output->sorting, outside, start);
     output_seek(output, stretch.to);
     write_input(output, &stretch, NULL, NULL, stretch.count);
@@ -169,8 +169,10 @@ static void sort_row(struct output *output, i64 row, struct region scratch) {
 static size_t find_group(const struct job *job, i64 first, i64 stop, u32 *ends) {
     i64 rows = 0, most = smaller(stop - first, GROUP_ROWS);
     if (!job_has(job, JOB_RAGGED)) {
-        rows = job->length > NETWORK_SHORT_ROW ? 0 : smaller(most, GROUP_ITEMS / job->length);
-        for (i64 row = 0, length = job->length; row < rows; row++)
+        rows = job->input->length > NETWORK_SHORT_ROW
+                   ? 0
+                   : smaller(most, GROUP_ITEMS / job->input->length);
+        for (i64 row = 0, length = job->input->length; row < rows; row++)
             ends[row] = (u32)(row + 1) * (u32)length;
         return (size_t)rows;
     }
@@ -195,7 +197,8 @@ static void sort_rows(struct output *output, i64 row, i64 stop, struct region sc
             rows += rows == 0;
             continue;
         }
-        for (u32 length = (u32)job->length; restarted && listed < ends[rows - 1]; listed += length)
+        for (u32 length = (u32)job->input->length; restarted && listed < ends[rows - 1];
+             listed += length)
             for (u32 at = 0; at < length; at++)
                 row_starts[listed + at] = (u32)listed;
         struct group group = {{.count = ends[rows - 1], .row_ends = ends, .rows = rows},
@@ -215,7 +218,7 @@ static void sort_tiles(const struct sorting *sorting, i64 row, i64 stop, struct 
         struct output output;
         tile_load(&tile, sorting, row, smaller(most, stop - row));
         output_open(&output, &tile.sorting, tile.sorting.output);
-        sort_rows(&output, 0, tile.job.outer, rest);
+        sort_rows(&output, 0, tile.job.input->outer, rest);
         output_close(&output);
         tile_store(&tile, sorting);
     }
@@ -236,7 +239,7 @@ void sort_short_rows(struct sorting *sorting, i64 index, int thread) {
     if (job_has(job, JOB_RAGGED)) {
         keep_in_place(&output, start, smaller(end, job_offsets(job)[0]));
         keep_in_place(&output, larger(start, job_offsets(job)[job->ragged_rows]),
-                      smaller(end, job->length));
+                      smaller(end, job->input->length));
     }
     output_close(&output);
 }

@@ -7,13 +7,15 @@ enum {
 
 i64 tile_rows(const struct sorting *sorting) {
     const struct job *job = sorting->job;
-    bool follow = job->outer_stride == job->length * job->stride;
-    if (job_has(job, JOB_RAGGED) || job->outer * job->inner < 2 || job->length > LEAF_MAX_COUNT ||
-        (job->inner == 1 && (follow || job->length > NETWORK_SHORT_ROW)))
+    bool follow = job->input->outer_stride == job->input->length * job->input->stride;
+    if (job_has(job, JOB_RAGGED) || job->input->outer * job->input->inner < 2 ||
+        job->input->length > LEAF_MAX_COUNT ||
+        (job->input->inner == 1 && (follow || job->input->length > NETWORK_SHORT_ROW)))
         return 0;
     i64 line = LINE_BYTES / (i64)sorting->element_size;
-    i64 rows = larger(SMALL_TILE_ITEMS / job->length / line, 1) * line;
-    rows = smaller(rows, smaller(job_rows(job), divide_up(sorting->step_items, job->length)));
+    i64 rows = larger(SMALL_TILE_ITEMS / job->input->length / line, 1) * line;
+    rows =
+        smaller(rows, smaller(job_rows(job), divide_up(sorting->step_items, job->input->length)));
     return rows > 1 ? smaller(rows, TILE_MAX_ROWS) : 0;
 }
 
@@ -23,15 +25,15 @@ static struct column packed_copy(struct column column, i64 items, struct layout 
 }
 
 void tile_open(struct tile *tile, const struct sorting *sorting, struct layout *layout) {
-    i64 items = tile_rows(sorting) * sorting->job->length;
+    i64 items = tile_rows(sorting) * sorting->job->input->length;
     tile->job = *sorting->job;
-    tile->job.inner = 1;
+    tile->job.input->inner = 1;
     job_pack_strides(&tile->job);
     tile->sorting = *sorting;
     tile->sorting.job = &tile->job;
     tile->sorting.streamed = false;
     tile->sorting.input.elements = packed_copy(sorting->input.elements, items, layout);
-    if (sorting->job->inner == 1)
+    if (sorting->job->input->inner == 1)
         return;
     tile->sorting.input.tags = packed_copy(sorting->input.tags, items, layout);
     tile->sorting.output.elements = packed_copy(sorting->output.elements, items, layout);
@@ -41,23 +43,25 @@ void tile_open(struct tile *tile, const struct sorting *sorting, struct layout *
 static void move_rows(const struct tile *tile, const struct column *packed,
                       const struct column *apart, const i64 *starts, bool outward) {
     if (apart->data)
-        tile->sorting.columns->move_rows(packed->data, apart, starts, (size_t)tile->job.outer,
-                                         (size_t)tile->job.length, outward);
+        tile->sorting.columns->move_rows(packed->data, apart, starts,
+                                         (size_t)tile->job.input->outer,
+                                         (size_t)tile->job.input->length, outward);
 }
 
 void tile_load(struct tile *tile, const struct sorting *sorting, i64 first, i64 count) {
     const struct job *job = sorting->job;
-    tile->job.outer = count;
-    for (i64 row = 0, outer = first / job->inner, inner = first % job->inner; row < count; row++) {
-        tile->starts[row] = outer * job->outer_stride + inner * job->inner_stride;
-        tile->shaped_starts[row] = outer * job->length * job->inner + inner;
-        if (++inner == job->inner) {
+    tile->job.input->outer = count;
+    for (i64 row = 0, outer = first / job->input->inner, inner = first % job->input->inner;
+         row < count; row++) {
+        tile->starts[row] = outer * job->input->outer_stride + inner * job->input->inner_stride;
+        tile->shaped_starts[row] = outer * job->input->length * job->input->inner + inner;
+        if (++inner == job->input->inner) {
             inner = 0;
             outer++;
         }
     }
     move_rows(tile, &tile->sorting.input.elements, &sorting->input.elements, tile->starts, false);
-    if (job->inner > 1) {
+    if (job->input->inner > 1) {
         move_rows(tile, &tile->sorting.input.tags, &sorting->input.tags, tile->shaped_starts,
                   false);
         return;
@@ -68,7 +72,7 @@ void tile_load(struct tile *tile, const struct sorting *sorting, i64 first, i64 
 }
 
 void tile_store(const struct tile *tile, const struct sorting *sorting) {
-    if (sorting->job->inner == 1)
+    if (sorting->job->input->inner == 1)
         return;
     const struct columns *results = &tile->sorting.output;
     move_rows(tile, &results->elements, &sorting->output.elements, tile->shaped_starts, true);

@@ -29,7 +29,7 @@ enum {
 
 bool waves_suit(const struct sorting *sorting, const struct stretch *row, i64 total) {
     const struct column *output = row->to.elements.data ? &row->to.elements : &row->to.tags;
-    return sorting->job->outputs_are_private && column_is_packed(output) &&
+    return job_outputs_are_private(sorting->job) && column_is_packed(output) &&
            row->count * (i64)sorting->item_size >= STREAMED_BYTES && row->count > total / ROW_PARTS;
 }
 

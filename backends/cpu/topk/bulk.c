@@ -6,6 +6,7 @@
 
 #include "cpu/topk/search.h"
 #include "job_check.h"
+#include "operations/ordering.h"
 
 enum bulk_phase {
     PHASE_NEW,
@@ -46,7 +47,8 @@ static void place_slice(struct bulk *bulk, struct desk *desk, const struct slice
     int64_t index = search - bulk->searches, rank = slice->first_rank;
     struct cut cut = slice->cut;
     struct candidates winners = desk->held;
-    winners.positions = job_wants(selection->job, SLOT_INDICES) ? winners.positions : NULL;
+    winners.positions =
+        !selection->job->output[OUTPUT_INDICES].is_unwanted ? winners.positions : NULL;
     for (int64_t at = 0; rank < slice->end_rank; at += CHUNK_LENGTH) {
         struct candidates chunk = read_chunk(selection, desk, slice, at);
         if (chunk.count == 0)
@@ -60,7 +62,7 @@ static void place_slice(struct bulk *bulk, struct desk *desk, const struct slice
     }
     pad_ranks(selection, index, rank, slice->end_rank);
     pad_ranks(selection, index, larger(slice->start, search->wanted),
-              smaller(slice->start + SLICE_LENGTH, selection->job->k));
+              smaller(slice->start + SLICE_LENGTH, selection->job->topk.k));
 }
 
 static void step(struct plan *plan, int64_t index, int thread) {
@@ -84,7 +86,7 @@ static void step(struct plan *plan, int64_t index, int thread) {
 static akd_status cut_sorted_rows(struct bulk *bulk, struct failure *failure) {
     const struct job *job = bulk->selection.job;
     struct job *sort = &bulk->sort_job;
-    sort->length = job->ragged_rows * job->k;
+    sort->input->length = job->ragged_rows * job->topk.k;
     sort->ragged_rows = 2 * job->ragged_rows;
     int64_t *offsets =
         workspace_take(bulk->workspace, (size_t)(sort->ragged_rows + 1) * sizeof *offsets, failure);
@@ -94,10 +96,10 @@ static akd_status cut_sorted_rows(struct bulk *bulk, struct failure *failure) {
     for (int64_t row = 0; row < job->ragged_rows; row++) {
         int64_t wanted = bulk->searches[row].wanted;
         offsets[2 * row + 1] =
-            row * job->k + (job_has(job, JOB_REVERSE) ? job->k - wanted : wanted);
-        offsets[2 * row + 2] = (row + 1) * job->k;
+            row * job->topk.k + (job_has(job, JOB_REVERSE) ? job->topk.k - wanted : wanted);
+        offsets[2 * row + 2] = (row + 1) * job->topk.k;
     }
-    sort->data[SLOT_OFFSETS] = offsets;
+    sort->offsets.data = offsets;
     return AKD_OK;
 }
 
@@ -106,21 +108,18 @@ static akd_status cut_sorted_rows(struct bulk *bulk, struct failure *failure) {
 static akd_status plan_sort(struct bulk *bulk, struct failure *failure) {
     const struct selection *selection = &bulk->selection;
     const struct job *job = selection->job;
-    bool stable = job_wants(job, SLOT_INDICES) || bulk->ties_differ;
+    bool stable = !job->output[OUTPUT_INDICES].is_unwanted || bulk->ties_differ;
     uint32_t order = JOB_DESCENDING | JOB_NAN_FIRST;
     bulk->sort_job = (struct job){
         .operation = stable ? OPERATION_SORT_BY_KEY : OPERATION_SORT,
         .flags = (job->flags & (order | JOB_RAGGED)) ^ (job_has(job, JOB_REVERSE) ? order : 0),
-        .type = job->type,
-        .outer = job->outer,
-        .length = job->k,
-        .inner = job->inner,
-        .outputs_are_private = job->outputs_are_private,
-        .payload_size = stable ? selection->index_size : 0,
-        .data = {[SLOT_INPUT] = selection->values,
-                 [SLOT_PAYLOAD] = selection->indices,
-                 [SLOT_RESULT] = job->data[SLOT_RESULT],
-                 [SLOT_SORTED_PAYLOAD] = job->data[SLOT_INDICES]},
+        .input = {{.data = selection->values,
+                   .type = job->input->type,
+                   .outer = job->input->outer,
+                   .length = job->topk.k,
+                   .inner = job->input->inner},
+                  {.data = selection->indices, .item_bytes = stable ? selection->index_size : 0}},
+        .output = {*job->output, [SORTED_PAYLOAD] = job->output[OUTPUT_INDICES]},
     };
     if (job_has(job, JOB_RAGGED))
         TRY(cut_sorted_rows(bulk, failure));
@@ -192,8 +191,9 @@ akd_status plan_bulk(const struct cpu_backend *cpu, const struct job *job,
     struct selection *selection = &bulk->selection;
     selection_init(selection, cpu, job);
     if (!job_has(job, JOB_UNSORTED)) {
-        selection->values = workspace_take(workspace, (size_t)job->bytes[SLOT_RESULT], failure);
-        selection->indices = workspace_take(workspace, (size_t)job->bytes[SLOT_INDICES], failure);
+        selection->values = workspace_take(workspace, (size_t)job->output->bytes, failure);
+        selection->indices =
+            workspace_take(workspace, (size_t)job->output[OUTPUT_INDICES].bytes, failure);
     }
     if (!bulk->searches || !bulk->slices || !selection->values || !selection->indices)
         return AKD_NO_MEMORY;

@@ -10,17 +10,17 @@ enum {
 
 void selection_init(struct selection *selection, const struct cpu_backend *cpu,
                     const struct job *job) {
-    int64_t size = type_size(job->type);
+    int64_t size = type_size(job->input->type);
     selection->job = job;
     selection->kernels = topk_kernels_for(cpu->isa, (size_t)size);
     selection->isa = cpu->isa;
     selection->order = job_order(job);
     selection->element_size = size;
-    selection->index_size = type_size(job->index_type);
+    selection->index_size = type_size(job->output[OUTPUT_INDICES].type);
     selection->worst_key = UINT64_MAX >> (64 - 8 * size);
     selection->threads = cpu->backend.threads;
-    selection->values = job->data[SLOT_RESULT];
-    selection->indices = job->data[SLOT_INDICES];
+    selection->values = job->output->data;
+    selection->indices = job->output[OUTPUT_INDICES].data;
 }
 
 /* A desk has positions, elements, gathered elements and the kernels' memory, in that order. */
@@ -34,7 +34,7 @@ static size_t positions_bytes(const struct selection *selection) {
 
 static size_t work_offset(const struct selection *selection) {
     return positions_bytes(selection) +
-           (selection->job->stride == 1 ? 1 : 2) * elements_bytes(selection);
+           (selection->job->input->stride == 1 ? 1 : 2) * elements_bytes(selection);
 }
 
 akd_status take_desks(struct selection *selection, int64_t count, size_t capacity,
@@ -56,7 +56,7 @@ struct desk desk_at(const struct selection *selection, int64_t index) {
 
 int64_t sift_part(const struct selection *selection, struct desk *desk, size_t room, struct row row,
                   int64_t start, int64_t length, uint32_t first_position, uint64_t limit) {
-    int64_t done = 0, chunk = selection->job->stride == 1 ? length : CHUNK_LENGTH;
+    int64_t done = 0, chunk = selection->job->input->stride == 1 ? length : CHUNK_LENGTH;
     while (done < length && desk->held.count < room) {
         int64_t count = smaller(chunk, length - done);
         done += (int64_t)selection->kernels->sift(
@@ -70,7 +70,7 @@ void pad_ranks(const struct selection *selection, int64_t index, int64_t first, 
     if (first >= end)
         return;
     struct destination to = destination_of(selection, index, (struct row){0}, first, 0);
-    uint64_t missing = format_nan(type_format(selection->job->type));
+    uint64_t missing = format_nan(type_format(selection->job->input->type));
     for (int64_t rank = 0; rank < end - first; rank++) {
         store_element(to.values, rank * to.step, selection->element_size, missing);
         store_element(to.indices, rank * to.step, selection->index_size, UINT64_MAX);
@@ -86,10 +86,11 @@ static int64_t longest_row(const struct job *job) {
 
 akd_status cpu_plan_topk(const struct cpu_backend *cpu, const struct job *job,
                          struct workspace *workspace, struct plan **plan, struct failure *failure) {
-    bool any_length = job->k <= MOST_STREAMED_K && job->length <= UINT32_MAX;
-    int64_t longest = job_has(job, JOB_RAGGED) && !any_length ? longest_row(job) : job->length;
-    bool streams = job->k <= MOST_STREAMED_K ? longest <= UINT32_MAX
-                                             : larger(longest, job->k) <= LEAF_MAX_COUNT;
+    bool any_length = job->topk.k <= MOST_STREAMED_K && job->input->length <= UINT32_MAX;
+    int64_t longest =
+        job_has(job, JOB_RAGGED) && !any_length ? longest_row(job) : job->input->length;
+    bool streams = job->topk.k <= MOST_STREAMED_K ? longest <= UINT32_MAX
+                                                  : larger(longest, job->topk.k) <= LEAF_MAX_COUNT;
     return streams ? plan_stream(cpu, job, longest, workspace, plan, failure)
                    : plan_bulk(cpu, job, workspace, plan, failure);
 }

@@ -27,7 +27,7 @@ INLINE void read_sized(char *restrict to, const char *from, int64_t stride, stru
 void sample_read(const struct selection *selection, struct desk *desk, struct row row,
                  struct sample sample) {
     const char *from = input_at(selection->job, row, 0);
-    int64_t stride = selection->job->stride;
+    int64_t stride = selection->job->input->stride;
     if (selection->element_size == 1)
         read_sized(desk->held.elements, from, stride, sample, 1);
     else if (selection->element_size == 2)

@@ -263,7 +263,8 @@ static akd_status take_store(const struct selection *selection, struct search *s
                                         smaller(search->wanted, MOST_STEP_SLICES * SLICE_LENGTH);
     count = is_pool ? smaller(count + ties, search->row.length / 2) : count;
     size_t bytes = candidates_capacity((size_t)count) * (size_t)selection->element_size;
-    size_t positions = is_pool && job_wants(selection->job, SLOT_INDICES) ? (size_t)count : 0;
+    size_t positions =
+        is_pool && !selection->job->output[OUTPUT_INDICES].is_unwanted ? (size_t)count : 0;
     char *memory = workspace_take(workspace, bytes + positions * sizeof(uint32_t), failure);
     if (!memory)
         return AKD_NO_MEMORY;
@@ -273,7 +274,7 @@ static akd_status take_store(const struct selection *selection, struct search *s
 }
 
 int64_t slices_in_row(const struct job *job, int64_t row) {
-    return divide_up(larger(job_row(job, row).length, job->k), SLICE_LENGTH);
+    return divide_up(larger(job_row(job, row).length, job->topk.k), SLICE_LENGTH);
 }
 
 akd_status search_init(struct search *search, const struct selection *selection, int64_t row,
@@ -281,7 +282,7 @@ akd_status search_init(struct search *search, const struct selection *selection,
     const struct job *job = selection->job;
     int64_t length = job_row(job, row).length;
     *search = (struct search){.row = job_row(job, row),
-                              .wanted = smaller(job->k, length),
+                              .wanted = smaller(job->topk.k, length),
                               .slices = slices,
                               .slice_count = slices_in_row(job, row),
                               .range = {0, selection->worst_key},

@@ -6,6 +6,7 @@
 #include "cpu/cpu.h"
 #include "cpu/reduce/gather.h"
 #include "cpu/reduce/shares.h"
+#include "operations/ordering.h"
 #include "simd/topk/topk.h"
 
 enum {
@@ -64,10 +65,10 @@ int64_t sift_part(const struct selection *selection, struct desk *desk, size_t r
 INLINE const void *packed_part(const struct selection *selection, const struct desk *desk,
                                struct row row, int64_t start, int64_t length) {
     const struct job *job = selection->job;
-    if (job->stride == 1)
+    if (job->input->stride == 1)
         return input_at(job, row, start);
-    gather_elements(selection->isa, desk->gathered, input_at(job, row, start), job->stride, length,
-                    selection->element_size);
+    gather_elements(selection->isa, desk->gathered, input_at(job, row, start), job->input->stride,
+                    length, selection->element_size);
     return desk->gathered;
 }
 
@@ -76,18 +77,18 @@ INLINE struct destination destination_of(const struct selection *selection, int6
                                          struct row row, int64_t rank, int64_t start) {
     const struct job *job = selection->job;
     bool reverse = job_has(job, JOB_REVERSE);
-    int64_t item =
-        job_packed_start(job, index, job->k) + (reverse ? job->k - 1 - rank : rank) * job->inner;
-    const int64_t *ids = job->data[SLOT_PAYLOAD];
+    int64_t item = job_packed_start(job, index, job->topk.k) +
+                   (reverse ? job->topk.k - 1 - rank : rank) * job->input->inner;
+    const int64_t *ids = job->input[TOPK_IDS].data;
     return (struct destination){
         .values = selection->values + item * selection->element_size,
         .indices = selection->indices + item * selection->index_size,
-        .step = reverse ? -job->inner : job->inner,
+        .step = reverse ? -job->input->inner : job->input->inner,
         .index_size = (size_t)selection->index_size,
         .first_index = row.first_index + start,
-        .id_step = job->inner,
+        .id_step = job->input->inner,
         .ids = job_has(job, JOB_IDS) && row.length > 0
-                   ? ids + job_shaped_start(job, index) + start * job->inner
+                   ? ids + job_shaped_start(job, index) + start * job->input->inner
                    : NULL,
     };
 }

@@ -157,8 +157,8 @@ INLINE void select_row(const struct stream *stream, struct desk *desk, int64_t i
 static void select_any_row(const struct stream *stream, struct desk *desk, int64_t index) {
     const struct job *job = stream->selection.job;
     struct row row = job_row(job, index);
-    if (row.length < job->k)
-        pad_ranks(&stream->selection, index, row.length, job->k);
+    if (row.length < job->topk.k)
+        pad_ranks(&stream->selection, index, row.length, job->topk.k);
     if (row.length > 0)
         select_row(stream, desk, index, row);
 }
@@ -288,9 +288,9 @@ static struct shares share_rows(const struct stream *stream, int64_t longest) {
     const struct selection *selection = &stream->selection;
     const struct job *job = selection->job;
     int shift = __builtin_ctzll((uint64_t)selection->element_size);
-    int64_t row_cost = (ROW_COST_BYTES + WINNER_COST_BYTES * job->k) >> shift;
+    int64_t row_cost = (ROW_COST_BYTES + WINNER_COST_BYTES * job->topk.k) >> shift;
     int64_t work = job_elements(job) + (job_rows(job) - 1) * row_cost;
-    int64_t piece_length = job->stride == 1
+    int64_t piece_length = job->input->stride == 1
                                ? step_length(work, selection->threads, LEAST_PIECE_BYTES >> shift,
                                              MOST_PIECE_BYTES >> shift)
                                : GATHERED_PIECE_LENGTH;
@@ -317,15 +317,15 @@ static akd_status prepare_pieces(struct stream *stream, struct workspace *worksp
 static void choose_lengths(struct stream *stream) {
     const struct job *job = stream->selection.job;
     int64_t lanes = (int64_t)stream->selection.kernels->lanes;
-    bool few = job->k <= MOST_FEW;
+    bool few = job->topk.k <= MOST_FEW;
     stream->tiny_length = 0;
     if (few && job_rows(job) >= LEAST_TINY_ROWS && !job_has(job, JOB_UNSORTED))
-        stream->tiny_length = smaller(TINY_VECTORS * lanes / job->k, MOST_TINY_LENGTH);
-    if (!job_has(job, JOB_RAGGED) && job->length > stream->tiny_length)
+        stream->tiny_length = smaller(TINY_VECTORS * lanes / job->topk.k, MOST_TINY_LENGTH);
+    if (!job_has(job, JOB_RAGGED) && job->input->length > stream->tiny_length)
         stream->tiny_length = 0;
-    stream->unsampled_length =
-        larger(UNSAMPLED_LENGTH, few ? FEW_UNSAMPLED_VECTORS * lanes : UNSAMPLED_K_TIMES * job->k);
-    stream->room = (size_t)larger(UNSAMPLED_LENGTH, 4 * job->k);
+    stream->unsampled_length = larger(UNSAMPLED_LENGTH, few ? FEW_UNSAMPLED_VECTORS * lanes
+                                                            : UNSAMPLED_K_TIMES * job->topk.k);
+    stream->room = (size_t)larger(UNSAMPLED_LENGTH, 4 * job->topk.k);
 }
 
 akd_status plan_stream(const struct cpu_backend *cpu, const struct job *job, int64_t longest,
@@ -338,7 +338,7 @@ akd_status plan_stream(const struct cpu_backend *cpu, const struct job *job, int
     selection->plan = (struct plan){.advance = advance, .step = step};
     size_t size = (size_t)selection->element_size;
     stream->leaf = leaf_kernels_for(cpu->isa, size);
-    stream->k = (size_t)job->k;
+    stream->k = (size_t)job->topk.k;
     choose_lengths(stream);
     stream->shares = share_rows(stream, longest);
     stream->attempt = -1;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cpu/topk/selection.h"
+#include "operations/ordering.h"
 
 enum {
     /* Lengths in one class differ by less than this. */
@@ -28,8 +29,8 @@ static void list_ragged(struct tiny_rows *restrict tiny, const struct job *job, 
         starts[class + 1] = (uint16_t)(starts[class] + sizes[class]);
     for (int64_t row = 0; row < count; row++) {
         int at = starts[classes[row]] + ranks[row];
-        tiny->starts[at] = offsets[row] * job->stride;
-        tiny->items[at] = (first + row) * job->k;
+        tiny->starts[at] = offsets[row] * job->input->stride;
+        tiny->items[at] = (first + row) * job->topk.k;
         tiny->first_indices[at] = offsets[row];
         tiny->lengths[at] = (uint8_t)(offsets[row + 1] - offsets[row]);
     }
@@ -40,10 +41,10 @@ static void list_equal(struct tiny_rows *restrict tiny, const struct job *job, i
                        int64_t count) {
     for (int64_t at = 0; at < count; at++) {
         tiny->starts[at] = job_row(job, first + at).start;
-        tiny->items[at] = job_packed_start(job, first + at, job->k);
+        tiny->items[at] = job_packed_start(job, first + at, job->topk.k);
         tiny->first_indices[at] = job_has(job, JOB_IDS) ? job_shaped_start(job, first + at) : 0;
     }
-    memset(tiny->lengths, (int)job->length, (size_t)count);
+    memset(tiny->lengths, (int)job->input->length, (size_t)count);
     tiny->count = (size_t)count;
 }
 
@@ -56,18 +57,18 @@ int64_t select_tiny_rows(const struct selection *selection, int64_t first, int64
     else
         list_equal(&tiny, job, first, count);
     memset(tiny.lengths + tiny.count, 0, MOST_TINY_ROWS - tiny.count);
-    tiny.k = (size_t)job->k;
+    tiny.k = (size_t)job->topk.k;
     tiny.input = input_start(job);
     tiny.input_end = input_end(job);
-    tiny.stride = job->stride;
+    tiny.stride = job->input->stride;
     struct row last = job_row(job, first + count - 1);
     tiny.span_bytes =
         (last.start + last.length - job_row(job, first).start) * selection->element_size;
     tiny.to = destination_of(selection, 0, (struct row){0}, 0, 0);
-    tiny.to.ids = job_has(job, JOB_IDS) ? job->data[SLOT_PAYLOAD] : NULL;
-    tiny.missing = format_nan(type_format(job->type));
+    tiny.to.ids = job_has(job, JOB_IDS) ? job->input[TOPK_IDS].data : NULL;
+    tiny.missing = format_nan(type_format(job->input->type));
     selection->kernels->select_tiny(&tiny, &selection->order);
     for (size_t at = tiny.count; at < (size_t)count; at++)
-        *others++ = (uint16_t)(tiny.items[at] / job->k - first);
+        *others++ = (uint16_t)(tiny.items[at] / job->topk.k - first);
     return count - (int64_t)tiny.count;
 }

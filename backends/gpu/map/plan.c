@@ -6,7 +6,7 @@
 #include "operations/map.h"
 #include "reduction.h"
 
-#define ARRAY(job, number) GPU_BUFFER((job)->operands[job_array_slot(number)])
+#define ARRAY(job, number) GPU_BUFFER((job)->input[number])
 #define ARRAYS(constants, job)                                                         \
     GPU_BUFFER(constants), ARRAY(job, 0), ARRAY(job, 1), ARRAY(job, 2), ARRAY(job, 3), \
         ARRAY(job, 4), ARRAY(job, 5), ARRAY(job, 6), ARRAY(job, 7)
@@ -24,13 +24,14 @@ static void plan_reduction(struct gpu_plan *plan, const struct gpu_job *job,
     struct job reduction = map_reduction(&job->job, type);
     struct reducer reducer = reduction_reducer(&reduction);
     struct gpu_pointer fault = gpu_fault_word(plan, fail_to_reduce), partials = {0};
-    int64_t count = 0, blocks = job->job.length ? divide_up(job->job.length, MAPREDUCE_TILE) : 1;
+    int64_t count = 0,
+            blocks = job->job.input->length ? divide_up(job->job.input->length, MAPREDUCE_TILE) : 1;
     for (; count != 1; count = blocks, blocks = divide_up(count, MAP_THREADS)) {
-        struct gpu_pointer output = blocks == 1 ? job->operands[SLOT_RESULT]
-                                                : gpu_scratch(plan, blocks * JOB_PARTIAL_BYTES);
-#define FOLD_ARGUMENTS                                                                            \
-    GPU_VALUE(struct reducer, reducer), GPU_VALUE(u64, (u64)job->job.length), GPU_BUFFER(output), \
-        GPU_BUFFER(fault)
+        struct gpu_pointer output =
+            blocks == 1 ? job->output[0] : gpu_scratch(plan, blocks * JOB_PARTIAL_BYTES);
+#define FOLD_ARGUMENTS                                                               \
+    GPU_VALUE(struct reducer, reducer), GPU_VALUE(u64, (u64)job->job.input->length), \
+        GPU_BUFFER(output), GPU_BUFFER(fault)
         if (count == 0)
             gpu_launch(plan, program, "reduce_elements", blocks, FOLD_ARGUMENTS,
                        ARRAYS(constants, job));
@@ -65,7 +66,7 @@ void gpu_plan_map(struct gpu_plan *plan, const struct gpu_job *job) {
         plan_reduction(plan, job, &program, expression.type, constants);
     else
         gpu_launch(plan, &program, "map_elements",
-                   divide_up(job->job.length, MAP_THREADS * MAP_ITEMS),
-                   GPU_VALUE(u64, (u64)job->job.length), GPU_BUFFER(job->operands[SLOT_RESULT]),
+                   divide_up(job->job.input->length, MAP_THREADS * MAP_ITEMS),
+                   GPU_VALUE(u64, (u64)job->job.input->length), GPU_BUFFER(job->output[0]),
                    ARRAYS(constants, job));
 }

@@ -1,5 +1,7 @@
 /* Matrix products: a block for each tile of the result. A launch that ran for a minute would pass
  * for a hang, and cost every user the worker, so a large product is launched in parts. */
+#include <string.h>
+
 #include "gpu/matmul/plan.h"
 
 #include <inttypes.h>
@@ -55,8 +57,8 @@ static bool describe_gemm(const struct product *product, const struct matmul_sha
                           .m = (int)shape->columns,
                           .n = (int)shape->rows,
                           .k = (int)shape->depth,
-                          .factor_type = product->job->job.type,
-                          .result_type = product->job->job.result_type,
+                          .factor_type = product->job->job.input->type,
+                          .result_type = product->job->job.output->type,
                           .alpha = product->whole.alpha,
                           .beta = product->whole.beta};
     return shape->batch * shape->rows * shape->columns * shape->depth >= LEAST_GEMM_TERMS &&
@@ -69,11 +71,10 @@ static bool describe_gemm(const struct product *product, const struct matmul_sha
 static void plan_part(const struct product *product, int64_t matrix, int64_t matrices, int64_t row,
                       int64_t rows) {
     const struct matmul *whole = &product->whole;
-    const struct gpu_pointer *operands = product->job->operands;
     struct matmul_shape shape = whole->shape;
     int64_t size = shape.input.bits / 8;
     int64_t left = (matrix * shape.left.matrix + row * shape.left.line) * size;
-    int64_t right = (matrix * shape.right.matrix + whole->right_lead) * size;
+    int64_t right = matrix * shape.right.matrix * size;
     int64_t result = (matrix * shape.rows + row) * shape.columns * (shape.result.bits / 8);
     shape.batch = matrices;
     shape.rows = rows;
@@ -81,10 +82,10 @@ static void plan_part(const struct product *product, int64_t matrix, int64_t mat
                                   .threads = MATMUL_SIDE * MATMUL_SIDE,
                                   .defines = {{"SUM_BITS", type_format(whole->sum_type).bits}}};
     const struct gpu_pointer part[GEMM_OPERANDS] = {
-        [GEMM_A] = gpu_offset(operands[SLOT_RIGHT], right),
-        [GEMM_B] = gpu_offset(operands[SLOT_INPUT], left),
-        [GEMM_ADDEND] = gpu_offset(operands[SLOT_ADDEND], result),
-        [GEMM_RESULT] = gpu_offset(operands[SLOT_RESULT], result)};
+        [GEMM_A] = gpu_offset(product->job->input[MATMUL_RIGHT], right),
+        [GEMM_B] = gpu_offset(product->job->input[0], left),
+        [GEMM_ADDEND] = gpu_offset(product->job->input[MATMUL_ADDEND], result),
+        [GEMM_RESULT] = gpu_offset(product->job->output[0], result)};
     gpu_launch(product->plan, &program, "multiply_tiles",
                matrices * divide_up(rows, product->tile) * divide_up(shape.columns, product->tile),
                GPU_VALUE(struct matmul_shape, shape), GPU_BUFFER(part[GEMM_B]),

@@ -34,16 +34,17 @@ static void plan_round(const struct nearest_planner *search, struct slab slab,
                GPU_BUFFER(search->best), GPU_BUFFER(search->ranks));
     gpu_launch(search->plan, &search->program, "rank_slab",
                blocks_for(slab.count) * divide_up(slab.queries.count, search->tile_queries),
-               GPU_VALUE(struct slab, slab), GPU_BUFFER(search->job->operands[SLOT_INPUT]),
-               GPU_BUFFER(queries), GPU_BUFFER(search->squares), GPU_BUFFER(search->lengths),
-               GPU_BUFFER(search->best), GPU_BUFFER(search->ranks));
+               GPU_VALUE(struct slab, slab), GPU_BUFFER(search->job->input[0]), GPU_BUFFER(queries),
+               GPU_BUFFER(search->squares), GPU_BUFFER(search->lengths), GPU_BUFFER(search->best),
+               GPU_BUFFER(search->ranks));
     struct gpu_job selection = {.job = {.operation = OPERATION_TOPK,
-                                        .type = AKD_U64,
-                                        .outer = slab.queries.count,
-                                        .length = slab.carried + slab.count,
-                                        .inner = 1,
-                                        .k = search->job->job.k},
-                                .operands = {search->ranks, [SLOT_RESULT] = search->best}};
+                                        .input[0] = {.type = AKD_U64,
+                                                     .outer = slab.queries.count,
+                                                     .length = slab.carried + slab.count,
+                                                     .inner = 1},
+                                        .topk.k = search->job->job.topk.k},
+                                .input = {search->ranks},
+                                .output = {search->best}};
     job_pack_strides(&selection.job);
     job_check(&selection.job, &(struct failure){0});
     int64_t mark = gpu_mark_scratch(search->plan);
@@ -53,26 +54,29 @@ static void plan_round(const struct nearest_planner *search, struct slab slab,
 
 static void plan_group(const struct nearest_planner *search, int64_t first, int64_t count) {
     const struct job *job = &search->job->job;
-    const struct gpu_pointer *operands = search->job->operands;
     struct gpu_pointer queries =
-        gpu_offset(operands[SLOT_QUERIES], first * job->length * type_size(job->payload_type));
+        gpu_offset(search->job->input[NEAREST_QUERIES],
+                   first * job->input->length * type_size(job->input[NEAREST_QUERIES].type));
     struct slab slab = {
         .base = nearest_base(job), .queries = nearest_queries(job), .metric = nearest_metric(job)};
     slab.queries.count = count;
     gpu_launch(search->plan, &search->program, "measure_queries", blocks_for(count),
                GPU_VALUE(struct vectors, slab.queries), GPU_BUFFER(queries),
                GPU_BUFFER(search->squares), GPU_BUFFER(search->lengths));
-    for (; slab.first < job->outer; slab.first += slab.count, slab.carried = job->k) {
-        int64_t wanted = slab.first ? slab.first * GROWTH : blocks_for(job->k) * GPU_LEAST_THREADS;
-        slab.count = smaller(smaller(wanted, search->longest_slab), job->outer - slab.first);
+    for (; slab.first < job->input->outer; slab.first += slab.count, slab.carried = job->topk.k) {
+        int64_t wanted =
+            slab.first ? slab.first * GROWTH : blocks_for(job->topk.k) * GPU_LEAST_THREADS;
+        slab.count = smaller(smaller(wanted, search->longest_slab), job->input->outer - slab.first);
         plan_round(search, slab, queries);
     }
-    gpu_launch(search->plan, &search->program, "write_neighbours", blocks_for(count * job->k),
-               GPU_VALUE(i64, count * job->k), GPU_VALUE(u32, slab.metric),
-               GPU_VALUE(u32, job_has(job, JOB_IDS)), GPU_BUFFER(search->best),
-               GPU_BUFFER(operands[SLOT_PAYLOAD]),
-               GPU_BUFFER(gpu_offset(operands[SLOT_RESULT], first * job->k * type_size(AKD_F32))),
-               GPU_BUFFER(gpu_offset(operands[SLOT_INDICES], first * job->k * type_size(AKD_I64))));
+    gpu_launch(
+        search->plan, &search->program, "write_neighbours", blocks_for(count * job->topk.k),
+        GPU_VALUE(i64, count * job->topk.k), GPU_VALUE(u32, slab.metric),
+        GPU_VALUE(u32, job_has(job, JOB_IDS)), GPU_BUFFER(search->best),
+        GPU_BUFFER(search->job->input[NEAREST_IDS]),
+        GPU_BUFFER(gpu_offset(search->job->output[0], first * job->topk.k * type_size(AKD_F32))),
+        GPU_BUFFER(gpu_offset(search->job->output[OUTPUT_INDICES],
+                              first * job->topk.k * type_size(AKD_I64))));
 }
 
 void gpu_plan_nearest(struct gpu_plan *plan, const struct gpu_job *job) {
@@ -80,7 +84,7 @@ void gpu_plan_nearest(struct gpu_plan *plan, const struct gpu_job *job) {
         gpu_refuse(plan, STATUS_NOT_OFFERED, "nearest scores in f64, which this device lacks");
         return;
     }
-    int64_t count = nearest_query_count(&job->job), k = job->job.k;
+    int64_t count = nearest_query_count(&job->job), k = job->job.topk.k;
     int64_t group = smaller(smaller(count, MOST_GROUP), divide_up(NEAREST_ROUND_PAIRS, k * GROWTH));
     int64_t tile_queries = group <= FEW_QUERIES ? FEW_QUERIES : MANY_QUERIES;
     struct nearest_planner search = {
@@ -88,8 +92,8 @@ void gpu_plan_nearest(struct gpu_plan *plan, const struct gpu_job *job) {
         .job = job,
         .program = {"device/nearest/nearest.c", GPU_LEAST_THREADS, {{"QUERIES", tile_queries}}},
         .tile_queries = tile_queries,
-        .longest_slab =
-            smaller(k > NEAREST_ROUND_PAIRS ? k : NEAREST_ROUND_PAIRS / group, job->job.outer)};
+        .longest_slab = smaller(k > NEAREST_ROUND_PAIRS ? k : NEAREST_ROUND_PAIRS / group,
+                                job->job.input->outer)};
     search.squares = gpu_scratch(plan, group * type_size(AKD_F64));
     search.lengths = gpu_scratch(plan, group * type_size(AKD_F64));
     search.best = gpu_scratch(plan, group * k * type_size(AKD_U64));

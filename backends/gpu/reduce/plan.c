@@ -26,7 +26,7 @@ static bool can_fault(struct reducer reducer) {
 
 static struct row_layout lay_rows(const struct row_class *batch, bool ordered, int threads) {
     const struct job *job = &batch->job->job;
-    int64_t length = (int64_t)batch->rows.length, size = type_size(job->type);
+    int64_t length = (int64_t)batch->rows.length, size = type_size(job->input->type);
     int64_t vector_length = VECTOR_BYTES / size, vectors = divide_up(length, vector_length);
     int64_t team = ordered ? LEAF_LANES / vector_length : LINE_BYTES / VECTOR_BYTES;
     u32 thread_bits = (u32)__builtin_ctz((u32)threads);
@@ -40,7 +40,7 @@ static struct row_layout lay_rows(const struct row_class *batch, bool ordered, i
 
 static struct gpu_pointer output_for(const struct row_class *batch, struct row_layout layout) {
     if (layout.pieces == 1)
-        return batch->job->operands[SLOT_RESULT];
+        return batch->job->output[0];
     return gpu_scratch(batch->plan, (int64_t)(layout.pieces * batch->rows.count) * VECTOR_BYTES);
 }
 
@@ -88,7 +88,7 @@ static void plan_class(const struct row_class *batch, void *context) {
     gpu_fill(plan, verdict, 0, stops_early ? 4 : 0);
     gpu_launch(plan, &leaves, "reduce_leaves", (int64_t)layout.groups * layout.pieces,
                ROW_ARGUMENTS(batch), GPU_VALUE(struct reducer, reducer),
-               GPU_VALUE(struct row_layout, layout), GPU_BUFFER(batch->job->operands[SLOT_INPUT]),
+               GPU_VALUE(struct row_layout, layout), GPU_BUFFER(batch->job->input[0]),
                GPU_VALUE(struct key_ranking, extreme_ranking(reducer)),
                GPU_VALUE(u32, gives_partial), GPU_BUFFER(output), GPU_BUFFER(fault),
                GPU_VALUE(u32, stops_early), GPU_BUFFER(verdict));
@@ -115,6 +115,6 @@ void gpu_plan_reduce(struct gpu_plan *plan, const struct gpu_job *job) {
     if (reduction_needs_f64(&job->job) && !gpu_traits(plan)->has_f64)
         gpu_refuse(plan, STATUS_NOT_OFFERED,
                    "the %s of %s is computed in f64, which this device lacks",
-                   reduction_names[job->job.reduction], type_name(job->job.type));
+                   reduction_names[job->job.reduce.reduction], type_name(job->job.input->type));
     plan_row_classes(plan, job, plan_class, NULL);
 }

@@ -66,11 +66,11 @@ void plan_row_classes(struct gpu_plan *plan, const struct gpu_job *job, row_clas
     struct row_class batch = {.plan = plan,
                               .job = job,
                               .rows = {.count = (u64)job_rows(shape),
-                                       .length = (u64)shape->length,
-                                       .inner = (u64)shape->inner,
-                                       .outer_stride = shape->outer_stride,
-                                       .stride = shape->stride,
-                                       .inner_stride = shape->inner_stride,
+                                       .length = (u64)shape->input->length,
+                                       .inner = (u64)shape->input->inner,
+                                       .outer_stride = shape->input->outer_stride,
+                                       .stride = shape->input->stride,
+                                       .inner_stride = shape->input->inner_stride,
                                        .is_ragged = job_has(shape, JOB_RAGGED)}};
     if (batch.rows.is_ragged)
         plan_ragged_classes(batch, planner, context);
@@ -89,13 +89,13 @@ u32 capped_bits(int64_t count, u32 most) {
 static int64_t side_by_side(const struct job *job) {
     if (job_has(job, JOB_RAGGED))
         return 1;
-    if (job->inner > 1)
-        return llabs(job->inner_stride) < llabs(job->stride) ? job->inner : 1;
-    return llabs(job->outer_stride) < llabs(job->stride) ? job->outer : 1;
+    if (job->input->inner > 1)
+        return llabs(job->input->inner_stride) < llabs(job->input->stride) ? job->input->inner : 1;
+    return llabs(job->input->outer_stride) < llabs(job->input->stride) ? job->input->outer : 1;
 }
 
 u32 column_bits_for(const struct job *job, u32 most) {
-    int64_t line = LINE_BYTES / type_size(job->type);
+    int64_t line = LINE_BYTES / type_size(job->input->type);
     return capped_bits(side_by_side(job), capped_bits(larger(line, LEAST_COLUMNS), most));
 }
 

@@ -19,8 +19,8 @@ struct row_class {
 };
 
 /* For a kernel's ROW_PARAMETERS. */
-#define ROW_ARGUMENTS(batch)                                                                    \
-    GPU_VALUE(struct row_set, (batch)->rows), GPU_BUFFER((batch)->job->operands[SLOT_OFFSETS]), \
+#define ROW_ARGUMENTS(batch)                                                     \
+    GPU_VALUE(struct row_set, (batch)->rows), GPU_BUFFER((batch)->job->offsets), \
         GPU_BUFFER((batch)->list)
 
 typedef void row_class_planner(const struct row_class *batch, void *context);

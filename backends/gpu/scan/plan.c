@@ -39,10 +39,10 @@ static void plan_class(const struct row_class *batch, void *context) {
     const struct job *job = &batch->job->job;
     struct reducer reducer = reduction_reducer(job);
     struct gpu_program program = best_program(reducer), general = program_for(0, false);
-    struct gpu_pointer input = batch->job->operands[SLOT_INPUT],
-                       output = batch->job->operands[SLOT_RESULT];
+    struct gpu_pointer input = batch->job->input[0], output = batch->job->output[0];
     struct gpu_pointer fault = {0}, flags = {0}, totals = {0};
-    if (!type_has_nan(job->type) && job->reduction <= AKD_PROD && !job_has(job, JOB_WRAP))
+    if (!type_has_nan(job->input->type) && job->reduce.reduction <= AKD_PROD &&
+        !job_has(job, JOB_WRAP))
         fault = gpu_fault_word(plan, scan_fail);
 
     int64_t rows = (int64_t)batch->rows.count, length = (int64_t)batch->rows.length;
@@ -51,7 +51,8 @@ static void plan_class(const struct row_class *batch, void *context) {
 #define SCAN_ARGUMENTS \
     ROW_ARGUMENTS(batch), GPU_VALUE(struct reducer, reducer), GPU_VALUE(struct scan_layout, layout)
     if (length <= SHORT_ROW ||
-        (job->inner > 1 && rows >= ROWS_PER_MULTIPROCESSOR * gpu_traits(plan)->multiprocessors)) {
+        (job->input->inner > 1 &&
+         rows >= ROWS_PER_MULTIPROCESSOR * gpu_traits(plan)->multiprocessors)) {
         gpu_launch(plan, &program, "scan_rows", divide_up(rows, SCAN_THREADS), SCAN_ARGUMENTS,
                    GPU_BUFFER(input), GPU_BUFFER(output), GPU_BUFFER(fault));
         return;
@@ -78,17 +79,17 @@ static void plan_class(const struct row_class *batch, void *context) {
         gpu_launch(plan, &general, "chain_tiles", divide_up(rows, SCAN_THREADS), SCAN_ARGUMENTS,
                    GPU_BUFFER(totals));
     }
-    gpu_copy(plan, batch->job->operands[SLOT_SCAN_CARRY],
+    gpu_copy(plan, batch->job->output[SCAN_CARRY],
              gpu_offset(totals, (2 * blocks - 1) * (int64_t)sizeof(struct scan_total)),
-             job->bytes[SLOT_SCAN_CARRY]);
+             job->output[SCAN_CARRY].bytes);
 }
 
 static void fill_outside(struct gpu_plan *plan, const struct gpu_job *job, int64_t first,
                          int64_t end) {
-    int64_t size = type_size(job->job.result_type), bytes = (end - first) * size;
-    struct gpu_pointer output = gpu_offset(job->operands[SLOT_RESULT], first * size);
+    int64_t size = type_size(job->job.output->type), bytes = (end - first) * size;
+    struct gpu_pointer output = gpu_offset(job->output[0], first * size);
     if (job_has(&job->job, SCAN_KEEPS_OUTSIDE))
-        gpu_copy(plan, output, gpu_offset(job->operands[SLOT_INPUT], first * size), bytes);
+        gpu_copy(plan, output, gpu_offset(job->input[0], first * size), bytes);
     else
         gpu_fill(plan, output, 0, bytes);
 }
@@ -98,10 +99,10 @@ void gpu_plan_scan(struct gpu_plan *plan, const struct gpu_job *job) {
     if (reduction_needs_f64(shape) && !gpu_traits(plan)->has_f64)
         gpu_refuse(plan, STATUS_NOT_OFFERED,
                    "a running %s of %s is computed in f64, which this device lacks",
-                   reduction_names[shape->reduction], type_name(shape->type));
+                   reduction_names[shape->reduce.reduction], type_name(shape->input->type));
     if (job_has(shape, JOB_RAGGED)) {
         fill_outside(plan, job, 0, job_offsets(shape)[0]);
-        fill_outside(plan, job, job_offsets(shape)[shape->ragged_rows], shape->length);
+        fill_outside(plan, job, job_offsets(shape)[shape->ragged_rows], shape->input->length);
     }
     plan_row_classes(plan, job, plan_class, NULL);
 }

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "gpu/sort/sorter.h"
+#include "operations/ordering.h"
 
 enum {
     MOVE_THREADS = 256,
@@ -61,19 +62,18 @@ void plan_transpose(struct gpu_plan *plan, struct sort_shape shape, int64_t byte
 }
 
 int64_t payload_unit(const struct gpu_job *job) {
-    int64_t sizes = (int64_t)sizeof(u64) | job->job.payload_size |
-                    job->operands[SLOT_PAYLOAD].offset | job->operands[SLOT_SORTED_PAYLOAD].offset;
+    int64_t sizes = (int64_t)sizeof(u64) | job->job.input[SORT_PAYLOAD].item_bytes |
+                    job->input[SORT_PAYLOAD].offset | job->output[SORTED_PAYLOAD].offset;
     return sizes & -sizes;
 }
 
 void plan_gather_payload(struct gpu_plan *plan, const struct gpu_job *job,
                          struct gpu_pointer places, uint32_t place_bytes) {
-    int64_t unit = payload_unit(job), per_element = job->job.payload_size / unit;
+    int64_t unit = payload_unit(job), per_element = job->job.input[SORT_PAYLOAD].item_bytes / unit;
     int64_t units = job_elements(&job->job) * per_element;
     struct gpu_program program = move_program(unit);
     gpu_launch(plan, &program, "gather_payload", divide_up(units, MOVE_THREADS * GATHER_ITEMS),
                GPU_VALUE(struct sort_shape, sort_shape_of(units, 1, per_element)),
                GPU_VALUE(u32, place_bytes), GPU_BUFFER(places),
-               GPU_BUFFER(job->operands[SLOT_PAYLOAD]),
-               GPU_BUFFER(job->operands[SLOT_SORTED_PAYLOAD]));
+               GPU_BUFFER(job->input[SORT_PAYLOAD]), GPU_BUFFER(job->output[SORTED_PAYLOAD]));
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "gpu/sort/sorter.h"
+#include "operations/ordering.h"
 
 /* Positions in a row are u32, with room above them for a round of tiles. */
 #define LONGEST_ROW INT64_C(4000000000)
@@ -63,14 +64,15 @@ static void choose_values(struct sorter *sorter, const struct gpu_job *placed) {
     struct sort_job *arguments = &sorter->job;
     if (job->operation == OPERATION_ARGSORT) {
         arguments->value = job_has(job, JOB_RAGGED) ? SORT_VALUE_PLACE : SORT_VALUE_INDEX;
-        arguments->value_bytes = (u32)type_size(job->index_type);
-        sorter->values = placed->operands[SLOT_INDICES];
+        arguments->value_bytes = (u32)type_size(job->output[OUTPUT_INDICES].type);
+        sorter->values = placed->output[OUTPUT_INDICES];
     } else if (job->operation == OPERATION_SORT_BY_KEY) {
-        if (job->payload_size >= 4 && payload_unit(placed) == job->payload_size) {
+        if (job->input[SORT_PAYLOAD].item_bytes >= 4 &&
+            payload_unit(placed) == job->input[SORT_PAYLOAD].item_bytes) {
             arguments->value = SORT_VALUE_PAYLOAD;
-            arguments->value_bytes = (u32)job->payload_size;
-            sorter->payload = placed->operands[SLOT_PAYLOAD];
-            sorter->values = placed->operands[SLOT_SORTED_PAYLOAD];
+            arguments->value_bytes = (u32)job->input[SORT_PAYLOAD].item_bytes;
+            sorter->payload = placed->input[SORT_PAYLOAD];
+            sorter->values = placed->output[SORTED_PAYLOAD];
         } else {
             arguments->value = SORT_VALUE_PLACE;
             arguments->value_bytes = sorter->elements > UINT32_MAX ? sizeof(u64) : sizeof(u32);
@@ -145,7 +147,7 @@ static uint32_t class_of(const struct sorter *sorter, int64_t length) {
 static void sort_ragged_rows(struct sorter *sorter, const struct job *job) {
     const int64_t *offsets = job_offsets(job);
     plan_keep(sorter, 0, offsets[0]);
-    plan_keep(sorter, offsets[job->ragged_rows], job->length);
+    plan_keep(sorter, offsets[job->ragged_rows], job->input->length);
 
     struct row_group groups[ROW_CLASSES] = {0};
     for (int64_t row = 0; row < job->ragged_rows; row++) {
@@ -187,15 +189,16 @@ void gpu_plan_sort(struct gpu_plan *plan, const struct gpu_job *placed) {
     struct sorter sorter = {
         .plan = plan,
         .job = {.order = job_order(job),
-                .shape = sort_shape_of(job->outer * job->inner, job->length, job->inner),
-                .strides = {job->outer_stride, job->stride, job->inner_stride},
+                .shape = sort_shape_of(job->input->outer * job->input->inner, job->input->length,
+                                       job->input->inner),
+                .strides = {job->input->outer_stride, job->input->stride, job->input->inner_stride},
                 .listed = job_has(job, JOB_RAGGED),
-                .writes_keys = placed->operands[SLOT_RESULT].buffer != NULL},
+                .writes_keys = placed->output[0].buffer != NULL},
         .elements = job_elements(job),
-        .key_bytes = type_size(job->type),
+        .key_bytes = type_size(job->input->type),
         .tagged = job->operation != OPERATION_SORT,
-        .input = placed->operands[SLOT_INPUT],
-        .result = placed->operands[SLOT_RESULT],
+        .input = placed->input[0],
+        .result = placed->output[0],
     };
     size_blocks(&sorter);
     choose_values(&sorter, placed);

@@ -1,5 +1,6 @@
 /* Plans the top-k of rows that many blocks share, through a list of each row's survivors. */
 #include "gpu/topk/selection.h"
+#include "operations/ordering.h"
 
 enum {
     TAG_BYTES = sizeof(u32),
@@ -58,7 +59,7 @@ static void plan_filling(const struct gpu_selection *selection, struct lists lis
     struct row_layout layout = {.column_bits = column_bits_for(job, thread_bits)};
     layout.member_bits = thread_bits - layout.column_bits;
 
-    int64_t row_bytes = selection->length * type_size(job->type);
+    int64_t row_bytes = selection->length * type_size(job->input->type);
     int64_t blocks = divide_up(row_bytes << layout.column_bits,
                                tile_bytes_for(selection->plan, selection->rows * row_bytes));
     /* Where survivors are dense, a block's share of them must fit its staging buffer. */
@@ -91,26 +92,26 @@ struct lists plan_lists(const struct gpu_selection *selection, struct sample_pla
 /* A sub-job that sorts the first `length` keys of each list. */
 static struct gpu_job sort_of(const struct gpu_selection *selection, akd_type type,
                               struct gpu_pointer keys, struct list_shape shape, int64_t length) {
-    struct gpu_job sort = {.job = {.operation = OPERATION_SORT,
-                                   .type = type,
-                                   .outer = selection->rows,
-                                   .length = length,
-                                   .inner = 1,
-                                   .outer_stride = (int64_t)shape.capacity * shape.step,
-                                   .stride = shape.step,
-                                   .inner_stride = 1}};
-    sort.operands[SLOT_INPUT] = keys;
-    sort.operands[SLOT_RESULT] =
-        gpu_scratch(selection->plan, selection->rows * length * type_size(type));
+    struct gpu_job sort = {
+        .job = {.operation = OPERATION_SORT,
+                .input[0] = {.type = type,
+                             .outer = selection->rows,
+                             .length = length,
+                             .inner = 1,
+                             .outer_stride = (int64_t)shape.capacity * shape.step,
+                             .stride = shape.step,
+                             .inner_stride = 1}}};
+    sort.input[0] = keys;
+    sort.output[0] = gpu_scratch(selection->plan, selection->rows * length * type_size(type));
     return sort;
 }
 
 static void add_payload(struct gpu_job *sort, struct gpu_pointer from, struct gpu_pointer to,
                         int64_t size) {
     sort->job.operation = OPERATION_SORT_BY_KEY;
-    sort->job.payload_size = size;
-    sort->operands[SLOT_PAYLOAD] = from;
-    sort->operands[SLOT_SORTED_PAYLOAD] = to;
+    sort->job.input[SORT_PAYLOAD].item_bytes = size;
+    sort->input[TOPK_IDS] = from;
+    sort->output[SORTED_PAYLOAD] = to;
 }
 
 /* Returns the tags in their items' order, in the lists' shape. */
@@ -119,7 +120,7 @@ static struct gpu_pointer sort_items(const struct gpu_selection *selection, stru
     if (lists.shape.step == 2) {
         struct gpu_job pairs = sort_of(selection, AKD_U64, lists.tags, whole, whole.capacity);
         gpu_plan_sort(selection->plan, &pairs);
-        return pairs.operands[SLOT_RESULT];
+        return pairs.output[0];
     }
     struct gpu_pointer moved_keys =
         gpu_scratch(selection->plan, selection->rows * whole.capacity * selection->key_bytes);
@@ -127,7 +128,7 @@ static struct gpu_pointer sort_items(const struct gpu_selection *selection, stru
     add_payload(&by_tag, lists.keys, moved_keys, selection->key_bytes);
     gpu_plan_sort(selection->plan, &by_tag);
     struct gpu_job by_key = sort_of(selection, AKD_U64, moved_keys, whole, whole.capacity);
-    add_payload(&by_key, by_tag.operands[SLOT_RESULT], lists.tags, TAG_BYTES);
+    add_payload(&by_key, by_tag.output[0], lists.tags, TAG_BYTES);
     gpu_plan_sort(selection->plan, &by_key);
     return lists.tags;
 }
@@ -148,7 +149,7 @@ void plan_sorted_lists(const struct gpu_selection *selection, struct lists lists
     if (selection->job.is_unsorted) {
         struct gpu_job winners = sort_of(selection, AKD_U32, tags, lists.shape, wanted);
         gpu_plan_sort(selection->plan, &winners);
-        tags = winners.operands[SLOT_RESULT];
+        tags = winners.output[0];
         lists.shape = (struct list_shape){wanted, 1};
     }
     plan_ranks(selection, lists.shape, tags, 0, wanted);

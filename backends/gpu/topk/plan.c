@@ -56,19 +56,20 @@ static struct block_size fit_block(struct gpu_plan *plan, int threads, int items
 static struct gpu_selection selection_of(const struct row_class *batch, u32 seed) {
     struct gpu_plan *plan = batch->plan;
     const struct job *job = &batch->job->job;
-    struct element_format format = type_format(job->type);
+    struct element_format format = type_format(job->input->type);
     int64_t length = (int64_t)batch->rows.length, key_bytes = format.bits == 64 ? 8 : 4;
-    bool writes_indices = batch->job->operands[SLOT_INDICES].buffer != NULL;
+    bool writes_indices = batch->job->output[OUTPUT_INDICES].buffer != NULL;
     return (struct gpu_selection){
         .batch = batch,
         .plan = plan,
         .job = {.ranking = ranking_of(job_order(job), format.bits, true),
-                .k = (u64)job->k,
+                .k = (u64)job->topk.k,
                 .padding = format_nan(format),
-                .wanted = (u32)(job->k < length ? job->k : length),
+                .wanted = (u32)(job->topk.k < length ? job->topk.k : length),
                 .element_bits = format.bits,
-                .index_bits = writes_indices ? type_format(job->index_type).bits : 0,
-                .writes_values = batch->job->operands[SLOT_RESULT].buffer != NULL,
+                .index_bits =
+                    writes_indices ? type_format(job->output[OUTPUT_INDICES].type).bits : 0,
+                .writes_values = batch->job->output[0].buffer != NULL,
                 .has_ids = job_has(job, JOB_IDS),
                 .is_reversed = job_has(job, JOB_REVERSE),
                 .is_unsorted = job_has(job, JOB_UNSORTED)},
@@ -150,7 +151,7 @@ static bool prefers_lists(const struct gpu_selection *selection, struct sample_p
     int64_t most_bytes = (int64_t)gpu_tuned(selection->plan, &block_row) << 10;
     most_bytes *= has_few_rows(selection) ? 1 : MANY_ROWS_FACTOR;
     return column_bits_for(job, LEAST_COLUMN_BITS) == LEAST_COLUMN_BITS ||
-           selection->length * type_size(job->type) > most_bytes;
+           selection->length * type_size(job->input->type) > most_bytes;
 }
 
 static void plan_long_rows(const struct gpu_selection *selection) {

@@ -4,6 +4,7 @@
 
 #include "gpu/reduce/row_classes.h"
 #include "gpu/topk/sampling.h"
+#include "operations/ordering.h"
 
 enum {
     /* A row's sample adds at most a sixteenth to its traffic. */
@@ -34,9 +35,9 @@ struct lists {
 #define SELECTION_ARGUMENTS(selection) \
     ROW_ARGUMENTS((selection)->batch), GPU_VALUE(struct topk_job, (selection)->job)
 #define OPERAND(selection, slot) GPU_BUFFER((selection)->batch->job->operands[slot])
-#define OPERAND_ARGUMENTS(selection)                                  \
-    OPERAND(selection, SLOT_INPUT), OPERAND(selection, SLOT_PAYLOAD), \
-        OPERAND(selection, SLOT_RESULT), OPERAND(selection, SLOT_INDICES)
+#define OPERAND_ARGUMENTS(selection)                                           \
+    OPERAND(selection, SLOT_INPUT), OPERAND(selection, SLOT_INPUT + TOPK_IDS), \
+        OPERAND(selection, SLOT_OUTPUT), OPERAND(selection, SLOT_OUTPUT + OUTPUT_INDICES)
 #define LIST_ARGUMENTS(lists)                                               \
     GPU_VALUE(struct list_shape, (lists).shape), GPU_BUFFER((lists).heads), \
         GPU_BUFFER((lists).keys), GPU_BUFFER((lists).tags)

@@ -46,44 +46,38 @@ static void pick(struct random *random, int64_t turn, int64_t max_length, struct
     struct job *job = &test->job;
     bool reduces = job->operation == OPERATION_MAPREDUCE;
     const struct example *example = &examples[turn % (INEXACT + !reduces)];
-    *job = (struct job){.operation = job->operation,
-                        .type = example->types[0],
-                        .outer = 1,
-                        .length = random_size(random, max_length / SHORTEN_BY < LONGEST
-                                                          ? max_length / SHORTEN_BY
-                                                          : LONGEST),
-                        .inner = 1,
-                        .stride = 1,
-                        .extras = &test->extras};
+    map_begin(
+        job, job->operation,
+        random_size(random, max_length / SHORTEN_BY < LONGEST ? max_length / SHORTEN_BY : LONGEST),
+        &test->extras);
     struct failure unused;
     for (int at = 0; at < 3; at++)
-        map_add_variable(&test->extras, (char[]){(char)('x' + at), 0}, VARIABLE_ARRAY,
-                         example->types[at], 0, &unused);
-    map_add_variable(&test->extras, "s", VARIABLE_WEAK, AKD_F64,
-                     bits_of_number(random_fraction(random), AKD_F64), &unused);
+        map_add_array(job, &test->extras, (char[]){(char)('x' + at), 0}, example->types[at], NULL,
+                      &unused);
+    map_add_scalar(&test->extras, "s", VARIABLE_WEAK, AKD_F64,
+                   bits_of_number(random_fraction(random), AKD_F64), &unused);
     map_add_expression(&test->extras, example->text, &unused);
     if (reduces) {
-        job->reduction = (akd_reduction)random_below(random, REDUCTION_COUNT);
+        job->reduce.reduction = (akd_reduction)random_below(random, REDUCTION_COUNT);
         job->flags = maybe(random, 2, JOB_SKIP_NAN) | maybe(random, 2, JOB_WRAP) |
-                     (job->length ? maybe(random, 3, JOB_INITIAL) : JOB_INITIAL);
-        job->initial = random_bits(random);
+                     (job->input->length ? maybe(random, 3, JOB_INITIAL) : JOB_INITIAL);
+        job->reduce.initial = random_bits(random);
     }
 }
 
 static bool is_inexact(const struct job *job) {
-    return job->type == examples[INEXACT].types[0] &&
-           job_slot_type(job, SLOT_PAYLOAD) == examples[INEXACT].types[1];
+    return job->input->type == examples[INEXACT].types[0] &&
+           job->input[1].type == examples[INEXACT].types[1];
 }
 
 static void fill(const struct test_case *test, const struct job *job) {
     struct random random = {test->seed};
     for (int array = 0; array < 3; array++) {
-        enum slot slot = job_array_slot(array);
-        akd_type type = job_slot_type(job, slot);
+        akd_type type = job->input[array].type;
         input_fill((enum input_kind)PICK(&random, test->kind, INPUT_NORMAL, INPUT_EDGES), type,
-                   job->data[slot], job->length, random_bits(&random));
-        for (int64_t at = 0; is_inexact(job) && at < job->length; at++)
-            element_store(job->data[slot], at, type,
+                   job->input[array].data, job->input->length, random_bits(&random));
+        for (int64_t at = 0; is_inexact(job) && at < job->input->length; at++)
+            element_store(job->input[array].data, at, type,
                           bits_of_number(random_fraction(&random), type));
     }
 }
@@ -91,10 +85,10 @@ static void fill(const struct test_case *test, const struct job *job) {
 static void tolerate(const struct test_case *test, const struct job *expected,
                      const struct job *actual) {
     (void)test;
-    const double *wanted = expected->data[SLOT_RESULT],
+    const double *wanted = expected->output->data,
                  tolerance = 2e-6; /* OpenCL allows 16 units in an f32's last place */
-    double *given = actual->data[SLOT_RESULT];
-    for (int64_t at = 0; is_inexact(expected) && at < expected->length; at++)
+    double *given = actual->output->data;
+    for (int64_t at = 0; is_inexact(expected) && at < expected->input->length; at++)
         given[at] = fabs(given[at] - wanted[at]) <= tolerance * wanted[at] ? wanted[at] : given[at];
 }
 

@@ -51,35 +51,34 @@ static void pick_extents(struct random *random, int64_t max_length, int64_t exte
     }
 }
 
+static struct operand pick_factor(struct random *random, akd_type type, int64_t matrices,
+                                  int64_t rows, int64_t columns) {
+    int64_t strides[3];
+    pick_strides(random, (int64_t[]){matrices, rows, columns}, strides);
+    return (struct operand){.type = type,
+                            .outer = matrices,
+                            .length = rows,
+                            .inner = columns,
+                            .outer_stride = strides[0],
+                            .stride = strides[1],
+                            .inner_stride = strides[2]};
+}
+
 static void pick_matmul(struct random *random, int64_t turn, int64_t max_length,
                         struct test_case *test) {
     static const akd_type types[] = {AKD_F32, AKD_F64, AKD_F16, AKD_BF16};
-    int64_t extents[4], strides[3], *numbers = test->extras.numbers;
+    int64_t extents[4];
     pick_extents(random, max_length, extents);
     int64_t sharing = random_below(random, 4);
-    const int64_t left[] = {sharing == 0 ? 1 : extents[0], extents[1], extents[3]};
-    pick_strides(random, left, strides);
     akd_type type = types[turn % 4];
-    test->job =
-        (struct job){.operation = OPERATION_MATMUL,
-                     .type = type,
-                     .result_type = type != AKD_F64 && random_one_in(random, 3) ? AKD_F32 : type,
-                     .outer = left[0],
-                     .length = left[1],
-                     .inner = left[2],
-                     .outer_stride = strides[0],
-                     .stride = strides[1],
-                     .inner_stride = strides[2],
-                     .k = extents[2], /* for the case's description */
-                     .extras = &test->extras};
-    test->extras.count = MATMUL_NUMBERS;
-    numbers[MATMUL_SHAPE] = sharing == 1 ? 1 : extents[0];
-    numbers[MATMUL_SHAPE + 1] = extents[3];
-    numbers[MATMUL_SHAPE + 2] = extents[2];
-    pick_strides(random, numbers + MATMUL_SHAPE, numbers + MATMUL_STRIDES);
-    matmul_set_scale(&test->extras, MATMUL_ALPHA,
-                     (double)PICK(random, 4, 4, 4, 4, 4, -4, 3, 6, -1, 0) / 4);
-    matmul_set_scale(&test->extras, MATMUL_BETA, (double)PICK(random, 0, 0, 0, 2, -4, 1) / 2);
+    struct job *job = &test->job;
+    *job = (struct job){.operation = OPERATION_MATMUL};
+    *job->input = pick_factor(random, type, sharing == 0 ? 1 : extents[0], extents[1], extents[3]);
+    job->output->type = type != AKD_F64 && random_one_in(random, 3) ? AKD_F32 : type;
+    job->input[MATMUL_RIGHT] =
+        pick_factor(random, type, sharing == 1 ? 1 : extents[0], extents[3], extents[2]);
+    job->matmul.alpha = (double)PICK(random, 4, 4, 4, 4, 4, -4, 3, 6, -1, 0) / 4;
+    job->matmul.beta = (double)PICK(random, 0, 0, 0, 2, -4, 1) / 2;
     /* In place, the inputs that a bound needs are lost. */
     test->kind = test->in_place
                      ? INPUT_FEW_DISTINCT
@@ -104,17 +103,18 @@ static double random_value(struct random *random, enum input_kind kind, int64_t 
 
 static void fill_matmul(const struct test_case *test, const struct job *job) {
     struct random random = {test->seed};
-    for (enum slot slot = 0; slot < SLOT_FIRST_OUTPUT; slot++) {
-        akd_type type = job_slot_type(job, slot);
-        for (int64_t at = 0; at < job->bytes[slot] / type_size(type); at++)
-            element_store(job_span(job, slot), at, type,
-                          bits_of_number(random_value(&random, test->kind, job->inner), type));
+    FOR_EACH_INPUT (slot, job) {
+        akd_type type = job->operands[slot].type;
+        for (int64_t at = 0; at * job->operands[slot].item_bytes < job->operands[slot].bytes; at++)
+            element_store(
+                operand_span(&job->operands[slot]), at, type,
+                bits_of_number(random_value(&random, test->kind, job->input->inner), type));
     }
 }
 
 static double value_at(const struct job *job, enum slot slot, int64_t index) {
-    akd_type type = job_slot_type(job, slot);
-    return float_widen(element_load(job->data[slot], index, type), type_format(type));
+    akd_type type = job->operands[slot].type;
+    return float_widen(element_load(job->operands[slot].data, index, type), type_format(type));
 }
 
 /* Both sums may err by half an epsilon for each term, and both are then rounded to the result. */
@@ -123,15 +123,16 @@ static double tolerance(const struct job *job, const struct matmul *product, int
     int64_t matrix = cell / shape->columns / shape->rows;
     int64_t left =
         matrix * shape->left.matrix + cell / shape->columns % shape->rows * shape->left.line;
-    int64_t right = product->right_lead + matrix * shape->right.matrix +
-                    cell % shape->columns * shape->right.line;
-    double size = product->beta != 0 ? fabs(product->beta * value_at(job, SLOT_ADDEND, cell)) : 0;
+    int64_t right = matrix * shape->right.matrix + cell % shape->columns * shape->right.line;
+    double size = product->beta != 0
+                      ? fabs(product->beta * value_at(job, SLOT_INPUT + MATMUL_ADDEND, cell))
+                      : 0;
     for (int64_t at = 0; at < shape->depth; at++)
         size += fabs(product->alpha * value_at(job, SLOT_INPUT, left + at * shape->left.depth) *
-                     value_at(job, SLOT_RIGHT, right + at * shape->right.depth));
+                     value_at(job, SLOT_INPUT + MATMUL_RIGHT, right + at * shape->right.depth));
     double epsilon = product->sum_type == AKD_F64 ? DBL_EPSILON : FLT_EPSILON;
     return (double)(shape->depth + 3) * epsilon * size +
-           ldexp(fabs(value_at(job, SLOT_RESULT, cell)), -(int)shape->result.fraction_bits) +
+           ldexp(fabs(value_at(job, SLOT_OUTPUT, cell)), -(int)shape->result.fraction_bits) +
            float_widen(1, shape->result);
 }
 
@@ -139,14 +140,14 @@ static double tolerance(const struct job *job, const struct matmul *product, int
 static void tolerate_matmul(const struct test_case *test, const struct job *expected,
                             const struct job *actual) {
     struct matmul product = matmul_of(expected);
-    akd_type type = expected->result_type;
-    for (int64_t cell = 0; cell < expected->bytes[SLOT_RESULT] / type_size(type); cell++) {
-        double right = value_at(expected, SLOT_RESULT, cell);
-        double given = value_at(actual, SLOT_RESULT, cell);
+    akd_type type = expected->output->type;
+    for (int64_t cell = 0; cell < expected->output->bytes / type_size(type); cell++) {
+        double right = value_at(expected, SLOT_OUTPUT, cell);
+        double given = value_at(actual, SLOT_OUTPUT, cell);
         if (given == right || (isnan(given) && isnan(right)) ||
             (!is_whole(test->kind) && fabs(given - right) <= tolerance(expected, &product, cell)))
-            element_store(actual->data[SLOT_RESULT], cell, type,
-                          element_load(expected->data[SLOT_RESULT], cell, type));
+            element_store(actual->output->data, cell, type,
+                          element_load(expected->output->data, cell, type));
     }
 }
 

@@ -21,28 +21,31 @@ static void pick(struct random *random, int64_t turn, int64_t max_length, struct
     struct job *job = &test->job;
     int64_t elements = max_length < MOST_ELEMENTS ? max_length : MOST_ELEMENTS;
     int64_t longest = PICK(random, 8, 70, 70, 800, 3000);
-    job->type = vector_type(random);
-    job->payload_type = random_one_in(random, 2) ? job->type : vector_type(random);
+    job->input->type = vector_type(random);
+    job->input[NEAREST_QUERIES].type =
+        random_one_in(random, 2) ? job->input->type : vector_type(random);
     job->flags = (uint32_t[]){0, NEAREST_COSINE, NEAREST_L2}[turn % 3] | maybe(random, 4, JOB_IDS);
-    job->length = 1 + random_size(random, longest < elements ? longest : elements);
-    int64_t most = elements / job->length;
-    job->outer =
+    job->input->length = 1 + random_size(random, longest < elements ? longest : elements);
+    int64_t most = elements / job->input->length;
+    job->input->outer =
         random_one_in(random, 3) ? random_size(random, most) : random_below(random, most + 1);
-    job->inner = 1;
+    job->input->inner = 1;
     job_pack_strides(job);
     if (random_one_in(random, 8)) {
-        job->outer_stride = 1;
-        job->stride = job->outer;
+        job->input->outer_stride = 1;
+        job->input->stride = job->input->outer;
     } else if (random_one_in(random, 6)) {
-        job->outer_stride = PICK(random, job->length + 3, -job->length, 0);
+        job->input->outer_stride = PICK(random, job->input->length + 3, -job->input->length, 0);
     }
-    int64_t k = PICK(random, 1, 3, 10, 10, random_size(random, job->outer), job->outer);
-    job->k = k < job->outer ? k : job->outer;
-    most = elements * PRODUCTS_PER_ELEMENT / (job->outer * (job->length + SCORE_LANES) + 1);
+    int64_t k =
+        PICK(random, 1, 3, 10, 10, random_size(random, job->input->outer), job->input->outer);
+    job->topk.k = k < job->input->outer ? k : job->input->outer;
+    most = elements * PRODUCTS_PER_ELEMENT /
+           (job->input->outer * (job->input->length + SCORE_LANES) + 1);
     most = most < MOST_QUERIES ? most : MOST_QUERIES;
-    nearest_set_query_count(job, &test->extras,
-                            random_one_in(random, 2) ? most + 1 : random_size(random, most + 1));
-    test->omitted = (uint32_t)PICK(random, 0, 0, 0, 0, 1 << SLOT_RESULT, 1 << SLOT_INDICES);
+    job->input[NEAREST_QUERIES].outer =
+        random_one_in(random, 2) ? most + 1 : random_size(random, most + 1);
+    test->omitted = (uint32_t)PICK(random, 0, 0, 0, 0, 1 << OUTPUT_VALUES, 1 << OUTPUT_INDICES);
 }
 
 /* A cluster of vectors, some of which are special cases. */
@@ -52,8 +55,9 @@ struct cloud {
 };
 
 static number element_of(const struct job *job, int64_t row, int64_t at) {
-    int64_t place = row * job->outer_stride + at * job->stride;
-    return number_of_bits(element_load(job->data[SLOT_INPUT], place, job->type), job->type);
+    int64_t place = row * job->input->outer_stride + at * job->input->stride;
+    return number_of_bits(element_load(job->input->data, place, job->input->type),
+                          job->input->type);
 }
 
 /* A special vector is zero, or holds a NaN or an infinity, or is an exact or near copy of one of
@@ -68,8 +72,8 @@ static void fill_vector(const struct job *job, struct random *random, struct clo
         PLAIN
     };
     int64_t kind = random_one_in(random, cloud.odds) ? random_below(random, PLAIN) : PLAIN;
-    int64_t source = random_below(random, earlier), spot = random_below(random, job->length);
-    for (int64_t at = 0; at < job->length; at++) {
+    int64_t source = random_below(random, earlier), spot = random_below(random, job->input->length);
+    for (int64_t at = 0; at < job->input->length; at++) {
         number value = cloud.centre + cloud.radius * (2 * random_fraction(random) - 1);
         if (kind == ZERO)
             value = 0;
@@ -85,24 +89,26 @@ static void fill_vector(const struct job *job, struct random *random, struct clo
  * from the origin. */
 static void fill(const struct test_case *test, const struct job *job) {
     struct random random = {test->seed};
-    char *base = job->data[SLOT_INPUT], *queries = job->data[SLOT_QUERIES];
+    char *base = job->input->data, *queries = job->input[NEAREST_QUERIES].data;
     if (random_one_in(&random, 3)) {
-        input_fill(test->kind, job->payload_type, queries, nearest_query_count(job) * job->length,
-                   test->seed + 1);
+        input_fill(test->kind, job->input[NEAREST_QUERIES].type, queries,
+                   nearest_query_count(job) * job->input->length, test->seed + 1);
         return;
     }
-    bool has_range = job->type != AKD_F16 && job->payload_type != AKD_F16;
+    bool has_range = job->input->type != AKD_F16 && job->input[NEAREST_QUERIES].type != AKD_F16;
     double radius = ldexp(1, has_range ? (int)PICK(&random, 0, 0, 0, 38, -38, 63, -70, -135) : 0);
     struct cloud cloud = {radius * (double)PICK(&random, 0, 0, 1, 30, 10000), radius,
                           PICK(&random, 2, 30, 1000)};
-    for (int64_t row = 0; row < job->outer; row++)
-        fill_vector(job, &random, cloud, row, job->type,
-                    base + row * job->outer_stride * type_size(job->type), job->stride);
+    for (int64_t row = 0; row < job->input->outer; row++)
+        fill_vector(job, &random, cloud, row, job->input->type,
+                    base + row * job->input->outer_stride * type_size(job->input->type),
+                    job->input->stride);
     cloud.odds = 4;
     cloud.centre *= (double)PICK(&random, 1, 1, 1, 0, -1);
     for (int64_t query = 0; query < nearest_query_count(job); query++)
-        fill_vector(job, &random, cloud, job->outer, job->payload_type,
-                    queries + query * job->length * type_size(job->payload_type), 1);
+        fill_vector(
+            job, &random, cloud, job->input->outer, job->input[NEAREST_QUERIES].type,
+            queries + query * job->input->length * type_size(job->input[NEAREST_QUERIES].type), 1);
 }
 
 const struct case_maker nearest_cases = {.weight = 1, .pick = pick, .fill = fill};

@@ -15,7 +15,7 @@ static const struct pitfall pitfalls[] = {
      .fill = fill_two_ones, ANSWER(0, 1)},
     {"exclusive-within-a-block", JOB(SCAN, AKD_I32, 1, 1024, .flags = SCAN_EXCLUSIVE),
      .fill = fill_two_ones, ANSWER(2, 2)},
-    {"initial-counts-once", JOB(SCAN, AKD_I64, 1, 10000, .flags = JOB_INITIAL, .initial = 7),
+    {"initial-counts-once", JOB(SCAN, AKD_I64, 1, 10000, .flags = JOB_INITIAL, .reduce.initial = 7),
      VALUES(1), ANSWER(10006, 10007)},
     {"long-running-sum", JOB(SCAN, AKD_F32, 1, 1000000, ),
      VALUES(0.0005), ANSWER(500)},

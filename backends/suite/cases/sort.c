@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "operations.h"
+#include "operations/ordering.h"
 #include "reference/number.h"
 #include "suite/case.h"
 
@@ -37,10 +38,11 @@ static void pick(struct random *random, int64_t turn, int64_t max_length, struct
     job->flags |= maybe(random, 2, JOB_DESCENDING);
     job->flags |= maybe(random, 4, JOB_NAN_FIRST);
     if (job->operation == OPERATION_ARGSORT) {
-        job->index_type = (akd_type)PICK(random, AKD_I64, AKD_I64, AKD_U64, AKD_I32, AKD_U32);
+        job->output[OUTPUT_INDICES].type =
+            (akd_type)PICK(random, AKD_I64, AKD_I64, AKD_U64, AKD_I32, AKD_U32);
     } else if (job->operation == OPERATION_SORT_BY_KEY) {
-        job->payload_size = PICK(random, 4, 4, 8, 8, 1, 2, 3, 12, 16, 37);
-        test->omitted = random_one_in(random, 4) ? 1 << SLOT_RESULT : 0;
+        job->input[SORT_PAYLOAD].item_bytes = PICK(random, 4, 4, 8, 8, 1, 2, 3, 12, 16, 37);
+        test->omitted = random_one_in(random, 4) ? 1 << OUTPUT_VALUES : 0;
     }
 }
 

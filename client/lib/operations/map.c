@@ -8,7 +8,7 @@
 #include "job_check.h"
 #include "last_error.h"
 
-static akd_status add_variable(struct call *call, const akd_variable *variable, int *array_count,
+static akd_status add_variable(struct call *call, const akd_variable *variable,
                                struct failure *failure) {
     if ((unsigned)variable->role > AKD_WEAK_SCALAR)
         return fail(failure, AKD_BAD_ARGUMENT,
@@ -18,22 +18,16 @@ static akd_status add_variable(struct call *call, const akd_variable *variable, 
     uint64_t bits = 0;
     if (!is_array && variable->data)
         memcpy(&bits, variable->data, akd_type_size(variable->type));
-    TRY(map_add_variable(&call->extras, variable->name, (enum variable_kind)variable->role,
-                         variable->type, bits, failure));
-    if (!variable->data && (!is_array || call->job.length > 0))
+    TRY(is_array ? map_add_array(&call->job, &call->extras, variable->name, variable->type,
+                                 variable->data, failure)
+                 : map_add_scalar(&call->extras, variable->name, (enum variable_kind)variable->role,
+                                  variable->type, bits, failure));
+    if (!variable->data && (!is_array || call->job.input->length > 0))
         return fail(failure, AKD_BAD_ARGUMENT, "the data of \"%s\" is NULL", variable->name);
-    if (!is_array)
-        return AKD_OK;
-    if (variable->length != call->job.length)
+    if (is_array && variable->length != call->job.input->length)
         return fail(failure, AKD_BAD_ARGUMENT,
                     "\"%s\" has %" PRId64 " elements, but the expression's length is %" PRId64,
-                    variable->name, variable->length, call->job.length);
-    if (*array_count == 0) {
-        call->job.type = variable->type;
-        call->job.stride = 1;
-    }
-    if (*array_count < JOB_MAX_ARRAYS)
-        call->job.data[job_array_slot((*array_count)++)] = (void *)variable->data;
+                    variable->name, variable->length, call->job.input->length);
     return AKD_OK;
 }
 
@@ -47,17 +41,10 @@ static akd_status begin(struct call *call, const void *args, const akd_expressio
     call->fields = args;
     call->reason = NULL;
     call->scattered = false;
-    call->job = (struct job){.operation = operation,
-                             .type = AKD_U8,
-                             .outer = 1,
-                             .length = expression->length,
-                             .inner = 1,
-                             .extras = &call->extras,
-                             .data[SLOT_INPUT] = (void *)&nothing};
-    call->extras.count = 0;
-    call->extras.text[0] = '\0';
-    for (int at = 0, array_count = 0; at < expression->variable_count; at++)
-        TRY(add_variable(call, &expression->variables[at], &array_count, failure));
+    map_begin(&call->job, operation, expression->length, &call->extras);
+    call->job.input->data = (void *)&nothing;
+    for (int at = 0; at < expression->variable_count; at++)
+        TRY(add_variable(call, &expression->variables[at], failure));
     return map_add_expression(&call->extras, expression->text, failure);
 }
 
@@ -67,7 +54,7 @@ static akd_status find_type(const akd_expression *given, akd_type *type, struct 
     struct call call;
     TRY(begin(&call, NULL, given, OPERATION_MAP, failure));
     TRY(job_check(&call.job, failure));
-    *type = call.job.result_type;
+    *type = call.job.output->type;
     return AKD_OK;
 }
 
@@ -83,8 +70,8 @@ static akd_status build_map(const void *given, struct call *call, struct failure
         return fail(
             failure, AKD_BAD_TYPE,
             "a map needs the output's result_type: akd_expression_type gives the expression's own");
-    call->job.result_type = args->result_type;
-    call->job.data[SLOT_RESULT] = args->output;
+    call->job.output->type = args->result_type;
+    call->job.output->data = args->output;
     return AKD_OK;
 }
 
@@ -93,7 +80,7 @@ static akd_status build_mapreduce(const void *given, struct call *call, struct f
     struct job reduction = {0};
     /* Only `initial` needs the type so soon, and finding it costs as much as a small job. */
     if (args->initial)
-        TRY(find_type(&args->expression, &reduction.type, failure));
+        TRY(find_type(&args->expression, &reduction.input->type, failure));
     TRY(begin(call, args, &args->expression, OPERATION_MAPREDUCE, failure));
     reduce_args_to_job(&(akd_reduce_args){.reduction = args->reduction,
                                           .skip_nan = args->skip_nan,
@@ -103,10 +90,9 @@ static akd_status build_mapreduce(const void *given, struct call *call, struct f
                        &reduction);
     struct job *job = &call->job;
     job->flags = reduction.flags;
-    job->reduction = reduction.reduction;
-    job->result_type = reduction.result_type;
-    job->initial = reduction.initial;
-    job->data[SLOT_RESULT] = args->output;
+    job->reduce = reduction.reduce;
+    job->output->type = reduction.output->type;
+    job->output->data = args->output;
     return AKD_OK;
 }
 

@@ -4,7 +4,6 @@
 #include "array_check.h"
 #include "arrays.h"
 #include "call.h"
-#include "job_check.h"
 
 static akd_status check_factors(const akd_matmul_args *args, struct failure *failure) {
     const akd_array *left = &args->input, *right = &args->right;
@@ -23,19 +22,21 @@ static akd_status check_factors(const akd_matmul_args *args, struct failure *fai
     return array_check(right, "the right factor", failure);
 }
 
-static akd_status describe_right(const akd_array *right, int64_t *numbers,
+static akd_status describe_right(const akd_array *right, struct operand *factor,
                                  struct failure *failure) {
-    int64_t size = type_size(right->type);
-    int64_t packed = 1;
+    int64_t *extents[] = {&factor->outer, &factor->length, &factor->inner};
+    int64_t *strides[] = {&factor->outer_stride, &factor->stride, &factor->inner_stride};
+    int64_t size = type_size(right->type), packed = 1;
+    factor->data = (void *)right->data;
     for (int axis = 2, given = right->rank - 1; axis >= 0; axis--, given--) {
-        int64_t extent = numbers[MATMUL_SHAPE + axis] = given < 0 ? 1 : right->shape[given];
+        int64_t extent = *extents[axis] = given < 0 ? 1 : right->shape[given];
         bool strided = right->strided && extent > 1;
         if (strided && right->strides[given] % size)
             return fail(
                 failure, AKD_BAD_ARGUMENT,
                 "`right` has a stride of %lld bytes, which is no multiple of its element's %d",
                 (long long)right->strides[given], (int)size);
-        numbers[MATMUL_STRIDES + axis] = strided ? right->strides[given] / size : packed;
+        *strides[axis] = strided ? right->strides[given] / size : packed;
         packed *= extent;
     }
     return AKD_OK;
@@ -47,19 +48,11 @@ static akd_status build_matmul(const void *given, struct call *call, struct fail
     TRY(call_begin(call, args, OPERATION_MATMUL, failure));
     struct job *job = &call->job;
     TRY(array_to_job(&args->input, (akd_rows[]){akd_axis(-2)}, job, &call->scattered, failure));
-    TRY(describe_right(&args->right, call->extras.numbers, failure));
-    matmul_set_scale(&call->extras, MATMUL_ALPHA, args->alpha ? *args->alpha : 1);
-    matmul_set_scale(&call->extras, MATMUL_BETA, args->beta);
-    call->extras.count = MATMUL_NUMBERS;
-    call->extras.text[0] = '\0';
-    job->extras = &call->extras;
-    job->result_type = args->result_type;
-    job->data[SLOT_ADDEND] = args->beta != 0 ? (void *)args->addend : NULL;
-    job->data[SLOT_RESULT] = args->output;
-    TRY(job_check(job, failure));
-    if (args->right.data)
-        job->data[SLOT_RIGHT] =
-            (char *)args->right.data - matmul_of(job).right_lead * type_size(job->type);
+    TRY(describe_right(&args->right, &job->input[MATMUL_RIGHT], failure));
+    job->matmul = (struct matmul_parameters){args->alpha ? *args->alpha : 1, args->beta};
+    job->output->type = args->result_type;
+    job->input[MATMUL_ADDEND].data = args->beta != 0 ? (void *)args->addend : NULL;
+    job->output->data = args->output;
     return AKD_OK;
 }
 

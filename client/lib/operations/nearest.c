@@ -28,13 +28,13 @@ static akd_status build_nearest(const void *given, struct call *call, struct fai
     struct job *job = &call->job;
     job->flags |= flag_if(args->metric == AKD_COSINE, NEAREST_COSINE) |
                   flag_if(args->metric == AKD_L2, NEAREST_L2) | flag_if(args->ids, JOB_IDS);
-    job->k = args->k;
-    job->payload_type = args->query_type;
-    nearest_set_query_count(job, &call->extras, args->query_count);
-    job->data[SLOT_PAYLOAD] = (void *)args->ids;
-    job->data[SLOT_QUERIES] = (void *)args->queries;
-    job->data[SLOT_RESULT] = args->scores;
-    job->data[SLOT_INDICES] = args->indices;
+    job->topk.k = args->k;
+    job->input[NEAREST_QUERIES].type = args->query_type;
+    job->input[NEAREST_QUERIES].outer = args->query_count;
+    job->input[NEAREST_IDS].data = (void *)args->ids;
+    job->input[NEAREST_QUERIES].data = (void *)args->queries;
+    job->output->data = args->scores;
+    job->output[OUTPUT_INDICES].data = args->indices;
     return AKD_OK;
 }
 

@@ -1,4 +1,5 @@
 /* Sort, argsort, sort-by-key and top-k: each turns its arguments into a job. */
+#include "operations/ordering.h"
 #include "call.h"
 
 static uint32_t order_flags(bool descending, bool nan_first) {
@@ -9,7 +10,7 @@ static akd_status build_sort(const void *given, struct call *call, struct failur
     const akd_sort_args *args = given;
     TRY(call_begin(call, args, OPERATION_SORT, failure));
     call->job.flags |= order_flags(args->descending, args->nan_first);
-    call->job.data[SLOT_RESULT] = args->output;
+    call->job.output->data = args->output;
     return AKD_OK;
 }
 
@@ -17,8 +18,8 @@ static akd_status build_argsort(const void *given, struct call *call, struct fai
     const akd_argsort_args *args = given;
     TRY(call_begin(call, args, OPERATION_ARGSORT, failure));
     call->job.flags |= order_flags(args->descending, args->nan_first);
-    call->job.index_type = args->index_type;
-    call->job.data[SLOT_INDICES] = args->indices;
+    call->job.output[OUTPUT_INDICES].type = args->index_type;
+    call->job.output[OUTPUT_INDICES].data = args->indices;
     return AKD_OK;
 }
 
@@ -27,10 +28,10 @@ static akd_status build_sort_by_key(const void *given, struct call *call, struct
     TRY(call_begin(call, args, OPERATION_SORT_BY_KEY, failure));
     struct job *job = &call->job;
     job->flags |= order_flags(args->descending, args->nan_first);
-    job->payload_size = (int64_t)args->value_size;
-    job->data[SLOT_PAYLOAD] = (void *)args->values;
-    job->data[SLOT_RESULT] = args->sorted_keys;
-    job->data[SLOT_SORTED_PAYLOAD] = args->sorted_values;
+    job->input[SORT_PAYLOAD].item_bytes = (int64_t)args->value_size;
+    job->input[SORT_PAYLOAD].data = (void *)args->values;
+    job->output->data = args->sorted_keys;
+    job->output[SORTED_PAYLOAD].data = args->sorted_values;
     return AKD_OK;
 }
 
@@ -41,11 +42,11 @@ static akd_status build_topk(const void *given, struct call *call, struct failur
     job->flags |= order_flags(!args->smallest, args->nan_first) |
                   flag_if(args->reverse, JOB_REVERSE) | flag_if(args->unsorted, JOB_UNSORTED) |
                   flag_if(args->ids, JOB_IDS);
-    job->k = args->k;
-    job->index_type = args->index_type;
-    job->data[SLOT_PAYLOAD] = (void *)args->ids;
-    job->data[SLOT_RESULT] = args->values;
-    job->data[SLOT_INDICES] = args->indices;
+    job->topk.k = args->k;
+    job->output[OUTPUT_INDICES].type = args->index_type;
+    job->input[TOPK_IDS].data = (void *)args->ids;
+    job->output->data = args->values;
+    job->output[OUTPUT_INDICES].data = args->indices;
     return AKD_OK;
 }
 

@@ -7,18 +7,19 @@
 void reduce_args_to_job(const akd_reduce_args *args, struct job *job) {
     job->flags |= flag_if(args->skip_nan, JOB_SKIP_NAN) | flag_if(args->wrap, JOB_WRAP) |
                   flag_if(args->initial, JOB_INITIAL);
-    job->reduction = args->reduction;
-    job->result_type =
-        args->result_type ? args->result_type : akd_result_type(job->reduction, job->type);
+    job->reduce.reduction = args->reduction;
+    job->output->type = args->result_type
+                            ? args->result_type
+                            : akd_result_type(job->reduce.reduction, job->input->type);
     if (args->initial)
-        memcpy(&job->initial, args->initial, akd_type_size(job_initial_type(job)));
+        memcpy(&job->reduce.initial, args->initial, akd_type_size(job_initial_type(job)));
 }
 
 static akd_status build_reduce(const void *given, struct call *call, struct failure *failure) {
     const akd_reduce_args *args = given;
     TRY(call_begin(call, args, OPERATION_REDUCE, failure));
     reduce_args_to_job(args, &call->job);
-    call->job.data[SLOT_RESULT] = args->output;
+    call->job.output->data = args->output;
     return AKD_OK;
 }
 
@@ -32,7 +33,7 @@ static akd_status build_scan(const void *given, struct call *call, struct failur
                                           .initial = args->initial},
                        &call->job);
     call->job.flags |= flag_if(args->exclusive, SCAN_EXCLUSIVE);
-    call->job.data[SLOT_RESULT] = args->output;
+    call->job.output->data = args->output;
     return AKD_OK;
 }
 

@@ -2,6 +2,7 @@
 #include "operations/search.h"
 
 #include "call.h"
+#include "operations/ordering.h"
 
 static akd_status build_searchsorted(const void *given, struct call *call,
                                      struct failure *failure) {
@@ -9,11 +10,11 @@ static akd_status build_searchsorted(const void *given, struct call *call,
     TRY(call_begin(call, args, OPERATION_SEARCHSORTED, failure));
     struct job *job = &call->job;
     job->flags |= flag_if(args->right, SEARCH_RIGHT);
-    job->k = args->query_count;
-    job->payload_type = args->query_type;
-    job->index_type = args->index_type;
-    job->data[SLOT_PAYLOAD] = (void *)args->queries;
-    job->data[SLOT_INDICES] = args->indices;
+    job->input[SEARCH_QUERIES].length = args->query_count;
+    job->input[SEARCH_QUERIES].type = args->query_type;
+    job->output[OUTPUT_INDICES].type = args->index_type;
+    job->input[SEARCH_QUERIES].data = (void *)args->queries;
+    job->output[OUTPUT_INDICES].data = args->indices;
     return AKD_OK;
 }
 
@@ -21,10 +22,10 @@ static akd_status build_take(const void *given, struct call *call, struct failur
     const akd_take_args *args = given;
     TRY(call_begin(call, args, OPERATION_TAKE, failure));
     struct job *job = &call->job;
-    job->k = args->count;
-    job->payload_type = args->index_type;
-    job->data[SLOT_PAYLOAD] = (void *)args->indices;
-    job->data[SLOT_RESULT] = args->output;
+    job->input[TAKE_INDICES].length = args->count;
+    job->input[TAKE_INDICES].type = args->index_type;
+    job->input[TAKE_INDICES].data = (void *)args->indices;
+    job->output->data = args->output;
     return AKD_OK;
 }
 
@@ -32,10 +33,11 @@ static akd_status build_runs(const void *given, struct call *call, struct failur
     const akd_runs_args *args = given;
     TRY(call_begin(call, args, OPERATION_RUNS, failure));
     struct job *job = &call->job;
-    job->k = args->capacity;
-    job->data[SLOT_RESULT] = args->keys;
-    job->data[SLOT_INDICES] = args->offsets;
-    job->data[SLOT_RUN_COUNT] = args->count;
+    job->flags |= flag_if(args->unpadded, JOB_UNPADDED);
+    job->output->length = args->capacity;
+    job->output->data = args->keys;
+    job->output[OUTPUT_INDICES].data = args->offsets;
+    job->output[RUNS_COUNT].data = args->count;
     return AKD_OK;
 }
 
@@ -45,19 +47,20 @@ static akd_status build_lexsort(const void *given, struct call *call, struct fai
     struct job *job = &call->job;
     job->flags |=
         flag_if(args->descending, JOB_DESCENDING) | flag_if(args->nan_first, JOB_NAN_FIRST);
-    job->index_type = args->index_type;
-    job->data[SLOT_INDICES] = args->indices;
-    job->extras = &call->extras;
-    call->extras.text[0] = '\0';
-    call->extras.count = 0;
+    job->output[OUTPUT_INDICES].type = args->index_type;
+    job->output[OUTPUT_INDICES].data = args->indices;
+    job->flags |= flag_if(args->input_is_order, LEXSORT_CONTINUES) |
+                  flag_if(args->reverse_input, LEXSORT_REVERSES(0));
+    job->input_count = 1;
     for (int at = 0; at < AKD_LEXSORT_KEYS; at++) {
-        if (!args->keys[at].type && !args->keys[at].data)
+        if (!args->keys[at].type && !args->keys[at].data && !args->reverse_keys[at])
             continue;
-        if (at > call->extras.count)
+        if (at >= job->input_count)
             return fail(failure, AKD_BAD_ARGUMENT, "keys[%d] is set, but keys[%d] is not", at,
                         at - 1);
-        call->extras.numbers[call->extras.count++] = args->keys[at].type;
-        job->data[job_array_slot(at + 1)] = (void *)args->keys[at].data;
+        job->flags |= flag_if(args->reverse_keys[at], LEXSORT_REVERSES(job->input_count));
+        job->input[job->input_count++] =
+            operand_vector(args->keys[at].type, args->keys[at].data, 0);
     }
     return AKD_OK;
 }

@@ -58,12 +58,9 @@ static akd_status begin(struct user_call *call, const void *args, enum operation
 
     call->call.fields = &call->fields;
     call->call.job = (struct job){.operation = operation,
-                                  .type = AKD_U8,
-                                  .outer = 1,
-                                  .inner = 1,
-                                  .stride = 1,
+                                  .input[0] = {.type = AKD_U8, .outer = 1, .inner = 1, .stride = 1},
                                   .extras = &call->call.extras,
-                                  .data[SLOT_CODE] = heading};
+                                  .code.data = heading};
     call->call.extras.count = USER_NUMBER_COUNT;
     *numbers_of(call) = (struct user_numbers){.source_bytes = (int64_t)bytes, .block = {256, 1, 1}};
     return user_check_heading(heading, failure);
@@ -177,11 +174,11 @@ static akd_status bind_arguments(struct user_call *call, const struct declaratio
     for (int at = 0; at < declaration->count; at++) {
         struct user_seat seat = seats[at];
         int64_t bytes = numbers->arguments[at].bytes;
-        job->length = seat.input_slot == SLOT_INPUT ? bytes : job->length;
+        job->input->length = seat.input_slot == SLOT_INPUT ? bytes : job->input->length;
         if (seat.input_slot >= 0)
-            job->data[seat.input_slot] = (void *)arguments[at].data;
+            job->operands[seat.input_slot].data = (void *)arguments[at].data;
         if (seat.output_slot >= 0)
-            job->data[seat.output_slot] = (void *)arguments[at].data;
+            job->operands[seat.output_slot].data = (void *)arguments[at].data;
         if (seat.value_offset >= 0)
             TRY(store_value(&declaration->parameters[at], &arguments[at], bytes,
                             call->heading->values + seat.value_offset, failure));

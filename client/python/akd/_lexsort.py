@@ -8,56 +8,19 @@ from numpy.typing import DTypeLike
 
 from akd import _core
 from akd._arrays import as_array, as_operand_or_column, keys_of
-from akd._dtypes import is_element_type, widen_bfloat16
 from akd._errors import ArgumentError
 from akd._inputs import read
 from akd._options import as_directions, as_index_dtype
 from akd._outputs import deliver
 from akd._resident import Array
-from akd._search import take
 from akd._tensors import untraced
 from akd._types import Input, NumPyArray, Output
 
-_KEYS_IN_ONE_JOB = 8
 
-
-def _reversed(key: NumPyArray) -> NumPyArray:
-    """A key with the opposite order and the same ties, whose NaN and NaT stay as they are."""
-    key = widen_bfloat16(key)
-    if not is_element_type(key.dtype):
-        return key
-    if key.dtype.kind in "mM":
-        return np.asarray(-key.view("m8[ns]"))
-    return np.asarray(~key if key.dtype.kind in "biu" else -key)
-
-
-def _as_key(given: Any, is_reversed: bool, stays_resident: bool) -> NumPyArray:
-    if isinstance(given, Array) and (is_reversed or given.ndim > 1 or not stays_resident):
+def _as_key(given: Any) -> NumPyArray:
+    if isinstance(given, Array) and given.ndim > 1:
         given = as_array(given)
-    key = keys_of(as_operand_or_column(given, "a key", packed=True, detach=True))
-    return _reversed(key) if is_reversed else key
-
-
-def _in_several_jobs(keys: list[NumPyArray], out: Output | None, own: Any, *rows: Any) -> Any:
-    """Each job sorts the order so far by more significant keys."""
-    axis, _, device, timeout = rows
-    if len({key.shape for key in keys}) > 1:
-        shapes = sorted({key.shape for key in keys})
-        raise ArgumentError(f"lexsort needs keys of one shape, but has {shapes}")
-
-    def gather(array: NumPyArray, places: NumPyArray) -> Any:
-        if places.ndim > 1:
-            return np.take_along_axis(array, places.astype(np.intp, copy=False), axis)
-        return take(array, places, device=device, timeout=timeout)
-
-    order = None
-    for start in range(0, len(keys), _KEYS_IN_ONE_JOB):
-        group = keys[start : start + _KEYS_IN_ONE_JOB]
-        group = group if order is None else [gather(key, order) for key in group]
-        moves = _core.lexsort(group[0], *rows, None, tuple(group), *own)
-        order = moves if order is None else gather(order, moves)
-    assert order is not None
-    return deliver(order, out)
+    return keys_of(as_operand_or_column(given, "a key", packed=True, detach=True))
 
 
 @untraced
@@ -68,17 +31,11 @@ def _lexsort_in_general(
         given = np.atleast_1d(keys_of(read(given, "keys", detach=True)))
     if not len(given):
         raise ArgumentError("lexsort needs one key or more")
-    # A job has one direction, so a key that is to go the other way is turned round.
-    directions = as_directions(descending, len(given))
-    is_one_job = len(given) <= _KEYS_IN_ONE_JOB
-    keys = [
-        _as_key(key, direction != directions[-1], is_one_job)
-        for key, direction in zip(given, directions, strict=True)
-    ]
-    own = directions[-1], nan_first, dtype
-    if is_one_job and (out is None or keys[0].ndim <= 1 or rows[1] is not None):
-        return _core.lexsort(keys[0], *rows, out, tuple(keys), *own)
-    return _in_several_jobs(keys, out, own, *rows)
+    keys = tuple(map(_as_key, given))
+    own = keys, tuple(as_directions(descending, len(keys))), nan_first, dtype
+    if out is None or keys[0].ndim <= 1 or rows[1] is not None:
+        return _core.lexsort(keys[0], *rows, out, *own)
+    return deliver(_core.lexsort(keys[0], *rows, None, *own), out)
 
 
 def lexsort(
@@ -114,7 +71,7 @@ def lexsort(
             if type(key) is not np.ndarray:
                 break
         else:
-            if 0 < len(listed) <= _KEYS_IN_ONE_JOB:
+            if listed:
                 return _core.lexsort(
                     listed[0], axis, offsets, device, timeout, None,
                     tuple(listed), descending, nan_first, dtype,

@@ -18,7 +18,6 @@ from akd._tensors import untraced
 from akd._types import Input, NumPyArray, Output, Pair
 
 # Room for this many runs costs next to nothing, and saves a second pass where it is enough.
-_GUESSED_RUNS = 1024
 
 
 def _query_ticks(v: Any, dtype: np.dtype[Any], zone: str | None) -> tuple[_times.Ticks, Any]:
@@ -192,18 +191,20 @@ def take(
 
 def _find_runs(x: NumPyArray, outs: Pair, *job: Any) -> tuple[NumPyArray, NumPyArray]:
     keys_out, offsets_out = outs
-    capacity = min(x.size, _GUESSED_RUNS)
+    count = np.empty((), np.int64)
     if keys_out is not None or offsets_out is not None:
         capacity = getattr(keys_out, "size", max(getattr(offsets_out, "size", 0) - 1, 0))
-    count = np.empty((), np.int64)
-    while True:
-        keys, offsets = _core.runs(x, None, None, *job, keys_out, offsets_out, capacity, count)
-        found = count.item()
-        if found <= capacity:
-            return keys[:found], offsets[: found + 1]
-        if keys_out is not None or offsets_out is not None:
-            raise ArgumentError(f"out has room for {capacity} runs, but there are {found}")
-        capacity = found
+    else:
+        try:
+            return _core.runs(x, None, None, *job, None, None, None, count)
+        except MemoryError:
+            # There is no room to reserve a run for each element, so they are counted first.
+            _core.runs(x, None, None, *job, None, None, 0, count)
+            capacity = count.item()
+    keys, offsets = _core.runs(x, None, None, *job, keys_out, offsets_out, capacity, count)
+    if (found := count.item()) > capacity:
+        raise ArgumentError(f"out has room for {capacity} runs, but there are {found}")
+    return keys[:found], offsets[: found + 1]
 
 
 @untraced

@@ -39,6 +39,11 @@ bool call_run(const struct python_call *call, job_function *function, void *args
     return session_run(function, args, results, call->arguments[DEVICE], call->arguments[TIMEOUT]);
 }
 
+void call_release_inputs(struct python_call *call) {
+    for (; call->held_count > 0; call->held_count--)
+        Py_DECREF(call->held[call->held_count - 1]);
+}
+
 PyObject *call_end(struct python_call *call, bool succeeded) {
     PyObject *results[MAX_OUTPUTS] = {NULL, NULL};
     for (int at = 0; at < call->output_count; at++) {
@@ -48,8 +53,7 @@ PyObject *call_end(struct python_call *call, bool succeeded) {
             Py_DECREF(call->outputs[at]);
     }
     input_close(&call->input);
-    for (int at = 0; at < call->held_count; at++)
-        Py_DECREF(call->held[at]);
+    call_release_inputs(call);
     if (succeeded && call->output_count == 1)
         return results[0];
     PyObject *pair = succeeded ? PyTuple_Pack(2, results[0], results[1]) : NULL;

@@ -45,6 +45,9 @@ bool read_flag(PyObject *object, const char *name, bool *flag);
 bool read_packed(struct python_call *call, PyObject *object, const char *name, akd_type *type,
                  const void **data, int64_t *count);
 
+/* Lets go of those copies before the call ends. */
+void call_release_inputs(struct python_call *call);
+
 /* Gives the outputs the input's shape. */
 bool keep_shape(struct python_call *call);
 /* Each adds an output of call->shape. The first steals `dtype`. For the last it is a numpy.dtype,

@@ -1,4 +1,5 @@
-/* Lexsort. Python gives a tuple of up to eight keys, and the first of them as the input.
+/* Lexsort. Python gives a tuple of keys, the first of them as the input, and one direction or a
+ * tuple of them.
  *
  * libakd's takes only flat keys, so rows along one of several axes become ragged rows: that axis
  * is made the last, and each row's start is then taken from its indices. `out` is None for those.
@@ -37,25 +38,41 @@ static PyObject *swapped(PyObject *array, int axis) {
     return PyArray_SwapAxes((PyArrayObject *)array, axis, -1);
 }
 
-static bool read_keys(struct python_call *call, int axis, akd_lexsort_args *args) {
-    PyObject *keys = call->arguments[KEYS];
-    for (Py_ssize_t at = 0; at < PyTuple_Size(keys) && at <= AKD_LEXSORT_KEYS; at++) {
-        PyObject *key = swapped(PyTuple_GetItem(keys, at), axis);
-        akd_type type;
-        const void *data;
-        int64_t count;
-        bool is_read = key && read_packed(call, key, "a key", &type, &data, &count);
-        Py_XDECREF(key);
-        if (!is_read)
-            return false;
-        if (at == 0) {
-            args->input = akd_vector(type, data, count);
-        } else {
-            args->keys[at - 1].type = type;
-            args->keys[at - 1].data = data;
-        }
-    }
-    return true;
+static bool read_key(struct python_call *call, int axis, Py_ssize_t number, akd_type *type,
+                     const void **data, bool *descending) {
+    PyObject *directions = call->arguments[DESCENDING];
+    PyObject *key = swapped(PyTuple_GetItem(call->arguments[KEYS], number), axis);
+    bool is_read = key && read_packed(call, key, "a key", type, data, &(int64_t){0});
+    Py_XDECREF(key);
+    return is_read &&
+           read_flag(PyTuple_Check(directions) ? PyTuple_GetItem(directions, number) : directions,
+                     "descending", descending);
+}
+
+/* Each job after the first continues from the order so far. */
+static bool run_jobs(struct python_call *call, int axis, akd_lexsort_args *args) {
+    Py_ssize_t count = PyTuple_Size(call->arguments[KEYS]), next = 1;
+    void *indices = args->indices, *order = NULL;
+    args->input = akd_vector(0, NULL, PyArray_SIZE(call->input.array));
+    bool succeeded =
+        read_key(call, axis, 0, &args->input.type, &args->input.data, &args->reverse_input);
+    if (succeeded && count > 1 + AKD_LEXSORT_KEYS &&
+        !(order = PyMem_Malloc((size_t)args->input.shape[0] * sizeof(int64_t))))
+        succeeded = raise_error("NO_MEMORY", "there is no memory for the order so far");
+    do {
+        for (int at = 0; succeeded && at < AKD_LEXSORT_KEYS && next < count; at++)
+            succeeded = read_key(call, axis, next++, &args->keys[at].type, &args->keys[at].data,
+                                 &args->reverse_keys[at]);
+        args->indices = next < count ? order : indices;
+        succeeded = succeeded && call_run(call, run_lexsort, args);
+        call_release_inputs(call);
+        args->input = akd_vector(args->index_type, order, args->input.shape[0]);
+        args->input_is_order = true;
+        memset(args->keys, 0, sizeof args->keys);
+        memset(args->reverse_keys, 0, sizeof args->reverse_keys);
+    } while (succeeded && next < count);
+    PyMem_Free(order);
+    return succeeded;
 }
 
 static void count_from_each_row(const akd_lexsort_args *args) {
@@ -70,7 +87,7 @@ static void count_from_each_row(const akd_lexsort_args *args) {
     }
 }
 
-static bool run_along_last_axis(struct python_call *call, akd_lexsort_args *args) {
+static bool run_along_last_axis(struct python_call *call, int axis, akd_lexsort_args *args) {
     npy_intp length = call->shape.extents[call->shape.rank - 1];
     npy_intp rows = length ? PyArray_SIZE(call->input.array) / length : 0;
     int64_t *offsets = PyMem_Malloc((size_t)(rows + 1) * sizeof *offsets);
@@ -79,7 +96,7 @@ static bool run_along_last_axis(struct python_call *call, akd_lexsort_args *args
     for (npy_intp row = 0; row <= rows; row++)
         offsets[row] = row * length;
     args->rows = akd_ragged(offsets, rows);
-    bool succeeded = call_run(call, run_lexsort, args);
+    bool succeeded = run_jobs(call, axis, args);
     if (succeeded)
         count_from_each_row(args);
     PyMem_Free(offsets);
@@ -102,12 +119,11 @@ static PyObject *core_lexsort(PyObject *module, PyObject *const *arguments, Py_s
         args.rows = (akd_rows){0};
     }
     bool ready =
-        read_keys(&call, axis, &args) &&
-        read_flag(arguments[DESCENDING], "descending", &args.descending) &&
         read_flag(arguments[NAN_FIRST], "nan_first", &args.nan_first) &&
         add_indices(&call, arguments[OUT], arguments[INDEX_DTYPE], &args.index_type, &args.indices);
-    PyObject *order = call_end(&call, ready && (axis < 0 ? call_run(&call, run_lexsort, &args)
-                                                         : run_along_last_axis(&call, &args)));
+    PyObject *order =
+        call_end(&call, ready && (axis < 0 ? run_jobs(&call, axis, &args)
+                                           : run_along_last_axis(&call, axis, &args)));
     PyObject *result = order ? swapped(order, axis) : NULL;
     Py_XDECREF(order);
     return result;

@@ -62,7 +62,15 @@ static PyObject *core_take(PyObject *module, PyObject *const *arguments, Py_ssiz
                                call_run(&call, run_take, &args) && unswap_taken(&call));
 }
 
-/* Gives the keys and the offsets, and writes the count of runs into an array of one. */
+/* Gives back the unused end of a new vector. */
+static bool shrink(PyArrayObject *vector, npy_intp length) {
+    PyObject *none = PyArray_Resize(vector, &(PyArray_Dims){&length, 1}, 0, NPY_CORDER);
+    Py_XDECREF(none);
+    return none != NULL;
+}
+
+/* Gives the keys and the offsets, and writes the count of runs into an array of one. With a
+ * capacity of None, they are new arrays that the runs just fill. */
 static PyObject *core_runs(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
     enum {
         OFFSETS_OUT = OWN,
@@ -74,7 +82,9 @@ static PyObject *core_runs(PyObject *module, PyObject *const *arguments, Py_ssiz
     (void)module;
     if (!call_begin(&call, arguments, count, 3, KEEP_LAYOUT, &args))
         return call_end(&call, false);
-    args.capacity = PyLong_AsSsize_t(arguments[CAPACITY]);
+    args.unpadded = arguments[CAPACITY] == Py_None;
+    args.capacity =
+        args.unpadded ? PyArray_SIZE(call.input.array) : PyLong_AsSsize_t(arguments[CAPACITY]);
     args.count = PyArray_DATA((PyArrayObject *)arguments[COUNT]);
     call.shape = (struct result_shape){1, {args.capacity}};
     bool ready = !PyErr_Occurred() && add_like_input(&call, arguments[OUT], &args.keys);
@@ -82,7 +92,9 @@ static PyObject *core_runs(PyObject *module, PyObject *const *arguments, Py_ssiz
     return call_end(&call, ready &&
                                add_indices(&call, arguments[OFFSETS_OUT], Py_None, &(akd_type){0},
                                            (void **)&args.offsets) &&
-                               call_run(&call, run_runs, &args));
+                               call_run(&call, run_runs, &args) &&
+                               (!args.unpadded || (shrink(call.outputs[0], *args.count) &&
+                                                   shrink(call.outputs[1], *args.count + 1))));
 }
 
 PyMethodDef search_functions[] = {FAST(searchsorted), FAST(take), FAST(runs), {0}};

@@ -172,8 +172,8 @@ static void run_noting_steps(int notes) {
     struct gpu_backend *gpu = rig_open(driver());
     gpu->target.planner = plan_increment;
     struct job job = rig_job(OPERATION_SORT, AKD_U8, 1, SMALL);
-    job.data[SLOT_INPUT] = input;
-    job.data[SLOT_RESULT] = output;
+    job.input->data = input;
+    job.output->data = output;
     struct block_pool pool;
     block_pool_init(&pool, 0);
     if (job_check(&job, &failure) == AKD_OK)
@@ -256,7 +256,7 @@ TEST(a_warm_job_allocates_and_compiles_nothing) {
     struct gpu_backend *gpu = rig_open(driver());
     struct job jobs[] = {rig_job(OPERATION_SORT, AKD_F32, 1, 70000),
                          rig_job(OPERATION_REDUCE, AKD_F32, 3, 9000)};
-    jobs[1].result_type = AKD_F32;
+    jobs[1].output->type = AKD_F32;
     for (size_t at = 0; at < COUNT_OF(jobs); at++)
         rig_measure(gpu, jobs[at], INPUT_UNIFORM);
     int cold = count_calls("");

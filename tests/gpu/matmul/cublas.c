@@ -35,22 +35,25 @@ static akd_status run_job(void *gpu, const struct job *job, struct failure *fail
     return rig_run(gpu, *job, &(struct profile){0}, failure);
 }
 
+static struct operand factor(akd_type type, int64_t rows, int64_t columns,
+                             const int64_t strides[3]) {
+    return (struct operand){.type = type,
+                            .outer = BATCH,
+                            .length = rows,
+                            .inner = columns,
+                            .outer_stride = strides[0],
+                            .stride = strides[1],
+                            .inner_stride = strides[2]};
+}
+
 static void describe(const struct product *product, int64_t rows, struct test_case *test) {
-    *test = (struct test_case){.job = {.operation = OPERATION_MATMUL,
-                                       .type = product->type,
-                                       .result_type = product->result_type,
-                                       .outer = BATCH,
-                                       .length = rows,
-                                       .inner = DEPTH,
-                                       .outer_stride = product->left[0],
-                                       .stride = product->left[1],
-                                       .inner_stride = product->left[2],
-                                       .extras = &test->extras},
-                               .kind = INPUT_FEW_DISTINCT,
-                               .extras = {MATMUL_NUMBERS, {BATCH, DEPTH, COLUMNS}, ""}};
-    memcpy(test->extras.numbers + MATMUL_STRIDES, product->right, sizeof product->right);
-    matmul_set_scale(&test->extras, MATMUL_ALPHA, 0.75);
-    matmul_set_scale(&test->extras, MATMUL_BETA, product->beta);
+    *test =
+        (struct test_case){.job = {.operation = OPERATION_MATMUL,
+                                   .matmul = {0.75, product->beta},
+                                   .input = {factor(product->type, rows, DEPTH, product->left),
+                                             factor(product->type, DEPTH, COLUMNS, product->right)},
+                                   .output[0].type = product->result_type},
+                           .kind = INPUT_FEW_DISTINCT};
 }
 
 /* Checks the product against the reference, and gives the lines of the log that are `line`. */

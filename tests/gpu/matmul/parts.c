@@ -27,19 +27,14 @@ static akd_status run_job(void *context, const struct job *job, struct failure *
 
 /* B's matrices lie backwards. */
 static void describe(struct test_case *test, int64_t rows, int64_t depth) {
-    *test = (struct test_case){
-        .job = {.operation = OPERATION_MATMUL,
-                .type = AKD_F16,
-                .result_type = AKD_F32,
-                .outer = BATCH,
-                .length = rows,
-                .inner = depth,
-                .extras = &test->extras},
-        .kind = INPUT_FEW_DISTINCT,
-        .extras = {MATMUL_NUMBERS, {BATCH, depth, COLUMNS, -depth * COLUMNS, COLUMNS, 1}, ""}};
-    job_pack_strides(&test->job);
-    matmul_set_scale(&test->extras, MATMUL_ALPHA, 1);
-    matmul_set_scale(&test->extras, MATMUL_BETA, 2);
+    *test = (struct test_case){.job = {.operation = OPERATION_MATMUL,
+                                       .matmul = {1, 2},
+                                       .input[0].type = AKD_F16,
+                                       .output[0].type = AKD_F32},
+                               .kind = INPUT_FEW_DISTINCT};
+    operand_pack(test->job.input, BATCH, rows, depth);
+    operand_pack(&test->job.input[MATMUL_RIGHT], BATCH, depth, COLUMNS);
+    test->job.input[MATMUL_RIGHT].outer_stride *= -1;
 }
 
 TEST_EACH(a_product_is_cut_between_matrices_or_between_rows, 2) {

@@ -14,8 +14,8 @@ static inline void assert_launches_do_not_grow(struct job job) {
     for (int row = 0; row < MOST_ROWS; row++)
         offsets[row + 1] = offsets[row] + (1 << row % CYCLE);
     job.flags |= JOB_RAGGED;
-    job.length = offsets[MOST_ROWS];
-    job.data[SLOT_OFFSETS] = offsets;
+    job.input->length = offsets[MOST_ROWS];
+    job.offsets.data = offsets;
     struct gpu_backend *sim = rig_open("sim");
     job.ragged_rows = CYCLE;
     uint64_t launches = rig_measure(sim, job, INPUT_NORMAL).launches;

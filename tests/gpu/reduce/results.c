@@ -8,7 +8,7 @@
 
 static struct job reduce_job(akd_reduction reduction, akd_type type, int64_t rows, int64_t length) {
     struct job job = rig_job(OPERATION_REDUCE, type, rows, length);
-    job.reduction = reduction;
+    job.reduce.reduction = reduction;
     return job;
 }
 
@@ -35,8 +35,8 @@ TEST_EACH(partials_of_pieces_combine_to_the_whole, COUNT_OF(operators)) {
     uint64_t expected = 0, combined = 0;
     struct job whole = reduce_job(operators[_i].reduction, operators[_i].type, 1, LENGTH);
     whole.flags = JOB_SKIP_NAN;
-    whole.data[SLOT_INPUT] = input;
-    whole.data[SLOT_RESULT] = &expected;
+    whole.input->data = input;
+    whole.output->data = &expected;
     assert_ok(job_check(&whole, &failure), &failure);
     assert_ok(rig_run(gpu, whole, &profile, &failure), &failure);
 
@@ -44,9 +44,9 @@ TEST_EACH(partials_of_pieces_combine_to_the_whole, COUNT_OF(operators)) {
     for (int at = 0; at < 2; at++) {
         struct job piece = whole;
         piece.flags |= JOB_PARTIAL;
-        piece.length = at ? LENGTH - LEFT : LEFT;
-        piece.data[SLOT_INPUT] = (char *)input + (at ? LEFT * type_size(whole.type) : 0);
-        piece.data[SLOT_RESULT] = &pieces[at];
+        piece.input->length = at ? LENGTH - LEFT : LEFT;
+        piece.input->data = (char *)input + (at ? LEFT * type_size(whole.input->type) : 0);
+        piece.output->data = &pieces[at];
         assert_ok(rig_run(gpu, piece, &profile, &failure), &failure);
     }
     struct partial both = reduction_combine(&whole, pieces[0], LEFT, pieces[1]);
@@ -62,7 +62,7 @@ TEST(a_sum_keeps_its_order_through_two_merges) {
     settings_put(&gpu->settings, "reduce.threads", 64);
     settings_put(&gpu->settings, "reduce.loads", 2);
     struct job job = reduce_job(AKD_SUM, AKD_F64, 1, 513 * LEAF_LENGTH + 1);
-    job.inner = 3;
+    job.input->inner = 3;
     job_pack_strides(&job);
     ck_assert_uint_eq(rig_measure(gpu, job, INPUT_LOG_NORMAL).launches, 3);
     rig_close(gpu);
@@ -78,9 +78,9 @@ TEST(an_overflow_names_the_lowest_row) {
     struct job job = reduce_job(AKD_SUM, AKD_I64, 1, LENGTH);
     job.flags = JOB_RAGGED;
     job.ragged_rows = COUNT_OF(sums);
-    job.data[SLOT_INPUT] = input;
-    job.data[SLOT_OFFSETS] = offsets;
-    job.data[SLOT_RESULT] = sums;
+    job.input->data = input;
+    job.offsets.data = offsets;
+    job.output->data = sums;
     struct gpu_backend *gpu = rig_open("sim");
     struct profile profile;
     struct failure failure;

@@ -19,8 +19,8 @@ static const struct {
 TEST_EACH(a_reduction_reads_each_element_once, COUNT_OF(cases)) {
     int64_t outer = ELEMENTS / cases[_i].length / cases[_i].inner;
     struct job job = rig_job(OPERATION_REDUCE, cases[_i].type, outer, cases[_i].length);
-    job.reduction = cases[_i].reduction;
-    job.inner = cases[_i].inner;
+    job.reduce.reduction = cases[_i].reduction;
+    job.input->inner = cases[_i].inner;
     job_pack_strides(&job);
     struct gpu_backend *sim = rig_open("sim");
     ck_assert_double_le(rig_traffic(sim, job, INPUT_UNIFORM), cases[_i].budget);

@@ -18,7 +18,7 @@ TEST(a_scan_is_one_pass_with_look_back_and_otherwise_reads_twice) {
 TEST(any_stops_reading_once_it_has_found_one) {
     struct gpu_backend *gpu = rig_open("sim:2");
     struct job job = rig_job(OPERATION_REDUCE, AKD_F32, 1, INT64_C(4) * LENGTH);
-    job.reduction = AKD_ANY;
+    job.reduce.reduction = AKD_ANY;
     ck_assert_double_lt(rig_traffic(gpu, job, INPUT_UNIFORM), 0.25);
     rig_close(gpu);
 }

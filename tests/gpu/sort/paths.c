@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "job_check.h"
+#include "operations/ordering.h"
 #include "rig.h"
 
 enum {
@@ -26,7 +27,7 @@ static void sort_every_kind(struct gpu_backend *gpu, int device, int64_t rows, i
         int turn = ((int)kind + device) % 3;
         struct job job = rig_job(turn ? OPERATION_SORT_BY_KEY : OPERATION_SORT,
                                  turn == 2 ? AKD_F64 : AKD_F32, rows, length);
-        job.payload_size = turn ? 4 : 0;
+        job.input[SORT_PAYLOAD].item_bytes = turn ? 4 : 0;
         job.flags = kind % 2 ? JOB_DESCENDING : 0;
         rig_measure(gpu, job, kind);
     }
@@ -55,7 +56,7 @@ TEST(so_are_buckets_of_twice_its_size) {
     struct gpu_backend *gpu = open_with_small_tiles("sim:5");
     settings_put(&gpu->settings, "sort.fill", 100);
     struct job job = rig_job(OPERATION_ARGSORT, AKD_F32, 1, (int64_t)8 * 8 * 8 * SMALL_CAPACITY);
-    job.index_type = AKD_U32;
+    job.output[OUTPUT_INDICES].type = AKD_U32;
     rig_measure(gpu, job, INPUT_NORMAL);
     rig_close(gpu);
 }
@@ -70,7 +71,7 @@ static uint64_t ragged_launches(struct gpu_backend *gpu, int64_t repeats) {
     struct job job = rig_job(OPERATION_SORT, AKD_F32, 1, offsets[rows]);
     job.flags = JOB_RAGGED;
     job.ragged_rows = rows;
-    job.data[SLOT_OFFSETS] = offsets;
+    job.offsets.data = offsets;
     uint64_t launches = rig_measure(gpu, job, INPUT_NORMAL).launches;
     free(offsets);
     return launches;

@@ -26,12 +26,13 @@ static const struct budget {
 
 static void assert_traffic(struct gpu_backend *sim, struct job job, enum input_kind kind,
                            double budget) {
-    job.index_type = job.operation == OPERATION_ARGSORT ? AKD_U32 : job.index_type;
+    job.output[OUTPUT_INDICES].type =
+        job.operation == OPERATION_ARGSORT ? AKD_U32 : job.output[OUTPUT_INDICES].type;
     double widths = rig_traffic(sim, job, kind);
     char text[128];
     snprintf(text, sizeof text, "%s of %ld x %ld x %ld %s %s: %.2f widths",
-             operations[job.operation]->name, job.outer, job.length, job.inner, input_names[kind],
-             type_name(job.type), widths);
+             operations[job.operation]->name, job.input->outer, job.input->length, job.input->inner,
+             input_names[kind], type_name(job.input->type), widths);
     puts(text);
     ck_assert_msg(widths <= budget, "%s, and the budget is %.2f", text, budget);
 }
@@ -76,7 +77,7 @@ TEST(short_rows_are_read_once_and_written_once) {
                        INPUT_NORMAL, 2);
 
     struct job columns = rig_job(OPERATION_SORT, AKD_F32, 1, 500);
-    columns.inner = 100;
+    columns.input->inner = 100;
     job_pack_strides(&columns);
     assert_traffic(sim, columns, INPUT_NORMAL, 2);
     rig_close(sim);

@@ -45,7 +45,7 @@ cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode) {
 }
 
 /* A batch of matrices in columns, and the host's copy of all that it spans. */
-struct operand {
+struct blas_matrix {
     const void *address;
     cudaDataType given_type;
     cublasOperation_t form;
@@ -56,7 +56,7 @@ struct operand {
     size_t bytes;
 };
 
-static void fetch(cublasHandle_t handle, struct operand *operand, int batch) {
+static void fetch(cublasHandle_t handle, struct blas_matrix *operand, int batch) {
     bool plain = operand->form == CUBLAS_OP_N;
     int64_t height = plain ? operand->rows : operand->columns;
     int64_t width = plain ? operand->columns : operand->rows;
@@ -85,7 +85,8 @@ static void await(cublasHandle_t handle) {
     cuEventDestroy(event);
 }
 
-static int64_t place_of(const struct operand *operand, int matrix, int64_t row, int64_t column) {
+static int64_t place_of(const struct blas_matrix *operand, int matrix, int64_t row,
+                        int64_t column) {
     return matrix * operand->stride + (operand->form == CUBLAS_OP_N
                                            ? column * operand->pitch + row
                                            : row * operand->pitch + column);
@@ -95,8 +96,8 @@ static double value_of(const void *array, int64_t place, akd_type type) {
     return float_widen(element_load(array, place, type), type_format(type));
 }
 
-static void multiply(const struct operand operands[3], int matrix, double alpha, double beta) {
-    const struct operand *first = operands, *second = operands + 1, *sums = operands + 2;
+static void multiply(const struct blas_matrix operands[3], int matrix, double alpha, double beta) {
+    const struct blas_matrix *first = operands, *second = operands + 1, *sums = operands + 2;
     for (int64_t cell = 0; cell < sums->rows * sums->columns; cell++) {
         int64_t row = cell % sums->rows, column = cell / sums->rows;
         int64_t place = place_of(sums, matrix, row, column);
@@ -126,9 +127,9 @@ cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation
                         handle->mode == CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION &&
                         algo == CUBLAS_GEMM_DEFAULT,
                     "a product must keep its precision");
-    struct operand operands[] = {{A, Atype, transa, m, k, lda, strideA, 0, NULL, 0},
-                                 {B, Btype, transb, k, n, ldb, strideB, 0, NULL, 0},
-                                 {C, Ctype, CUBLAS_OP_N, m, n, ldc, strideC, 0, NULL, 0}};
+    struct blas_matrix operands[] = {{A, Atype, transa, m, k, lda, strideA, 0, NULL, 0},
+                                     {B, Btype, transb, k, n, ldb, strideB, 0, NULL, 0},
+                                     {C, Ctype, CUBLAS_OP_N, m, n, ldc, strideC, 0, NULL, 0}};
     for (int at = 0; at < 3; at++)
         fetch(handle, &operands[at], batchCount);
     await(handle);

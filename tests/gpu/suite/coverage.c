@@ -71,15 +71,14 @@ static bool wants_case(struct progress *progress, const struct test_case *test) 
     struct job job = test->job;
     struct failure failure;
     if (job_check(&job, &failure) != AKD_OK || job_elements(&job) < progress->coverage.min_length ||
-        job.bytes[SLOT_RESULT] + job.bytes[SLOT_INDICES] == 0)
+        job.output->bytes + job.output[OUTPUT_INDICES].bytes == 0)
         return false;
     struct workspace workspace;
     workspace_init(&workspace, &progress->gpu->dry_run_pool);
     if (job_has(&job, JOB_RAGGED)) {
-        job.data[SLOT_OFFSETS] =
-            workspace_take(&workspace, (size_t)job.bytes[SLOT_OFFSETS], &failure);
-        ck_assert_ptr_nonnull(job.data[SLOT_OFFSETS]);
-        random_offsets(test, job.data[SLOT_OFFSETS]);
+        job.offsets.data = workspace_take(&workspace, (size_t)job.offsets.bytes, &failure);
+        ck_assert_ptr_nonnull(job.offsets.data);
+        random_offsets(test, job.offsets.data);
     }
     struct gpu_plan plan;
     bool wanted = gpu_record(&plan, &progress->gpu->target, &job, &workspace, &failure) == AKD_OK &&

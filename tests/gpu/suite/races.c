@@ -10,8 +10,7 @@ static void plan_fault(struct gpu_plan *plan, const struct gpu_job *job) {
     struct gpu_program program = rig_program("faults.c", 32);
     struct gpu_pointer scratch = gpu_scratch(plan, 32);
     gpu_fill(plan, scratch, 1, 31);
-    gpu_launch(plan, &program, faulty_entry, 2, GPU_BUFFER(scratch),
-               GPU_BUFFER(job->operands[SLOT_RESULT]));
+    gpu_launch(plan, &program, faulty_entry, 2, GPU_BUFFER(scratch), GPU_BUFFER(job->output[0]));
 }
 
 TEST_EACH(oclgrind_does_report_a_race_and_an_uninitialised_read, 2) {

@@ -27,11 +27,11 @@ struct topk_shape {
 
 static inline struct job topk_job(struct topk_shape shape, uint32_t flags) {
     struct job job = rig_job(OPERATION_TOPK, shape.type, shape.outer, shape.length);
-    job.inner = shape.inner;
+    job.input->inner = shape.inner;
     job_pack_strides(&job);
-    job.k = shape.k;
+    job.topk.k = shape.k;
     job.flags = flags;
-    job.index_type = AKD_I64;
+    job.output[OUTPUT_INDICES].type = AKD_I64;
     return job;
 }
 

@@ -61,9 +61,9 @@ static uint64_t select_with_samples_moved(struct gpu_backend *gpu, int64_t k, u3
         input[sample_position(sampling, run)] += shift;
 
     struct job job = topk_job((struct topk_shape){AKD_I32, 1, MISLED_LENGTH, 1, k}, 0);
-    job.data[SLOT_INPUT] = input;
-    job.data[SLOT_RESULT] = values;
-    job.data[SLOT_INDICES] = indices;
+    job.input->data = input;
+    job.output->data = values;
+    job.output[OUTPUT_INDICES].data = indices;
     struct profile profile;
     struct failure failure;
     assert_ok(rig_run(gpu, job, &profile, &failure), &failure);
@@ -130,9 +130,9 @@ TEST(launches_do_not_grow_with_the_rows) {
 TEST(a_row_too_long_for_its_tags_is_refused) {
     float element = 0, value;
     struct job job = topk_job((struct topk_shape){AKD_F32, 1, INT64_C(1) << 32, 1, 1}, 0);
-    job.stride = 0;
-    job.data[SLOT_INPUT] = &element;
-    job.data[SLOT_RESULT] = &value;
+    job.input->stride = 0;
+    job.input->data = &element;
+    job.output->data = &value;
     struct gpu_backend *gpu = rig_open("sim");
     struct failure failure;
     ck_assert_int_eq(rig_run(gpu, job, &(struct profile){0}, &failure), STATUS_NOT_OFFERED);

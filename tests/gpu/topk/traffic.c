@@ -23,9 +23,9 @@ static const struct {
 
 TEST_EACH(a_topk_reads_its_input_about_once, COUNT_OF(cases)) {
     struct job job = topk_job(cases[_i].shape, JOB_DESCENDING);
-    int64_t size = type_size(job.type);
-    double outputs =
-        (double)(job.k * (size + type_size(job.index_type))) / (double)(job.length * size);
+    int64_t size = type_size(job.input->type);
+    double outputs = (double)(job.topk.k * (size + type_size(job.output[OUTPUT_INDICES].type))) /
+                     (double)(job.input->length * size);
     struct gpu_backend *sim = open_repeatable("sim");
     ck_assert_double_le(rig_traffic(sim, job, cases[_i].kind), 1.1 + outputs);
     rig_close(sim);
