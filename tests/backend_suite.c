@@ -12,6 +12,7 @@
 #include "pieces/pieces.h"
 #include "reference/reference.h"
 #include "run.h"
+#include "skip.h"
 #include "suite/random.h"
 #include "suite/suite.h"
 
@@ -229,6 +230,12 @@ int main(int count, char **words) {
 
     struct failure failure;
     akd_status status = open_backend(words[optind], threads, &rig.backend, &failure);
+    /* The CPU back end would take the best instruction set that there is in place of a better. */
+    const char *isa = strcmp(words[optind], "cpu") == 0 ? getenv("AKD_ISA") : NULL;
+    if (status == AKD_OK && isa && !strcasestr(rig.backend->description, isa)) {
+        print_skip("the suite", isa);
+        return EXIT_SKIPPED;
+    }
     if (status == AKD_OK) {
         struct suite_subject subject = {.command = command, .run = run_job, .context = &rig};
         status = suite_run(&subject, &options, &passed, &failure);

@@ -11,6 +11,16 @@ from pathlib import Path
 
 import pytest
 
+# As in skip.h.
+EXIT_SKIPPED = 77
+
+
+def pytest_sessionfinish(session, exitstatus):
+    """Has CTest show a run that skipped anything as skipped, unless it failed."""
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if exitstatus == pytest.ExitCode.OK and reporter.stats.get("skipped"):
+        session.exitstatus = EXIT_SKIPPED
+
 
 @pytest.fixture(scope="session")
 def build_dir():

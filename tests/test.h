@@ -7,6 +7,8 @@
 #ifndef AKD_TEST_H
 #define AKD_TEST_H
 
+#include <stdbool.h>
+
 /* Check has an old macro of this name, and so has failure.h. */
 #pragma push_macro("fail")
 #include <check.h>
@@ -14,6 +16,11 @@
 #pragma pop_macro("fail")
 
 void test_register(const char *name, const TTest *test, int repeats);
+
+/* These report that the test needs what the machine lacks, such as "root". The first also ends the
+ * test. CI fails on a need that scripts/skips.py does not expect. */
+void skip_unless(bool condition, const char *need);
+void skip_part(const char *need);
 
 #define TEST_EACH(name, repeats)                                     \
     static void name(int _i);                                        \

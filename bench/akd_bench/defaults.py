@@ -160,7 +160,7 @@ def crowd(choices: Choices, _: Session) -> Iterator[Row]:
         for size in choices.sizes or CROWD_SIZES:
             turn = CROWD_SECONDS * min(choices.effort, 1), manager.Barrier(count)
             each = [(size, choices.seed + number, *turn) for number in range(count)]
-            rates = np.sum(pool.starmap(_sort_in_turns, each, 1), axis=0)
+            rates = np.sum(pool.starmap(_sort_in_turns, each, 1), axis=0).tolist()
             usual, alone = statistics.median(rates[::2]), statistics.median(rates[1::2])
             with recording("many processes", f"{count} processes sort {size:,} float64") as row:
                 row.seconds = {"akd": 1 / usual, "one thread each": 1 / alone}

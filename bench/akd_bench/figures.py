@@ -28,7 +28,7 @@ class Measure:
     def is_met_by(self, value: float) -> bool:
         if self.target is None:
             return True
-        return value <= self.target if self.lower_is_better else value >= self.target
+        return bool(value <= self.target if self.lower_is_better else value >= self.target)
 
 
 def limit(name: str, style: str, target: float | None = None) -> Measure:

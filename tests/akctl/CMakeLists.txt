@@ -1,1 +1,1 @@
-akd_python_test(akctl ${CMAKE_CURRENT_SOURCE_DIR})
+akd_python_test(akctl .)

@@ -52,7 +52,7 @@ def gpu_check(bundle, build_dir, tmp_path, monkeypatch):
 @pytest.fixture
 def on_standin(gpu_check, build_dir, tmp_path, monkeypatch):
     if not (build_dir / "standin/cuda/libcuda.so.1").exists():
-        pytest.skip("the stand-in for CUDA was not built, for want of NVIDIA's headers")
+        pytest.skip("needs the stand-in for cuda")
     monkeypatch.setenv("LD_LIBRARY_PATH", f"{build_dir}/standin/cuda")
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
     (tmp_path / "compute-sanitizer").write_text(SANITIZER)

@@ -70,8 +70,9 @@ static akd_accumulator *add_stretch(akd_client *client, const akd_reduce_args *a
                                     struct random *random, int64_t start, int64_t end, int depth) {
     if (depth == 0) {
         akd_accumulator *accumulator = open_at(client, args, start);
-        const double *elements = args->input.data;
-        assert_ok(akd_accumulator_add(accumulator, elements + start, end - start));
+        const char *elements = args->input.data;
+        elements += (size_t)start * akd_type_size(args->input.type);
+        assert_ok(akd_accumulator_add(accumulator, elements, end - start));
         return accumulator;
     }
     int64_t middle = start + (random_below(random, end - start + 1) >> random_below(random, 3) * 5);
@@ -104,6 +105,51 @@ TEST_EACH(saved_stretches_give_the_bits_of_the_whole, 6) {
     akd_accumulator_close(all);
     akd_close(client);
     free(elements);
+}
+
+TEST(any_type_with_any_options_has_the_outcome_of_the_whole) {
+    enum {
+        CASES = 4000,
+        LONGEST = 4000
+    };
+    static uint64_t elements[LONGEST];
+    struct random random = {1};
+    akd_client *client;
+    assert_ok(akd_connect(&(akd_options){.size = sizeof(akd_options), .device = "local"}, &client));
+    int answered = 0;
+    for (int number = 0; number < CASES; number++) {
+        akd_type type = (akd_type)(AKD_BOOL + number % AKD_TIME);
+        int64_t count = random_below(&random, LONGEST) >> random_below(&random, 3) * 5;
+        uint64_t initial = random_bits(&random) >> random_below(&random, 64), whole = 0, joined = 0;
+        input_fill((enum input_kind)random_below(&random, INPUT_KINDS), type, elements, count,
+                   random_bits(&random));
+        if (type == AKD_BOOL)
+            input_vary_bools(elements, count, 2, random_bits(&random));
+        akd_reduce_args args = {.size = sizeof args,
+                                .input = akd_vector(type, elements, count),
+                                .reduction = (akd_reduction)random_below(&random, 10),
+                                .skip_nan = random_one_in(&random, 2),
+                                .wrap = random_one_in(&random, 2),
+                                .initial = random_one_in(&random, 2) ? &initial : NULL,
+                                .output = &whole};
+        if (random_one_in(&random, 4))
+            args.result_type = (akd_type)(AKD_BOOL + random_below(&random, AKD_TIME));
+
+        akd_accumulator *all;
+        akd_status status = akd_accumulator_open(client, &args, &all);
+        if (status == AKD_OK) {
+            akd_accumulator_close(all);
+            all = add_stretch(client, &args, &random, 0, count, 2);
+            status = akd_accumulator_result(all, &joined);
+            akd_accumulator_close(all);
+        }
+        ck_assert_msg(akd_reduce(client, &args) == status && (status != AKD_OK || joined == whole),
+                      "case %d: the %s of %s", number, akd_reduction_name(args.reduction),
+                      akd_type_name(type));
+        answered += status == AKD_OK;
+    }
+    ck_assert_int_gt(answered, CASES / 2);
+    akd_close(client);
 }
 
 TEST(a_saved_state_must_follow_on_and_have_the_same_arguments) {

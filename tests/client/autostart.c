@@ -10,13 +10,9 @@
 
 #include "fixtures.h"
 
-/* The user's own socket goes into the test's folder. NULL where the machine has a system daemon,
- * which libakd would prefer. */
+/* The user's own socket goes into the test's folder. libakd would prefer a system daemon's. */
 static akd_client *fresh_user(struct test_daemon *home) {
-    if (access("/run/akd/akd.sock", F_OK) == 0) {
-        puts("skipped: this machine's own akd would serve the test");
-        return NULL;
-    }
+    skip_unless(access("/run/akd/akd.sock", F_OK) != 0, "a machine with no system daemon");
     *home = daemon_prepare();
     setenv("XDG_RUNTIME_DIR", home->folder, 1);
     unsetenv("AKD_SOCKET");
@@ -35,8 +31,6 @@ static void stop_and_finish(akd_client *client, struct test_daemon *home) {
 TEST(twenty_processes_that_start_at_once_get_one_daemon) {
     struct test_daemon home;
     akd_client *client = fresh_user(&home);
-    if (!client)
-        return;
     pid_t children[20];
     for (size_t at = 0; at < COUNT_OF(children); at++)
         if ((children[at] = fork()) == 0)
@@ -50,8 +44,6 @@ TEST(twenty_processes_that_start_at_once_get_one_daemon) {
 TEST(the_daemon_inherits_no_descriptor_directory_or_signal_state) {
     struct test_daemon home;
     akd_client *client = fresh_user(&home);
-    if (!client)
-        return;
     int ends[2];
     ck_assert_int_eq(pipe2(ends, O_NONBLOCK), 0);
     sigset_t all;
@@ -76,8 +68,6 @@ TEST(the_daemon_inherits_no_descriptor_directory_or_signal_state) {
 TEST(a_client_starts_another_daemon_when_its_own_has_died) {
     struct test_daemon home;
     akd_client *client = fresh_user(&home);
-    if (!client)
-        return;
     ck_assert(sorts_rightly(client, 1000, 1));
     pid_t first = (pid_t)daemon_info(client).pid;
     kill_and_await(first);
@@ -89,8 +79,6 @@ TEST(a_client_starts_another_daemon_when_its_own_has_died) {
 TEST(a_limited_daemon_is_replaced_at_a_freer_clients_first_job_and_not_before) {
     struct test_daemon home;
     akd_client *client = fresh_user(&home);
-    if (!client)
-        return;
     pid_t child = fork();
     if (child == 0)
         _exit(setrlimit(RLIMIT_CPU, &(struct rlimit){100, 100}) || !sorts_rightly(client, 1000, 1));
@@ -109,8 +97,6 @@ TEST(status_stop_and_AKD_AUTOSTART_0_start_nothing) {
     };
     struct test_daemon home;
     akd_client *client = fresh_user(&home);
-    if (!client)
-        return;
     assert_fails(akd_daemon_stop(client), AKD_NO_DAEMON, "no akd is running");
     setenv("AKD_AUTOSTART", "0", 1);
     uint32_t *keys = shared_keys(client, COUNT);
@@ -128,8 +114,6 @@ TEST(status_stop_and_AKD_AUTOSTART_0_start_nothing) {
 TEST(a_socket_directory_that_others_can_enter_is_refused) {
     struct test_daemon home;
     akd_client *client = fresh_user(&home);
-    if (!client)
-        return;
     char directory[64];
     snprintf(directory, sizeof directory, "%s/akd", home.folder);
     ck_assert(mkdir(directory, 0) == 0 && chmod(directory, 0777) == 0);

@@ -40,8 +40,8 @@ TEST(local_matches_the_reference) {
 }
 
 TEST_EACH(cpu_matches_the_reference_for_each_instruction_set_and_thread_count, 9) {
-    const char *const sets[] = {"baseline", "avx2", "avx512"}, *const threads[] = {"1", "2", "3"};
-    setenv("AKD_ISA", sets[_i / 3], 1);
+    const char *const threads[] = {"1", "2", "3"};
+    use_isa(_i / 3);
     pass_suite("cpu", threads[_i % 3],
                (akd_selftest_args){.seed = (uint64_t)_i + 1, .cases = 280, .max_length = 1 << 18});
 }

@@ -1,5 +1,4 @@
 /* How a busy device is shared, and what one client cannot do to the others. */
-#include <math.h>
 #include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
@@ -9,66 +8,44 @@
 #include "ring.h"
 #include "suite/random.h"
 
-struct pair {
-    akd_client_info modest, greedy;
-};
-
-static void note_client(const akd_client_info *client, void *context) {
-    struct pair *pair = context;
-    *(strcmp(client->name, "modest") == 0 ? &pair->modest : &pair->greedy) = *client;
-}
-
-static struct pair look(akd_client *client) {
-    struct pair pair;
-    assert_ok(akd_daemon_inspect(client, &(akd_inspect_args){.size = sizeof(akd_inspect_args),
-                                                             .visit_client = note_client,
-                                                             .context = &pair}));
-    return pair;
-}
-
-static akd_client *queue_jobs(const struct test_daemon *daemon, const char *name, int weight,
-                              int count) {
+static akd_client *weighted_client(const struct test_daemon *daemon, int weight) {
     akd_client *client;
     assert_ok(akd_connect(&(akd_options){.size = sizeof(akd_options),
                                          .socket = daemon->socket,
                                          .device = "cpu",
-                                         .name = name,
                                          .weight = weight},
                           &client));
-    akd_reduce_args args = endless_args();
-    args.input.shape[0] = 1;
-    args.input.shape[1] = 1 << 24;
-    for (akd_job *job; count > 0; count--)
-        assert_ok(akd_submit_reduce(client, &args, &job));
     return client;
 }
 
-/* The percentage of the device's time that goes to a client with few jobs. */
-static double modest_share(int weight) {
+/* From its first step to its last. Its steps take half as long as an endless job's. */
+static double time_job(akd_client *client) {
+    akd_profile profile = {.size = sizeof profile};
+    akd_reduce_args args = endless_args();
+    args.profile = &profile;
+    args.input.type = AKD_F32;
+    args.input.shape[0] = 1;
+    assert_ok(akd_reduce(client, &args));
+    return profile.run_us;
+}
+
+/* On the clock of step_clock.c. */
+TEST_EACH(device_time_follows_weight_though_one_queues_a_hundred_times_as_much, 2) {
+    const int weights[] = {100, 300}, percents[] = {50, 75};
     struct test_daemon daemon = daemon_prepare();
+    daemon.program = CLOCKED_AKD;
     daemon.pid = daemon_spawn(&daemon, "--threads", "1", NULL);
     daemon_await(&daemon);
-    akd_client *greedy = queue_jobs(&daemon, "greedy", 100, 4000);
-    akd_client *modest = queue_jobs(&daemon, "modest", weight, 40);
-    await_jobs(modest, 4040);
-    wait_until(daemon_info(modest).clients == 2);
-    struct pair first = look(modest), last = first;
-    for (struct pair now; (now = look(modest)).modest.jobs_active > 0; pause_briefly())
-        last = now;
-    double own = last.modest.busy_seconds - first.modest.busy_seconds;
-    double others = last.greedy.busy_seconds - first.greedy.busy_seconds;
+    akd_client *modest = weighted_client(&daemon, weights[_i]);
+    akd_client *greedy = weighted_client(&daemon, 100);
+    double alone_us = time_job(modest);
+    for (int jobs = 0; jobs < 100; jobs++)
+        submit_endless(greedy);
+    await_jobs(modest, 101);
+    ck_assert_double_eq_tol(100 * alone_us / time_job(modest), percents[_i], 1);
     akd_close(modest);
     akd_close(greedy);
     daemon_finish(&daemon);
-    return 100 * own / (own + others);
-}
-
-/* A stall of the machine is charged to whoever was running, and spoils that one measurement. */
-TEST_EACH(device_time_follows_weight_though_one_queues_a_hundred_times_as_much, 2) {
-    const int weights[] = {100, 300}, percents[] = {50, 75};
-    double share;
-    for (int tries = 1; !(fabs((share = modest_share(weights[_i])) - percents[_i]) < 5); tries++)
-        ck_assert_msg(tries < 20, "the share is %g%%, and not %d%%", share, percents[_i]);
 }
 
 static _Noreturn void flood(const struct test_daemon *daemon) {

@@ -1,5 +1,5 @@
 /* `auto`, and a card's failures as a client sees them, on two stand-ins that pass for real cards.
- */
+ * The daemon times its jobs by step_clock.c, so that the machine's load decides no route. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -19,6 +19,7 @@ struct machine {
 
 static void boot(struct machine *machine, const char *configuration) {
     machine->daemon = daemon_prepare();
+    machine->daemon.program = CLOCKED_AKD;
     snprintf(machine->faults, sizeof machine->faults, "%s/faults", machine->daemon.folder);
     setenv("STANDIN_FAULTS", machine->faults, 1);
     setenv("STANDIN_CARDS", "2", 1);
@@ -49,10 +50,11 @@ static akd_profile sort_on_auto(akd_client *client, int64_t count) {
     return profile;
 }
 
-static akd_profile sort_until(akd_client *client, int64_t count, const char *words) {
+/* Gives the first sort for which a card has been found and has passed its self-test. */
+static akd_profile sort_once_ready(akd_client *client) {
     for (;; usleep(100000)) {
-        akd_profile profile = sort_on_auto(client, count);
-        if (strstr(profile.device, words) || strstr(profile.reason, words))
+        akd_profile profile = sort_on_auto(client, COUNT);
+        if (strcmp(profile.reason, "no GPU is ready for it") != 0)
             return profile;
     }
 }
@@ -135,23 +137,34 @@ static void check_split(const struct machine *machine) {
 
 TEST(auto_times_each_card_once_it_is_ready_and_then_takes_the_fastest) {
     struct machine machine;
+    setenv("AKD_TEST_QUICK_CARD", "cuda:1", 1);
     boot(&machine, "device_memory = 48M");
     akd_profile profile = sort_on_auto(machine.client, COUNT);
     ck_assert_str_eq(profile.device, "local");
     ck_assert_str_eq(profile.reason, "no GPU is ready for it");
-    assert_contains(sort_until(machine.client, COUNT, "cuda:").reason, "to time");
+    assert_contains(sort_once_ready(machine.client).reason, "to time");
     while (jobs_done_on(&machine, "cuda:0") < 2 || jobs_done_on(&machine, "cuda:1") < 2) {
         usleep(100000);
         sort_on_auto(machine.client, COUNT);
     }
-    /* A stand-in is hundreds of times slower than the CPU. */
-    profile = sort_until(machine.client, COUNT, "a GPU would take longer");
+    for (int round = 0; round < 5; round++)
+        ck_assert_str_eq(sort_on_auto(machine.client, COUNT).device, "cuda:1");
+    ck_assert_uint_eq(jobs_done_on(&machine, "cuda:0"), 2);
+
+    /* A client that sees only the slow card sorts for itself. */
+    setenv("CUDA_VISIBLE_DEVICES", "0", 1);
+    akd_client *second = daemon_client(&machine.daemon, "auto");
+    profile = sort_once_ready(second);
+    ck_assert_str_eq(profile.reason, "a GPU would take longer");
     ck_assert_str_eq(profile.device, "local");
+    akd_close(second);
+    unsetenv("CUDA_VISIBLE_DEVICES");
 
     check_split(&machine);
 
     plan_faults(&machine, "lose\n");
-    profile = sort_until(machine.client, 4 * COUNT, "could not");
+    profile = sort_on_auto(machine.client, 4 * COUNT);
+    assert_contains(profile.reason, "could not");
     ck_assert_str_eq(profile.device, "cpu");
     shut_down(&machine);
 }

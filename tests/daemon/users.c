@@ -8,19 +8,19 @@
 #include <unistd.h>
 
 #include "raw_client.h"
+#include "skip.h"
 
 enum {
     FIRST_USER = 60001,
     SECOND_USER = 60002,
-    MEMBERS = 60000, /* the socket's group */
-    SKIPPED = 77
+    MEMBERS = 60000 /* the socket's group */
 };
 
 __attribute__((constructor)) static void skip_unless_root(void) {
     if (geteuid() == 0)
         return;
-    puts("Skipped: it takes root to act as two other users.");
-    exit(SKIPPED);
+    print_skip("every test of two users", "root");
+    exit(EXIT_SKIPPED);
 }
 
 /* A connection belongs to whoever made it, so this process can hold one for each user. */

@@ -19,6 +19,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob(
 REPLACEMENTS = {
     r"\bcuda(:\d)?\b": "cpu",
     r"/tmp/akd\.sock": "$AKD_SOCKET",
+    r" --max-length \d+": "",
     r"(akctl (bench|selftest) .*)": r"\1 --max-length 1000",
     r"mpi-race \d+": "mpi-race 12",
 }
@@ -79,7 +80,7 @@ class Desk:
 
     def _need_mpi(self):
         if not (self.build_dir / "bin/akd-mpisort").exists():
-            pytest.skip("akd was built without MPI")
+            pytest.skip("needs a build with MPI")
 
     def sh(self, text):
         self._run("bash", "-n", "-c", text)

@@ -36,24 +36,20 @@ set(AKD_INTEL_OPENCL_NAME "conda-forge's intel-opencl-rt, and so micromamba")
 set(AKD_POCL_NAME "pocl-opencl-icd")
 set(AKD_OCLGRIND_NAME "Oclgrind")
 
-# akd_gpu_command(NAME [THOROUGH] [NEEDS tool...] [ENVIRONMENT name=value...] COMMAND word...): a CTest entry.
-# Each tool is one of the variables above. A thorough test runs only under `ctest -C thorough`.
+# akd_gpu_command(NAME [THOROUGH] [NEEDS tool...] [ENVIRONMENT name=value...] COMMAND word...): an
+# akd_test that is skipped without its tools, each of which is one of the variables above.
 function(akd_gpu_command name)
   cmake_parse_arguments(PARSE_ARGV 1 test "THOROUGH" "" "NEEDS;ENVIRONMENT;COMMAND")
   if(test_THOROUGH)
-    set(only CONFIGURATIONS thorough)
+    set(only THOROUGH)
   endif()
   foreach(tool IN LISTS test_NEEDS)
     if(NOT ${tool})
-      set(reason "gpu-${name} is skipped: it needs ${${tool}_NAME} (see scripts/install-gpu-tools)")
-      message(WARNING ${reason})
-      add_test(NAME gpu-${name} ${only} COMMAND ${CMAKE_COMMAND} -E echo ${reason})
-      set_tests_properties(gpu-${name} PROPERTIES SKIP_REGULAR_EXPRESSION "is skipped")
+      akd_skipped_test(gpu-${name} "${${tool}_NAME}" ${only})
       return()
     endif()
   endforeach()
-  add_test(NAME gpu-${name} ${only} COMMAND ${test_COMMAND})
-  set_property(TEST gpu-${name} PROPERTY ENVIRONMENT ${AKD_GPU_TEST_ENVIRONMENT} ${test_ENVIRONMENT})
+  akd_test(gpu-${name} ${only} ENVIRONMENT ${test_ENVIRONMENT} COMMAND ${test_COMMAND})
 endfunction()
 
 # Arguments to akd_gpu_command that put a device or a compiler within a test's reach. More of the

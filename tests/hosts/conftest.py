@@ -37,5 +37,5 @@ def as_user(prefix):
         )
 
     if (tried := run("true")).returncode:
-        pytest.skip(f"it takes root to mount folders and to be another user: {tried.stderr}")
+        pytest.skip(f"needs root, with namespaces: {tried.stderr}")
     return run

@@ -27,8 +27,8 @@ STATE = """state() {
 QUOTA = """mkdir /sys/fs/cgroup/cpu
     echo 50000 100000 | tee /sys/fs/cgroup/cpu.max >/sys/fs/cgroup/cpu/cpu.max
     trap 'rm -r /sys/fs/cgroup/*' EXIT"""
-needs_cpus = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="there is one CPU")
-needs_priority = pytest.mark.skipif(os.nice(0) == 19, reason="no process can be nicer than this")
+needs_cpus = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
+needs_priority = pytest.mark.skipif(os.nice(0) == 19, reason="needs a nice level below 19")
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 pytestmark = pytest.mark.skipif(
-    os.path.exists("/run/akd/akd.sock"), reason="the system's akd would serve the test"
+    os.path.exists("/run/akd/akd.sock"), reason="needs a machine with no system daemon"
 )
 LISTS = ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES")
 
@@ -30,7 +30,7 @@ class Machine:
     def libraries(self, driver):
         folder = self.build_dir / "standin" / driver
         if not folder.exists():
-            pytest.skip(f"the {driver} stand-in was not built, for lack of its vendor's headers")
+            pytest.skip(f"needs the stand-in for {driver}")
         return str(folder)
 
     def install(self, driver, **settings):

@@ -170,7 +170,7 @@ static void check_function(akd_client *client, const struct function *function, 
 }
 
 TEST_EACH(each_function_is_right_to_its_last_finite_value, 3) {
-    setenv("AKD_ISA", (const char *[]){"baseline", "avx2", "avx512"}[_i], 1);
+    use_isa(_i);
     akd_client *client;
     assert_ok(akd_connect(&(akd_options){.size = sizeof(akd_options), .device = "local"}, &client));
     for (size_t at = 0; at < 2 * COUNT_OF(functions); at++)

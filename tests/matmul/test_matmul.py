@@ -121,7 +121,7 @@ def no_system_openblas(tmp_path):
     """Gives the folder of NumPy's own copy, and variables that hide the system's."""
     bundled = Path(np.__file__).parent.with_name("numpy.libs")
     if not bundled.exists():
-        pytest.skip("this NumPy did not come from pip")
+        pytest.skip("needs a NumPy from pip")
     (tmp_path / "libopenblas.so.0").touch()
     return bundled, {"LD_LIBRARY_PATH": str(tmp_path)}
 

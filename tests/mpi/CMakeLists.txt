@@ -1,6 +1,5 @@
 if(NOT TARGET akd_mpi)
-  add_test(NAME mpi COMMAND ${CMAKE_COMMAND} -E echo "Skipped: akd was built without MPI")
-  set_property(TEST mpi PROPERTY SKIP_REGULAR_EXPRESSION Skipped)
+  akd_skipped_test(mpi "a build with MPI")
   return()
 endif()
 

@@ -18,6 +18,6 @@ def test_keys_travel_at_most_once_after_a_few_rounds(mpirun, bin_dir):
 
 def test_the_peers_sort(mpirun, bin_dir):
     if not (bin_dir / "mpi-race").exists():
-        pytest.skip("Highway is not installed")
+        pytest.skip("needs Highway")
     done = mpirun("-n", 3, bin_dir / "mpi-race", 14, "uniform", "all-equal")
     assert [row[0] for row in rows_of(done)] == ["uniform", "all-equal"]

@@ -1,5 +1,6 @@
 """libakd_mpi, through the scenarios of mpi-cases."""
 
+import mmap
 import os
 import subprocess
 
@@ -38,7 +39,7 @@ def test_cpu_and_opencl_ranks_mix(mpirun, cases, bin_dir, daemon):
     probe = [bin_dir / "akctl", "sort", "--device", "opencl:0"]
     tried = subprocess.run(probe, input="", env=daemon.environment, capture_output=True, text=True)
     if tried.returncode:
-        pytest.skip(f"there is no OpenCL device: {tried.stderr}")
+        pytest.skip(f"needs an OpenCL device: {tried.stderr}")
     # One case, since PoCL takes seconds to compile the kernels of each type.
     mpirun(
         *["-n", 2, "env", "AKD_DEVICE=cpu", cases, "floats", 30_000, ":"],
@@ -46,6 +47,6 @@ def test_cpu_and_opencl_ranks_mix(mpirun, cases, bin_dir, daemon):
     )
 
 
-@pytest.mark.skipif(not os.environ.get("AKD_SLOW_TESTS"), reason="needs 8 GB: set AKD_SLOW_TESTS")
+@pytest.mark.skipif(os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE < 12 << 30, reason="needs 12 GiB")
 def test_one_rank_sends_another_more_than_two_gigabytes(mpirun, cases):
     mpirun("-n", 2, cases, "huge", 2**31 + 2**20, AKD_DEVICE="local")

@@ -20,7 +20,7 @@ def ip(*words):
 @pytest.fixture
 def machines():
     if not shutil.which("ip"):
-        pytest.skip("iproute2 is not installed")
+        pytest.skip("needs iproute2")
     first, second = names = [f"akd-{os.getpid()}-{at}" for at in range(2)]
     with ExitStack() as cleanup:
         try:
@@ -29,7 +29,7 @@ def machines():
                 cleanup.callback(ip, "netns", "delete", name)
             ip("-n", first, "link", "add", "wire", "type", "veth", "peer", "wire", "netns", second)
         except subprocess.CalledProcessError as error:
-            pytest.skip(f"network namespaces cannot be made here: {error.stderr}")
+            pytest.skip(f"needs root, with namespaces: {error.stderr}")
         for name, address in zip(names, ADDRESSES, strict=True):
             ip("-n", name, "address", "add", f"{address}/24", "dev", "wire")
             ip("-n", name, "link", "set", "wire", "up")

@@ -9,7 +9,7 @@ import pytest
 @pytest.fixture(scope="session")
 def package(build_dir):
     if not (build_dir / "python/akd").exists():
-        pytest.skip("the Python package was not built")
+        pytest.skip("needs a build with the Python package")
     return build_dir / "python"
 
 

@@ -2,5 +2,5 @@
 add_subdirectory(${PROJECT_SOURCE_DIR}/examples examples)
 
 if(NOT AKD_SANITIZE)
-  akd_python_test(packaging ${CMAKE_CURRENT_SOURCE_DIR})
+  akd_python_test(packaging .)
 endif()

@@ -98,7 +98,7 @@ def test_c_programs_build_by_cmake(fetched, prefix, new_user, tmp_path):
         assert run(tmp_path / source.stem, env=new_user) == PRINTS[source.name]
 
 
-@pytest.mark.skipif(not shutil.which("dpkg-deb"), reason="this is not a Debian system")
+@pytest.mark.skipif(not shutil.which("dpkg-deb"), reason="needs dpkg-deb")
 def test_the_deb_holds_a_working_akd_and_its_manuals(build_dir, new_user, tmp_path):
     run("flock", build_dir, "cpack", "--config", build_dir / "CPackConfig.cmake", "-B", tmp_path)
     package = next(tmp_path.glob("akd_*.deb"))

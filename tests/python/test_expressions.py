@@ -29,7 +29,7 @@ def longer(inner):
     )
 
 
-@pytest.mark.skipif(np.__version__ < "2", reason="NumPy 1 had other type rules")
+@pytest.mark.skipif(np.__version__ < "2", reason="needs NumPy 2's type rules")
 @settings(max_examples=1000)
 @given(st.data(), st.recursive(LEAVES, longer, max_leaves=4))
 def test_values_and_types_are_numpys(data, text):
@@ -153,7 +153,7 @@ def small_integer_expression(chance, depth):
     return pattern.format(*(small_integer_expression(chance, depth - 1) for _ in range(3)))
 
 
-@pytest.mark.skipif(np.__version__ < "2", reason="NumPy 1 had other type rules")
+@pytest.mark.skipif(np.__version__ < "2", reason="needs NumPy 2's type rules")
 def test_small_integers_wrap_and_compare_as_numpys_at_every_length():
     chance, generator, compared = random.Random(1), np.random.default_rng(1), 0
     for _ in range(3000):

@@ -96,7 +96,9 @@ def test_devices_lists_the_cpu_as_usable():
     assert "thread" in devices["cpu"].name
 
 
-@pytest.mark.skipif(os.path.exists("/run/akd/akd.sock"), reason="the system's akd would serve it")
+@pytest.mark.skipif(
+    os.path.exists("/run/akd/akd.sock"), reason="needs a machine with no system daemon"
+)
 def test_a_pipeline_ends_with_its_script_though_the_daemon_lives_on(bin_dir):
     with tempfile.TemporaryDirectory(prefix="akd-") as home:
         environment = {**os.environ, "XDG_RUNTIME_DIR": home, "AKD_SOCKET": "", "AKD_AUTOSTART": ""}

@@ -14,10 +14,8 @@ enum {
 TEST(a_thousand_connections_each_have_a_job_at_once) {
     struct rlimit limit;
     ck_assert_int_eq(getrlimit(RLIMIT_NOFILE, &limit), 0);
-    if (limit.rlim_max < (rlim_t)(DESCRIPTORS_EACH + 1) * CONNECTIONS) {
-        printf("skipped: this process may have only %ju descriptors\n", (uintmax_t)limit.rlim_max);
-        return;
-    }
+    skip_unless(limit.rlim_max >= (rlim_t)(DESCRIPTORS_EACH + 1) * CONNECTIONS,
+                "a higher `ulimit -Hn`");
     /* akd must raise the limit that it is given. */
     limit_descriptors(getpid(), 1024);
     struct test_daemon daemon = daemon_start();

@@ -33,11 +33,10 @@ static int64_t count_for(const char *job, int64_t bytes_per_key) {
     int64_t room = setting ? atoll(setting) * GIB : sysconf(_SC_PHYS_PAGES) * getpagesize() / 4 * 3;
     if (bytes_per_key * COUNT <= room)
         return COUNT;
-    printf("skipped in part: %s of 2^32 keys takes %jd GiB, and the test has %jd, so it has %jd "
-           "keys\n",
-           job, (intmax_t)(bytes_per_key * COUNT / GIB), (intmax_t)(room / GIB),
-           (intmax_t)(room / bytes_per_key));
-    fflush(stdout);
+    char need[128];
+    snprintf(need, sizeof need, "%jd GiB for %s of 2^32 keys, and makes do with %jd keys",
+             (intmax_t)(bytes_per_key * COUNT / GIB), job, (intmax_t)(room / bytes_per_key));
+    skip_part(need);
     return room / bytes_per_key;
 }
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "simd/isa.h"
 #include "suite/random.h"
 
 void fill_shuffled(uint32_t *keys, int64_t count, uint64_t seed) {
@@ -58,6 +59,12 @@ void compile_sort(const char *device, int64_t count) {
     ck_assert_msg(sorts_rightly(client, count, 1), "%s", akd_last_error());
     akd_close(client);
     daemon_finish(&daemon);
+}
+
+void use_isa(int isa) {
+    static const char *const names[] = {"baseline", "avx2", "avx512"};
+    skip_unless(isa <= (int)isa_best(), names[isa]);
+    setenv("AKD_ISA", names[isa], 1);
 }
 
 akd_reduce_args endless_args(void) {

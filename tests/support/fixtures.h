@@ -18,6 +18,9 @@ bool sorts_rightly(akd_client *client, int64_t count, uint64_t seed);
 /* Puts that sort's kernels in the cache, for a test whose daemon will not wait for a compiler. */
 void compile_sort(const char *device, int64_t count);
 
+/* Sets AKD_ISA to baseline, avx2 or avx512, for 0, 1 or 2. Skips the test if the CPU lacks it. */
+void use_isa(int isa);
+
 /* A job that takes next to no memory, and minutes on any device. */
 akd_reduce_args endless_args(void);
 akd_job *submit_endless(akd_client *client);

@@ -15,7 +15,7 @@ void pause_briefly(void) {
 }
 
 struct test_daemon daemon_prepare(void) {
-    struct test_daemon daemon = {.folder = "/tmp/akd-test-XXXXXX"};
+    struct test_daemon daemon = {.program = AKD_PROGRAM, .folder = "/tmp/akd-test-XXXXXX"};
     ck_assert_ptr_nonnull(mkdtemp(daemon.folder));
     snprintf(daemon.socket, sizeof daemon.socket, "%s/akd.sock", daemon.folder);
     snprintf(daemon.configuration, sizeof daemon.configuration, "/dev/null");
@@ -40,7 +40,7 @@ pid_t daemon_spawn(const struct test_daemon *daemon, ...) {
     pid_t child = fork();
     if (child == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-        execv(AKD_PROGRAM, (char **)words);
+        execv(daemon->program, (char **)words);
         _exit(127);
     }
     ck_assert_int_gt(child, 0);

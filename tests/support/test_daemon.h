@@ -33,6 +33,7 @@ void pause_briefly(void);
 
 struct test_daemon {
     pid_t pid;
+    const char *program; /* akd, unless the test names a build of its own */
     char folder[32], socket[64], configuration[64];
 };
 

@@ -17,7 +17,7 @@ from pathlib import Path
 import pytest
 
 needs_systemd = pytest.mark.skipif(
-    not shutil.which("systemd-analyze"), reason="systemd's tools are not installed"
+    not shutil.which("systemd-analyze"), reason="needs systemd-analyze"
 )
 
 
@@ -159,7 +159,7 @@ def test_a_restart_keeps_named_arrays_and_clients_carry_on(bin_dir, folder):
 def test_a_restart_with_all_the_named_arrays_that_a_user_may_have(scope, prefix, bin_dir, folder):
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     if most < 4096:
-        pytest.skip("this test's manager needs more descriptors than `ulimit -Hn` allows")
+        pytest.skip("needs a higher `ulimit -Hn`")
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     unit = (prefix / "lib/systemd" / scope / "akd.service").read_text()
     limit = re.search(r"^LimitNOFILE=(\d+)$", unit, re.MULTILINE)

@@ -1,10 +1,9 @@
 akd_check_test(user SOURCES calls.c overruns.c rig.c trust.c workers.c LIBRARIES akd_raw_client)
 
-if(TARGET akd_python AND NOT AKD_SANITIZE)
-  akd_python_test(user-python ${CMAKE_CURRENT_SOURCE_DIR})
-  set_property(TEST user-python APPEND PROPERTY ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+akd_package_test(user-python)
 
-  # The same results through a real OpenCL compiler.
+# The same results through a real OpenCL compiler.
+if(TARGET akd_python AND NOT AKD_SANITIZE)
   include(../gpu/tools.cmake)
   akd_gpu_command(user-opencl ${on_pocl} AKD_TEST_DEVICES=opencl AKD_BUILD_DIR=${PROJECT_BINARY_DIR}
                   PYTHONPATH=${PROJECT_BINARY_DIR}/python PYTHONDONTWRITEBYTECODE=1

@@ -16,10 +16,7 @@ enum {
 };
 
 TEST(a_daemon_refuses_another_users_code) {
-    if (geteuid() != 0) {
-        puts("skipped: it takes root to act as another user");
-        return;
-    }
+    skip_unless(geteuid() == 0, "root");
     struct test_daemon daemon = daemon_start_with("group = 60000");
     ck_assert(chmod(daemon.folder, 0711) == 0 && setegid(MEMBERS) == 0 && seteuid(STRANGER) == 0);
     akd_client *client = daemon_client(&daemon, "cpu");
@@ -38,10 +35,7 @@ static bool hide_run(void) {
 }
 
 TEST(code_goes_to_the_users_own_daemon_where_there_is_a_system_one) {
-    if (!hide_run()) {
-        puts("skipped: it takes a mount namespace to stand in for the system's daemon");
-        return;
-    }
+    skip_unless(hide_run(), "root, with namespaces");
     struct test_daemon system = daemon_prepare(), own = daemon_prepare();
     setenv("XDG_RUNTIME_DIR", own.folder, 1);
     setenv("AKD_AUTOSTART", "0", 1);
