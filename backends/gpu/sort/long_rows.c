@@ -22,24 +22,24 @@ enum {
 static const double fanout_margin = 1.25;
 
 /* What a level leaves for the next, or for the finish. */
-struct stage {
+struct level_output {
     int64_t segments, table_entries;
     struct gpu_pointer buckets, table;
     struct gpu_pointer spill_count; /* starts as 0 */
     struct sort_planes planes;
 };
 
-static int64_t most_fanout(const struct sorter *sorter) {
+static int64_t most_fanout(const struct gpu_sorter *sorter) {
     int64_t fanout = gpu_tuned(sorter->plan, &fanout_tunable);
     int64_t sampled = sorter_capacity(sorter) / SORT_LEAST_PIECE;
     return fanout < sampled ? fanout : sampled;
 }
 
-static int64_t bucket_length(const struct sorter *sorter) {
+static int64_t bucket_length(const struct gpu_sorter *sorter) {
     return sorter_capacity(sorter) * gpu_tuned(sorter->plan, &fill_tunable) / 100;
 }
 
-int sorter_levels(const struct sorter *sorter, int64_t length) {
+int sorter_levels(const struct gpu_sorter *sorter, int64_t length) {
     int64_t fanout = most_fanout(sorter);
     int levels = 1;
     for (int64_t reach = bucket_length(sorter) * fanout; reach < length; reach *= fanout)
@@ -48,7 +48,8 @@ int sorter_levels(const struct sorter *sorter, int64_t length) {
 }
 
 /* Shares the splitting evenly among the levels that are left, for segments of about `length`. */
-static struct sort_level shape_level(const struct sorter *sorter, int64_t length, int levels_left) {
+static struct sort_level shape_level(const struct gpu_sorter *sorter, int64_t length,
+                                     int levels_left) {
     int64_t target = bucket_length(sorter), most = most_fanout(sorter);
     if (levels_left > 1) {
         double even = pow((double)length / (double)target, 1.0 / levels_left);
@@ -57,7 +58,7 @@ static struct sort_level shape_level(const struct sorter *sorter, int64_t length
     return (struct sort_level){.target = (u32)target, .fanout = (u32)most};
 }
 
-static struct sort_planes planes_of(struct sorter *sorter, int which) {
+static struct sort_planes planes_of(struct gpu_sorter *sorter, int which) {
     struct sort_planes *planes = &sorter->planes[which];
     if (!planes->keys.buffer)
         planes->keys = gpu_scratch(sorter->plan, sorter->elements * sorter->key_bytes);
@@ -66,14 +67,15 @@ static struct sort_planes planes_of(struct sorter *sorter, int which) {
     return *planes;
 }
 
-static struct stage plan_level(const struct sorter *sorter, const struct gpu_program *program,
-                               struct sort_level level, struct gpu_pointer list, struct stage last,
-                               struct sort_planes planes) {
+static struct level_output plan_level(const struct gpu_sorter *sorter,
+                                      const struct gpu_program *program, struct sort_level level,
+                                      struct gpu_pointer list, struct level_output last,
+                                      struct sort_planes planes) {
     struct gpu_plan *plan = sorter->plan;
     int64_t tile_count = sorter->elements / sorter_capacity(sorter) + last.segments;
-    struct stage next = {.segments = sorter->elements / level.target + last.segments,
-                         .table_entries = tile_count * (level.fanout + 1),
-                         .planes = planes};
+    struct level_output next = {.segments = sorter->elements / level.target + last.segments,
+                                .table_entries = tile_count * (level.fanout + 1),
+                                .planes = planes};
     next.table = gpu_scratch(plan, next.table_entries * (int64_t)sizeof(u16));
     struct gpu_pointer ranks = gpu_scratch(plan, last.table_entries * (int64_t)sizeof(u32));
     struct gpu_pointer segments =
@@ -103,8 +105,8 @@ static struct stage plan_level(const struct sorter *sorter, const struct gpu_pro
     return next;
 }
 
-static void plan_finish(struct sorter *sorter, const struct gpu_program *program,
-                        struct stage stage) {
+static void plan_finish(struct gpu_sorter *sorter, const struct gpu_program *program,
+                        struct level_output stage) {
     struct gpu_plan *plan = sorter->plan;
     int64_t most_spills = sorter->elements / sorter_capacity(sorter);
     struct gpu_pointer spills = gpu_scratch(plan, most_spills * (int64_t)sizeof(struct sort_spill));
@@ -126,10 +128,10 @@ static void plan_finish(struct sorter *sorter, const struct gpu_program *program
                GPU_BUFFER(sorter->payload), GPU_BUFFER(sorter->result), GPU_BUFFER(sorter->values));
 }
 
-void plan_long_rows(struct sorter *sorter, struct row_group group) {
+void plan_long_rows(struct gpu_sorter *sorter, struct row_group group) {
     struct gpu_program program = sorter_program(sorter, "device/sort/long_rows.c");
     u32 seed = group.longest > LONGEST_WITH_FIXED_SEED ? (u32)clock_ns() : 0;
-    struct stage stage = {.segments = group.rows};
+    struct level_output stage = {.segments = group.rows};
     int64_t length = group.longest;
     for (int levels = sorter_levels(sorter, length), left = levels; left > 0; left--) {
         struct sort_level level = shape_level(sorter, length, left);

@@ -25,11 +25,11 @@ static const struct gpu_tunable items_tunables[] = {
     {"sort.items_96", 8, {LEAST_ITEMS, 8}},
 };
 
-static int item_words(const struct sorter *sorter) {
+static int item_words(const struct gpu_sorter *sorter) {
     return (sorter->key_bytes == 8 ? 2 : 1) + sorter->tagged;
 }
 
-static bool block_fits(const struct sorter *sorter) {
+static bool block_fits(const struct gpu_sorter *sorter) {
     const struct gpu_traits *traits = gpu_traits(sorter->plan);
     int64_t capacity = sorter_capacity(sorter), threads = sorter->threads;
     /* No less than the largest kernel takes: padded items, bins, a scan's scratch, descriptors. */
@@ -37,7 +37,7 @@ static bool block_fits(const struct sorter *sorter) {
     return threads <= traits->max_threads && bytes <= traits->shared_bytes;
 }
 
-static void size_blocks(struct sorter *sorter) {
+static void size_blocks(struct gpu_sorter *sorter) {
     sorter->threads = gpu_tuned(sorter->plan, &threads_tunable);
     sorter->items = gpu_tuned(sorter->plan, &items_tunables[item_words(sorter) - 1]);
     while (!block_fits(sorter)) {
@@ -50,8 +50,8 @@ static void size_blocks(struct sorter *sorter) {
 
 /* A block that has a multiprocessor to itself overlaps no loads with work, but that costs less than
  * a third level. */
-static int threads_for_long_rows(const struct sorter *sorter, int64_t length) {
-    struct sorter widest = *sorter;
+static int threads_for_long_rows(const struct gpu_sorter *sorter, int64_t length) {
+    struct gpu_sorter widest = *sorter;
     widest.threads = MOST_THREADS;
     bool saves_level = sorter_levels(sorter, length) > 2 && sorter_levels(&widest, length) == 2;
     bool is_usual = sorter->threads == threads_tunable.usual && sorter->key_bytes >= 4;
@@ -59,7 +59,7 @@ static int threads_for_long_rows(const struct sorter *sorter, int64_t length) {
 }
 
 /* A payload of one aligned word moves with its key. Any other is gathered afterwards. */
-static void choose_values(struct sorter *sorter, const struct gpu_job *placed) {
+static void choose_values(struct gpu_sorter *sorter, const struct gpu_job *placed) {
     const struct job *job = &placed->job;
     struct sort_job *arguments = &sorter->job;
     if (job->operation == OPERATION_ARGSORT) {
@@ -81,7 +81,7 @@ static void choose_values(struct sorter *sorter, const struct gpu_job *placed) {
     }
 }
 
-static void sort_group(struct sorter *sorter, struct row_group group, bool interleaves) {
+static void sort_group(struct gpu_sorter *sorter, struct row_group group, bool interleaves) {
     if (group.longest > LONGEST_ROW) {
         gpu_refuse(sorter->plan, STATUS_NOT_OFFERED,
                    "a row has %" PRId64 " elements, and a GPU sorts at most %" PRId64,
@@ -97,18 +97,18 @@ static void sort_group(struct sorter *sorter, struct row_group group, bool inter
 }
 
 /* Whether a block holds too few rows to move whole sectors, where `interleaved` rows share them. */
-static bool splits_sectors(const struct sorter *sorter, int64_t interleaved) {
+static bool splits_sectors(const struct gpu_sorter *sorter, int64_t interleaved) {
     int64_t held = sorter_capacity(sorter) >> bits_for((int64_t)sorter->job.shape.length);
     return interleaved > 1 && held < interleaved && held * sorter->key_bytes < SECTOR_BYTES;
 }
 
 /* Interleaved rows that a block cannot move together are transposed before and after. */
-static void sort_equal_rows(struct sorter *sorter) {
+static void sort_equal_rows(struct gpu_sorter *sorter) {
     struct gpu_plan *plan = sorter->plan;
     struct sort_shape shape = sorter->job.shape;
     int64_t length = (int64_t)shape.length, inner = (int64_t)shape.inner;
     struct sort_strides in_turn = {length * inner, 1, length}, shaped = {length * inner, inner, 1};
-    struct sorter packed = *sorter;
+    struct gpu_sorter packed = *sorter;
     int64_t key_bytes = sorter->elements * sorter->key_bytes;
 
     bool packs_outputs = splits_sectors(sorter, inner);
@@ -137,14 +137,14 @@ static void sort_equal_rows(struct sorter *sorter) {
 }
 
 /* Short rows go by their spans, and long ones by their levels. */
-static uint32_t class_of(const struct sorter *sorter, int64_t length) {
+static uint32_t class_of(const struct gpu_sorter *sorter, int64_t length) {
     int64_t capacity = sorter_capacity(sorter);
     if (length <= capacity)
         return span_bits_for(length);
     return bits_for(capacity) + (uint32_t)sorter_levels(sorter, length);
 }
 
-static void sort_ragged_rows(struct sorter *sorter, const struct job *job) {
+static void sort_ragged_rows(struct gpu_sorter *sorter, const struct job *job) {
     const int64_t *offsets = job_offsets(job);
     plan_keep(sorter, 0, offsets[0]);
     plan_keep(sorter, offsets[job->ragged_rows], job->input->length);
@@ -186,7 +186,7 @@ void gpu_plan_sort(struct gpu_plan *plan, const struct gpu_job *placed) {
     const struct job *job = &placed->job;
     if (job_elements(job) == 0)
         return;
-    struct sorter sorter = {
+    struct gpu_sorter sorter = {
         .plan = plan,
         .job = {.order = job_order(job),
                 .shape = sort_shape_of(job->input->outer * job->input->inner, job->input->length,

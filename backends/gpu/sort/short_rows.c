@@ -11,7 +11,7 @@ enum {
 static const char file[] = "device/sort/short_rows.c";
 
 /* As many rows as fit, unless that would leave multiprocessors idle. */
-static uint32_t choose_row_bits(const struct sorter *sorter, int64_t rows, uint32_t span_bits,
+static uint32_t choose_row_bits(const struct gpu_sorter *sorter, int64_t rows, uint32_t span_bits,
                                 bool interleaved) {
     uint32_t row_bits = bits_for(sorter_capacity(sorter) >> span_bits);
     while (row_bits > (interleaved ? LEAST_ROW_BITS : 0) &&
@@ -21,7 +21,7 @@ static uint32_t choose_row_bits(const struct sorter *sorter, int64_t rows, uint3
     return row_bits;
 }
 
-void plan_short_rows(const struct sorter *sorter, struct row_group group, bool interleaves) {
+void plan_short_rows(const struct gpu_sorter *sorter, struct row_group group, bool interleaves) {
     struct sort_job job = sorter->job;
     uint32_t read_bits = bits_for(interleaved_rows(job.shape, job.strides));
     uint32_t write_bits = interleaves ? bits_for((int64_t)job.shape.inner) : 0;
@@ -39,7 +39,7 @@ void plan_short_rows(const struct sorter *sorter, struct row_group group, bool i
                GPU_BUFFER(sorter->values));
 }
 
-void plan_keep(const struct sorter *sorter, int64_t begin, int64_t end) {
+void plan_keep(const struct gpu_sorter *sorter, int64_t begin, int64_t end) {
     struct sort_listed_row kept = {(u64)begin, (u64)(end - begin)};
     struct gpu_program program = sorter_program(sorter, file);
     gpu_launch(sorter->plan, &program, "keep_elements",

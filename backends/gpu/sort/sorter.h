@@ -11,7 +11,7 @@ struct sort_planes {
 };
 
 /* One job, as its kernels see it. */
-struct sorter {
+struct gpu_sorter {
     struct gpu_plan *plan;
     struct sort_job job;
     int64_t elements, key_bytes;
@@ -30,11 +30,11 @@ struct row_group {
 };
 
 /* The most items that a block sorts. */
-static inline int64_t sorter_capacity(const struct sorter *sorter) {
+static inline int64_t sorter_capacity(const struct gpu_sorter *sorter) {
     return (int64_t)sorter->threads * sorter->items;
 }
 
-static inline struct gpu_program sorter_program(const struct sorter *sorter, const char *file) {
+static inline struct gpu_program sorter_program(const struct gpu_sorter *sorter, const char *file) {
     return (struct gpu_program){.file = file,
                                 .threads = sorter->threads,
                                 .defines = {{"KEY_BITS", 8 * sorter->key_bytes},
@@ -75,13 +75,13 @@ void plan_gather_payload(struct gpu_plan *plan, const struct gpu_job *job,
                          struct gpu_pointer places, uint32_t place_bytes);
 
 /* Where `interleaves` is false, the outputs' rows are written one after another. */
-void plan_short_rows(const struct sorter *sorter, struct row_group group, bool interleaves);
+void plan_short_rows(const struct gpu_sorter *sorter, struct row_group group, bool interleaves);
 /* Those elements of a ragged job, which are in no row, go to the outputs as they are. */
-void plan_keep(const struct sorter *sorter, int64_t begin, int64_t end);
+void plan_keep(const struct gpu_sorter *sorter, int64_t begin, int64_t end);
 
 /* The levels of splitting that a row needs, if it is longer than a block's capacity. */
-int sorter_levels(const struct sorter *sorter, int64_t length);
+int sorter_levels(const struct gpu_sorter *sorter, int64_t length);
 /* The outputs' rows are written one after another. */
-void plan_long_rows(struct sorter *sorter, struct row_group group);
+void plan_long_rows(struct gpu_sorter *sorter, struct row_group group);
 
 #endif

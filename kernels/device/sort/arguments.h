@@ -85,8 +85,8 @@ struct __attribute__((aligned(16))) sort_bound {
     u64 key, tag;
 };
 
-/* Maps items to evenly spaced bins: see ruler.h. */
-struct sort_ruler {
+/* Maps items to evenly spaced bins: see mapping.h. */
+struct sort_mapping {
     u64 low, high;
     u32 key_weight, low_tag;
     u32 shift, scale;
@@ -110,11 +110,11 @@ struct sort_spill {
 struct __attribute__((aligned(16))) sort_segment {
     struct sort_row row;
     struct sort_pieces pieces;
-    struct sort_ruler ruler;
+    struct sort_mapping mapping;
     u64 first_tile, first_bucket;
     u32 begin, count; /* its positions in the row */
     u32 tiles, fanout;
-    u32 depth; /* of the tree of its splitters, or 0 if the ruler splits it */
+    u32 depth; /* of the tree of its splitters, or 0 if the mapping splits it */
     u32 has_heavy_keys;
 };
 

@@ -10,13 +10,13 @@
 #define BIN_COUNT (SORT_CAPACITY / 2)
 #define BINS_PER_THREAD (BIN_COUNT / THREADS)
 
-struct __attribute__((aligned(16))) bins {
+struct __attribute__((aligned(16))) sort_bins {
     u32 counters[BIN_COUNT];
     struct block_scratch scratch;
 };
 
 /* A barrier must follow. */
-INLINE void clear_bins(SHARED struct bins *bins) {
+INLINE void clear_bins(SHARED struct sort_bins *bins) {
     const u32 together = BINS_PER_THREAD < 4 ? BINS_PER_THREAD : 4;
     UNROLL
     for (u32 at = 0; at < BINS_PER_THREAD; at++)
@@ -36,7 +36,7 @@ INLINE u32 sum_below(SHARED struct block_scratch *scratch, u32 value) {
 }
 
 /* Turns counts into starts. Returns all the bits of the counts that this thread saw. */
-INLINE u32 scan_bins(SHARED struct bins *bins) {
+INLINE u32 scan_bins(SHARED struct sort_bins *bins) {
     SHARED u32 *own = bins->counters + thread_index() * BINS_PER_THREAD;
     u32 counts[BINS_PER_THREAD], sum = 0, bits = 0;
     UNROLL
@@ -55,21 +55,22 @@ INLINE u32 scan_bins(SHARED struct bins *bins) {
 }
 
 /* The bins of a thread's items, two to a register. */
-struct tickets {
+struct item_bins {
     u32 pairs[SORT_ITEMS / 2];
 };
 
 /* For each item in turn. */
-INLINE void count_item(SHARED struct bins *bins, struct tickets *tickets, u32 turn, u32 bin) {
+INLINE void count_item(SHARED struct sort_bins *bins, struct item_bins *item_bins, u32 turn,
+                       u32 bin) {
     shared_add(&bins->counters[bin], 1);
-    tickets->pairs[turn / 2] = turn % 2 ? tickets->pairs[turn / 2] + (bin << 16) : bin;
+    item_bins->pairs[turn / 2] = turn % 2 ? item_bins->pairs[turn / 2] + (bin << 16) : bin;
 }
 
 /* Puts the counted items in the space, and leaves each bin's end in its counter. Only the threads
  * whose stretch starts below `count` have items, and their padding is counted too. It begins with a
  * barrier, and one must follow. Returns what scan_bins does. */
-INLINE u32 fill_bins(SHARED struct bins *bins, SHARED struct sort_space *space,
-                     const struct item *items, const struct tickets *tickets, u32 count) {
+INLINE u32 fill_bins(SHARED struct sort_bins *bins, SHARED struct sort_space *space,
+                     const struct item *items, const struct item_bins *item_bins, u32 count) {
     block_barrier();
     u32 bits = scan_bins(bins);
     block_barrier();
@@ -79,7 +80,7 @@ INLINE u32 fill_bins(SHARED struct bins *bins, SHARED struct sort_space *space,
             u32 places[SORT_BATCH];
             UNROLL
             for (u32 at = 0; at < SORT_BATCH; at++) {
-                u32 pair = tickets->pairs[(first + at) / 2];
+                u32 pair = item_bins->pairs[(first + at) / 2];
                 places[at] = shared_add(&bins->counters[at % 2 ? pair >> 16 : pair & 0xffff], 1);
             }
             UNROLL

@@ -1,7 +1,7 @@
 /* After the last level, a block sorts a bucket in shared memory, and writes the job's outputs.
  *
  * A bucket is so narrow a slice of the keys that they are usually spread evenly over it. So one
- * counting pass along a ruler leaves about one item in each bin, and every item near its place.
+ * counting pass along a mapping leaves about one item in each bin, and every item near its place.
  * Each thread then sorts a run in registers, and neighbours merge half-runs until nothing moves,
  * which is usually after once. If the bins are too crowded for that, the block merge-sorts instead.
  */
@@ -10,9 +10,9 @@
 
 #include "device/sort/bins.h"
 #include "device/sort/block_sort.h"
+#include "device/sort/mapping.h"
 #include "device/sort/operands.h"
 #include "device/sort/pieces.h"
-#include "device/sort/ruler.h"
 
 enum {
     /* So many rounds of merging neighbours cost as much as a merge sort... */
@@ -25,9 +25,9 @@ enum {
 
 struct finish_space {
     struct piece_map map;
-    struct bins bins;
+    struct sort_bins bins;
     struct sort_bucket bucket;
-    struct sort_ruler ruler;
+    struct sort_mapping mapping;
 
     u32 count, before; /* its items, and those of its segment that go before them */
     u32 is_crowded;
@@ -40,14 +40,14 @@ INLINE void map_bucket(SHARED struct finish_space *shared, GLOBAL const u16 *tab
     struct sort_pieces pieces = bucket->pieces;
     NO_UNROLL
     for (u32 tile = thread_index(); tile < pieces.tiles; tile += THREADS) {
-        struct extent piece = piece_of(table, pieces, tile);
+        struct sort_extent piece = piece_of(table, pieces, tile);
         shared_add(&shared->before, piece.begin);
         u32 begin = shared_add(&shared->count, piece.count);
         map_piece(&shared->map, begin, smaller(begin + piece.count, SORT_CAPACITY),
                   piece_source(pieces, tile, piece));
     }
     if (thread_index() == THREADS - 1)
-        shared->ruler = ruler_of(bucket->low, bucket->high, (u32)bucket->row.length, ITEM_BINS);
+        shared->mapping = mapping_of(bucket->low, bucket->high, (u32)bucket->row.length, ITEM_BINS);
 }
 
 /* In the planes and the outputs. */
@@ -58,19 +58,19 @@ INLINE u64 bucket_start(SHARED const struct finish_space *shared) {
 /* Leaves the items in the stage, by bin, and then padding to the end of a stretch. */
 INLINE void bin_bucket(SHARED struct finish_space *shared, u32 count) {
     struct item items[SORT_ITEMS];
-    struct tickets tickets;
+    struct item_bins item_bins;
     if (stretch_start() < count) {
         gather_items(&shared->map, count, items);
-        struct sort_ruler ruler = shared->ruler;
-        ruler.last = ITEM_BINS - 1; /* a constant saves a register */
+        struct sort_mapping mapping = shared->mapping;
+        mapping.last = ITEM_BINS - 1; /* a constant saves a register */
         UNROLL
         for (u32 turn = 0; turn < SORT_ITEMS; turn++) {
-            u32 bin = ruler_bin(ruler, items[turn]);
-            count_item(&shared->bins, &tickets, turn,
+            u32 bin = mapped_bin(mapping, items[turn]);
+            count_item(&shared->bins, &item_bins, turn,
                        owns_item(turn, count) ? bin : ITEM_BINS + thread_index() % 32);
         }
     }
-    if (fill_bins(&shared->bins, &shared->map.stage.space, items, &tickets, count) >= CROWDED_BIN)
+    if (fill_bins(&shared->bins, &shared->map.stage.space, items, &item_bins, count) >= CROWDED_BIN)
         shared_or(&shared->is_crowded, 1);
     block_barrier();
 }
@@ -106,8 +106,10 @@ INLINE bool settle(SHARED struct finish_space *shared, u32 count) {
 
 /* Writes a batch of this thread's items of the space, whose first item goes to `to`. */
 INLINE void write_own(SHARED const struct sort_space *space, struct sort_job job,
-                      struct operands operands, struct sort_row row, u64 to, u32 turn, u32 count) {
-    struct delivery batch = {{{0, 0}}, count, row.input, row.output, to + own_position(turn), 32};
+                      struct sort_operands operands, struct sort_row row, u64 to, u32 turn,
+                      u32 count) {
+    struct output_batch batch = {{{0, 0}}, count, row.input, row.output, to + own_position(turn),
+                                 32};
     UNROLL
     for (u32 at = 0; at < SORT_BATCH; at++)
         batch.items[at] = slot_get(space, slot_of(own_position(turn), at * 32));
@@ -115,7 +117,7 @@ INLINE void write_own(SHARED const struct sort_space *space, struct sort_job job
 }
 
 INLINE void write_sorted(SHARED const struct sort_space *space, struct sort_job job,
-                         struct operands operands, struct sort_row row, u64 to, u32 count) {
+                         struct sort_operands operands, struct sort_row row, u64 to, u32 count) {
     u32 turn = 0, own = smaller(batch_count(own_position(0), 5, count), SORT_ITEMS);
     NO_UNROLL
     for (; turn + SORT_BATCH <= own; turn += SORT_BATCH)
@@ -130,7 +132,7 @@ KERNEL(finish_buckets, struct finish_space, VALUE(struct sort_job, job),
        BUFFER(u32, tags), BUFFER(u32, spill_count), BUFFER(struct sort_spill, spills),
        BUFFER(const key_word, input), BUFFER(const u32, payload), BUFFER(key_word, result),
        BUFFER(u32, values)) {
-    struct operands operands = {input, payload, result, values};
+    struct sort_operands operands = {input, payload, result, values};
     SHARED struct sort_space *space = &shared->map.stage.space;
     if (thread_index() == 0) {
         shared->bucket = buckets[block_index()];

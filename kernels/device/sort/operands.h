@@ -6,7 +6,7 @@
 #include "device/sort/item.h"
 #include "device/sort/layout.h"
 
-struct operands {
+struct sort_operands {
     GLOBAL const key_word *input;
     GLOBAL const u32 *payload;
     GLOBAL key_word *result;
@@ -29,7 +29,7 @@ INLINE void encode_items(struct sort_job job, struct item *items, u32 count) {
 }
 
 /* Sorted items of one row, on their way out. */
-struct delivery {
+struct output_batch {
     struct item items[SORT_BATCH];
     u32 count;
     i64 row_input;  /* as in their struct sort_row */
@@ -37,8 +37,8 @@ struct delivery {
     u64 to, step;   /* where the first goes in the outputs, and how far on each next one */
 };
 
-INLINE void write_keys(struct sort_job job, struct operands operands,
-                       const struct delivery *batch) {
+INLINE void write_keys(struct sort_job job, struct sort_operands operands,
+                       const struct output_batch *batch) {
     key_word bits[SORT_BATCH];
     UNROLL
     for (u32 at = 0; at < SORT_BATCH; at++)
@@ -60,8 +60,8 @@ INLINE void write_keys(struct sort_job job, struct operands operands,
             operands.result[batch->to + at * batch->step] = bits[at];
 }
 
-INLINE void write_values(struct sort_job job, struct operands operands,
-                         const struct delivery *batch) {
+INLINE void write_values(struct sort_job job, struct sort_operands operands,
+                         const struct output_batch *batch) {
     bool is_wide = job.value_bytes == sizeof(u64);
     u64 values[SORT_BATCH];
     UNROLL
@@ -84,8 +84,8 @@ INLINE void write_values(struct sort_job job, struct operands operands,
             store_value(operands.values, batch->to + at * batch->step, is_wide, values[at]);
 }
 
-INLINE void write_batch(struct sort_job job, struct operands operands,
-                        const struct delivery *batch) {
+INLINE void write_batch(struct sort_job job, struct sort_operands operands,
+                        const struct output_batch *batch) {
     if (!SORT_TAGGED || job.writes_keys)
         write_keys(job, operands, batch);
     if (SORT_TAGGED)

@@ -27,13 +27,13 @@ INLINE void planes_put(struct planes planes, u32 at, struct item item) {
 }
 
 /* Some positions in a row. */
-struct extent {
+struct sort_extent {
     u32 begin, count;
 };
 
 /* Within its tile. Past the last tile, it is empty. */
-INLINE struct extent piece_of(GLOBAL const u16 *table, struct sort_pieces pieces, u32 tile) {
-    struct extent piece = {0, 0};
+INLINE struct sort_extent piece_of(GLOBAL const u16 *table, struct sort_pieces pieces, u32 tile) {
+    struct sort_extent piece = {0, 0};
     if (tile < pieces.tiles) {
         piece.begin = table[pieces.column + tile];
         piece.count = table[pieces.column + pieces.tiles + tile] - piece.begin;
@@ -42,7 +42,7 @@ INLINE struct extent piece_of(GLOBAL const u16 *table, struct sort_pieces pieces
 }
 
 /* Where a piece starts in the row. */
-INLINE u32 piece_source(struct sort_pieces pieces, u32 tile, struct extent piece) {
+INLINE u32 piece_source(struct sort_pieces pieces, u32 tile, struct sort_extent piece) {
     return pieces.origin + tile * SORT_CAPACITY + piece.begin;
 }
 

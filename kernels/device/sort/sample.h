@@ -2,16 +2,16 @@
  * before, cuts it into tiles, and decides from a sample how to split it.
  *
  * The sample has one item from a random place in each of many equal strata. If it is spread evenly
- * over its range, a ruler splits the segment. Otherwise its quantiles do, so buckets come out about
- * equal whatever the keys are. Where many keys are equal, tags divide them. */
+ * over its range, a mapping splits the segment. Otherwise its quantiles do, so buckets come out
+ * about equal whatever the keys are. Where many keys are equal, tags divide them. */
 #ifndef AKD_DEVICE_SORT_SAMPLE_H
 #define AKD_DEVICE_SORT_SAMPLE_H
 
 #include "device/block.h"
 #include "device/sort/block_sort.h"
+#include "device/sort/mapping.h"
 #include "device/sort/operands.h"
 #include "device/sort/pieces.h"
-#include "device/sort/ruler.h"
 
 #define MOST_BUCKETS (SORT_CAPACITY / SORT_LEAST_PIECE)
 #define READ_BATCH (SORT_ITEMS < 8 ? SORT_ITEMS : 8) /* a thread's loads in flight */
@@ -23,10 +23,10 @@ enum {
     SAMPLES_PER_BUCKET = 48,
     /* A key that is rarer than this in the sample can go to one bucket whole. */
     HEAVY_SAMPLES = 4,
-    /* For fewer buckets, a search costs no more than a ruler. */
-    LEAST_RULED_FANOUT = 8,
-    /* A ruler is refused if a bucket, or a few together, get over this percentage of their share of
-     * the sample. Even keys rarely do, and keys that would overflow a bucket rarely do not. */
+    /* For fewer buckets, a search costs no more than a mapping. */
+    LEAST_MAPPED_FANOUT = 8,
+    /* A mapping is refused if a bucket, or a few together, get over this percentage of their share
+     * of the sample. Even keys rarely do, and keys that would overflow a bucket rarely do not. */
     UNEVEN_ONE = 165,
     UNEVEN_FEW = 140,
     FEW_BUCKETS = 4,
@@ -39,7 +39,7 @@ struct sample_space {
     struct block_scratch scratch;
     struct sort_bucket parent;
     struct sort_segment segment;
-    u32 tallies[MOST_BUCKETS];
+    u32 histogram[MOST_BUCKETS];
     u32 is_uneven;
 };
 
@@ -59,22 +59,22 @@ INLINE u32 ceiling(u32 count, u32 unit) {
 }
 
 /* Where the bucket belongs in the sorted row: after all that precedes its pieces in their tiles. */
-INLINE struct extent measure_bucket(SHARED struct block_scratch *scratch, GLOBAL const u16 *table,
-                                    struct sort_pieces pieces) {
+INLINE struct sort_extent measure_bucket(SHARED struct block_scratch *scratch,
+                                         GLOBAL const u16 *table, struct sort_pieces pieces) {
     u64 sums = 0;
     for (u32 tile = thread_index(); tile < pieces.tiles; tile += THREADS) {
-        struct extent piece = piece_of(table, pieces, tile);
+        struct sort_extent piece = piece_of(table, pieces, tile);
         sums += (u64)piece.begin << 32 | piece.count;
     }
     sums = block_reduce_64(scratch, COMBINE_SUM, sums);
-    struct extent bucket = {pieces.origin + (u32)(sums >> 32), (u32)sums};
+    struct sort_extent bucket = {pieces.origin + (u32)(sums >> 32), (u32)sums};
     return bucket;
 }
 
 /* Segments lie in order, and each rounds up by less than one tile and one bucket. So they can be
  * numbered from their places, with no counter, at the price of some unused numbers. */
 INLINE void describe_segment(SHARED struct sample_space *shared, struct sort_level level,
-                             struct extent extent, u32 number) {
+                             struct sort_extent extent, u32 number) {
     SHARED struct sort_segment *segment = &shared->segment;
     u64 place = shared->parent.row.plane + extent.begin;
     segment->row = shared->parent.row;
@@ -86,7 +86,7 @@ INLINE void describe_segment(SHARED struct sample_space *shared, struct sort_lev
     segment->tiles = ceiling(extent.count, SORT_CAPACITY);
     segment->fanout = smaller((extent.count - 1) / level.target + 1, level.fanout);
     segment->has_heavy_keys = 0;
-    shared->is_uneven = segment->fanout < LEAST_RULED_FANOUT;
+    shared->is_uneven = segment->fanout < LEAST_MAPPED_FANOUT;
 }
 
 INLINE struct strata strata_of(SHARED const struct sort_segment *segment, u32 seed) {
@@ -110,10 +110,10 @@ INLINE void walk_pieces(SHARED struct sample_space *shared, struct strata strata
                         GLOBAL const u16 *table, GLOBAL u32 *ranks,
                         GLOBAL struct sort_tile *tiles) {
     struct sort_pieces pieces = shared->segment.pieces;
-    struct extent next = piece_of(table, pieces, thread_index());
+    struct sort_extent next = piece_of(table, pieces, thread_index());
     for (u32 first = 0, reached = 0; first < pieces.tiles; first += THREADS) {
         u32 number = first + thread_index(), total;
-        struct extent piece = next;
+        struct sort_extent piece = next;
         next = piece_of(table, pieces, number + THREADS);
         u32 rank = reached + block_scan_32(&shared->scratch, piece.count, &total);
         u32 end = rank + piece.count, tile = ceiling(rank, SORT_CAPACITY);
@@ -137,7 +137,7 @@ INLINE void walk_pieces(SHARED struct sample_space *shared, struct strata strata
     block_barrier();
 }
 
-/* Reads the samples, and lays the segment's ruler from the lowest key to the highest. */
+/* Reads the samples, and lays the segment's mapping from the lowest key to the highest. */
 INLINE void read_samples(SHARED struct sample_space *shared, struct sort_job job, bool is_first,
                          GLOBAL const key_word *input, struct planes planes, struct strata strata) {
     i64 row = shared->segment.row.input;
@@ -168,22 +168,22 @@ INLINE void read_samples(SHARED struct sample_space *shared, struct sort_job job
     struct sort_bound low = {block_reduce_64(&shared->scratch, COMBINE_MIN, least), 0};
     struct sort_bound high = {block_reduce_64(&shared->scratch, COMBINE_MAX, most), 0};
     if (thread_index() == 0)
-        shared->segment.ruler = ruler_of(low, high, 0, shared->segment.fanout);
+        shared->segment.mapping = mapping_of(low, high, 0, shared->segment.fanout);
     block_barrier();
 }
 
-/* Sets is_uneven if the ruler would overfill a bucket. */
-INLINE void try_ruler(SHARED struct sample_space *shared, u32 samples) {
-    struct sort_ruler ruler = shared->segment.ruler;
+/* Sets is_uneven if the mapping would overfill a bucket. */
+INLINE void try_mapping(SHARED struct sample_space *shared, u32 samples) {
+    struct sort_mapping mapping = shared->segment.mapping;
     for (u32 at = thread_index(); at < samples; at += THREADS)
-        shared_add(&shared->tallies[ruler_bin_of_key(ruler, space_get(&shared->samples, at).key)],
-                   1);
+        shared_add(
+            &shared->histogram[mapped_bin_of_key(mapping, space_get(&shared->samples, at).key)], 1);
     block_barrier();
     u32 bucket = thread_index(), fanout = shared->segment.fanout, few = 0;
     if (bucket < fanout) {
         for (u32 other = bucket; other < smaller(bucket + FEW_BUCKETS, fanout); other++)
-            few += shared->tallies[other];
-        if (100 * shared->tallies[bucket] * fanout > UNEVEN_ONE * samples ||
+            few += shared->histogram[other];
+        if (100 * shared->histogram[bucket] * fanout > UNEVEN_ONE * samples ||
             100 * few * fanout > UNEVEN_FEW * FEW_BUCKETS * samples)
             shared_or(&shared->is_uneven, 1);
     }
@@ -216,46 +216,46 @@ INLINE struct sort_bound quantile(SHARED const struct sort_space *samples, u32 c
     return bound;
 }
 
-/* About where a bucket starts on the ruler. */
-INLINE u64 ruled_key(struct sort_ruler ruler, u32 bucket) {
-    u64 range = ruler.high - ruler.low, fanout = ruler.last + 1;
-    return ruler.low + range / fanout * bucket + (u32)(range % fanout) * bucket / (u32)fanout;
+/* About where a bucket starts on the mapping. */
+INLINE u64 mapped_bucket_start(struct sort_mapping mapping, u32 bucket) {
+    u64 range = mapping.high - mapping.low, fanout = mapping.last + 1;
+    return mapping.low + range / fanout * bucket + (u32)(range % fanout) * bucket / (u32)fanout;
 }
 
 /* The end buckets reach past the sample, but not past their parent. */
-INLINE void bound_ends(SHARED const struct sample_space *shared, struct sort_ruler ruler,
+INLINE void bound_ends(SHARED const struct sample_space *shared, struct sort_mapping mapping,
                        u32 samples, u32 number, struct sort_bucket *bucket) {
     SHARED const struct sort_space *sorted = &shared->samples;
     u32 inward = smaller(END_SAMPLES, samples - 1);
-    u64 below = (ruler.high - ruler.low) / samples * inward, above = below;
+    u64 below = (mapping.high - mapping.low) / samples * inward, above = below;
     if (shared->is_uneven) {
-        below = space_get(sorted, inward).key - ruler.low;
-        above = ruler.high - space_get(sorted, samples - 1 - inward).key;
+        below = space_get(sorted, inward).key - mapping.low;
+        above = mapping.high - space_get(sorted, samples - 1 - inward).key;
     }
     struct sort_bound low = shared->parent.low, high = shared->parent.high;
-    struct sort_bound lowest = {ruler.low - below, 0};
-    struct sort_bound highest = {ruler.high + above, bucket->row.length};
+    struct sort_bound lowest = {mapping.low - below, 0};
+    struct sort_bound highest = {mapping.high + above, bucket->row.length};
     if (number == 0)
-        bucket->low = below <= ruler.low && lowest.key > low.key ? lowest : low;
-    if (number == ruler.last)
+        bucket->low = below <= mapping.low && lowest.key > low.key ? lowest : low;
+    if (number == mapping.last)
         bucket->high = highest.key >= above && highest.key < high.key ? highest : high;
 }
 
 INLINE struct sort_bucket describe_bucket(SHARED const struct sample_space *shared,
                                           struct sort_level level, u32 samples, u32 number) {
     SHARED const struct sort_segment *segment = &shared->segment;
-    struct sort_ruler ruler = segment->ruler;
+    struct sort_mapping mapping = segment->mapping;
     u64 column = segment->first_tile * (level.fanout + 1) + (u64)number * segment->tiles;
     struct sort_bucket bucket = {segment->row,
                                  {column, segment->tiles, segment->begin},
-                                 {ruled_key(ruler, number), 0},
-                                 {ruled_key(ruler, number + 1), segment->row.length}};
+                                 {mapped_bucket_start(mapping, number), 0},
+                                 {mapped_bucket_start(mapping, number + 1), segment->row.length}};
     if (shared->is_uneven) {
         u32 next = smaller((number + 1) * samples / segment->fanout, samples - 1);
         bucket.low = quantile(&shared->samples, samples, number * samples / segment->fanout);
         bucket.high = quantile(&shared->samples, samples, next);
     }
-    bound_ends(shared, ruler, samples, number, &bucket);
+    bound_ends(shared, mapping, samples, number, &bucket);
     return bucket;
 }
 
@@ -277,9 +277,9 @@ KERNEL(choose_splitters, struct sample_space, VALUE(struct sort_job, job),
         shared->parent =
             level.is_first ? whole_row(row_of(job, list, block_index())) : parents[block_index()];
     if (own < MOST_BUCKETS)
-        shared->tallies[own] = 0;
+        shared->histogram[own] = 0;
     block_barrier();
-    struct extent extent = measure_bucket(&shared->scratch, table, shared->parent.pieces);
+    struct sort_extent extent = measure_bucket(&shared->scratch, table, shared->parent.pieces);
     extent.count = level.is_first ? (u32)shared->parent.row.length : extent.count;
     if (extent.count == 0)
         return;
@@ -297,7 +297,7 @@ KERNEL(choose_splitters, struct sample_space, VALUE(struct sort_job, job),
 
     read_samples(shared, job, level.is_first, input, planes_from(keys, tags, segment->row.plane),
                  strata);
-    try_ruler(shared, strata.count);
+    try_mapping(shared, strata.count);
     if (shared->is_uneven)
         block_sort(&shared->samples, strata.count);
 

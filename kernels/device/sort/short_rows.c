@@ -71,14 +71,14 @@ INLINE void read_batches(SHARED struct rows_space *shared, struct sort_job job,
 }
 
 INLINE void write_rows(SHARED const struct rows_space *shared, struct sort_job job,
-                       struct sort_packing packing, struct operands operands, u64 first_row) {
+                       struct sort_packing packing, struct sort_operands operands, u64 first_row) {
     u32 gap_bits = packing.span_bits - SORT_BATCH_BITS;
     bool lie_in_turn = job.shape.inner > 1 && !packing.write_bits;
     u64 stride = lie_in_turn ? 1 : job.shape.inner;
     NO_UNROLL
     for (u32 number = 0; number < BATCHES; number++) {
         struct cell cell = batch_cell(number, packing.span_bits, packing.write_bits);
-        struct delivery batch;
+        struct output_batch batch;
         batch.count = batch_count(cell.position, gap_bits, shared->lengths[cell.row]);
         batch.row_input = shared->inputs[cell.row];
         batch.row_output = shared->outputs[cell.row];
@@ -97,7 +97,7 @@ KERNEL(sort_short_rows, struct rows_space, VALUE(struct sort_job, job),
        VALUE(struct sort_packing, packing), BUFFER(const struct sort_listed_row, list),
        BUFFER(const key_word, input), BUFFER(const u32, payload), BUFFER(key_word, result),
        BUFFER(u32, values)) {
-    struct operands operands = {input, payload, result, values};
+    struct sort_operands operands = {input, payload, result, values};
     u64 first_row = (u64)block_index() << packing.row_bits;
     describe_rows(shared, job, packing, list, first_row);
     NO_UNROLL
@@ -115,11 +115,11 @@ KERNEL(sort_short_rows, struct rows_space, VALUE(struct sort_job, job),
 KERNEL(keep_elements, NO_SHARED, VALUE(struct sort_job, job), VALUE(struct sort_listed_row, kept),
        BUFFER(const key_word, input), BUFFER(const u32, payload), BUFFER(key_word, result),
        BUFFER(u32, values)) {
-    struct operands operands = {input, payload, result, values};
+    struct sort_operands operands = {input, payload, result, values};
     u64 first = (u64)block_index() * SORT_BATCH * THREADS + thread_index();
     struct sort_listed_row own = {kept.start + first, 0};
     struct sort_row row = ragged_row(job, own);
-    struct delivery batch = {{{0, 0}}, 0, row.input, row.output, row.output, THREADS};
+    struct output_batch batch = {{{0, 0}}, 0, row.input, row.output, row.output, THREADS};
     UNROLL
     for (u32 at = 0; at < SORT_BATCH; at++) {
         if (first + at * THREADS < kept.length) {

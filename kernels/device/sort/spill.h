@@ -20,7 +20,7 @@ struct spilled {
 INLINE void join_pieces(GLOBAL const u16 *table, struct sort_pieces pieces, struct planes row,
                         struct planes spill) {
     for (u32 tile = 0, reached = 0; tile < pieces.tiles; tile++) {
-        struct extent piece = piece_of(table, pieces, tile);
+        struct sort_extent piece = piece_of(table, pieces, tile);
         u32 source = piece_source(pieces, tile, piece);
         if (tile % (THREADS / 32) == thread_index() / 32) {
             NO_UNROLL
@@ -88,11 +88,11 @@ INLINE void sort_spilled(SHARED struct sort_space *space, SHARED const struct sp
     }
 }
 
-INLINE void write_spilled(struct sort_job job, struct operands operands, struct sort_row row,
+INLINE void write_spilled(struct sort_job job, struct sort_operands operands, struct sort_row row,
                           struct spilled spilled) {
     NO_UNROLL
     for (u32 at = thread_index(); at < spilled.count; at += THREADS) {
-        struct delivery one = {
+        struct output_batch one = {
             {planes_get(spilled.planes, at)}, 1, row.input, row.output, spilled.start + at, 0};
         write_batch(job, operands, &one);
     }
@@ -112,7 +112,7 @@ KERNEL(finish_spills, struct spill_space, VALUE(struct sort_job, job),
        BUFFER(u32, tags), BUFFER(const u32, spill_count), BUFFER(const struct sort_spill, spills),
        BUFFER(key_word, spill_keys), BUFFER(u32, spill_tags), BUFFER(const key_word, input),
        BUFFER(const u32, payload), BUFFER(key_word, result), BUFFER(u32, values)) {
-    struct operands operands = {input, payload, result, values};
+    struct sort_operands operands = {input, payload, result, values};
     if (thread_index() == 0)
         shared->count = *spill_count;
     block_barrier();

@@ -1,7 +1,7 @@
 /* The second kernel of a level. A block reads a tile, groups its items by bucket, and writes it out
  * in one piece, with each group's start in the table. It needs nothing from any other block.
  *
- * An item finds its bucket on the segment's ruler, or else in a search tree of its splitters. */
+ * An item finds its bucket on the segment's mapping, or else in a search tree of its splitters. */
 #ifndef AKD_DEVICE_SORT_SPLIT_H
 #define AKD_DEVICE_SORT_SPLIT_H
 
@@ -16,7 +16,7 @@ enum {
 
 struct split_space {
     struct piece_map map;
-    struct bins bins;
+    struct sort_bins bins;
     /* Node n has children 2n - 1 and 2n, so the upper levels are free of bank conflicts. */
     item_key tree_keys[MOST_BUCKETS + 1];
     u32 tree_tags[MOST_BUCKETS + 1];
@@ -24,8 +24,8 @@ struct split_space {
     struct sort_tile tile;
 };
 
-INLINE void plant_tree(SHARED struct split_space *shared,
-                       GLOBAL const struct sort_bound *splitters) {
+INLINE void load_tree(SHARED struct split_space *shared,
+                      GLOBAL const struct sort_bound *splitters) {
     /* From the last thread down, since the first ones have pieces to map. */
     u32 node = ROOT + THREADS - 1 - thread_index(), depth = shared->segment.depth;
     if (node > 1U << depth)
@@ -66,11 +66,11 @@ INLINE void search_tree(SHARED const struct split_space *shared, const struct it
 INLINE void find_buckets(SHARED const struct split_space *shared, const struct item *items,
                          u32 seed, u32 *buckets) {
     if (shared->segment.depth == 0) {
-        struct sort_ruler ruler = shared->segment.ruler;
+        struct sort_mapping mapping = shared->segment.mapping;
 
         UNROLL
         for (u32 turn = 0; turn < SEARCHES; turn++)
-            buckets[turn] = ruler_bin_of_key(ruler, items[turn].key);
+            buckets[turn] = mapped_bin_of_key(mapping, items[turn].key);
     } else if (shared->segment.has_heavy_keys) {
         search_tree(shared, items, true, scramble(seed) + thread_index() * GOLDEN_STEP, buckets);
     } else {
@@ -81,7 +81,7 @@ INLINE void find_buckets(SHARED const struct split_space *shared, const struct i
 /* A bucket has `copies` bins, and neighbouring threads use different ones, in different banks.
  * Padding goes to one more bucket. */
 INLINE void count_items(SHARED struct split_space *shared, const struct item *items, u32 count,
-                        u32 copies, u32 seed, struct tickets *tickets) {
+                        u32 copies, u32 seed, struct item_bins *item_bins) {
     u32 fanout = shared->segment.fanout, copy = thread_index() & (copies - 1);
     UNROLL
     for (u32 first = 0; first < SORT_ITEMS; first += SEARCHES) {
@@ -90,19 +90,19 @@ INLINE void count_items(SHARED struct split_space *shared, const struct item *it
         UNROLL
         for (u32 at = 0; at < SEARCHES; at++) {
             u32 bucket = owns_item(first + at, count) ? buckets[at] : fanout;
-            count_item(&shared->bins, tickets, first + at, bucket * copies + copy);
+            count_item(&shared->bins, item_bins, first + at, bucket * copies + copy);
         }
     }
 }
 
 /* `window` is the tile's place in its segment. */
-INLINE void map_tile(SHARED struct split_space *shared, struct extent window,
+INLINE void map_tile(SHARED struct split_space *shared, struct sort_extent window,
                      GLOBAL const u16 *table, GLOBAL const u32 *ranks) {
     struct sort_pieces pieces = shared->segment.pieces;
     NO_UNROLL
     for (u32 number = shared->tile.first_piece + thread_index(); number <= shared->tile.last_piece;
          number += THREADS) {
-        struct extent piece = piece_of(table, pieces, number);
+        struct sort_extent piece = piece_of(table, pieces, number);
         u32 rank = ranks[pieces.column + number], begin = larger(rank, window.begin);
         map_piece(&shared->map, begin - window.begin,
                   smaller(rank + piece.count - window.begin, window.count),
@@ -111,7 +111,7 @@ INLINE void map_tile(SHARED struct split_space *shared, struct extent window,
 }
 
 INLINE void read_tile(struct sort_job job, GLOBAL const key_word *input, i64 row,
-                      struct extent window, struct item *items) {
+                      struct sort_extent window, struct item *items) {
     GLOBAL const u8 *element =
         (GLOBAL const u8 *)(input + row +
                             (i64)(window.begin + own_position(0)) * job.strides.position);
@@ -159,10 +159,10 @@ KERNEL(split_tiles, struct split_space, VALUE(struct sort_job, job),
         return;
 
     u32 number = block_index() - (u32)segment->first_tile, begin = number * SORT_CAPACITY;
-    struct extent window = {begin, smaller(segment->count - begin, SORT_CAPACITY)};
+    struct sort_extent window = {begin, smaller(segment->count - begin, SORT_CAPACITY)};
     bool has_items = stretch_start() < window.count;
     struct item items[SORT_ITEMS];
-    plant_tree(shared, splitters);
+    load_tree(shared, splitters);
     if (!level.is_first)
         map_tile(shared, window, table, ranks);
     else if (has_items)
@@ -170,13 +170,13 @@ KERNEL(split_tiles, struct split_space, VALUE(struct sort_job, job),
     block_barrier();
 
     u32 copies = BIN_COUNT >> (32 - leading_zeros(segment->fanout));
-    struct tickets tickets;
+    struct item_bins item_bins;
     if (has_items) {
         if (!level.is_first)
             gather_items(&shared->map, window.count, items);
-        count_items(shared, items, window.count, copies, level.seed + block_index(), &tickets);
+        count_items(shared, items, window.count, copies, level.seed + block_index(), &item_bins);
     }
-    fill_bins(&shared->bins, &shared->map.stage.space, items, &tickets, window.count);
+    fill_bins(&shared->bins, &shared->map.stage.space, items, &item_bins, window.count);
     block_barrier();
     GLOBAL u16 *entries = new_table + segment->first_tile * (level.fanout + 1) + number;
     NO_UNROLL

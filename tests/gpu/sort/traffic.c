@@ -14,7 +14,7 @@ enum {
     OTHER_KINDS = INPUT_TIMED_KINDS - INPUT_LOG_NORMAL
 };
 
-static const struct budget {
+static const struct traffic_budget {
     enum operation operation;
     akd_type uniform_type, other_type;
     double widths;
@@ -38,7 +38,7 @@ static void assert_traffic(struct gpu_backend *sim, struct job job, enum input_k
 }
 
 TEST_EACH(uniform_and_normal_keys_keep_to_the_budget, COUNT_OF(budgets)) {
-    const struct budget *budget = &budgets[_i];
+    const struct traffic_budget *budget = &budgets[_i];
     struct gpu_backend *sim = rig_open("sim");
     assert_traffic(sim, rig_job(budget->operation, budget->uniform_type, 1, FULL_LENGTH),
                    INPUT_UNIFORM, budget->widths);
@@ -48,7 +48,7 @@ TEST_EACH(uniform_and_normal_keys_keep_to_the_budget, COUNT_OF(budgets)) {
 }
 
 TEST_EACH(so_does_every_other_input, COUNT_OF(budgets) * OTHER_KINDS) {
-    const struct budget *budget = &budgets[_i / OTHER_KINDS];
+    const struct traffic_budget *budget = &budgets[_i / OTHER_KINDS];
     enum input_kind kind = (enum input_kind)(INPUT_LOG_NORMAL + _i % OTHER_KINDS);
     struct gpu_backend *sim = rig_open("sim");
     int64_t length = getenv("AKD_TEST_THOROUGH") ? FULL_LENGTH : QUICK_LENGTH;
