@@ -32,7 +32,7 @@ struct rig {
     struct backend *backend;
     struct block_pool pool;
     bool scribble;
-    struct pieces_backend pieces; /* is used if it has a size of tray */
+    struct pieces_backend pieces; /* used if `staging_bytes` is set */
     pthread_mutex_t one_piece;
 };
 
@@ -71,7 +71,7 @@ static void run_phase(struct run *run, int64_t steps) {
 }
 
 static akd_status run_on_threads(struct rig *rig, const struct job *job, struct failure *failure) {
-    bool cuts = rig->pieces.tray_bytes && pieces_can_cut(job);
+    bool cuts = rig->pieces.staging_bytes && pieces_can_cut(job);
     struct backend *backend = cuts ? &rig->pieces.backend : rig->backend;
     if (backend->prepare)
         TRY(backend->prepare(backend, job, failure));
@@ -92,8 +92,8 @@ static akd_status run_piece(struct pieces_backend *pieces, const struct job *who
     FOR_EACH_OPERAND (slot, piece)
         if (piece->operands[slot].data &&
             (char *)piece->operands[slot].data + piece->operands[slot].bytes >
-                pieces->trays + (thread + 1) * pieces->tray_bytes)
-            return fail(failure, AKD_SYSTEM, "a piece does not fit its tray");
+                pieces->staging + (thread + 1) * pieces->staging_bytes)
+            return fail(failure, AKD_SYSTEM, "a piece does not fit its staging buffer");
     pthread_mutex_lock(&rig->one_piece);
     akd_status status = run_here(rig->backend, &rig->pool, piece, NULL, profile, failure);
     pthread_mutex_unlock(&rig->one_piece);
@@ -202,7 +202,7 @@ static bool parse_flags(int count, char **words, struct suite_options *options, 
         else if (flag == 'm')
             options->max_length = atoll(optarg);
         else if (flag == 'p')
-            rig->pieces.tray_bytes = atoll(optarg);
+            rig->pieces.staging_bytes = atoll(optarg);
         else if (flag == 'o')
             options->only = optarg;
         else
@@ -223,9 +223,9 @@ int main(int count, char **words) {
     }
     char command[256];
     snprintf(command, sizeof command, "%s %s --threads %d --pieces %" PRId64, words[0],
-             words[optind], threads, rig.pieces.tray_bytes);
+             words[optind], threads, rig.pieces.staging_bytes);
     pieces_init(&rig.pieces, threads);
-    rig.pieces.trays = malloc((size_t)(threads * rig.pieces.tray_bytes) + 1);
+    rig.pieces.staging = malloc((size_t)(threads * rig.pieces.staging_bytes) + 1);
     block_pool_init(&rig.pool, SIZE_MAX);
 
     struct failure failure;

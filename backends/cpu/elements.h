@@ -5,11 +5,32 @@
 
 #include <string.h>
 
-#include "common/types.h"
 #include "counts.h"
+#include "job.h"
+#include "simd/gather/gather.h"
 
 /* An output this large is written past the caches. A smaller one is likely to be read from them. */
 #define STREAMED_BYTES (INT64_C(16) << 20)
+
+/* Copies elements that lie `stride` elements apart, and puts them side by side. */
+static inline void gather_elements(enum isa isa, void *to, const void *from, int64_t stride,
+                                   int64_t count, int64_t size) {
+    gather_for(isa)(to, from, stride * size, count, size);
+}
+
+/* A job of no elements may have no input: this is then some other address, with nothing to read. */
+static inline const char *input_start(const struct job *job) {
+    return job->input->bytes ? job->input->data : (const char *)job;
+}
+
+static inline const char *input_end(const struct job *job) {
+    return input_start(job) - job->input->lead + job->input->bytes;
+}
+
+static inline const char *input_at(const struct job *job, struct row row, int64_t position) {
+    return input_start(job) +
+           (row.start + position * job->input->stride) * type_size(job->input->type);
+}
 
 INLINE u64 load_element(const void *array, i64 index, i64 size) {
     u64 bits = 0;
@@ -17,7 +38,7 @@ INLINE u64 load_element(const void *array, i64 index, i64 size) {
     return bits;
 }
 
-INLINE void store_element(void *array, i64 index, i64 size, u64 bits) {
+INLINE void store_sized(i64 size, void *array, i64 index, u64 bits) {
     memcpy((char *)array + index * size, &bits, (size_t)size);
 }
 
@@ -27,6 +48,10 @@ INLINE void store_element(void *array, i64 index, i64 size, u64 bits) {
      : (size) == 4 ? function(4, __VA_ARGS__) \
      : (size) == 2 ? function(2, __VA_ARGS__) \
                    : function(1, __VA_ARGS__))
+
+INLINE void store_element(void *array, i64 index, i64 size, u64 bits) {
+    FOR_SIZE(size, store_sized, array, index, bits);
+}
 
 /* Where that step's part of `count` ends. */
 static inline i64 step_end(i64 index, i64 count, i64 per_step) {

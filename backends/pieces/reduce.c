@@ -1,7 +1,7 @@
 /* A long row's reduction. Each piece is a node of the tree that defines a float sum. */
 #include <string.h>
 
-#include "pieces/cutter.h"
+#include "pieces/piece.h"
 #include "reduction.h"
 
 akd_status reduce_deliver(const struct job *job, int64_t row, const void *partial,
@@ -20,26 +20,25 @@ static int64_t state_bytes(const struct job *job, int64_t stretch, int64_t piece
     return pieces * JOB_PARTIAL_BYTES;
 }
 
-static akd_status reduce_piece(struct cutter *cutter, int64_t index, int thread,
+static akd_status reduce_piece(struct pieces_plan *plan, int64_t index, int thread,
                                struct failure *failure) {
-    struct job piece = piece_model(cutter, 1, stretch_length(cutter, index, cutter->row.length), 1);
-    TRY(piece_gather(cutter, &piece, index, thread, failure));
-    TRY(piece_run(cutter, &piece, thread, failure));
-    memcpy((struct partial *)cutter->state + index, piece.output->data, JOB_PARTIAL_BYTES);
+    struct job piece = piece_model(plan, 1, stretch_length(plan, index, plan->row.length), 1);
+    TRY(piece_gather(plan, &piece, index, thread, failure));
+    TRY(piece_run(plan, &piece, thread, failure));
+    memcpy((struct partial *)plan->state + index, piece.output->data, JOB_PARTIAL_BYTES);
     return AKD_OK;
 }
 
-static akd_status combine(struct cutter *cutter, int64_t index, int thread,
+static akd_status combine(struct pieces_plan *plan, int64_t index, int thread,
                           struct failure *failure) {
     (void)index, (void)thread;
-    struct partial total =
-        reduction_fold(cutter->job, cutter->state, cutter->piece_count, cutter->stretch);
-    return reduce_deliver(cutter->job, cutter->row_index, &total, failure);
+    struct partial total = reduction_fold(plan->job, plan->state, plan->piece_count, plan->stretch);
+    return reduce_deliver(plan->job, plan->row_index, &total, failure);
 }
 
-static int64_t begin_round(struct cutter *cutter, int round) {
-    cutter->step = round == 0 ? reduce_piece : combine;
-    return round == 0 ? cutter->piece_count : round == 1;
+static int64_t begin_round(struct pieces_plan *plan, int round) {
+    plan->step = round == 0 ? reduce_piece : combine;
+    return round == 0 ? plan->piece_count : round == 1;
 }
 
 const struct method reduce_method = {stretch, state_bytes, begin_round};

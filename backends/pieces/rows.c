@@ -1,13 +1,10 @@
 /* Batches of whole rows, each a job like the whole. */
-#include "pieces/cutter.h"
+#include "partition.h"
+#include "pieces/piece.h"
 
-/* What a batch needs of a tray. */
-struct weights {
-    int64_t element, row;
-};
-
-static struct weights weigh(const struct job *job) {
-    struct weights weights = {0, job_has(job, JOB_RAGGED) ? sizeof(int64_t) : 0};
+/* The bytes that a batch needs of a staging buffer. */
+static struct row_weights weigh(const struct job *job) {
+    struct row_weights weights = {0, job_has(job, JOB_RAGGED) ? sizeof(int64_t) : 0};
     for (enum slot slot = 0; slot < SLOT_COUNT; slot++) {
         int64_t size = slot_item_bytes(job, slot);
         if (size && slot == SLOT_OUTPUT + OUTPUT_INDICES)
@@ -26,7 +23,7 @@ int64_t batch_element_bytes(const struct job *job) {
     return weigh(job).element;
 }
 
-static void copy_batch(const struct job *piece, const struct job *whole, struct batch batch,
+static void copy_batch(const struct job *piece, const struct job *whole, struct piece_rows batch,
                        enum slot slot) {
     if (!slot_item_bytes(piece, slot))
         return;
@@ -39,23 +36,23 @@ static void copy_batch(const struct job *piece, const struct job *whole, struct 
                   piece->operands[slot].length, piece->input->inner);
 }
 
-static akd_status run_batch(struct cutter *cutter, int64_t index, int thread,
+static akd_status run_batch(struct pieces_plan *plan, int64_t index, int thread,
                             struct failure *failure) {
-    const struct job *job = cutter->job;
-    struct batch batch = cutter->batches[index];
+    const struct job *job = plan->job;
+    struct piece_rows batch = plan->batches[index];
     bool is_ragged = job_has(job, JOB_RAGGED);
     int64_t inner = is_ragged || batch.rows > job->input->inner ? job->input->inner : batch.rows;
-    struct job piece = piece_model(cutter, is_ragged ? 1 : batch.rows / inner, batch.length, inner);
+    struct job piece = piece_model(plan, is_ragged ? 1 : batch.rows / inner, batch.length, inner);
     piece.flags |= job->flags & JOB_RAGGED;
     piece.ragged_rows = is_ragged ? batch.rows : 0;
-    TRY(piece_lay_out(cutter, &piece, thread, failure));
+    TRY(piece_lay_out(plan, &piece, thread, failure));
 
     int64_t *offsets = piece.offsets.data;
     for (int64_t at = 0; is_ragged && at <= batch.rows; at++)
         offsets[at] = at ? job_offsets(job)[batch.first_row + at] - batch.start : 0;
     for (enum slot slot = 0; slot < SLOT_OUTPUT; slot++)
         copy_batch(&piece, job, batch, slot);
-    TRY(piece_run(cutter, &piece, thread, failure));
+    TRY(piece_run(plan, &piece, thread, failure));
 
     if (job->operation == OPERATION_REDUCE) {
         for (int64_t row = 0; row < batch.rows; row++)
@@ -71,57 +68,55 @@ static akd_status run_batch(struct cutter *cutter, int64_t index, int thread,
 }
 
 /* A box of the input: some of one plane's rows, or whole planes. */
-static struct batch next_equal_rows(const struct cutter *cutter, struct weights weights) {
-    const struct job *job = cutter->job;
-    int64_t first = cutter->next_row, left = job_rows(job) - first;
-    int64_t rows = cutter->room / (job->input->length * weights.element + weights.row);
+static struct piece_rows next_equal_rows(const struct pieces_plan *plan,
+                                         struct row_weights weights) {
+    const struct job *job = plan->job;
+    int64_t first = plan->next_row, left = job_rows(job) - first;
+    int64_t rows = plan->room / (job->input->length * weights.element + weights.row);
     int64_t rest_of_plane = job->input->inner - first % job->input->inner;
     rows = smaller(rows, left);
     if (rows > rest_of_plane)
         rows = first % job->input->inner ? rest_of_plane : rows - rows % job->input->inner;
-    return (struct batch){first, rows, 0, job->input->length};
+    return (struct piece_rows){first, rows, 0, job->input->length};
 }
 
-static struct batch next_ragged_rows(const struct cutter *cutter, struct weights weights) {
-    const int64_t *offsets = job_offsets(cutter->job) + cutter->next_row;
-    int64_t low = 0, high = cutter->job->ragged_rows - cutter->next_row;
-    while (low < high) {
-        int64_t rows = high - (high - low) / 2;
-        if ((offsets[rows] - offsets[0]) * weights.element + rows * weights.row <= cutter->room)
-            low = rows;
-        else
-            high = rows - 1;
-    }
-    return (struct batch){cutter->next_row, low, offsets[0], offsets[low] - offsets[0]};
+static struct piece_rows next_ragged_rows(const struct pieces_plan *plan,
+                                          struct row_weights weights) {
+    const struct job *job = plan->job;
+    const int64_t *offsets = job_offsets(job);
+    int64_t first = plan->next_row, limit = weight_before(job, weights, first) + plan->room;
+    int64_t end = first_row_from(job, weights, limit + 1);
+    end -= weight_before(job, weights, end) > limit;
+    return (struct piece_rows){first, end - first, offsets[first], offsets[end] - offsets[first]};
 }
 
 /* It has no length once all that lies before and after the ragged rows is done. */
-static struct batch next_outside(struct cutter *cutter, struct weights weights) {
-    const struct job *job = cutter->job;
+static struct piece_rows next_outside(struct pieces_plan *plan, struct row_weights weights) {
+    const struct job *job = plan->job;
     if (!job_has(job, JOB_RAGGED) || !slot_is_shaped(job, SLOT_OUTPUT))
-        return (struct batch){0};
+        return (struct piece_rows){0};
     int64_t first = job_offsets(job)[0], last = job_offsets(job)[job->ragged_rows];
-    int64_t start = cutter->outside_done == first ? last : cutter->outside_done;
+    int64_t start = plan->outside_done == first ? last : plan->outside_done;
     int64_t left = (start < first ? first : job->input->length) - start;
-    int64_t most = cutter->room / weights.element;
-    struct batch batch = {.start = start, .length = smaller(left, most)};
-    cutter->outside_done = start + batch.length;
+    int64_t most = plan->room / weights.element;
+    struct piece_rows batch = {.start = start, .length = smaller(left, most)};
+    plan->outside_done = start + batch.length;
     return batch;
 }
 
-int64_t batches_begin(struct cutter *cutter) {
-    const struct job *job = cutter->job;
-    struct weights weights = weigh(job);
-    cutter->step = run_batch;
+int64_t batches_begin(struct pieces_plan *plan) {
+    const struct job *job = plan->job;
+    struct row_weights weights = weigh(job);
+    plan->step = run_batch;
     for (int64_t count = 0; count < BATCHES_PER_PHASE; count++) {
-        struct batch *batch = &cutter->batches[count];
-        *batch = next_outside(cutter, weights);
+        struct piece_rows *batch = &plan->batches[count];
+        *batch = next_outside(plan, weights);
         if (batch->length > 0)
             continue;
-        *batch = (job_has(job, JOB_RAGGED) ? next_ragged_rows : next_equal_rows)(cutter, weights);
+        *batch = (job_has(job, JOB_RAGGED) ? next_ragged_rows : next_equal_rows)(plan, weights);
         if (batch->rows == 0)
             return count;
-        cutter->next_row += batch->rows;
+        plan->next_row += batch->rows;
     }
     return BATCHES_PER_PHASE;
 }

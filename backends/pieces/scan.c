@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "common/scan.h"
-#include "pieces/cutter.h"
+#include "pieces/piece.h"
 
 struct relay {
     int64_t pieces_done;
@@ -23,69 +23,68 @@ static int64_t state_bytes(const struct job *job, int64_t stretch, int64_t piece
 }
 
 /* An exclusive scan is its first output, and then the inclusive one of all but the last element. */
-static int64_t shift_of(const struct cutter *cutter) {
-    return job_has(cutter->job, SCAN_EXCLUSIVE);
+static int64_t shift_of(const struct pieces_plan *plan) {
+    return job_has(plan->job, SCAN_EXCLUSIVE);
 }
 
-static void deliver(const struct cutter *cutter, const struct job *piece, int64_t position) {
-    view_copy(
-        view_of(cutter->job, SLOT_OUTPUT, cutter->row_index, cutter->row.first_index + position),
-        view_of(piece, SLOT_OUTPUT, 0, 0), piece->input->length);
+static void deliver(const struct pieces_plan *plan, const struct job *piece, int64_t position) {
+    view_copy(view_of(plan->job, SLOT_OUTPUT, plan->row_index, plan->row.first_index + position),
+              view_of(piece, SLOT_OUTPUT, 0, 0), piece->input->length);
 }
 
-static akd_status scan_first(struct cutter *cutter, int64_t index, int thread,
+static akd_status scan_first(struct pieces_plan *plan, int64_t index, int thread,
                              struct failure *failure) {
-    struct job piece = piece_model(cutter, 1, 1, 1);
-    TRY(piece_gather(cutter, &piece, index, thread, failure));
-    TRY(piece_run(cutter, &piece, thread, failure));
-    deliver(cutter, &piece, 0);
+    struct job piece = piece_model(plan, 1, 1, 1);
+    TRY(piece_gather(plan, &piece, index, thread, failure));
+    TRY(piece_run(plan, &piece, thread, failure));
+    deliver(plan, &piece, 0);
     return AKD_OK;
 }
 
 /* False if an earlier piece has failed, whose failure then stands. */
-static bool await_turn(struct cutter *cutter, int64_t index) {
-    const struct relay *relay = cutter->state;
-    pthread_mutex_lock(&cutter->lock);
-    while (relay->pieces_done < index && cutter->failed_step > index)
-        pthread_cond_wait(&cutter->changed, &cutter->lock);
+static bool await_turn(struct pieces_plan *plan, int64_t index) {
+    const struct relay *relay = plan->state;
+    pthread_mutex_lock(&plan->lock);
+    while (relay->pieces_done < index && plan->failed_step > index)
+        pthread_cond_wait(&plan->changed, &plan->lock);
     bool has_turn = relay->pieces_done == index;
-    pthread_mutex_unlock(&cutter->lock);
+    pthread_mutex_unlock(&plan->lock);
     return has_turn;
 }
 
-static void pass_on(struct cutter *cutter, const struct job *piece) {
-    struct relay *relay = cutter->state;
-    pthread_mutex_lock(&cutter->lock);
+static void pass_on(struct pieces_plan *plan, const struct job *piece) {
+    struct relay *relay = plan->state;
+    pthread_mutex_lock(&plan->lock);
     relay->carry.count = SCAN_CARRY_NUMBERS;
     if (piece->output[SCAN_CARRY].data)
         memcpy(relay->carry.numbers, piece->output[SCAN_CARRY].data,
                (size_t)piece->output[SCAN_CARRY].bytes);
     relay->pieces_done++;
-    pthread_cond_broadcast(&cutter->changed);
-    pthread_mutex_unlock(&cutter->lock);
+    pthread_cond_broadcast(&plan->changed);
+    pthread_mutex_unlock(&plan->lock);
 }
 
-static akd_status scan_piece(struct cutter *cutter, int64_t index, int thread,
+static akd_status scan_piece(struct pieces_plan *plan, int64_t index, int thread,
                              struct failure *failure) {
-    int64_t length = stretch_length(cutter, index, cutter->row.length - shift_of(cutter));
-    struct job piece = piece_model(cutter, 1, length, 1);
+    int64_t length = stretch_length(plan, index, plan->row.length - shift_of(plan));
+    struct job piece = piece_model(plan, 1, length, 1);
     piece.flags = (piece.flags & ~(uint32_t)SCAN_EXCLUSIVE) | SCAN_PIECE;
-    TRY(piece_gather(cutter, &piece, index, thread, failure));
-    if (!await_turn(cutter, index))
+    TRY(piece_gather(plan, &piece, index, thread, failure));
+    if (!await_turn(plan, index))
         return AKD_OK;
-    piece.extras = &((struct relay *)cutter->state)->carry;
-    TRY(piece_run(cutter, &piece, thread, failure));
-    pass_on(cutter, &piece);
-    deliver(cutter, &piece, index * cutter->stretch + shift_of(cutter));
+    piece.extras = &((struct relay *)plan->state)->carry;
+    TRY(piece_run(plan, &piece, thread, failure));
+    pass_on(plan, &piece);
+    deliver(plan, &piece, index * plan->stretch + shift_of(plan));
     return AKD_OK;
 }
 
-static int64_t begin_round(struct cutter *cutter, int round) {
-    *(struct relay *)cutter->state = (struct relay){0};
-    cutter->step = round == 0 ? scan_piece : scan_first;
+static int64_t begin_round(struct pieces_plan *plan, int round) {
+    *(struct relay *)plan->state = (struct relay){0};
+    plan->step = round == 0 ? scan_piece : scan_first;
     if (round == 0)
-        return divide_up(cutter->row.length - shift_of(cutter), cutter->stretch);
-    return round == 1 && shift_of(cutter);
+        return divide_up(plan->row.length - shift_of(plan), plan->stretch);
+    return round == 1 && shift_of(plan);
 }
 
 const struct method scan_method = {stretch, state_bytes, begin_round};

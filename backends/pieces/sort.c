@@ -1,4 +1,4 @@
-/* A long row's sort or top-k, in two rounds on the device.
+/* A long row's sort or top-k, as an external merge sort in two rounds on the device.
  *
  * The first leaves each piece as a sorted run, or the run of its best k, with a companion for each
  * key: its value, id or index. The host then finds by binary search which part of each run belongs
@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "operations/ordering.h"
-#include "pieces/cutter.h"
+#include "pieces/piece.h"
 #include "sorted_keys.h"
 
 enum {
@@ -40,45 +40,44 @@ static int64_t state_bytes(const struct job *job, int64_t stretch, int64_t piece
             run_length(job, stretch) * (type_size(job->input->type) + companion_bytes(job)));
 }
 
-static int64_t *bounds_of(const struct cutter *cutter, int thread) {
-    return (int64_t *)cutter->state + cutter->piece_count * thread * BOUNDS_PER_THREAD;
+static int64_t *bounds_of(const struct pieces_plan *plan, int thread) {
+    return (int64_t *)plan->state + plan->piece_count * thread * BOUNDS_PER_THREAD;
 }
 
-static int64_t *shared_bounds(const struct cutter *cutter) {
-    return bounds_of(cutter, cutter->pieces->backend.threads);
+static int64_t *shared_bounds(const struct pieces_plan *plan) {
+    return bounds_of(plan, plan->pieces->backend.threads);
 }
 
-static struct view run_keys(const struct cutter *cutter, int64_t run, int64_t position) {
-    return view_of_vector(bounds_of(cutter, cutter->pieces->backend.threads + 1),
-                          type_size(cutter->job->input->type),
-                          run * run_length(cutter->job, cutter->stretch) + position);
+static struct view run_keys(const struct pieces_plan *plan, int64_t run, int64_t position) {
+    return view_of_vector(bounds_of(plan, plan->pieces->backend.threads + 1),
+                          type_size(plan->job->input->type),
+                          run * run_length(plan->job, plan->stretch) + position);
 }
 
-static struct view run_companions(const struct cutter *cutter, int64_t run, int64_t position) {
-    return view_of_vector(run_keys(cutter, cutter->piece_count, 0).start,
-                          companion_bytes(cutter->job),
-                          run * run_length(cutter->job, cutter->stretch) + position);
+static struct view run_companions(const struct pieces_plan *plan, int64_t run, int64_t position) {
+    return view_of_vector(run_keys(plan, plan->piece_count, 0).start, companion_bytes(plan->job),
+                          run * run_length(plan->job, plan->stretch) + position);
 }
 
 /* ---- Cutting the runs ---- */
 
 /* Leaves in `cut` how many of each run are among the first `rank` of all. `spare` is twice as long.
  * The key at that rank is found bit by bit, and its ties go to the earliest runs. */
-static void find_cut(const struct cutter *cutter, int64_t rank, int64_t *cut, int64_t *spare) {
-    const struct job *job = cutter->job;
+static void find_cut(const struct pieces_plan *plan, int64_t rank, int64_t *cut, int64_t *spare) {
+    const struct job *job = plan->job;
     struct sorted_order order =
         sorted_order_of(job->input->type, job_has(job, JOB_DESCENDING), job_has(job, JOB_NAN_FIRST),
                         job->operation != OPERATION_SORT);
-    int64_t runs = cutter->piece_count, *end = spare, *trial = spare + runs, taken = 0;
+    int64_t runs = plan->piece_count, *end = spare, *trial = spare + runs, taken = 0;
     for (int64_t run = 0; run < runs; run++) {
         cut[run] = 0;
-        end[run] = run_length(job, stretch_length(cutter, run, cutter->row.length));
+        end[run] = run_length(job, stretch_length(plan, run, plan->row.length));
     }
     for (uint64_t key = 0, bit = UINT64_C(1) << 63; bit; bit >>= 1) {
         int64_t below = 0;
         for (int64_t run = 0; run < runs; run++)
             below += trial[run] =
-                cut[run] + sorted_count_below(&order, run_keys(cutter, run, cut[run]).start,
+                cut[run] + sorted_count_below(&order, run_keys(plan, run, cut[run]).start,
                                               end[run] - cut[run], key | bit);
         memcpy(below <= rank ? cut : end, trial, (size_t)runs * sizeof *trial);
         key |= below <= rank ? bit : 0;
@@ -98,93 +97,92 @@ static enum slot companion_slot(const struct job *job) {
                                                    : SLOT_OUTPUT + OUTPUT_INDICES;
 }
 
-static struct view output_at(const struct cutter *cutter, enum slot slot, int64_t rank) {
-    const struct job *job = cutter->job;
+static struct view output_at(const struct pieces_plan *plan, enum slot slot, int64_t rank) {
+    const struct job *job = plan->job;
     if (!is_topk(job))
-        return view_of(job, slot, cutter->row_index, cutter->row.first_index + rank);
+        return view_of(job, slot, plan->row_index, plan->row.first_index + rank);
     bool reverses = job_has(job, JOB_REVERSE);
     struct view view =
-        view_of(job, slot, cutter->row_index, reverses ? job->topk.k - 1 - rank : rank);
+        view_of(job, slot, plan->row_index, reverses ? job->topk.k - 1 - rank : rank);
     view.stride *= reverses ? -1 : 1;
     return view;
 }
 
-static void deliver(const struct cutter *cutter, const struct job *piece, int64_t rank) {
-    const enum slot to[] = {SLOT_OUTPUT, companion_slot(cutter->job)};
+static void deliver(const struct pieces_plan *plan, const struct job *piece, int64_t rank) {
+    const enum slot to[] = {SLOT_OUTPUT, companion_slot(plan->job)};
     const enum slot from[] = {SLOT_OUTPUT, companion_slot(piece)};
     for (int at = 0; at < 2; at++)
-        if (cutter->job->operands[to[at]].bytes && !cutter->job->operands[to[at]].is_unwanted)
-            view_copy(output_at(cutter, to[at], rank), view_of(piece, from[at], 0, 0),
+        if (plan->job->operands[to[at]].bytes && !plan->job->operands[to[at]].is_unwanted)
+            view_copy(output_at(plan, to[at], rank), view_of(piece, from[at], 0, 0),
                       run_length(piece, piece->input->length));
 }
 
-static struct job sort_model(const struct cutter *cutter, int64_t length) {
-    struct job piece = piece_model(cutter, 1, length, 1);
+static struct job sort_model(const struct pieces_plan *plan, int64_t length) {
+    struct job piece = piece_model(plan, 1, length, 1);
     piece.flags &= JOB_DESCENDING | JOB_NAN_FIRST;
-    piece.input[SORT_PAYLOAD].item_bytes = companion_bytes(cutter->job);
+    piece.input[SORT_PAYLOAD].item_bytes = companion_bytes(plan->job);
     piece.operation = piece.input[SORT_PAYLOAD].item_bytes ? OPERATION_SORT_BY_KEY : OPERATION_SORT;
     return piece;
 }
 
-static akd_status select_from(struct cutter *cutter, struct job *piece, int64_t index, int thread,
-                              struct failure *failure) {
-    TRY(piece_gather(cutter, piece, index, thread, failure));
-    TRY(piece_run(cutter, piece, thread, failure));
-    shift_indices(piece, cutter->row.first_index + index * cutter->stretch);
+static akd_status select_from(struct pieces_plan *plan, struct job *piece, int64_t index,
+                              int thread, struct failure *failure) {
+    TRY(piece_gather(plan, piece, index, thread, failure));
+    TRY(piece_run(plan, piece, thread, failure));
+    shift_indices(piece, plan->row.first_index + index * plan->stretch);
     return AKD_OK;
 }
 
-static akd_status make_run(struct cutter *cutter, int64_t index, int thread,
+static akd_status make_run(struct pieces_plan *plan, int64_t index, int thread,
                            struct failure *failure) {
-    const struct job *job = cutter->job;
-    int64_t length = stretch_length(cutter, index, cutter->row.length);
-    struct job piece =
-        is_topk(job) ? piece_model(cutter, 1, length, 1) : sort_model(cutter, length);
+    const struct job *job = plan->job;
+    int64_t length = stretch_length(plan, index, plan->row.length);
+    struct job piece = is_topk(job) ? piece_model(plan, 1, length, 1) : sort_model(plan, length);
     piece.flags &= ~(uint32_t)(JOB_REVERSE | JOB_UNSORTED);
     piece.topk.k = run_length(job, length);
     if (job->operation == OPERATION_ARGSORT) {
-        TRY(piece_lay_out(cutter, &piece, thread, failure));
+        TRY(piece_lay_out(plan, &piece, thread, failure));
         int64_t *indices = piece.input[SORT_PAYLOAD].data;
         for (int64_t at = 0; at < length; at++)
-            indices[at] = cutter->row.first_index + index * cutter->stretch + at;
+            indices[at] = plan->row.first_index + index * plan->stretch + at;
     }
-    TRY(select_from(cutter, &piece, index, thread, failure));
-    view_copy(run_keys(cutter, index, 0), view_of(&piece, SLOT_OUTPUT, 0, 0), piece.topk.k);
+    TRY(select_from(plan, &piece, index, thread, failure));
+    view_copy(run_keys(plan, index, 0), view_of(&piece, SLOT_OUTPUT, 0, 0), piece.topk.k);
     if (companion_bytes(job))
-        view_copy(run_companions(cutter, index, 0), view_of(&piece, companion_slot(&piece), 0, 0),
+        view_copy(run_companions(plan, index, 0), view_of(&piece, companion_slot(&piece), 0, 0),
                   piece.topk.k);
     return AKD_OK;
 }
 
-static akd_status sort_stretch(struct cutter *cutter, int64_t index, int thread,
+static akd_status sort_stretch(struct pieces_plan *plan, int64_t index, int thread,
                                struct failure *failure) {
-    int64_t runs = cutter->piece_count, rank = index * cutter->stretch;
-    int64_t length = stretch_length(cutter, index, run_length(cutter->job, cutter->row.length));
-    int64_t *first = bounds_of(cutter, thread), *end = first + runs, *spare = end + runs;
-    find_cut(cutter, rank, first, spare);
-    find_cut(cutter, rank + length, end, spare);
-    struct job piece = sort_model(cutter, length);
-    TRY(piece_lay_out(cutter, &piece, thread, failure));
+    int64_t runs = plan->piece_count, rank = index * plan->stretch;
+    int64_t length = stretch_length(plan, index, run_length(plan->job, plan->row.length));
+    int64_t *first = bounds_of(plan, thread), *end = first + runs, *spare = end + runs;
+    find_cut(plan, rank, first, spare);
+    find_cut(plan, rank + length, end, spare);
+    struct job piece = sort_model(plan, length);
+    TRY(piece_lay_out(plan, &piece, thread, failure));
     for (int64_t run = 0, filled = 0; run < runs; run++) {
         int64_t count = end[run] - first[run];
         if (count < 0 || count > length - filled)
             return fail(failure, AKD_DEVICE_FAILED, "a piece came back unsorted");
-        view_copy(view_of(&piece, SLOT_INPUT, 0, filled), run_keys(cutter, run, first[run]), count);
+        view_copy(view_of(&piece, SLOT_INPUT, 0, filled), run_keys(plan, run, first[run]), count);
         if (piece.input[SORT_PAYLOAD].item_bytes)
             view_copy(view_of(&piece, SLOT_INPUT + SORT_PAYLOAD, 0, filled),
-                      run_companions(cutter, run, first[run]), count);
+                      run_companions(plan, run, first[run]), count);
         filled += count;
     }
-    TRY(piece_run(cutter, &piece, thread, failure));
-    deliver(cutter, &piece, rank);
+    TRY(piece_run(plan, &piece, thread, failure));
+    deliver(plan, &piece, rank);
     return AKD_OK;
 }
 
 /* An unsorted top-k is each piece's own share of the best, in its order. */
-static akd_status select_share(struct cutter *cutter, int64_t index, int thread,
+static akd_status select_share(struct pieces_plan *plan, int64_t index, int thread,
                                struct failure *failure) {
-    const int64_t *shares = shared_bounds(cutter);
-    struct job piece = piece_model(cutter, 1, stretch_length(cutter, index, cutter->row.length), 1);
+    const int64_t *shares = shared_bounds(plan);
+    struct job piece = piece_model(plan, 1, stretch_length(plan, index, plan->row.length), 1);
     piece.flags &= ~(uint32_t)JOB_REVERSE;
     piece.topk.k = shares[index];
     if (piece.topk.k == 0)
@@ -192,42 +190,43 @@ static akd_status select_share(struct cutter *cutter, int64_t index, int thread,
     int64_t rank = 0;
     for (int64_t run = 0; run < index; run++)
         rank += shares[run];
-    TRY(select_from(cutter, &piece, index, thread, failure));
-    deliver(cutter, &piece, rank);
+    TRY(select_from(plan, &piece, index, thread, failure));
+    deliver(plan, &piece, rank);
     return AKD_OK;
 }
 
-static int64_t padding(const struct cutter *cutter) {
-    int64_t missing = is_topk(cutter->job) ? cutter->job->topk.k - cutter->row.length : 0;
+static int64_t padding(const struct pieces_plan *plan) {
+    int64_t missing = is_topk(plan->job) ? plan->job->topk.k - plan->row.length : 0;
     return larger(missing, 0);
 }
 
-static akd_status pad(struct cutter *cutter, int64_t index, int thread, struct failure *failure) {
+static akd_status pad(struct pieces_plan *plan, int64_t index, int thread,
+                      struct failure *failure) {
     (void)thread, (void)failure;
-    int64_t rank = cutter->row.length + index * cutter->stretch;
-    int64_t count = stretch_length(cutter, index, padding(cutter));
-    view_fill(output_at(cutter, SLOT_OUTPUT, rank),
-              format_nan(type_format(cutter->job->input->type)), count);
-    view_fill(output_at(cutter, SLOT_OUTPUT + OUTPUT_INDICES, rank), UINT64_MAX, count);
+    int64_t rank = plan->row.length + index * plan->stretch;
+    int64_t count = stretch_length(plan, index, padding(plan));
+    view_fill(output_at(plan, SLOT_OUTPUT, rank), format_nan(type_format(plan->job->input->type)),
+              count);
+    view_fill(output_at(plan, SLOT_OUTPUT + OUTPUT_INDICES, rank), UINT64_MAX, count);
     return AKD_OK;
 }
 
-static int64_t begin_round(struct cutter *cutter, int round) {
-    int64_t found = run_length(cutter->job, cutter->row.length), runs = cutter->piece_count;
+static int64_t begin_round(struct pieces_plan *plan, int round) {
+    int64_t found = run_length(plan->job, plan->row.length), runs = plan->piece_count;
     /* An empty ragged row is all padding. */
     round += runs == 0 ? 2 : 0;
     if (round == 0) {
-        cutter->step = make_run;
+        plan->step = make_run;
         return runs;
     }
-    if (round == 1 && job_has(cutter->job, JOB_UNSORTED)) {
-        find_cut(cutter, found, shared_bounds(cutter), shared_bounds(cutter) + runs);
-        cutter->step = select_share;
+    if (round == 1 && job_has(plan->job, JOB_UNSORTED)) {
+        find_cut(plan, found, shared_bounds(plan), shared_bounds(plan) + runs);
+        plan->step = select_share;
         return runs;
     }
-    cutter->step = round == 1 ? sort_stretch : pad;
-    int64_t items = round == 1 ? found : round == 2 ? padding(cutter) : 0;
-    return divide_up(items, cutter->stretch);
+    plan->step = round == 1 ? sort_stretch : pad;
+    int64_t items = round == 1 ? found : round == 2 ? padding(plan) : 0;
+    return divide_up(items, plan->stretch);
 }
 
 const struct method sort_method = {stretch, state_bytes, begin_round};

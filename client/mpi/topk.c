@@ -6,17 +6,17 @@
 
 #include "arguments.h"
 
-struct candidates {
+struct rank_winners {
     char *values;
     int64_t *indices;
     int64_t count;
 };
 
-struct selection {
+struct mpi_selection {
     struct team team;
     const akd_topk_args *args;
     size_t value_size;
-    struct candidates held, spare;
+    struct rank_winners held, spare;
 };
 
 static bool check_arguments(struct team *team, const akd_topk_args *args) {
@@ -32,10 +32,10 @@ static bool check_arguments(struct team *team, const akd_topk_args *args) {
 }
 
 /* Holds the best k of the input, in its order. */
-static void keep_best(struct selection *selection, const void *values, const int64_t *ids,
+static void keep_best(struct mpi_selection *selection, const void *values, const int64_t *ids,
                       int64_t count, akd_profile *profile) {
     akd_topk_args job = *selection->args;
-    struct candidates best = selection->spare;
+    struct rank_winners best = selection->spare;
     job.size = sizeof job;
     job.profile = profile;
     job.input = akd_vector(job.input.type, values, count);
@@ -52,9 +52,9 @@ static void keep_best(struct selection *selection, const void *values, const int
 }
 
 static bool take_candidates(void *context, int from, int end) {
-    struct selection *selection = context;
+    struct mpi_selection *selection = context;
     struct team *team = &selection->team;
-    struct candidates *held = &selection->held;
+    struct rank_winners *held = &selection->held;
     int64_t count = 0;
     for (int rank = from; rank < end; rank++)
         count = smaller(count + team->members[rank].count, selection->args->k);
@@ -69,16 +69,16 @@ static bool take_candidates(void *context, int from, int end) {
 }
 
 static bool give_candidates(void *context, int to) {
-    struct selection *selection = context;
+    struct mpi_selection *selection = context;
     size_t count = (size_t)selection->held.count;
     return team_send(&selection->team, selection->held.values, count * selection->value_size, to) &&
            team_send(&selection->team, selection->held.indices, count * sizeof(int64_t), to);
 }
 
-static struct candidates take_room(struct selection *selection) {
+static struct rank_winners take_room(struct mpi_selection *selection) {
     int64_t room = smaller(2 * selection->args->k, selection->team.total);
-    return (struct candidates){team_take(&selection->team, room, selection->value_size),
-                               team_take(&selection->team, room, sizeof(int64_t)), 0};
+    return (struct rank_winners){team_take(&selection->team, room, selection->value_size),
+                                 team_take(&selection->team, room, sizeof(int64_t)), 0};
 }
 
 /* Ranks with no elements may have no ids either, so this is not in the request. */
@@ -91,7 +91,7 @@ static bool agree_on_ids(struct team *team, const akd_topk_args *args) {
     return team_agree(team);
 }
 
-static bool select_locally(struct selection *selection) {
+static bool select_locally(struct mpi_selection *selection) {
     struct team *team = &selection->team;
     const akd_topk_args *args = selection->args;
     if (args->k > team->total)
@@ -109,7 +109,7 @@ static bool select_locally(struct selection *selection) {
     return true;
 }
 
-static void select_top(struct selection *selection) {
+static void select_top(struct mpi_selection *selection) {
     struct team *team = &selection->team;
     check_arguments(team, selection->args);
     if (!team_meet(team) || !select_locally(selection) ||
@@ -117,7 +117,7 @@ static void select_top(struct selection *selection) {
         !team_agree(team))
         return;
     akd_topk_args job = *selection->args;
-    struct candidates winners = selection->held;
+    struct rank_winners winners = selection->held;
     if (!team_broadcast(team, winners.values, (size_t)job.k * selection->value_size) ||
         !team_broadcast(team, winners.indices, (size_t)job.k * sizeof(int64_t)))
         return;
@@ -130,7 +130,7 @@ static void select_top(struct selection *selection) {
 }
 
 akd_status akd_mpi_topk(akd_client *client, MPI_Comm comm, const akd_topk_args *args) {
-    struct selection selection = {0};
+    struct mpi_selection selection = {0};
     struct struct_room room;
     if (team_open(&selection.team, client, comm)) {
         selection.args = read_arguments(&selection.team, STRUCT_TYPE(akd_topk_args), args, &room);

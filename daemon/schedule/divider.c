@@ -48,7 +48,7 @@ static struct divider *divider_of(struct device *device) {
 }
 
 static int64_t all_tray_bytes(const struct divider *divider) {
-    return divider->pieces.backend.threads * divider->pieces.tray_bytes;
+    return divider->pieces.backend.threads * divider->pieces.staging_bytes;
 }
 
 static const struct task *task_of(const struct job *whole) {
@@ -60,7 +60,7 @@ static const struct task *task_of(const struct job *whole) {
 /* Arrays that only the device has a copy of leave less room than the trays were sized for. */
 static int64_t piece_bytes(const struct job *whole) {
     int64_t room = (int64_t)task_of(whole)->room_for_pieces;
-    return room ? larger(room / TRAYS_PER_DEVICE_MEMORY, PIECES_LEAST_TRAY_BYTES) : INT64_MAX;
+    return room ? larger(room / TRAYS_PER_DEVICE_MEMORY, PIECES_LEAST_STAGING_BYTES) : INT64_MAX;
 }
 
 static void on_piece_done(struct task *task) {
@@ -124,7 +124,7 @@ static akd_status open_trays(struct divider *divider, struct failure *failure) {
     if (descriptor < 0)
         return fail_errno(failure, "cannot make room for a job's pieces");
     TRY(buffer_open(divider->scheduler->buffers, NULL, descriptor, &divider->trays, failure));
-    divider->pieces.trays = divider->trays->memory;
+    divider->pieces.staging = divider->trays->memory;
     return AKD_OK;
 }
 
@@ -184,7 +184,7 @@ static int64_t tray_bytes_for(const struct scheduler *scheduler, int threads,
     uint64_t bytes = memory_limit / TRAYS_PER_DEVICE_MEMORY;
     bytes = bytes < on_host ? bytes : on_host;
     bytes = bytes < LARGEST_TRAY_BYTES ? bytes : LARGEST_TRAY_BYTES;
-    return (int64_t)(bytes - bytes % PIECES_LEAST_TRAY_BYTES);
+    return (int64_t)(bytes - bytes % PIECES_LEAST_STAGING_BYTES);
 }
 
 struct device *divider_open(struct scheduler *scheduler, const char *id, int device_count,
@@ -197,7 +197,7 @@ struct device *divider_open(struct scheduler *scheduler, const char *id, int dev
         return NULL;
     divider->scheduler = scheduler;
     divider->pieces = (struct pieces_backend){
-        .tray_bytes = tray_bytes, .piece_bytes = piece_bytes, .run = run_piece};
+        .staging_bytes = tray_bytes, .piece_bytes = piece_bytes, .run = run_piece};
     pieces_init(&divider->pieces, threads);
     if (threads_open(scheduler->loop, id, &divider->pieces.backend, &divider->threads,
                      &(struct failure){0}) != AKD_OK) {

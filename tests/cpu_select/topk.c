@@ -73,7 +73,7 @@ TEST_EACH(values_alone_are_the_stable_sorts, 4) {
 static void mislead(const struct job *job, int64_t most_sampled, uint64_t lure, bool spread) {
     void *row = job->input->data;
     for (int attempt = 0; attempt < 2; attempt++) {
-        struct sample sample =
+        struct row_sample sample =
             sample_of(row, job->input->length, job->topk.k, most_sampled, attempt);
         for (int64_t at = 0; at < sample.count; at++)
             element_store(row, sample_position(sample, at), job->input->type,
@@ -108,7 +108,7 @@ TEST_EACH(a_large_k_survives_a_misleading_sample, 4) {
     trial_free(&trial);
 }
 
-/* Guess, census and place: the pool holds, however many elements tie with the k-th. */
+/* Guess, histogram and place: the pool holds, however many elements tie with the k-th. */
 TEST_EACH(a_repeated_key_costs_no_more_phases, 4) {
     struct job job = topk(types[_i], 4 * POOLED_ROW, LARGE_K, JOB_UNSORTED);
     struct trial trial = trial_of(job, INPUT_ALL_EQUAL, _i);

@@ -5,7 +5,7 @@
 
 #include "common/partial.h"
 
-enum reading {
+enum lane_reading {
     AS_SIGNED = 1 << 0,
     AS_UNSIGNED = 1 << 1,
     AS_BIT = 1 << 2, /* it is 0 or 1 */

@@ -31,7 +31,7 @@ struct multiplication {
     struct matmul product;
     struct tiling tiling;
     struct factor left, right;
-    struct totals totals;
+    struct product_totals totals;
     char *sums;
     int64_t calls, slices; /* the first in each of the second */
     int64_t phase;

@@ -14,12 +14,13 @@ static double normaliser(double square) {
     return square == 0 ? 0 : 1 / sqrt(square);
 }
 
-void find_centre(const struct base *base, const struct desk *desk, float *centre) {
+void find_centre(const struct base *base, const struct nearest_scratch *scratch, float *centre) {
     i64 dimensions = base->shape.dimensions;
     float samples = 0;
     memset(centre, 0, (size_t)dimensions * sizeof *centre);
     for (i64 sample = 0; sample < CENTRE_SAMPLES; sample++) {
-        const float *vector = base_vector(base, sample * base->shape.count / CENTRE_SAMPLES, desk);
+        const float *vector =
+            base_vector(base, sample * base->shape.count / CENTRE_SAMPLES, scratch);
         double square = base->kernel->product(vector, vector, dimensions);
         if (!(square > 0 && square < LARGEST_SAMPLE_SQUARE))
             continue;
@@ -32,18 +33,18 @@ void find_centre(const struct base *base, const struct desk *desk, float *centre
         centre[at] /= samples;
 }
 
-void encode_panel(const struct base *base, i64 index, const struct desk *desk,
+void encode_panel(const struct base *base, i64 index, const struct nearest_scratch *scratch,
                   struct panel *panel) {
     const u32 plus_128 = 0x80808080;
-    const i8 *codes = desk->codes;
+    const i8 *codes = scratch->codes;
     i64 dimensions = base->shape.dimensions, groups = code_groups(base);
     i64 first = index * PANEL_VECTORS;
     for (i64 at = 0; at < PANEL_VECTORS && first + at < base->shape.count; at++) {
-        const float *vector = base_vector(base, first + at, desk);
+        const float *vector = base_vector(base, first + at, scratch);
         double factor =
             base->is_normalised ? normaliser(base->kernel->product(vector, vector, dimensions)) : 1;
         struct coding coding = base->kernel->encode(vector, factor, base->centre, dimensions,
-                                                    CODE_LIMIT, desk->room, desk->codes);
+                                                    CODE_LIMIT, scratch->room, scratch->codes);
         panel->scale[at] = coding.scale;
         panel->remainder[at] = coding.remainder;
         panel->length[at] = coding.length;

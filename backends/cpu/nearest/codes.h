@@ -17,7 +17,7 @@ struct base {
 };
 
 /* One thread's scratch. Each array has room for one vector. */
-struct desk {
+struct nearest_scratch {
     float *wide, *room;
     i8 *codes;
     struct panel *panel;
@@ -37,13 +37,14 @@ static inline i64 panel_count(const struct base *base) {
 }
 
 static inline const float *base_vector(const struct base *base, i64 index,
-                                       const struct desk *desk) {
-    return base->kernel->widen(&base->shape, base->data, index, desk->wide);
+                                       const struct nearest_scratch *scratch) {
+    return base->kernel->widen(&base->shape, base->data, index, scratch->wide);
 }
 
 /* Any centre gives the same results. This is the mean of a sample. */
-void find_centre(const struct base *base, const struct desk *desk, float *centre);
+void find_centre(const struct base *base, const struct nearest_scratch *scratch, float *centre);
 /* The last panel's spare places are left as they are. */
-void encode_panel(const struct base *base, i64 index, const struct desk *desk, struct panel *panel);
+void encode_panel(const struct base *base, i64 index, const struct nearest_scratch *scratch,
+                  struct panel *panel);
 
 #endif

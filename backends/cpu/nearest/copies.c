@@ -70,7 +70,8 @@ static bool is_same_base(const struct base *one, const struct base *other) {
 }
 
 static struct copy *add_copy(struct copies *copies, struct block_pool *pool, const struct job *job,
-                             size_t room, const struct base *base, const struct desk *desk) {
+                             size_t room, const struct base *base,
+                             const struct nearest_scratch *scratch) {
     size_t panels = (size_t)panel_count(base), bytes = panels * (panel_bytes(base) + 1);
     if (bytes > room || !block_pool_lend(pool, &copies->keeper, job->context->allowance, bytes))
         return NULL;
@@ -88,13 +89,13 @@ static struct copy *add_copy(struct copies *copies, struct block_pool *pool, con
                           .bytes = bytes,
                           .panels = memory,
                           .states = (_Atomic uint8_t *)(memory + bytes - panels)};
-    find_centre(base, desk, copy->centre);
+    find_centre(base, scratch, copy->centre);
     copy->base.centre = copy->centre;
     return copies->first = copy;
 }
 
 struct copy *copies_hold(struct copies *copies, struct block_pool *pool, const struct job *job,
-                         struct base *base, const struct desk *desk) {
+                         struct base *base, const struct nearest_scratch *scratch) {
     struct extent buffer = job->input->buffer;
     /* However many views of a buffer are searched, their copies take no more than it does. */
     size_t room = buffer.bytes;
@@ -103,7 +104,7 @@ struct copy *copies_hold(struct copies *copies, struct block_pool *pool, const s
     for (; copy && !is_same_base(&copy->base, base); copy = copy->next)
         room -= copy->buffer == buffer.start ? copy->bytes : 0;
     if (!copy)
-        copy = add_copy(copies, pool, job, room, base, desk);
+        copy = add_copy(copies, pool, job, room, base, scratch);
     if (copy) {
         copy->users++;
         base->centre = copy->centre;
@@ -118,12 +119,13 @@ void copy_release(struct copy *copy) {
     allowance_settle(allowance);
 }
 
-const struct panel *copy_panel(struct copy *copy, int64_t index, const struct desk *desk) {
+const struct panel *copy_panel(struct copy *copy, int64_t index,
+                               const struct nearest_scratch *scratch) {
     struct panel *panel = (struct panel *)(copy->panels + (size_t)index * panel_bytes(&copy->base));
     uint8_t state = copy->states[index];
     if (state == PANEL_EMPTY &&
         atomic_compare_exchange_strong(&copy->states[index], &state, PANEL_BEING_CODED)) {
-        encode_panel(&copy->base, index, desk, panel);
+        encode_panel(&copy->base, index, scratch, panel);
         copy->states[index] = state = PANEL_CODED;
     }
     return state == PANEL_CODED ? panel : NULL;

@@ -9,7 +9,7 @@
 
 struct base;
 struct copy;
-struct desk;
+struct nearest_scratch;
 struct panel;
 
 struct copies {
@@ -25,10 +25,11 @@ void copies_remove(struct copies *copies, const void *buffer);
 /* Finds or starts the copy of the job's vectors, and gives `base` its centre. NULL if
  * there is no room for one. */
 struct copy *copies_hold(struct copies *copies, struct block_pool *pool, const struct job *job,
-                         struct base *base, const struct desk *desk);
+                         struct base *base, const struct nearest_scratch *scratch);
 void copy_release(struct copy *copy);
 
 /* Codes the panel if nobody has. NULL while another thread is doing so. */
-const struct panel *copy_panel(struct copy *copy, int64_t index, const struct desk *desk);
+const struct panel *copy_panel(struct copy *copy, int64_t index,
+                               const struct nearest_scratch *scratch);
 
 #endif

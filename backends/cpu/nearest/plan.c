@@ -1,6 +1,7 @@
-/* Nearest: a phase that prepares the queries, one that scans the vectors, and some that write the
- * results. A scan sifts each panel of coded vectors, and scores exactly what gets through. Where
- * coding would not repay its cost, it scores everything. */
+/* Exact nearest neighbours by filter and refine. One phase prepares the queries, one scans the
+ * vectors, and the rest write the results. The scan bounds each score from 8-bit codes (scalar
+ * quantization), and scores exactly only the vectors that could still win. Where coding would
+ * not repay its cost, it scores everything. */
 #include <stdlib.h>
 
 #include "cpu/cpu.h"
@@ -23,7 +24,7 @@ enum {
     SHORT_VECTOR = 16,
     /* Coding is as slow as scoring across for this many queries. */
     QUERIES_ACROSS = 16,
-    /* With fewer vectors for each result, too many get through a sieve. */
+    /* With fewer vectors for each result, too many get through a filter. */
     LEAST_VECTORS_PER_RESULT = 8,
     /* A smaller array is read from the cache, and gains little from a copy. */
     LEAST_COPIED_BYTES = 1 << 20,
@@ -37,18 +38,18 @@ enum {
 /* Above any count of chunks, so that its multiples visit each once. */
 #define SHUFFLING_PRIME UINT64_C(2654435761)
 
-struct search {
+struct nearest_search {
     struct plan plan;
     const struct job *job;
     struct base base;
     struct copy *copy;
-    struct desk *desks;
+    struct nearest_scratch *scratches;
 
     int64_t query_count;
     struct query *queries;
     float *vectors;
     u64 *heaps;
-    struct sieve *sieves; /* NULL if everything is scored */
+    struct query_filter *filters; /* NULL if everything is scored */
     i8 *codes;
     float *origin;
 
@@ -62,14 +63,14 @@ static int64_t at_least_one(int64_t count) {
 }
 
 static void prepare(struct plan *plan, int64_t index, int thread) {
-    const struct search *search = (struct search *)plan;
+    const struct nearest_search *search = (struct nearest_search *)plan;
     const struct job *job = search->job;
     const struct base *base = &search->base;
     const struct vectors shape = nearest_queries(job);
     int64_t end = step_end(index, search->query_count, search->queries_per_step);
     for (int64_t at = index * search->queries_per_step; at < end; at++) {
         const float *vector = base->kernel->widen(&shape, job->input[NEAREST_QUERIES].data, at,
-                                                  search->desks[thread].wide);
+                                                  search->scratches[thread].wide);
         vector = memcpy(search->vectors + at * job->input->length, vector,
                         (size_t)job->input->length * sizeof *vector);
         search->queries[at] =
@@ -78,11 +79,11 @@ static void prepare(struct plan *plan, int64_t index, int thread) {
                            .lock = PTHREAD_MUTEX_INITIALIZER,
                            .heap = search->heaps + at * job->topk.k,
                            .k = job->topk.k,
-                           .bar = UINT64_MAX};
-        if (search->sieves)
-            query_make_sieve(&search->queries[at], base, search->origin, &search->desks[thread],
-                             search->codes + at * code_groups(base) * CODE_GROUP,
-                             &search->sieves[at]);
+                           .threshold = UINT64_MAX};
+        if (search->filters)
+            query_make_filter(
+                &search->queries[at], base, search->origin, &search->scratches[thread],
+                search->codes + at * code_groups(base) * CODE_GROUP, &search->filters[at]);
     }
 }
 
@@ -91,8 +92,8 @@ static bool suits_across(const struct vectors *shape) {
     return shape->dimensions <= SHORT_VECTOR || llabs(shape->vector_stride) < llabs(shape->stride);
 }
 
-static void score_panel(const struct search *search, int64_t index, int64_t first, int64_t end,
-                        const struct desk *desk) {
+static void score_panel(const struct nearest_search *search, int64_t index, int64_t first,
+                        int64_t end, const struct nearest_scratch *scratch) {
     const struct base *base = &search->base;
     if (suits_across(&base->shape)) {
         for (int64_t at = first; at < end; at++)
@@ -108,45 +109,46 @@ static void score_panel(const struct search *search, int64_t index, int64_t firs
         return;
     }
     for (int64_t row = index * PANEL_VECTORS; row < last; row++) {
-        const float *vector = base_vector(base, row, desk);
+        const float *vector = base_vector(base, row, scratch);
         for (int64_t at = first; at < end; at++)
             query_offer(&search->queries[at], base, vector, row);
     }
 }
 
-static void sift_panel(const struct search *search, int64_t index, int64_t first, int64_t end,
-                       const struct desk *desk) {
+static void filter_panel(const struct nearest_search *search, int64_t index, int64_t first,
+                         int64_t end, const struct nearest_scratch *scratch) {
     const struct base *base = &search->base;
-    const struct panel *panel = search->copy ? copy_panel(search->copy, index, desk) : NULL;
+    const struct panel *panel = search->copy ? copy_panel(search->copy, index, scratch) : NULL;
     if (!panel)
-        encode_panel(base, index, desk, desk->panel);
-    base->kernel->sift(panel ? panel : desk->panel, code_groups(base), search->sieves + first,
-                       end - first, desk->passed);
+        encode_panel(base, index, scratch, scratch->panel);
+    base->kernel->apply_filters(panel ? panel : scratch->panel, code_groups(base),
+                                search->filters + first, end - first, scratch->passed);
     for (int64_t at = first; at < end; at++) {
-        for (u64 passed = desk->passed[at - first]; passed; passed &= passed - 1) {
+        for (u64 passed = scratch->passed[at - first]; passed; passed &= passed - 1) {
             int64_t row = index * PANEL_VECTORS + __builtin_ctzll(passed);
             if (row < base->shape.count)
-                query_offer(&search->queries[at], base, base_vector(base, row, desk), row);
+                query_offer(&search->queries[at], base, base_vector(base, row, scratch), row);
         }
     }
 }
 
 /* Chunks are taken out of order, or vectors that get steadily nearer would all be kept in turn. */
 static void scan(struct plan *plan, int64_t index, int thread) {
-    const struct search *search = (struct search *)plan;
+    const struct nearest_search *search = (struct nearest_search *)plan;
     int64_t group = index / search->chunks;
     int64_t chunk =
         (int64_t)((u64)(index % search->chunks) * SHUFFLING_PRIME % (u64)search->chunks);
     int64_t end = step_end(chunk, panel_count(&search->base), search->panels_per_chunk);
     for (int64_t panel = chunk * search->panels_per_chunk; panel < end; panel++)
-        (search->sieves ? sift_panel : score_panel)(
+        (search->filters ? filter_panel : score_panel)(
             search, panel, group * search->queries_per_step,
-            step_end(group, search->query_count, search->queries_per_step), &search->desks[thread]);
+            step_end(group, search->query_count, search->queries_per_step),
+            &search->scratches[thread]);
 }
 
 static void write_results(struct plan *plan, int64_t index, int thread) {
     (void)thread;
-    const struct search *search = (struct search *)plan;
+    const struct nearest_search *search = (struct nearest_search *)plan;
     const struct job *job = search->job;
     const int64_t *ids = job_has(job, JOB_IDS) ? job->input[NEAREST_IDS].data : NULL;
     int64_t end = step_end(index, search->query_count, search->queries_per_step);
@@ -162,25 +164,25 @@ static void write_results(struct plan *plan, int64_t index, int thread) {
     }
 }
 
-static int64_t group_size(const struct search *search) {
+static int64_t group_size(const struct nearest_search *search) {
     int64_t size = GROUP_BYTES / (search->job->input->length + VECTOR_OVERHEAD);
-    size = !search->sieves ? CODING_COST / SCORING_COST : larger(size, LEAST_GROUP);
+    size = !search->filters ? CODING_COST / SCORING_COST : larger(size, LEAST_GROUP);
     return smaller(size, search->query_count);
 }
 
-static void cut_into_chunks(struct search *search) {
+static void cut_into_chunks(struct nearest_search *search) {
     int64_t group = search->queries_per_step = group_size(search);
-    int64_t cost = !search->sieves ? READING_COST * 2 + SCORING_COST * group
-                   : search->copy  ? READING_COST + group
-                                   : CODING_COST + group;
-    int64_t step_cost = search->sieves ? STEP_COST : SCORING_STEP_COST;
+    int64_t cost = !search->filters ? READING_COST * 2 + SCORING_COST * group
+                   : search->copy   ? READING_COST + group
+                                    : CODING_COST + group;
+    int64_t step_cost = search->filters ? STEP_COST : SCORING_STEP_COST;
     search->panels_per_chunk = at_least_one(
         step_cost / (cost * PANEL_VECTORS * (search->job->input->length + VECTOR_OVERHEAD)));
     search->chunks = divide_up(panel_count(&search->base), search->panels_per_chunk);
 }
 
 static akd_status advance(struct plan *plan, int64_t *steps, struct failure *failure) {
-    struct search *search = (struct search *)plan;
+    struct nearest_search *search = (struct nearest_search *)plan;
     const struct job *job = search->job;
     int64_t steps_per_group = 1;
     if (!plan->step) {
@@ -205,7 +207,7 @@ static akd_status advance(struct plan *plan, int64_t *steps, struct failure *fai
 
 static void finish(struct plan *plan, struct profile *profile) {
     (void)profile;
-    const struct search *search = (struct search *)plan;
+    const struct nearest_search *search = (struct nearest_search *)plan;
     if (search->copy)
         copy_release(search->copy);
 }
@@ -216,27 +218,28 @@ static void finish(struct plan *plan, struct profile *profile) {
             ? AKD_OK                                                                          \
             : AKD_NO_MEMORY)
 
-static akd_status take_sieves(struct search *search, int threads, struct workspace *workspace,
-                              struct failure *failure) {
+static akd_status take_filters(struct nearest_search *search, int threads,
+                               struct workspace *workspace, struct failure *failure) {
     int64_t dimensions = search->job->input->length,
             code_bytes = code_groups(&search->base) * CODE_GROUP;
-    TAKE(search->sieves, search->query_count);
+    TAKE(search->filters, search->query_count);
     TAKE(search->codes, search->query_count * code_bytes);
     TAKE(search->origin, dimensions);
     memset(search->origin, 0, (size_t)dimensions * sizeof *search->origin);
-    for (struct desk *desk = search->desks; desk < search->desks + threads; desk++) {
+    for (struct nearest_scratch *scratch = search->scratches; scratch < search->scratches + threads;
+         scratch++) {
         char *panel;
         TAKE(panel, panel_bytes(&search->base));
-        desk->panel = (struct panel *)panel;
-        TAKE(desk->room, dimensions);
-        TAKE(desk->codes, code_bytes);
-        TAKE(desk->passed, group_size(search));
+        scratch->panel = (struct panel *)panel;
+        TAKE(scratch->room, dimensions);
+        TAKE(scratch->codes, code_bytes);
+        TAKE(scratch->passed, group_size(search));
     }
     return AKD_OK;
 }
 
-static akd_status plan_sieves(struct search *search, const struct cpu_backend *cpu,
-                              struct workspace *workspace, struct failure *failure) {
+static akd_status plan_filters(struct nearest_search *search, const struct cpu_backend *cpu,
+                               struct workspace *workspace, struct failure *failure) {
     const struct job *job = search->job;
     bool may_copy = job->context && job->input->memory == MEMORY_SEALED &&
                     job_elements(job) * type_size(job->input->type) >= LEAST_COPIED_BYTES;
@@ -248,16 +251,16 @@ static akd_status plan_sieves(struct search *search, const struct cpu_backend *c
         return AKD_OK;
     float *centre;
     TAKE(centre, job->input->length);
-    TRY(take_sieves(search, cpu->backend.threads, workspace, failure));
+    TRY(take_filters(search, cpu->backend.threads, workspace, failure));
     if (may_copy)
         search->copy = copies_hold((struct copies *)&cpu->copies, workspace->pool, job,
-                                   &search->base, search->desks);
+                                   &search->base, search->scratches);
     if (search->copy)
         return AKD_OK;
     if (repays_coding)
-        find_centre(&search->base, search->desks, centre);
+        find_centre(&search->base, search->scratches, centre);
     else
-        search->sieves = NULL;
+        search->filters = NULL;
     search->base.centre = centre;
     return AKD_OK;
 }
@@ -265,21 +268,21 @@ static akd_status plan_sieves(struct search *search, const struct cpu_backend *c
 akd_status cpu_plan_nearest(const struct cpu_backend *cpu, const struct job *job,
                             struct workspace *workspace, struct plan **plan,
                             struct failure *failure) {
-    struct search *search;
+    struct nearest_search *search;
     TAKE(search, 1);
-    *search = (struct search){.plan = {advance, NULL, finish},
-                              .job = job,
-                              .base = {.kernel = nearest_kernel_for(cpu->isa),
-                                       .data = job->input->data,
-                                       .shape = nearest_base(job),
-                                       .is_normalised = job_has(job, NEAREST_COSINE)},
-                              .query_count = nearest_query_count(job)};
+    *search = (struct nearest_search){.plan = {advance, NULL, finish},
+                                      .job = job,
+                                      .base = {.kernel = nearest_kernel_for(cpu->isa),
+                                               .data = job->input->data,
+                                               .shape = nearest_base(job),
+                                               .is_normalised = job_has(job, NEAREST_COSINE)},
+                                      .query_count = nearest_query_count(job)};
     *plan = &search->plan;
     TAKE(search->queries, search->query_count);
     TAKE(search->vectors, search->query_count * job->input->length);
     TAKE(search->heaps, search->query_count * job->topk.k);
-    TAKE(search->desks, cpu->backend.threads);
+    TAKE(search->scratches, cpu->backend.threads);
     for (int thread = 0; thread < cpu->backend.threads; thread++)
-        TAKE(search->desks[thread].wide, job->input->length);
-    return plan_sieves(search, cpu, workspace, failure);
+        TAKE(search->scratches[thread].wide, job->input->length);
+    return plan_filters(search, cpu, workspace, failure);
 }

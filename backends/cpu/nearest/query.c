@@ -15,20 +15,21 @@
 #define F64_SLACK 0x1p-40
 #define F32_TINIEST 0x1p-149
 
-void query_make_sieve(struct query *query, const struct base *base, const float *origin,
-                      const struct desk *desk, i8 *codes, struct sieve *sieve) {
+void query_make_filter(struct query *query, const struct base *base, const float *origin,
+                       const struct nearest_scratch *scratch, i8 *codes,
+                       struct query_filter *filter) {
     const struct nearest_kernel *kernel = base->kernel;
     i64 dimensions = base->shape.dimensions;
     bool is_product = query->probe.metric == METRIC_PRODUCT;
     struct coding coding = kernel->encode(
         query->probe.vector, base->is_normalised ? 1 / sqrt(query->probe.square) : 1,
-        is_product ? origin : base->centre, dimensions, kernel->query_limit, desk->room, codes);
-    *sieve = (struct sieve){
+        is_product ? origin : base->centre, dimensions, kernel->query_limit, scratch->room, codes);
+    *filter = (struct query_filter){
         .codes = codes, .coding = coding, .weight = is_product ? 0 : 1, .floor = -INFINITY};
     for (i64 at = 0; at < dimensions; at++)
-        sieve->start -= 128 * codes[at];
+        filter->start -= 128 * codes[at];
 
-    query->sieve = sieve;
+    query->filter = filter;
     query->slope = query->probe.metric == METRIC_L2 ? -2 : 1;
     query->offset = -query->slope * coding.half_square;
     if (query->probe.metric == METRIC_COSINE)
@@ -39,18 +40,18 @@ void query_make_sieve(struct query *query, const struct base *base, const float 
                                          query->probe.square);
 }
 
-/* What lies below the floor rounds to a score that is worse than the bar's, not just level with it.
- * A floor that is NaN keeps nothing out. */
-static void raise_bar(struct query *query, u64 bar) {
-    atomic_store_explicit(&query->bar, bar, memory_order_relaxed);
-    if (!query->sieve)
+/* What lies below the floor rounds to a score that is worse than the threshold's, not just level
+ * with it. A floor that is NaN keeps nothing out. */
+static void raise_threshold(struct query *query, u64 threshold) {
+    atomic_store_explicit(&query->threshold, threshold, memory_order_relaxed);
+    if (!query->filter)
         return;
-    u32 bits = rank_score_bits(bar, query->probe.metric);
+    u32 bits = rank_score_bits(threshold, query->probe.metric);
     float score;
     memcpy(&score, &bits, sizeof score);
     double floor = (score - query->offset) / query->slope - fabsf(score) * F32_SLACK - F32_TINIEST;
     floor -= fabs(floor) * F32_SLACK + F32_TINIEST;
-    atomic_store_explicit(&query->sieve->floor, (float)floor, memory_order_relaxed);
+    atomic_store_explicit(&query->filter->floor, (float)floor, memory_order_relaxed);
 }
 
 static void replace_worst(u64 *heap, i64 count, u64 rank) {
@@ -77,7 +78,7 @@ static void keep(struct query *query, u64 rank) {
         replace_worst(heap, query->count, rank);
     }
     if (query->count == query->k)
-        raise_bar(query, heap[0]);
+        raise_threshold(query, heap[0]);
     pthread_mutex_unlock(&query->lock);
 }
 
@@ -91,7 +92,7 @@ INLINE void offer_sum(struct query *query, const struct base *base, const float 
     u32 bits;
     memcpy(&bits, &score, sizeof bits);
     u64 rank = rank_of(bits, query->probe.metric, (u64)index);
-    if (rank < atomic_load_explicit(&query->bar, memory_order_relaxed))
+    if (rank < atomic_load_explicit(&query->threshold, memory_order_relaxed))
         keep(query, rank);
 }
 
@@ -116,10 +117,10 @@ void query_offer_panel(struct query *query, const struct base *base, i64 index) 
     u64 ranks[PANEL_VECTORS];
     u64 best = base->kernel->rank_across(&base->shape, base->data, index * PANEL_VECTORS,
                                          &query->probe, ranks);
-    if (best >= atomic_load_explicit(&query->bar, memory_order_relaxed))
+    if (best >= atomic_load_explicit(&query->threshold, memory_order_relaxed))
         return;
     for (int at = 0; at < PANEL_VECTORS; at++)
-        if (ranks[at] < atomic_load_explicit(&query->bar, memory_order_relaxed))
+        if (ranks[at] < atomic_load_explicit(&query->threshold, memory_order_relaxed))
             keep(query, ranks[at]);
 }
 

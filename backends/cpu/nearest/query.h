@@ -1,4 +1,4 @@
-/* One query of a job: its best vectors so far, which all threads share, and the sieve that keeps
+/* One query of a job: its best vectors so far, which all threads share, and the filter that keeps
  * out those that cannot join them. */
 #ifndef AKD_CPU_NEAREST_QUERY_H
 #define AKD_CPU_NEAREST_QUERY_H
@@ -9,19 +9,20 @@
 
 struct query {
     struct probe probe;
-    /* Or NULL. A score is at best offset + slope × what the sieve bounds. */
-    struct sieve *sieve;
+    /* Or NULL. A score is at best offset + slope × what the filter bounds. */
+    struct query_filter *filter;
     double offset, slope;
 
     pthread_mutex_t lock;
     u64 *heap; /* of ranks, with the worst first */
     i64 count, k;
-    _Atomic u64 bar; /* the worst rank, once there are k */
+    _Atomic u64 threshold; /* the worst rank, once there are k */
 };
 
 /* For a query whose probe is set. `origin` is a vector of zeros. */
-void query_make_sieve(struct query *query, const struct base *base, const float *origin,
-                      const struct desk *desk, i8 *codes, struct sieve *sieve);
+void query_make_filter(struct query *query, const struct base *base, const float *origin,
+                       const struct nearest_scratch *scratch, i8 *codes,
+                       struct query_filter *filter);
 /* Scores a vector exactly, and keeps it if it is among the best. */
 void query_offer(struct query *query, const struct base *base, const float *vector, i64 index);
 /* The same for up to a panel of the base's own vectors, which are adjacent f32 elements. */

@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cpu/reduce/gather.h"
-#include "cpu/reduce/plan.h"
+#include "cpu/elements.h"
+#include "cpu/reduce/reducing.h"
 #include "pages.h"
 
 enum {

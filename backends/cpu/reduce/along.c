@@ -2,8 +2,8 @@
  * elements are not adjacent is first gathered into the thread's scratch. */
 #include <stdatomic.h>
 
-#include "cpu/reduce/gather.h"
-#include "cpu/reduce/plan.h"
+#include "cpu/elements.h"
+#include "cpu/reduce/reducing.h"
 
 enum {
     /* Their totals stay in L1, and on the stack. */
@@ -206,7 +206,7 @@ static void step_along(struct plan *base, int64_t step, int thread) {
     struct batch_totals arrays;
     struct totals totals = {arrays.first, arrays.second};
     char *scratch = reduce_scratch(plan, step, thread);
-    struct share share = share_of_step(&plan->shares, step);
+    struct step_share share = share_of_step(&plan->shares, step);
     if (share.before.count)
         reduce_piece(plan, share.before, scratch, totals);
     for (int64_t row = share.first_row; row < share.end_row;)

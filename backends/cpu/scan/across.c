@@ -1,6 +1,6 @@
 /* Rows that lie side by side, or are very short, in bands. A step takes a band a few lines further,
  * or several whole bands if they are short. */
-#include "cpu/scan/plan.h"
+#include "cpu/scan/scanning.h"
 
 enum {
     ELEMENTS_PER_STEP = 1 << 16

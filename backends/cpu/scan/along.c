@@ -1,14 +1,16 @@
-/* The rows, end to end, are cut into equal stretches, and a step takes each tile that starts in its
- * stretch. A row that goes on leaves its total for the next step.
+/* A single-pass chained scan. The rows, end to end, are cut into equal stretches, and a step
+ * takes each tile that starts in its stretch. A row that goes on leaves its total for the next
+ * step.
  *
- * Steps start in order, so the one before is always running or done. To keep it waiting as little
- * as it can, a step in the middle of a row first adds up its tiles, passes the total on, and only
- * then writes their outputs, from the cache. */
+ * Steps start in order, so the one before is always running or done. To keep it waiting as
+ * little as it can, a step in the middle of a row first adds up its tiles, passes the total on,
+ * and only then writes their outputs, from the cache. */
 #include <stdatomic.h>
 #include <unistd.h>
 
-#include "cpu/scan/plan.h"
+#include "cpu/scan/scanning.h"
 #include "operations/scan.h"
+#include "partition.h"
 
 enum {
     /* A stretch stays in the second cache between its two passes. */
@@ -35,22 +37,11 @@ static void leave_carry(struct carry *carry, struct partial total) {
     atomic_store_explicit(&carry->is_ready, true, memory_order_release);
 }
 
+static const struct row_weights by_elements = {.element = 1};
+
 /* Of the rows end to end. */
 static int64_t row_begin(const struct job *job, int64_t row) {
-    return job_has(job, JOB_RAGGED) ? job_offsets(job)[row] : row * job->input->length;
-}
-
-/* The first row that begins at the position or later. */
-static int64_t first_row_from(const struct job *job, int64_t position) {
-    if (!job_has(job, JOB_RAGGED))
-        return divide_up(position, job->input->length);
-    int64_t low = 0;
-    for (int64_t high = job->ragged_rows; low < high;) {
-        int64_t middle = (low + high) / 2;
-        *(job_offsets(job)[middle] < position ? &low : &high) =
-            middle + (job_offsets(job)[middle] < position);
-    }
-    return low;
+    return weight_before(job, by_elements, row);
 }
 
 /* The start of the row's first tile from the position on. */
@@ -135,7 +126,8 @@ static void step(struct plan *plan, int64_t index, int thread) {
     struct scan *scan = (struct scan *)plan;
     const struct job *job = scan->job;
     int64_t begin = index * STRETCH, end = step_end(index, job_elements(job), STRETCH);
-    int64_t first_row = first_row_from(job, begin), end_row = first_row_from(job, end);
+    int64_t first_row = first_row_from(job, by_elements, begin);
+    int64_t end_row = first_row_from(job, by_elements, end);
     struct partial start = scan_start(scan->reducer);
     /* The last row first, since the next step may wait for it. */
     if (first_row < end_row && row_begin(job, end_row) > end)

@@ -19,7 +19,7 @@ enum search_phase {
     SEARCH_ANSWERING
 };
 
-struct search {
+struct sorted_search {
     struct plan plan;
     const struct job *job;
     const struct search_kernel *kernel;
@@ -41,7 +41,7 @@ INLINE void write_counts(i64 size, void *indices, int64_t first, int count, cons
         store_element(indices, first + at, size, (u64)counts[at]);
 }
 
-static void answer(const struct search *search, int64_t first, int count) {
+static void answer(const struct sorted_search *search, int64_t first, int count) {
     const struct job *job = search->job;
     u64 bounds[SEARCH_BATCH] = {0};
     bool inclusive[SEARCH_BATCH] = {0};
@@ -61,7 +61,7 @@ static void answer(const struct search *search, int64_t first, int count) {
 
 static void step(struct plan *plan, int64_t index, int thread) {
     (void)thread;
-    const struct search *search = (struct search *)plan;
+    const struct sorted_search *search = (struct sorted_search *)plan;
     if (search->phase == SEARCH_PLANTING) {
         search->kernel->plant(&search->row, index * LEAVES_PER_STEP,
                               step_end(index, search->leaves - 1, LEAVES_PER_STEP));
@@ -74,7 +74,7 @@ static void step(struct plan *plan, int64_t index, int thread) {
 
 static akd_status advance(struct plan *plan, int64_t *steps, struct failure *failure) {
     (void)failure;
-    struct search *search = (struct search *)plan;
+    struct sorted_search *search = (struct sorted_search *)plan;
     search->phase += search->phase == SEARCH_NEW && search->row.level_count == 0 ? 2 : 1;
     *steps = search->phase == SEARCH_PLANTING ? divide_up(search->leaves - 1, LEAVES_PER_STEP)
              : search->phase == SEARCH_ANSWERING
@@ -83,7 +83,7 @@ static akd_status advance(struct plan *plan, int64_t *steps, struct failure *fai
     return AKD_OK;
 }
 
-static akd_status lay_out_tree(struct search *search, struct workspace *workspace,
+static akd_status lay_out_tree(struct sorted_search *search, struct workspace *workspace,
                                struct failure *failure) {
     struct sorted_row *row = &search->row;
     int64_t size = type_size(search->job->input->type), fanout = SEARCH_NODE_BYTES / size;
@@ -107,17 +107,17 @@ static akd_status lay_out_tree(struct search *search, struct workspace *workspac
 akd_status cpu_plan_searchsorted(const struct cpu_backend *cpu, const struct job *job,
                                  struct workspace *workspace, struct plan **plan,
                                  struct failure *failure) {
-    struct search *search = workspace_take(workspace, sizeof *search, failure);
+    struct sorted_search *search = workspace_take(workspace, sizeof *search, failure);
     if (!search)
         return AKD_NO_MEMORY;
-    *search =
-        (struct search){.plan = {advance, step, NULL},
-                        .job = job,
-                        .kernel = search_kernel_for(type_format(job->input->type).bits, cpu->isa),
-                        .row = {.elements = job->input->data,
-                                .length = job->input->length,
-                                .stride = job->input->stride,
-                                .order = job_order(job)}};
+    *search = (struct sorted_search){
+        .plan = {advance, step, NULL},
+        .job = job,
+        .kernel = search_kernel_for(type_format(job->input->type).bits, cpu->isa),
+        .row = {.elements = job->input->data,
+                .length = job->input->length,
+                .stride = job->input->stride,
+                .order = job_order(job)}};
     *plan = &search->plan;
     return lay_out_tree(search, workspace, failure);
 }

@@ -1,4 +1,6 @@
-/* The last three phases of a round. Each step of the third has an equal share of the output. */
+/* The last three phases of a round: a prefix sum of the buckets' sizes, the list of each
+ * bucket's blocks, and sorting the buckets into the output, of which each step has an equal
+ * share. */
 #include "cpu/sort/round.h"
 
 enum {
@@ -38,7 +40,7 @@ void total_buckets(struct sorting *sorting, i64 index, int thread) {
     u32 first = (u32)(index * totalled_per_step(split));
     u32 end = (u32)smaller(first + totalled_per_step(split), split->classifier.buckets);
     i64 next_start = split_total(sorting, split, first, end), longest = 0;
-    if (!is_dealing_for_waves(sorting->round))
+    if (!is_scattering_for_waves(sorting->round))
         add_long_buckets(sorting, split, first, end, next_start);
     for (u32 bucket = end; bucket-- > first; next_start = split->buckets[bucket].start) {
         i64 count = next_start - split->buckets[bucket].start;
@@ -53,8 +55,8 @@ static i64 list_steps(const struct sorting *sorting, const struct long_row *row)
     (void)sorting;
     i64 most = 0;
     for (int number = 0; number < row->split.stripe_count; number++) {
-        const struct dealer *dealer = &row->split.stripes[number].dealer;
-        most = larger(most, dealer->notes_end - dealer->notes);
+        const struct scatter *scatter = &row->split.stripes[number].scatter;
+        most = larger(most, scatter->records_end - scatter->records);
     }
     return divide_up(most, STEP_BLOCKS) * row->split.stripe_count;
 }
@@ -81,7 +83,7 @@ i64 start_buckets(struct sorting *sorting) {
 
 void write_places(struct sorting *sorting, const struct split *split, i64 first, i64 end,
                   struct region scratch) {
-    struct output output;
+    struct sort_output output;
     output_open(&output, sorting, split->stretch.to);
     split_write(&output, split, first, end, scratch);
     output_close(&output);

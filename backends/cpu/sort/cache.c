@@ -1,5 +1,6 @@
-/* What one thread does within its cache: it writes a split's buckets in order. A mixed bucket is
- * joined and sorted as a leaf or, where the leaf declines, split again in the scratch memory. */
+/* Writes a split's buckets in order, each on one thread and within its cache. A mixed bucket,
+ * whose keys may differ, is gathered from its runs and sorted as a leaf. If the leaf declines
+ * because its keys are uneven, it is split again in the scratch memory. */
 #include "cpu/sort/split.h"
 
 enum {
@@ -7,13 +8,13 @@ enum {
     UNSPLIT_ITEMS = 1024,
     /* Room for a split's bins and tables, besides its blocks. */
     SPLIT_SPARE_BYTES = 48 << 10,
-    /* The window's tallies are added up over the stripes this many at a time. */
-    TALLY_BATCH = 512,
+    /* The window's counters are added up over the stripes this many at a time. */
+    COUNTER_BATCH = 512,
 };
 
 struct bucket_leaf {
-    struct leaf leaf;
-    struct output *output;
+    struct sort_leaf leaf;
+    struct sort_output *output;
     /* In a ranking, the leaf has the keys that the pairs are compared by. */
     void *pairs, *compared;
     /* The next leaf's runs are fetched at the pace at which this one is delivered. */
@@ -22,7 +23,7 @@ struct bucket_leaf {
 };
 
 static struct bucket_leaf lay_out_leaf(const struct sorting *sorting, size_t count,
-                                       struct layout *layout) {
+                                       struct memory_layout *layout) {
     struct bucket_leaf bucket = {.leaf.count = count};
     size_t word_size = sorting->pairs_are_keys ? sorting->item_size : sorting->key_size;
     bucket.leaf.keys = layout_take(layout, leaf_key_bytes(count, sorting->item_size));
@@ -33,7 +34,7 @@ static struct bucket_leaf lay_out_leaf(const struct sorting *sorting, size_t cou
 }
 
 static size_t leaf_bytes(const struct sorting *sorting, i64 count) {
-    struct layout layout = {0};
+    struct memory_layout layout = {0};
     lay_out_leaf(sorting, (size_t)count, &layout);
     return layout.bytes;
 }
@@ -53,7 +54,7 @@ static void fetch_upcoming(struct bucket_leaf *bucket, size_t count) {
     bucket->upcoming = run;
 }
 
-static void deliver_bucket(struct leaf *leaf, const void *piece, size_t count) {
+static void deliver_bucket(struct sort_leaf *leaf, const void *piece, size_t count) {
     struct bucket_leaf *bucket = (struct bucket_leaf *)leaf;
     if (bucket->upcoming)
         fetch_upcoming(bucket, count);
@@ -63,12 +64,12 @@ static void deliver_bucket(struct leaf *leaf, const void *piece, size_t count) {
         write_items(bucket->output, piece, NULL, (i64)count);
 }
 
-static bool sort_as_leaf(struct output *output, const struct stretch *stretch, void *scratch,
+static bool sort_as_leaf(struct sort_output *output, const struct stretch *stretch, void *scratch,
                          bool may_decline) {
     const struct sorting *sorting = output->sorting;
     const struct leaf_kernels *kernels = leaf_kernels_for(sorting->isa, sorting->key_size);
     struct bucket_leaf bucket =
-        lay_out_leaf(sorting, (size_t)stretch->count, &(struct layout){scratch, 0});
+        lay_out_leaf(sorting, (size_t)stretch->count, &(struct memory_layout){scratch, 0});
     bucket.output = output;
     bucket.leaf.may_decline = may_decline;
     bucket.leaf.deliver = deliver_bucket;
@@ -90,14 +91,14 @@ static bool sort_as_leaf(struct output *output, const struct stretch *stretch, v
 static i64 counted_before(const struct split *split, u32 index) {
     i64 total = 0;
     for (int number = 0; number < split->stripe_count; number++)
-        total += split->stripes[number].tallies[split->classifier.pivot_count + index];
+        total += split->stripes[number].histogram[split->classifier.pivot_count + index];
     return total;
 }
 
 /* For the window's keys from `index`: where each ends, counted from place `first`. Returns how many
  * of the places before `end` they cover. */
 static u32 find_ends(const struct split *split, u32 index, i64 first, i64 end, u32 *ends) {
-    u32 count = (u32)smaller(TALLY_BATCH, split->classifier.window_width - index);
+    u32 count = (u32)smaller(COUNTER_BATCH, split->classifier.window_width - index);
     i64 covered = counted_before(split, index + count);
     if (covered - first > UINT32_MAX) {
         for (u32 at = 0; at < count; at++)
@@ -108,7 +109,7 @@ static u32 find_ends(const struct split *split, u32 index, i64 first, i64 end, u
         ends[at] = -(u32)first;
     for (int number = 0; number < split->stripe_count; number++) {
         const u32 *totals =
-            split->stripes[number].tallies + split->classifier.pivot_count + index + 1;
+            split->stripes[number].histogram + split->classifier.pivot_count + index + 1;
         for (size_t at = 0; at < count; at++)
             ends[at] += totals[at];
     }
@@ -116,14 +117,14 @@ static u32 find_ends(const struct split *split, u32 index, i64 first, i64 end, u
 }
 
 /* Writes the window's places from `first` to before `end`. */
-static void write_window(struct output *output, const struct split *split, u64 lowest, i64 first,
-                         i64 end) {
+static void write_window(struct sort_output *output, const struct split *split, u64 lowest,
+                         i64 first, i64 end) {
     const struct sorting *sorting = output->sorting;
-    u32 index = 0, ends[TALLY_BATCH];
+    u32 index = 0, ends[COUNTER_BATCH];
     for (u32 count = split->classifier.window_width; count > 1; count -= count / 2)
         index += counted_before(split, index + count / 2) <= first ? count / 2 : 0;
-    struct batch batch;
-    for (; first < end; index += TALLY_BATCH) {
+    struct item_batch batch;
+    for (; first < end; index += COUNTER_BATCH) {
         u32 count = find_ends(split, index, first, end, ends);
         for (u32 done = 0, key = 0, part; done < count; done += part) {
             part = (u32)smaller(sorting->batch_items, count - done);
@@ -135,23 +136,24 @@ static void write_window(struct output *output, const struct split *split, u64 l
     }
 }
 
-static void write_counted(struct output *output, const struct split *split, u32 bucket, i64 first,
-                          i64 end) {
+static void write_counted(struct sort_output *output, const struct split *split, u32 bucket,
+                          i64 first, i64 end) {
     u32 pivot = (u32)bucket_pivot(&split->classifier, bucket);
     u64 key = split->classifier.pivots[pivot];
     if (pivot_width(&split->classifier, pivot) > 1) {
         write_window(output, split, key, first, end);
         return;
     }
-    struct batch batch;
+    struct item_batch batch;
     u32 count = (u32)smaller(output->sorting->batch_items, end - first);
     output->sorting->keys->fill(&batch, &count, key, 1, 0, count);
     for (; first < end; first += count)
         write_items(output, &batch, NULL, smaller(count, end - first));
 }
 
-static void write_pure(struct output *output, const struct stretch *bucket, i64 first, i64 end) {
-    struct batch batch;
+static void write_pure(struct sort_output *output, const struct stretch *bucket, i64 first,
+                       i64 end) {
+    struct item_batch batch;
     for (i64 part; first < end; first += part) {
         part = smaller(output->sorting->batch_items, end - first);
         read_items(output->sorting, &batch, bucket, first, part);
@@ -167,14 +169,14 @@ static u32 bucket_at(const struct split *split, i64 place) {
     return bucket;
 }
 
-static void write_mixed(struct output *output, const struct stretch *stretch,
+static void write_mixed(struct sort_output *output, const struct stretch *stretch,
                         struct region scratch) {
     if (!sort_as_leaf(output, stretch, scratch.memory, true) &&
         !sort_by_split(output, stretch, scratch))
         sort_as_leaf(output, stretch, scratch.memory, false);
 }
 
-void split_write(struct output *output, const struct split *split, i64 first, i64 end,
+void split_write(struct sort_output *output, const struct split *split, i64 first, i64 end,
                  struct region scratch) {
     const struct sorting *sorting = output->sorting;
     u32 last = bucket_at(split, end - 1);
@@ -185,7 +187,7 @@ void split_write(struct output *output, const struct split *split, i64 first, i6
         if (count == 0 || (mixed && (from > 0 || count > split->longest_bucket)))
             continue;
         struct stretch stretch = bucket_stretch(sorting, split, bucket, count);
-        output_seek(output, columns_from(stretch.to, from));
+        output_seek(output, arrays_from(stretch.to, from));
         if (mixed)
             write_mixed(output, &stretch, scratch);
         else if (has_pairs(sorting))
@@ -195,19 +197,20 @@ void split_write(struct output *output, const struct split *split, i64 first, i6
     }
 }
 
-bool sort_by_split(struct output *output, const struct stretch *stretch, struct region scratch) {
+bool sort_by_split(struct sort_output *output, const struct stretch *stretch,
+                   struct region scratch) {
     const struct sorting *sorting = output->sorting;
     struct split split = {.stretch = *stretch, .stripe_count = 1, .longest_bucket = stretch->count};
     split.stretch.upcoming = NULL;
-    struct layout used = {scratch.memory, 0};
+    struct memory_layout used = {scratch.memory, 0};
     split_lay_out_classifier(&split, &used);
     split_sample(sorting, &split, 0, scratch.memory + used.bytes);
-    struct layout layout = {NULL, used.bytes};
+    struct memory_layout layout = {NULL, used.bytes};
     split_lay_out(sorting, &split, &layout);
     if (layout.bytes + leaf_bytes(sorting, stretch->count) > scratch.bytes)
         return false;
     split_lay_out(sorting, &split, &used);
-    split_deal(sorting, &split, split.stripes, stretch->count);
+    split_scatter(sorting, &split, split.stripes, stretch->count);
     split_total(sorting, &split, 0, split.classifier.buckets);
     split_list_blocks(sorting, &split, split.stripes, 0, stretch->count);
     split_write(output, &split, 0, stretch->count,

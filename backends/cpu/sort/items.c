@@ -4,10 +4,10 @@
 
 #include <string.h>
 
-void read_keys(const struct sorting *sorting, void *keys, const struct column *elements, i64 count,
+void read_keys(const struct sorting *sorting, void *keys, const struct strided *elements, i64 count,
                bool tied, ptrdiff_t ahead) {
     const void *packed = packed_items(sorting, elements, count, keys);
-    ahead = column_is_packed(elements) ? ahead : 0;
+    ahead = strided_is_packed(elements) ? ahead : 0;
     const struct key_kernels *kernels = sorting->elements;
     if (!sorting->fraction_seen)
         kernels->encode(keys, packed, (size_t)count, &sorting->order, tied, ahead);
@@ -17,16 +17,16 @@ void read_keys(const struct sorting *sorting, void *keys, const struct column *e
 
 /* Numbers of `size` bytes as the keys' size: where they are, or else put in `room`. */
 static const void *widened(const struct sorting *sorting, const void *numbers, size_t size,
-                           i64 count, struct batch *room) {
+                           i64 count, struct item_batch *room) {
     if (size == sorting->key_size)
         return numbers;
-    sorting->columns->resize(room, sorting->key_size, numbers, size, (size_t)count);
+    sorting->moves->resize(room, sorting->key_size, numbers, size, (size_t)count);
     return room;
 }
 
-static void read_pairs(const struct sorting *sorting, void *pairs, struct columns from,
+static void read_pairs(const struct sorting *sorting, void *pairs, struct item_arrays from,
                        i64 first_index, i64 count) {
-    struct batch keys, wide_keys, payloads, wide_payloads;
+    struct item_batch keys, wide_keys, payloads, wide_payloads;
     read_keys(sorting, &keys, &from.elements, count, !sorting->output.elements.data,
               KEYS_AHEAD_BYTES);
     const void *tags = from.tags.data ? packed_items(sorting, &from.tags, count, &payloads) : NULL;
@@ -39,12 +39,12 @@ static void read_pairs(const struct sorting *sorting, void *pairs, struct column
 void read_items(const struct sorting *sorting, void *items, const struct stretch *stretch,
                 i64 start, i64 count) {
     if (stretch->runs) {
-        sorting->columns->join(items, stretch->runs + (start >> stretch->run_levels),
-                               stretch->runs->start + start, (size_t)count, sorting->item_size,
-                               stretch->upcoming != NULL);
+        sorting->moves->join(items, stretch->runs + (start >> stretch->run_levels),
+                             stretch->runs->start + start, (size_t)count, sorting->item_size,
+                             stretch->upcoming != NULL);
         return;
     }
-    struct columns from = columns_from(stretch->from, start);
+    struct item_arrays from = arrays_from(stretch->from, start);
     if (has_pairs(sorting))
         read_pairs(sorting, items, from, stretch->first_index + start, count);
     else
@@ -60,21 +60,21 @@ const void *compared_keys(const struct sorting *sorting, const void *items, i64 
 
 /* Where to put the next batch, packed. */
 INLINE void *writer_room(const struct sorting *sorting, struct writer *writer) {
-    bool direct = !sorting->streamed && column_is_packed(&writer->to);
+    bool direct = !sorting->streamed && strided_is_packed(&writer->to);
     return direct ? writer->to.data : writer->buffer + writer->held_bytes;
 }
 
 INLINE void writer_commit(const struct sorting *sorting, struct writer *writer, i64 count) {
-    struct column *to = &writer->to;
-    if (!column_is_packed(to)) {
-        struct column buffer = column_of(writer->buffer, to->size);
-        sorting->columns->move(to, &buffer, NULL, (size_t)count);
+    struct strided *to = &writer->to;
+    if (!strided_is_packed(to)) {
+        struct strided buffer = strided_packed(writer->buffer, to->size);
+        sorting->moves->move(to, &buffer, NULL, (size_t)count);
     } else if (sorting->streamed) {
         size_t bytes = writer->held_bytes + (size_t)count * to->size;
         size_t loose = ((uintptr_t)to->data + bytes) % LINE_BYTES;
         writer->held_bytes = loose < bytes ? loose : bytes;
         bytes -= writer->held_bytes;
-        sorting->columns->stream(to->data, writer->buffer, bytes);
+        sorting->moves->stream(to->data, writer->buffer, bytes);
         char line[LINE_BYTES];
         memcpy(writer->buffer, memcpy(line, writer->buffer + bytes, LINE_BYTES), LINE_BYTES);
         to->data += bytes;
@@ -88,7 +88,7 @@ INLINE void writer_close(struct writer *writer) {
         memcpy(writer->to.data, writer->buffer, writer->held_bytes);
 }
 
-INLINE void writer_seek(struct writer *writer, struct column to) {
+INLINE void writer_seek(struct writer *writer, struct strided to) {
     if (!to.data || to.data == writer->to.data + writer->held_bytes)
         return;
     writer_close(writer);
@@ -96,26 +96,26 @@ INLINE void writer_seek(struct writer *writer, struct column to) {
     writer->held_bytes = 0;
 }
 
-void output_open(struct output *output, const struct sorting *sorting, struct columns to) {
+void output_open(struct sort_output *output, const struct sorting *sorting, struct item_arrays to) {
     output->sorting = sorting;
     output->elements.to = to.elements;
     output->tags.to = to.tags;
     output->elements.held_bytes = output->tags.held_bytes = 0;
 }
 
-void output_seek(struct output *output, struct columns to) {
+void output_seek(struct sort_output *output, struct item_arrays to) {
     writer_seek(&output->elements, to.elements);
     writer_seek(&output->tags, to.tags);
 }
 
-void output_close(struct output *output) {
+void output_close(struct sort_output *output) {
     writer_close(&output->elements);
     writer_close(&output->tags);
     if (output->sorting->streamed)
-        output->sorting->columns->end_streams();
+        output->sorting->moves->end_streams();
 }
 
-INLINE void write_keys(struct output *output, const void *keys, i64 count) {
+INLINE void write_keys(struct sort_output *output, const void *keys, i64 count) {
     const struct sorting *sorting = output->sorting;
     const struct key_kernels *kernels = sorting->elements;
     (sorting->fraction_seen ? kernels->decode_wholes : kernels->decode)(
@@ -123,32 +123,32 @@ INLINE void write_keys(struct output *output, const void *keys, i64 count) {
     writer_commit(sorting, &output->elements, count);
 }
 
-static void write_pairs(struct output *output, const void *pairs, i64 count) {
+static void write_pairs(struct sort_output *output, const void *pairs, i64 count) {
     const struct sorting *sorting = output->sorting;
-    struct batch keys, other;
+    struct item_batch keys, other;
     size_t size = sorting->key_size, tag_size = output->tags.to.size;
     void *tags = writer_room(sorting, &output->tags);
     sorting->keys->unzip(&keys, tag_size == size ? tags : &other, pairs, (size_t)count);
     if (tag_size != size)
-        sorting->columns->resize(tags, tag_size, &other, size, (size_t)count);
+        sorting->moves->resize(tags, tag_size, &other, size, (size_t)count);
     writer_commit(sorting, &output->tags, count);
     if (!output->elements.to.data)
         return;
     if (sorting->element_size != size)
-        sorting->columns->resize(&other, sorting->element_size, &keys, size, (size_t)count);
+        sorting->moves->resize(&other, sorting->element_size, &keys, size, (size_t)count);
     write_keys(output, sorting->element_size != size ? &other : &keys, count);
 }
 
-void write_items(struct output *output, const void *items, const u32 *positions, i64 count) {
+void write_items(struct sort_output *output, const void *items, const u32 *positions, i64 count) {
     const struct sorting *sorting = output->sorting;
-    struct batch batch;
-    struct column from = column_of(items, sorting->item_size);
-    struct column picked = column_of(&batch, sorting->item_size);
+    struct item_batch batch;
+    struct strided from = strided_packed(items, sorting->item_size);
+    struct strided picked = strided_packed(&batch, sorting->item_size);
     for (i64 done = 0; done < count; done += sorting->batch_items) {
         i64 part = smaller(sorting->batch_items, count - done);
         if (positions)
-            sorting->columns->move(&picked, &from, positions + done, (size_t)part);
-        const void *next = positions ? picked.data : column_from(from, done).data;
+            sorting->moves->move(&picked, &from, positions + done, (size_t)part);
+        const void *next = positions ? picked.data : strided_from(from, done).data;
         if (has_pairs(sorting))
             write_pairs(output, next, part);
         else
@@ -156,43 +156,43 @@ void write_items(struct output *output, const void *items, const u32 *positions,
     }
 }
 
-INLINE void write_column(const struct sorting *sorting, struct writer *writer,
-                         const struct column *from, const u32 *positions, i64 count) {
+INLINE void write_array(const struct sorting *sorting, struct writer *writer,
+                        const struct strided *from, const u32 *positions, i64 count) {
     size_t bytes = (size_t)count * from->size;
-    if (sorting->streamed && !positions && column_is_packed(from) &&
-        column_is_packed(&writer->to) && !writer->held_bytes &&
+    if (sorting->streamed && !positions && strided_is_packed(from) &&
+        strided_is_packed(&writer->to) && !writer->held_bytes &&
         ((uintptr_t)writer->to.data | bytes) % LINE_BYTES == 0) {
-        sorting->columns->stream(writer->to.data, from->data, bytes);
+        sorting->moves->stream(writer->to.data, from->data, bytes);
         writer->to.data += bytes;
         return;
     }
-    struct column room = column_of(writer_room(sorting, writer), from->size);
-    sorting->columns->move(&room, from, positions, (size_t)count);
+    struct strided room = strided_packed(writer_room(sorting, writer), from->size);
+    sorting->moves->move(&room, from, positions, (size_t)count);
     writer_commit(sorting, writer, count);
 }
 
-void write_input(struct output *output, const struct stretch *stretch, const u32 *positions,
+void write_input(struct sort_output *output, const struct stretch *stretch, const u32 *positions,
                  const u32 *row_starts, i64 count) {
     const struct sorting *sorting = output->sorting;
     for (i64 done = 0; done < count; done += sorting->batch_items) {
         i64 part = smaller(sorting->batch_items, count - done), skipped = positions ? 0 : done;
         const u32 *these = positions ? positions + done : NULL;
-        struct columns from = columns_from(stretch->from, skipped);
+        struct item_arrays from = arrays_from(stretch->from, skipped);
         if (output->elements.to.data)
-            write_column(sorting, &output->elements, &from.elements, these, part);
+            write_array(sorting, &output->elements, &from.elements, these, part);
         if (sorting->tag_kind == TAG_PAYLOAD)
-            write_column(sorting, &output->tags, &from.tags, these, part);
+            write_array(sorting, &output->tags, &from.tags, these, part);
         if (sorting->tag_kind != TAG_INDEX)
             continue;
         void *room = writer_room(sorting, &output->tags);
         i64 step = stretch->backward ? -1 : 1;
         if (positions)
-            sorting->columns->index(room, output->tags.to.size, these,
-                                    row_starts ? row_starts + done : NULL, (size_t)part,
-                                    (u64)stretch->first_index);
+            sorting->moves->index(room, output->tags.to.size, these,
+                                  row_starts ? row_starts + done : NULL, (size_t)part,
+                                  (u64)stretch->first_index);
         else
-            sorting->columns->number(room, output->tags.to.size, (size_t)part,
-                                     (u64)(stretch->first_index + done * step), step);
+            sorting->moves->number(room, output->tags.to.size, (size_t)part,
+                                   (u64)(stretch->first_index + done * step), step);
         writer_commit(sorting, &output->tags, part);
     }
 }

@@ -5,36 +5,36 @@
 #include "cpu/sort/sorting.h"
 
 /* Room for a batch of items. */
-struct batch {
+struct item_batch {
     _Alignas(LINE_BYTES) char bytes[BATCH_BYTES + KEYS_SPARE_BYTES];
 };
 
-/* Writes one column in order. Unless the column is packed and stays in the caches, items wait in
+/* Writes one array in order. Unless the array is packed and stays in the caches, items wait in
  * the buffer; streamed ones until their line is whole. */
 struct writer {
-    struct column to; /* from the first byte that is not written yet */
+    struct strided to; /* from the first byte that is not written yet */
     size_t held_bytes;
     _Alignas(LINE_BYTES) char buffer[BATCH_BYTES + 2 * LINE_BYTES];
 };
 
 /* A step's place in the outputs. */
-struct output {
+struct sort_output {
     const struct sorting *sorting;
     struct writer elements, tags;
 };
 
-/* A column's first items, packed: where they are, or else put in `room`. */
-INLINE const void *packed_items(const struct sorting *sorting, const struct column *column,
+/* An array's first items, packed: where they are, or else put in `room`. */
+INLINE const void *packed_items(const struct sorting *sorting, const struct strided *array,
                                 i64 count, void *room) {
-    if (column_is_packed(column))
-        return column->data;
-    struct column copy = column_of(room, column->size);
-    sorting->columns->move(&copy, column, NULL, (size_t)count);
+    if (strided_is_packed(array))
+        return array->data;
+    struct strided copy = strided_packed(room, array->size);
+    sorting->moves->move(&copy, array, NULL, (size_t)count);
     return room;
 }
 
 /* Keys of the elements' own size, as in `encode`. */
-void read_keys(const struct sorting *sorting, void *keys, const struct column *elements, i64 count,
+void read_keys(const struct sorting *sorting, void *keys, const struct strided *elements, i64 count,
                bool tied, ptrdiff_t ahead);
 /* The stretch's items from `start`: at most a batch, unless they are in runs. */
 void read_items(const struct sorting *sorting, void *items, const struct stretch *stretch,
@@ -42,17 +42,17 @@ void read_items(const struct sorting *sorting, void *items, const struct stretch
 /* The items' keys as they are compared: the items themselves, or else put in `room`. */
 const void *compared_keys(const struct sorting *sorting, const void *items, i64 count, void *room);
 
-void output_open(struct output *output, const struct sorting *sorting, struct columns to);
+void output_open(struct sort_output *output, const struct sorting *sorting, struct item_arrays to);
 /* Goes on at `to`, which costs nothing if that is the next place anyway. */
-void output_seek(struct output *output, struct columns to);
-void output_close(struct output *output);
+void output_seek(struct sort_output *output, struct item_arrays to);
+void output_close(struct sort_output *output);
 
 /* Writes the items in the order of `positions`, or in their own if that is NULL. Only pairs can
  * have positions. */
-void write_items(struct output *output, const void *items, const u32 *positions, i64 count);
+void write_items(struct sort_output *output, const void *items, const u32 *positions, i64 count);
 /* The same, straight from a stretch of the job's input. `row_starts` may be NULL, or has for each
  * place written the position that is to count as the stretch's first index. */
-void write_input(struct output *output, const struct stretch *stretch, const u32 *positions,
+void write_input(struct sort_output *output, const struct stretch *stretch, const u32 *positions,
                  const u32 *row_starts, i64 count);
 
 #endif

@@ -4,7 +4,7 @@
 
 /* The stretch from its last item to its first. */
 static struct stretch turned(struct stretch stretch) {
-    stretch.from = columns_from(stretch.from, stretch.count - 1);
+    stretch.from = arrays_from(stretch.from, stretch.count - 1);
     stretch.from.elements.stride *= -1;
     stretch.from.tags.stride *= -1;
     stretch.first_index += stretch.count - 1;
@@ -15,18 +15,18 @@ static struct stretch turned(struct stretch stretch) {
 /* Between each of `count` items from `start` and the next. Unless packed, they fit in a batch. */
 static unsigned find_trends(const struct sorting *sorting, const struct stretch *stretch, i64 start,
                             i64 count, ptrdiff_t ahead) {
-    struct column elements = column_from(stretch->from.elements, start);
-    struct batch room;
+    struct strided elements = strided_from(stretch->from.elements, start);
+    struct item_batch room;
     count = smaller(count + 1, stretch->count - start);
     const void *packed = packed_items(sorting, &elements, count, &room);
     return sorting->elements->trends(packed, (size_t)count, &sorting->order, has_pairs(sorting),
                                      ahead);
 }
 
-static void copy_places(struct output *output, const struct stretch *stretch, i64 first, i64 count,
-                        enum ordering ordering) {
+static void copy_places(struct sort_output *output, const struct stretch *stretch, i64 first,
+                        i64 count, enum ordering ordering) {
     struct stretch part = ordering == IN_REVERSE ? turned(*stretch) : *stretch;
-    part.from = columns_from(part.from, first);
+    part.from = arrays_from(part.from, first);
     part.first_index += part.backward ? -first : first;
     write_input(output, &part, NULL, NULL, count);
 }
@@ -37,8 +37,8 @@ enum ordering ordering_of(const struct sorting *sorting, unsigned trends) {
     return !(trends & TREND_FALL) ? IN_ORDER : trends & bars_reversal ? IN_DISORDER : IN_REVERSE;
 }
 
-bool copy_while_ordered(struct output *output, const struct stretch *stretch, i64 first, i64 end,
-                        enum ordering ordering) {
+bool copy_while_ordered(struct sort_output *output, const struct stretch *stretch, i64 first,
+                        i64 end, enum ordering ordering) {
     const struct sorting *sorting = output->sorting;
     bool backward = ordering == IN_REVERSE;
     for (i64 count; first < end; first += count) {
@@ -53,9 +53,9 @@ bool copy_while_ordered(struct output *output, const struct stretch *stretch, i6
     return true;
 }
 
-bool copy_if_ordered(struct output *output, const struct stretch *stretch) {
+bool copy_if_ordered(struct sort_output *output, const struct stretch *stretch) {
     const struct sorting *sorting = output->sorting;
-    i64 step = column_is_packed(&stretch->from.elements) ? stretch->count : sorting->batch_items;
+    i64 step = strided_is_packed(&stretch->from.elements) ? stretch->count : sorting->batch_items;
     unsigned trends = 0;
     for (i64 start = 0; start < stretch->count; start += step) {
         trends |= find_trends(sorting, stretch, start, step, KEYS_AHEAD_BYTES);

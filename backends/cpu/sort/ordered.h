@@ -13,9 +13,9 @@ enum ordering {
 enum ordering ordering_of(const struct sorting *sorting, unsigned trends);
 /* Writes the places from `first` to before `end`, but stops and returns false where the stretch
  * does not have that ordering. */
-bool copy_while_ordered(struct output *output, const struct stretch *stretch, i64 first, i64 end,
-                        enum ordering ordering);
+bool copy_while_ordered(struct sort_output *output, const struct stretch *stretch, i64 first,
+                        i64 end, enum ordering ordering);
 /* For a stretch that fits in the cache. Writes all of it or, returning false, none. */
-bool copy_if_ordered(struct output *output, const struct stretch *stretch);
+bool copy_if_ordered(struct sort_output *output, const struct stretch *stretch);
 
 #endif

@@ -23,12 +23,12 @@ i64 start_payloads(struct sorting *sorting) {
 }
 
 /* A place in the flat array, and where that is along and across the rows. */
-struct cursor {
+struct payload_cursor {
     i64 place, along, across;
 };
 
 /* The place of the payload that belongs at the cursor, which then moves on. */
-static i64 next_source(const struct sorting *sorting, struct cursor *cursor) {
+static i64 next_source(const struct sorting *sorting, struct payload_cursor *cursor) {
     const struct job *job = sorting->job;
     const void *indices = sorting->output.tags.data;
     i64 place = cursor->place++, along = cursor->along;
@@ -56,8 +56,8 @@ void move_payloads(struct sorting *sorting, i64 index, int thread) {
     const struct job *job = sorting->job;
     i64 size = job->input[SORT_PAYLOAD].item_bytes, start = index * payloads_per_step(job);
     i64 end = smaller(start + payloads_per_step(job), job_elements(job));
-    struct cursor cursor = {start, start / job->input->inner % job->input->length,
-                            start % job->input->inner};
+    struct payload_cursor cursor = {start, start / job->input->inner % job->input->length,
+                                    start % job->input->inner};
     for (; start < end; start += BATCH) {
         const char *sources[BATCH];
         i64 count = smaller(BATCH, end - start);

@@ -1,9 +1,10 @@
-/* A round sorts a list of long rows, all at once, in six phases: sample each row, copy those that
- * are in order already, deal the others' stripes, total the buckets, list their blocks, and write
- * them. A mixed bucket that is too long for a leaf is a row of the next round.
+/* One level of the sample sort, for a list of long rows at once. A round has six phases: sample
+ * each row, copy those that are in order already, scatter the others into buckets, total the
+ * buckets' sizes, list their blocks, and sort and write the buckets. A bucket that needs sorting
+ * and is too long for a leaf is a row of the next round.
  *
  * The job's own long rows wait in a queue, and go a few at a time, so that they can share one
- * workspace. Where waves.h suits a row, it goes alone. */
+ * workspace. A row that suits waves.h goes alone. */
 #ifndef AKD_CPU_ROUND_H
 #define AKD_CPU_ROUND_H
 
@@ -20,7 +21,7 @@ struct long_row {
 struct claim {
     struct long_row *row;
     struct stripe *stripe;
-    atomic_bool taken; /* and stays so once the stripe is dealt */
+    atomic_bool taken; /* and stays so once the stripe is scattered */
 };
 
 struct round {
@@ -63,13 +64,13 @@ static inline bool row_was_copied(const struct long_row *row) {
     return row->ordering != IN_DISORDER;
 }
 
-static inline bool is_dealing_for_waves(const struct round *round) {
-    return round->waves && round->waves->is_dealing;
+static inline bool is_scattering_for_waves(const struct round *round) {
+    return round->waves && round->waves->is_scattering;
 }
 
 /* stripes.c. The phase is repeated while there are `steps_left`. */
 phase_start start_stripes;
-phase_step deal_stripe;
+phase_step scatter_stripe;
 
 /* buckets.c */
 phase_start start_totals, start_lists, start_buckets;

@@ -47,7 +47,7 @@ void restart_rounds(struct sorting *sorting) {
     round->next_row_count = round->steps_left = 0;
     round->queued_items = round->queue_end = round->queue_start = 0;
     if (round->waves) {
-        round->waves->is_dealing = false;
+        round->waves->is_scattering = false;
         round->waves->group_count = 0;
     }
 }
@@ -86,7 +86,7 @@ struct long_row *row_of_step(const struct sorting *sorting, i64 *index) {
     return row;
 }
 
-static void lay_out_classifiers(const struct sorting *sorting, struct layout *layout) {
+static void lay_out_classifiers(const struct sorting *sorting, struct memory_layout *layout) {
     for (i64 at = 0; at < sorting->round->row_count; at++)
         split_lay_out_classifier(&sorting->round->rows[at].split, layout);
 }
@@ -99,7 +99,7 @@ static bool begin_waves(struct sorting *sorting) {
             return false;
         memset(round->waves, 0, sizeof *round->waves);
     }
-    round->waves->is_dealing = true;
+    round->waves->is_scattering = true;
     round->waves->attempts = 0;
     return true;
 }
@@ -134,15 +134,15 @@ i64 start_samples(struct sorting *sorting) {
     round->next_row_count = 0;
     round->number++;
     struct region *region = &round->classifiers;
-    if (is_dealing_for_waves(round)) {
+    if (is_scattering_for_waves(round)) {
         region = &round->waves->classifier;
         rows->split.sample = round->waves->sample;
     }
-    struct layout needed = {0};
+    struct memory_layout needed = {0};
     lay_out_classifiers(sorting, &needed);
     if (!region_fit(sorting, region, needed.bytes))
         return -1;
-    lay_out_classifiers(sorting, &(struct layout){region->memory, 0});
+    lay_out_classifiers(sorting, &(struct memory_layout){region->memory, 0});
     return steps_with_scratch(sorting, round->row_count,
                               sample_scratch_bytes(sorting->job->input->length));
 }
@@ -172,8 +172,8 @@ void copy_ordered(struct sorting *sorting, i64 index, int thread) {
     if (ordering == IN_DISORDER)
         return;
     i64 first = index * sorting->step_items;
-    struct output output;
-    output_open(&output, sorting, columns_from(stretch->to, first));
+    struct sort_output output;
+    output_open(&output, sorting, arrays_from(stretch->to, first));
     if (!copy_while_ordered(&output, stretch, first,
                             smaller(first + sorting->step_items, stretch->count), ordering))
         row->ordering = IN_DISORDER;

@@ -1,10 +1,10 @@
-/* The job's own rows. A step sorts the short rows that start within its share of the work. */
+/* The job's own rows. A step sorts, as leaves, the short rows that start within its share of the
+ * work. Long rows are queued for round.h. */
 #include "cpu/sort/round.h"
 #include "cpu/sort/tiles.h"
+#include "partition.h"
 
 enum {
-    /* What a row costs besides its items, in items. */
-    ROW_WEIGHT = 16,
     /* The shortest rows are sorted together, as many as stay in the first-level cache. */
     GROUP_ITEMS = 2048,
     GROUP_ROWS = NETWORK_MAX_ROWS,
@@ -12,27 +12,30 @@ enum {
     UNCHECKED_ROW = 64,
 };
 
+/* A row takes about as long as 16 more items would. */
+static const struct row_weights weights = {.element = 1, .row = 16};
+
 /* One row or a group of them, as a leaf. */
-struct group {
-    struct leaf leaf;
-    struct output *output;
+struct row_group {
+    struct sort_leaf leaf;
+    struct sort_output *output;
     struct stretch stretch; /* the first row's, which the others follow */
     /* For each position, where its row starts. NULL if the indices do not start afresh. */
     const u32 *row_starts;
 };
 
-static struct column column_at(struct column column, i64 item) {
-    if (column.data)
-        column.data += item * (i64)column.size;
-    return column;
+static struct strided array_at(struct strided array, i64 item) {
+    if (array.data)
+        array.data += item * (i64)array.size;
+    return array;
 }
 
 /* `shaped` is where the row starts in the operands that have the input's shape. */
 INLINE struct stretch stretch_at(const struct sorting *sorting, struct row row, i64 shaped) {
-    const struct columns *input = &sorting->input, *output = &sorting->output;
+    const struct item_arrays *input = &sorting->input, *output = &sorting->output;
     return (struct stretch){
-        .from = {column_at(input->elements, row.start), column_at(input->tags, shaped)},
-        .to = {column_at(output->elements, shaped), column_at(output->tags, shaped)},
+        .from = {array_at(input->elements, row.start), array_at(input->tags, shaped)},
+        .to = {array_at(output->elements, shaped), array_at(output->tags, shaped)},
         .count = row.length,
         .first_index = row.first_index};
 }
@@ -65,24 +68,6 @@ void survey_rows(struct sorting *sorting, i64 index, int thread) {
     note_leaf(sorting, longest);
 }
 
-/* The work in the rows before this one, and in what lies before the first. */
-static i64 work_before(const struct job *job, i64 row) {
-    return (job_has(job, JOB_RAGGED) ? job_offsets(job)[row] : row * job->input->length) +
-           row * ROW_WEIGHT;
-}
-
-static i64 first_row_from(const struct job *job, i64 work) {
-    i64 low = 0, high = job_rows(job);
-    while (low < high) {
-        i64 middle = low + (high - low) / 2;
-        if (work_before(job, middle) < work)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 i64 start_short_rows(struct sorting *sorting) {
     const struct job *job = sorting->job;
     if (!job_has(job, JOB_RAGGED) && job->input->length > LEAF_MAX_COUNT) {
@@ -94,10 +79,10 @@ i64 start_short_rows(struct sorting *sorting) {
         }
         return 0;
     }
-    i64 work = job->input->length + job_rows(job) * ROW_WEIGHT;
+    i64 work = job->input->length + job_rows(job) * weights.row;
     if (!job_has(job, JOB_RAGGED)) {
         atomic_store_explicit(&sorting->longest_leaf, job->input->length, memory_order_relaxed);
-        work = work_before(job, job_rows(job) - 1) + 1;
+        work = weight_before(job, weights, job_rows(job) - 1) + 1;
     }
     i64 longest = atomic_load_explicit(&sorting->longest_leaf, memory_order_relaxed);
     size_t bytes = 0;
@@ -108,9 +93,9 @@ i64 start_short_rows(struct sorting *sorting) {
     size_t grouped = (size_t)smaller(GROUP_ITEMS, job_elements(job));
     size_t group_bytes = leaf_key_bytes(grouped, sorting->element_size) +
                          leaf_work_bytes(grouped, sorting->element_size);
-    struct layout layout = {NULL, bytes > group_bytes ? bytes : group_bytes};
+    struct memory_layout layout = {NULL, bytes > group_bytes ? bytes : group_bytes};
     if (tile_rows(sorting)) {
-        struct tile tile;
+        struct row_tile tile;
         tile_open(&tile, sorting, &layout);
     }
     return steps_with_scratch(
@@ -119,7 +104,7 @@ i64 start_short_rows(struct sorting *sorting) {
 }
 
 /* Copies the part of the flat array from `start` to before `end`, if there is one. */
-static void keep_in_place(struct output *output, i64 start, i64 end) {
+static void keep_in_place(struct sort_output *output, i64 start, i64 end) {
     if (start >= end)
         return;
     struct row outside = {start * output->sorting->job->input->stride, end - start, start};
@@ -128,8 +113,8 @@ static void keep_in_place(struct output *output, i64 start, i64 end) {
     write_input(output, &stretch, NULL, NULL, stretch.count);
 }
 
-static void deliver_group(struct leaf *leaf, const void *piece, size_t count) {
-    struct group *group = (struct group *)leaf;
+static void deliver_group(struct sort_leaf *leaf, const void *piece, size_t count) {
+    struct row_group *group = (struct row_group *)leaf;
     if (has_pairs(group->output->sorting))
         write_input(group->output, &group->stretch, piece, group->row_starts, (i64)count);
     else
@@ -137,9 +122,9 @@ static void deliver_group(struct leaf *leaf, const void *piece, size_t count) {
 }
 
 /* False if the leaf declines. */
-static bool sort_group(struct group *group, char *scratch) {
+static bool sort_group(struct row_group *group, char *scratch) {
     const struct sorting *sorting = group->output->sorting;
-    struct leaf *leaf = &group->leaf;
+    struct sort_leaf *leaf = &group->leaf;
     bool tied = has_pairs(sorting);
     leaf->keys = scratch;
     leaf->work = scratch + leaf_key_bytes(leaf->count, sorting->element_size);
@@ -151,8 +136,8 @@ static bool sort_group(struct group *group, char *scratch) {
     return (tied ? kernels->rank_keys : kernels->sort_keys)(leaf);
 }
 
-static void sort_row(struct output *output, i64 row, struct region scratch) {
-    struct group group = {.output = output, .stretch = row_stretch(output->sorting, row)};
+static void sort_row(struct sort_output *output, i64 row, struct region scratch) {
+    struct row_group group = {.output = output, .stretch = row_stretch(output->sorting, row)};
     if (group.stretch.count == 0 || group.stretch.count > LEAF_MAX_COUNT)
         return;
     if (group.stretch.count > UNCHECKED_ROW && copy_if_ordered(output, &group.stretch))
@@ -185,7 +170,7 @@ static size_t find_group(const struct job *job, i64 first, i64 stop, u32 *ends) 
     return (size_t)rows;
 }
 
-static void sort_rows(struct output *output, i64 row, i64 stop, struct region scratch) {
+static void sort_rows(struct sort_output *output, i64 row, i64 stop, struct region scratch) {
     const struct sorting *sorting = output->sorting;
     const struct job *job = sorting->job;
     u32 ends[GROUP_ROWS], row_starts[GROUP_ITEMS];
@@ -201,21 +186,21 @@ static void sort_rows(struct output *output, i64 row, i64 stop, struct region sc
              listed += length)
             for (u32 at = 0; at < length; at++)
                 row_starts[listed + at] = (u32)listed;
-        struct group group = {{.count = ends[rows - 1], .row_ends = ends, .rows = rows},
-                              output,
-                              row_stretch(sorting, row),
-                              restarted ? row_starts : NULL};
+        struct row_group group = {{.count = ends[rows - 1], .row_ends = ends, .rows = rows},
+                                  output,
+                                  row_stretch(sorting, row),
+                                  restarted ? row_starts : NULL};
         sort_group(&group, scratch.memory);
     }
 }
 
 static void sort_tiles(const struct sorting *sorting, i64 row, i64 stop, struct region scratch) {
-    struct tile tile;
-    struct layout used = {scratch.memory, 0};
+    struct row_tile tile;
+    struct memory_layout used = {scratch.memory, 0};
     tile_open(&tile, sorting, &used);
     struct region rest = {scratch.memory + used.bytes, scratch.bytes - used.bytes};
     for (i64 most = tile_rows(sorting); row < stop; row += most) {
-        struct output output;
+        struct sort_output output;
         tile_load(&tile, sorting, row, smaller(most, stop - row));
         output_open(&output, &tile.sorting, tile.sorting.output);
         sort_rows(&output, 0, tile.job.input->outer, rest);
@@ -228,14 +213,16 @@ void sort_short_rows(struct sorting *sorting, i64 index, int thread) {
     const struct job *job = sorting->job;
     i64 start = index * sorting->step_items, end = start + sorting->step_items;
     struct region scratch = step_scratch(sorting, index, thread);
-    struct output output;
+    struct sort_output output;
     output_open(&output, sorting, sorting->output);
     if (job_rows(job) == 1 && index == 0)
         sort_row(&output, 0, scratch);
     else if (tile_rows(sorting))
-        sort_tiles(sorting, first_row_from(job, start), first_row_from(job, end), scratch);
+        sort_tiles(sorting, first_row_from(job, weights, start), first_row_from(job, weights, end),
+                   scratch);
     else if (job_rows(job) > 1)
-        sort_rows(&output, first_row_from(job, start), first_row_from(job, end), scratch);
+        sort_rows(&output, first_row_from(job, weights, start), first_row_from(job, weights, end),
+                  scratch);
     if (job_has(job, JOB_RAGGED)) {
         keep_in_place(&output, start, smaller(end, job_offsets(job)[0]));
         keep_in_place(&output, larger(start, job_offsets(job)[job->ragged_rows]),

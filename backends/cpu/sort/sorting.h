@@ -1,5 +1,4 @@
-/* The state of one sort, argsort or sort-by-key, which the files of this folder share.
- * docs/cpu-sort.md has the algorithm. */
+/* The state of one sort, and the helpers that all its phases share. plan.c has the outline. */
 #ifndef AKD_CPU_SORTING_H
 #define AKD_CPU_SORTING_H
 
@@ -8,31 +7,31 @@
 #include "counts.h"
 #include "cpu/cpu.h"
 #include "pages.h"
-#include "simd/sort/deal.h"
 #include "simd/sort/leaf.h"
+#include "simd/sort/scatter.h"
 
 enum {
     /* Items that take this much will have left the caches before they are read. */
-    STREAMED_BYTES = 4 << 20
+    STREAMED_SORT_BYTES = 4 << 20
 };
 
-/* A tag is what travels with an element. */
+/* A tag travels with its key: the element's index, or a small payload. */
 enum tag_kind {
     TAG_NONE,
     TAG_INDEX,
     TAG_PAYLOAD
 };
 
-/* Elements and their tags, in the job's operands. A column with no data is not wanted or, in an
+/* Elements and their tags, in the job's operands. An array with no data is not wanted or, in an
  * input of indices, stands for the elements' own. */
-struct columns {
-    struct column elements, tags;
+struct item_arrays {
+    struct strided elements, tags;
 };
 
-/* Items to be sorted among themselves, and where they go. They come from the job's input or, if
- * there are `runs`, from those, none of which has over 2^run_levels items. */
+/* A subproblem: a row or a bucket, and where its sorted items go. They come from the job's input
+ * or, if there are `runs`, from those, none of which has over 2^run_levels items. */
 struct stretch {
-    struct columns from, to;
+    struct item_arrays from, to;
     i64 count, first_index;
     bool backward; /* the indices count down */
     const struct item_run *runs;
@@ -48,7 +47,7 @@ struct region {
 };
 
 /* Divides memory into aligned parts or, while `memory` is NULL, only adds up their sizes. */
-struct layout {
+struct memory_layout {
     char *memory;
     size_t bytes;
 };
@@ -72,11 +71,12 @@ struct sorting {
     struct failure *failure; /* during a phase's start */
     int threads;
     enum isa isa;
-    const struct column_kernels *columns;
+    const struct move_kernels *moves;
     const struct key_kernels *elements, *keys; /* for each of the two sizes */
 
     struct key_order order;
-    /* NULL unless the elements are taken for whole floats. Once set, the job starts again. */
+    /* NULL unless floats are encoded as whole numbers (simd/sort/wholes.h). A step that meets a
+     * fraction sets the flag, and the job then starts again with the usual keys. */
     atomic_bool *fraction_seen;
     /* Set by find_ties(). Pairs of 32-bit keys and indices may order as 64-bit keys do. */
     struct ties ties;
@@ -84,8 +84,8 @@ struct sorting {
     enum tag_kind tag_kind;
     /* A pair's key may be wider than its element. */
     size_t element_size, key_size, item_size;
-    struct columns input, output; /* the whole job's, with the strides of a row */
-    bool streamed;                /* outputs and blocks are written past the caches */
+    struct item_arrays input, output; /* the whole job's, with the strides of a row */
+    bool streamed;                    /* outputs and blocks are written past the caches */
     i64 batch_items, step_items;
 
     const struct phase *phase;
@@ -93,9 +93,9 @@ struct sorting {
     size_t scratch_stride;
     bool scratch_by_step;
 
-    i64 longest_bucket; /* that may be a leaf */
-    _Atomic i64 longest_leaf;
-    struct round *round; /* NULL until there is a long row */
+    i64 longest_bucket;       /* items in the longest bucket that is sorted as a leaf */
+    _Atomic i64 longest_leaf; /* items in the longest one found, which sizes the scratch memory */
+    struct round *round;      /* NULL until there is a long row */
 };
 
 /* rows.c: the job's own rows. Short ones are sorted, and long ones listed for the first round. */
@@ -105,14 +105,15 @@ phase_step survey_rows, sort_short_rows;
 phase_start start_payloads;
 phase_step move_payloads;
 
-static inline void *layout_take(struct layout *layout, size_t bytes) {
+static inline void *layout_take(struct memory_layout *layout, size_t bytes) {
     size_t start = layout->bytes;
     layout->bytes += round_up(bytes, WORKSPACE_ALIGNMENT);
     return layout->memory ? layout->memory + start : NULL;
 }
 
-static inline struct columns columns_from(struct columns columns, i64 start) {
-    return (struct columns){column_from(columns.elements, start), column_from(columns.tags, start)};
+static inline struct item_arrays arrays_from(struct item_arrays arrays, i64 start) {
+    return (struct item_arrays){strided_from(arrays.elements, start),
+                                strided_from(arrays.tags, start)};
 }
 
 static inline bool has_pairs(const struct sorting *sorting) {
@@ -125,12 +126,11 @@ static inline struct region step_scratch(const struct sorting *sorting, i64 inde
                            sorting->scratch_stride};
 }
 
-/* The rest are in plan.c. */
-
 /* What the region held is lost. False for want of memory. */
 bool region_fit(struct sorting *sorting, struct region *region, size_t bytes);
 /* Gives each of `steps` steps that much scratch memory, and returns as a phase's start does. */
 i64 steps_with_scratch(struct sorting *sorting, i64 steps, size_t bytes);
+/* Raises `longest_leaf` to `count`. Safe in a step. */
 void note_leaf(struct sorting *sorting, i64 count);
 /* Call it in a phase's start, before any pair is compared. */
 void find_ties(struct sorting *sorting);

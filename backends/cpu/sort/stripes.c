@@ -1,6 +1,6 @@
-/* The third phase of a round. A stripe must be dealt in order, by one thread at a time, so a step
- * is not tied to a place: it takes its thread's latest stripe a little further, or else the next
- * one that is free. If none is, the step is left for a repeat of the phase. */
+/* The third phase of a round. A stripe must be scattered in order, by one thread at a time, so a
+ * step is not tied to a place: it takes its thread's latest stripe a little further, or else the
+ * next one that is free. If none is, the step is left for a repeat of the phase. */
 #include <string.h>
 
 #include "cpu/sort/round.h"
@@ -19,7 +19,7 @@ static void drop_copied_rows(struct round *round) {
     round->row_count = kept;
 }
 
-static void lay_out_round(const struct sorting *sorting, struct layout *layout) {
+static void lay_out_round(const struct sorting *sorting, struct memory_layout *layout) {
     struct round *round = sorting->round;
     round->claims = layout_take(layout, (size_t)round->claim_count * sizeof *round->claims);
     round->latest_claims = layout_take(layout, (size_t)sorting->threads * sizeof(i64));
@@ -53,18 +53,18 @@ i64 start_stripes(struct sorting *sorting) {
     if (round->row_count == 0)
         return 0;
     struct region *region = &round->splits[round->number % 2];
-    if (is_dealing_for_waves(round))
+    if (is_scattering_for_waves(round))
         region = &round->waves->tables;
-    struct layout needed = {0};
+    struct memory_layout needed = {0};
     lay_out_round(sorting, &needed);
     if (!region_fit(sorting, region, needed.bytes))
         return -1;
-    lay_out_round(sorting, &(struct layout){region->memory, 0});
+    lay_out_round(sorting, &(struct memory_layout){region->memory, 0});
     round->steps_left = list_claims(sorting);
     return round->steps_left;
 }
 
-void deal_stripe(struct sorting *sorting, i64 index, int thread) {
+void scatter_stripe(struct sorting *sorting, i64 index, int thread) {
     (void)index;
     struct round *round = sorting->round;
     i64 at = round->latest_claims[thread];
@@ -73,7 +73,7 @@ void deal_stripe(struct sorting *sorting, i64 index, int thread) {
         struct claim *claim = &round->claims[at];
         if (claim->taken || atomic_exchange(&claim->taken, true))
             continue;
-        split_deal(sorting, &claim->row->split, claim->stripe, sorting->step_items);
+        split_scatter(sorting, &claim->row->split, claim->stripe, sorting->step_items);
         round->latest_claims[thread] = at;
         round->steps_left--;
         claim->taken = claim->stripe->next == claim->stripe->end;

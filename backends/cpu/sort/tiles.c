@@ -19,12 +19,12 @@ i64 tile_rows(const struct sorting *sorting) {
     return rows > 1 ? smaller(rows, TILE_MAX_ROWS) : 0;
 }
 
-static struct column packed_copy(struct column column, i64 items, struct layout *layout) {
-    return column.data ? column_of(layout_take(layout, (size_t)items * column.size), column.size)
-                       : column;
+static struct strided packed_copy(struct strided array, i64 items, struct memory_layout *layout) {
+    return array.data ? strided_packed(layout_take(layout, (size_t)items * array.size), array.size)
+                      : array;
 }
 
-void tile_open(struct tile *tile, const struct sorting *sorting, struct layout *layout) {
+void tile_open(struct row_tile *tile, const struct sorting *sorting, struct memory_layout *layout) {
     i64 items = tile_rows(sorting) * sorting->job->input->length;
     tile->job = *sorting->job;
     tile->job.input->inner = 1;
@@ -40,15 +40,14 @@ void tile_open(struct tile *tile, const struct sorting *sorting, struct layout *
     tile->sorting.output.tags = packed_copy(sorting->output.tags, items, layout);
 }
 
-static void move_rows(const struct tile *tile, const struct column *packed,
-                      const struct column *apart, const i64 *starts, bool outward) {
+static void move_rows(const struct row_tile *tile, const struct strided *packed,
+                      const struct strided *apart, const i64 *starts, bool outward) {
     if (apart->data)
-        tile->sorting.columns->move_rows(packed->data, apart, starts,
-                                         (size_t)tile->job.input->outer,
-                                         (size_t)tile->job.input->length, outward);
+        tile->sorting.moves->move_rows(packed->data, apart, starts, (size_t)tile->job.input->outer,
+                                       (size_t)tile->job.input->length, outward);
 }
 
-void tile_load(struct tile *tile, const struct sorting *sorting, i64 first, i64 count) {
+void tile_load(struct row_tile *tile, const struct sorting *sorting, i64 first, i64 count) {
     const struct job *job = sorting->job;
     tile->job.input->outer = count;
     for (i64 row = 0, outer = first / job->input->inner, inner = first % job->input->inner;
@@ -67,14 +66,14 @@ void tile_load(struct tile *tile, const struct sorting *sorting, i64 first, i64 
         return;
     }
     /* In the operands that have the input's shape, these rows are packed already. */
-    tile->sorting.input.tags = column_from(sorting->input.tags, tile->shaped_starts[0]);
-    tile->sorting.output = columns_from(sorting->output, tile->shaped_starts[0]);
+    tile->sorting.input.tags = strided_from(sorting->input.tags, tile->shaped_starts[0]);
+    tile->sorting.output = arrays_from(sorting->output, tile->shaped_starts[0]);
 }
 
-void tile_store(const struct tile *tile, const struct sorting *sorting) {
+void tile_store(const struct row_tile *tile, const struct sorting *sorting) {
     if (sorting->job->input->inner == 1)
         return;
-    const struct columns *results = &tile->sorting.output;
+    const struct item_arrays *results = &tile->sorting.output;
     move_rows(tile, &results->elements, &sorting->output.elements, tile->shaped_starts, true);
     move_rows(tile, &results->tags, &sorting->output.tags, tile->shaped_starts, true);
 }

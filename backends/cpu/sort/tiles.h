@@ -9,7 +9,7 @@ enum {
     TILE_MAX_ROWS = MOST_MOVED_ROWS
 };
 
-struct tile {
+struct row_tile {
     /* The same sort, of the packed copies. */
     struct sorting sorting;
     struct job job;
@@ -20,10 +20,10 @@ struct tile {
 /* The most rows in a tile, or 0 if the job's rows are sorted where they lie. */
 i64 tile_rows(const struct sorting *sorting);
 /* Readies a tile for tile_rows() rows. */
-void tile_open(struct tile *tile, const struct sorting *sorting, struct layout *layout);
+void tile_open(struct row_tile *tile, const struct sorting *sorting, struct memory_layout *layout);
 /* Copies `count` rows from `first` in. */
-void tile_load(struct tile *tile, const struct sorting *sorting, i64 first, i64 count);
+void tile_load(struct row_tile *tile, const struct sorting *sorting, i64 first, i64 count);
 /* Copies their results out. */
-void tile_store(const struct tile *tile, const struct sorting *sorting);
+void tile_store(const struct row_tile *tile, const struct sorting *sorting);
 
 #endif

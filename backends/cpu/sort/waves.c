@@ -28,16 +28,17 @@ enum {
 };
 
 bool waves_suit(const struct sorting *sorting, const struct stretch *row, i64 total) {
-    const struct column *output = row->to.elements.data ? &row->to.elements : &row->to.tags;
-    return job_outputs_are_private(sorting->job) && column_is_packed(output) &&
-           row->count * (i64)sorting->item_size >= STREAMED_BYTES && row->count > total / ROW_PARTS;
+    const struct strided *output = row->to.elements.data ? &row->to.elements : &row->to.tags;
+    return job_outputs_are_private(sorting->job) && strided_is_packed(output) &&
+           row->count * (i64)sorting->item_size >= STREAMED_SORT_BYTES &&
+           row->count > total / ROW_PARTS;
 }
 
-/* ---- Before dealing ---- */
+/* ---- Before scattering ---- */
 
 /* An output of the row, and the first byte of it that no store has. */
 struct area {
-    struct column column;
+    struct strided array;
     size_t used;
 };
 
@@ -47,19 +48,19 @@ static bool place_in_outputs(struct area areas[2], i64 count, i64 place, struct 
     struct area *best = NULL;
     size_t best_start = 0;
     for (struct area *area = areas; area < areas + 2; area++) {
-        uintptr_t data = (uintptr_t)area->column.data;
-        size_t size = area->column.size, start = (size_t)larger(place * (i64)size, (i64)area->used);
+        uintptr_t data = (uintptr_t)area->array.data;
+        size_t size = area->array.size, start = (size_t)larger(place * (i64)size, (i64)area->used);
         start = round_up(data + start, LINE_BYTES) - data;
         /* A vector may be read from past a block's end. */
         if (data && start + store->bytes + LINE_BYTES <= (size_t)count * size &&
-            (!best || start / size < best_start / best->column.size))
+            (!best || start / size < best_start / best->array.size))
             best = area, best_start = start;
     }
     if (!best)
         return false;
-    store->start = best->column.data + best_start;
+    store->start = best->array.data + best_start;
     best->used = best_start + store->bytes;
-    *first_place = (i64)(best_start / best->column.size);
+    *first_place = (i64)(best_start / best->array.size);
     return true;
 }
 
@@ -72,25 +73,25 @@ static void form_groups(const struct sorting *sorting, struct waves *waves,
     classifier_find_buckets(classifier, waves->sample, (size_t)samples, buckets);
     struct area areas[2] = {{split->stretch.to.elements, 0}, {split->stretch.to.tags, 0}};
     int group = 0;
-    for (i64 at = 0, first = 0, dealt = 0; at < samples; at++) {
-        dealt += has_pairs(sorting) || bucket_pivot(classifier, buckets[at]) < 0;
+    for (i64 at = 0, first = 0, scattered = 0; at < samples; at++) {
+        scattered += has_pairs(sorting) || bucket_pivot(classifier, buckets[at]) < 0;
         bool is_last = at + 1 == samples;
         if (!is_last && (buckets[at + 1] == buckets[at] || (at + 1 - first) * most < samples))
             continue;
         struct block_store *store = &waves->stores[group];
         *store = (struct block_store){
-            .bytes =
-                round_up((size_t)(dealt * per_sample) * sorting->item_size, split->chunk_bytes)};
+            .bytes = round_up((size_t)(scattered * per_sample) * sorting->item_size,
+                              split->chunk_bytes)};
         waves->end_buckets[group] = is_last ? classifier->buckets : buckets[at] + 1;
         if (!place_in_outputs(areas, count, (at + 1) * per_sample + count / MARGIN_PARTS, store,
                               &waves->store_places[group]))
             waves->store_places[group] = count;
-        group++, first = at + 1, dealt = 0;
+        group++, first = at + 1, scattered = 0;
     }
     waves->group_count = waves->next_group = group;
 }
 
-static void lay_out_spare(struct waves *waves, struct split *split, struct layout *layout) {
+static void lay_out_spare(struct waves *waves, struct split *split, struct memory_layout *layout) {
     split->bucket_stores = layout_take(layout, split->classifier.buckets);
     for (int group = 0; group <= waves->group_count; group++)
         if (waves->store_places[group] == split->stretch.count)
@@ -109,11 +110,11 @@ static bool place_stores(struct sorting *sorting, struct waves *waves, struct sp
                                       (size_t)waves->group_count * unfilled_bytes};
     waves->store_places[waves->group_count] = split->stretch.count;
 
-    struct layout needed = {0};
+    struct memory_layout needed = {0};
     lay_out_spare(waves, split, &needed);
     if (!region_fit(sorting, &waves->spare, needed.bytes))
         return false;
-    lay_out_spare(waves, split, &(struct layout){waves->spare.memory, 0});
+    lay_out_spare(waves, split, &(struct memory_layout){waves->spare.memory, 0});
     for (u32 bucket = 0, group = 0; bucket < split->classifier.buckets; bucket++) {
         group += bucket == waves->end_buckets[group];
         split->bucket_stores[bucket] = (u8)group;
@@ -132,8 +133,8 @@ static struct extent fresh_memory(const struct sorting *sorting, int number) {
         return (struct extent){
             waves->spare.memory,
             (size_t)(waves->stores[waves->group_count].start - waves->spare.memory)};
-    const struct column *column = number == FRESH_ELEMENTS ? &row->to.elements : &row->to.tags;
-    return (struct extent){column->data, column->data ? (size_t)row->count * column->size : 0};
+    const struct strided *array = number == FRESH_ELEMENTS ? &row->to.elements : &row->to.tags;
+    return (struct extent){array->data, array->data ? (size_t)row->count * array->size : 0};
 }
 
 static i64 huge_pages_in(struct extent memory) {
@@ -143,7 +144,7 @@ static i64 huge_pages_in(struct extent memory) {
 
 i64 start_stores(struct sorting *sorting) {
     struct round *round = sorting->round;
-    if (!is_dealing_for_waves(round) || row_was_copied(round->rows))
+    if (!is_scattering_for_waves(round) || row_was_copied(round->rows))
         return 0;
     if (!place_stores(sorting, round->waves, &round->rows->split))
         return -1;
@@ -163,7 +164,7 @@ void touch_stores(struct sorting *sorting, i64 index, int thread) {
     pages_populate(memory.start + larger(start, 0), (size_t)(end - larger(start, 0)));
 }
 
-/* ---- After dealing ---- */
+/* ---- After scattering ---- */
 
 static i64 group_end(const struct waves *waves, int group) {
     return waves->split.buckets[waves->end_buckets[group]].start;
@@ -182,21 +183,21 @@ static i64 first_needed_place(const struct waves *waves, int group) {
 static bool was_misled(const struct waves *waves) {
     bool misled = false;
     for (int number = 0; number < waves->split.stripe_count; number++)
-        misled |= waves->split.stripes[number].dealer.has_overflowed;
+        misled |= waves->split.stripes[number].scatter.has_overflowed;
     for (int group = 0; group < waves->group_count; group++)
         misled |= group_end(waves, group) > first_needed_place(waves, group);
     return misled;
 }
 
 /* The input is untouched, so a row whose sample misled can start again. */
-static void end_dealing(struct sorting *sorting, struct waves *waves) {
-    waves->is_dealing = false;
+static void end_scattering(struct sorting *sorting, struct waves *waves) {
+    waves->is_scattering = false;
     if (sorting->round->row_count == 0)
         return;
     waves->split = sorting->round->rows[0].split;
     waves->longest_leaf = sorting->longest_leaf;
     if (was_misled(waves)) {
-        waves->is_dealing = ++waves->attempts < MAX_ATTEMPTS;
+        waves->is_scattering = ++waves->attempts < MAX_ATTEMPTS;
         add_long_row(sorting, &waves->split.stretch);
     } else {
         waves->next_group = 0;
@@ -205,8 +206,8 @@ static void end_dealing(struct sorting *sorting, struct waves *waves) {
 
 i64 start_wave(struct sorting *sorting) {
     struct waves *waves = sorting->round->waves;
-    if (waves->is_dealing)
-        end_dealing(sorting, waves);
+    if (waves->is_scattering)
+        end_scattering(sorting, waves);
     if (!waves_are_left(waves))
         return 0;
     int first = waves->next_group;

@@ -22,7 +22,7 @@ struct waves {
     int group_count;
     u64 sample[MAX_SAMPLES];
 
-    bool is_dealing; /* the current round has this row alone */
+    bool is_scattering; /* the current round has this row alone */
     int attempts;
     /* Further rounds come between the waves, so the row's split has memory of its own. */
     struct region classifier, tables, spare;
@@ -40,7 +40,7 @@ static inline bool waves_are_left(const struct waves *waves) {
     return waves && waves->next_group < waves->group_count;
 }
 
-/* The phase before the stripes are dealt. */
+/* The phase before the stripes are scattered. */
 phase_start start_stores;
 phase_step touch_stores;
 /* The phase that stands in for a round's last, and is repeated while waves are left. */

@@ -1,7 +1,7 @@
-/* Top-k for a large k. Each phase is spread over the slices of all rows.
+/* Top-k for a large k: select, compact, sort. Each phase has a step for each slice of each row.
  *
- * The first phases find each slice's share of the winners (search.h). The slices then write those
- * in input order, and the CPU's sort puts them in order of rank. */
+ * The first phases find each slice's share of the winners (search.h). The slices then write
+ * those in input order, and the CPU's sort puts them in order of rank. */
 #include <stdatomic.h>
 
 #include "cpu/topk/search.h"
@@ -11,16 +11,16 @@
 enum bulk_phase {
     PHASE_NEW,
     PHASE_GUESS,
-    PHASE_CENSUS,
+    PHASE_HISTOGRAM,
     PHASE_PLACE,
     PHASE_SORT
 };
 
 struct bulk {
-    struct selection selection;
+    struct cpu_selection selection;
     const struct cpu_backend *cpu;
     struct workspace *workspace;
-    struct search *searches;
+    struct kth_search *searches;
     struct slice *slices;
     int64_t slice_count;
     enum bulk_phase phase;
@@ -31,7 +31,7 @@ struct bulk {
 
 static void write_chunk(struct bulk *bulk, const struct destination *to,
                         const struct candidates *winners) {
-    const struct selection *selection = &bulk->selection;
+    const struct cpu_selection *selection = &bulk->selection;
     if (winners->positions) {
         selection->kernels->write(to, winners, NULL, winners->count);
         return;
@@ -41,16 +41,17 @@ static void write_chunk(struct bulk *bulk, const struct destination *to,
         atomic_store_explicit(&bulk->ties_differ, true, memory_order_relaxed);
 }
 
-static void place_slice(struct bulk *bulk, struct desk *desk, const struct slice *slice) {
-    const struct selection *selection = &bulk->selection;
-    const struct search *search = slice->search;
+static void place_slice(struct bulk *bulk, struct topk_scratch *scratch,
+                        const struct slice *slice) {
+    const struct cpu_selection *selection = &bulk->selection;
+    const struct kth_search *search = slice->search;
     int64_t index = search - bulk->searches, rank = slice->first_rank;
     struct cut cut = slice->cut;
-    struct candidates winners = desk->held;
+    struct candidates winners = scratch->held;
     winners.positions =
         !selection->job->output[OUTPUT_INDICES].is_unwanted ? winners.positions : NULL;
     for (int64_t at = 0; rank < slice->end_rank; at += CHUNK_LENGTH) {
-        struct candidates chunk = read_chunk(selection, desk, slice, at);
+        struct candidates chunk = read_chunk(selection, scratch, slice, at);
         if (chunk.count == 0)
             break;
         selection->kernels->apply_cut(&winners, &chunk, &cut, &selection->order);
@@ -67,19 +68,19 @@ static void place_slice(struct bulk *bulk, struct desk *desk, const struct slice
 
 static void step(struct plan *plan, int64_t index, int thread) {
     struct bulk *bulk = (struct bulk *)plan;
-    const struct selection *selection = &bulk->selection;
+    const struct cpu_selection *selection = &bulk->selection;
     if (bulk->phase == PHASE_SORT) {
         bulk->sort->step(bulk->sort, index, thread);
         return;
     }
-    struct desk desk =
-        desk_at(selection, scratch_index(bulk->slice_count, selection->threads, index, thread));
+    struct topk_scratch scratch =
+        scratch_at(selection, scratch_index(bulk->slice_count, selection->threads, index, thread));
     if (bulk->phase == PHASE_GUESS)
-        guess_range(selection, &desk, &bulk->searches[index]);
-    else if (bulk->phase == PHASE_CENSUS)
-        count_slices(selection, &desk, &bulk->slices[index]);
+        guess_range(selection, &scratch, &bulk->searches[index]);
+    else if (bulk->phase == PHASE_HISTOGRAM)
+        count_slices(selection, &scratch, &bulk->slices[index]);
     else
-        place_slice(bulk, &desk, &bulk->slices[index]);
+        place_slice(bulk, &scratch, &bulk->slices[index]);
 }
 
 /* A ragged row's winners and its padding are sorted apart, as two rows. */
@@ -106,7 +107,7 @@ static akd_status cut_sorted_rows(struct bulk *bulk, struct failure *failure) {
 /* With `reverse` the winners were written backward, and a stable sort in the opposite order gives
  * the exact mirror image. Values alone need no stable sort, unless some tie and yet differ. */
 static akd_status plan_sort(struct bulk *bulk, struct failure *failure) {
-    const struct selection *selection = &bulk->selection;
+    const struct cpu_selection *selection = &bulk->selection;
     const struct job *job = selection->job;
     bool stable = !job->output[OUTPUT_INDICES].is_unwanted || bulk->ties_differ;
     uint32_t order = JOB_DESCENDING | JOB_NAN_FIRST;
@@ -132,13 +133,13 @@ static enum bulk_phase next_phase(const struct bulk *bulk) {
     bool settled = true;
     for (int64_t row = 0; row < job_rows(bulk->selection.job); row++) {
         settled &= bulk->searches[row].settled;
-        begin_census(&bulk->selection, &bulk->searches[row]);
+        begin_histogram(&bulk->selection, &bulk->searches[row]);
     }
     if (bulk->phase == PHASE_NEW)
         return PHASE_GUESS;
     if (bulk->phase >= PHASE_PLACE)
         return PHASE_SORT;
-    return settled ? PHASE_PLACE : PHASE_CENSUS;
+    return settled ? PHASE_PLACE : PHASE_HISTOGRAM;
 }
 
 static akd_status advance(struct plan *plan, int64_t *steps, struct failure *failure) {
@@ -157,20 +158,19 @@ static akd_status advance(struct plan *plan, int64_t *steps, struct failure *fai
 }
 
 static akd_status start_searches(struct bulk *bulk, struct failure *failure) {
-    struct selection *selection = &bulk->selection;
+    struct cpu_selection *selection = &bulk->selection;
     int64_t held = 0, read = 0;
     for (int64_t row = 0; row < job_rows(selection->job); row++) {
-        struct search *search = &bulk->searches[row];
+        struct kth_search *search = &bulk->searches[row];
         TRY(search_init(search, selection, row, bulk->slices + bulk->slice_count, bulk->workspace,
                         failure));
         bulk->slice_count += search->slice_count;
         held = larger(held, search_most_held(search));
         read = larger(read, search_most_read(selection, search));
     }
-    return take_desks(selection, scratch_count(bulk->slice_count, selection->threads),
-                      (size_t)larger(held, read),
-                      topk_scratch_bytes((size_t)read, (size_t)selection->element_size),
-                      bulk->workspace, failure);
+    return take_scratch(
+        selection, scratch_count(bulk->slice_count, selection->threads), (size_t)larger(held, read),
+        topk_work_bytes((size_t)read, (size_t)selection->element_size), bulk->workspace, failure);
 }
 
 akd_status plan_bulk(const struct cpu_backend *cpu, const struct job *job,
@@ -188,7 +188,7 @@ akd_status plan_bulk(const struct cpu_backend *cpu, const struct job *job,
         .searches = workspace_take(workspace, (size_t)rows * sizeof *bulk->searches, failure),
         .slices = workspace_take(workspace, (size_t)slice_count * sizeof *bulk->slices, failure),
     };
-    struct selection *selection = &bulk->selection;
+    struct cpu_selection *selection = &bulk->selection;
     selection_init(selection, cpu, job);
     if (!job_has(job, JOB_UNSORTED)) {
         selection->values = workspace_take(workspace, (size_t)job->output->bytes, failure);

@@ -13,32 +13,33 @@ enum {
 };
 
 /* One element from each of `count` equal stretches of a row. */
-struct sample {
+struct row_sample {
     int64_t count, spacing;
     uint64_t seed;
 };
 
 /* `most` is a power of two. The seed of the sample comes from the row's address, which no input is
  * built for. */
-struct sample sample_of(const void *row, int64_t length, int64_t k, int64_t most, int attempt);
+struct row_sample sample_of(const void *row, int64_t length, int64_t k, int64_t most, int attempt);
 
-static inline int64_t sample_position(struct sample sample, int64_t index) {
+static inline int64_t sample_position(struct row_sample sample, int64_t index) {
     const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
     uint64_t mixed = (sample.seed + (uint64_t)index) * golden_ratio;
     mixed = (mixed ^ mixed >> 32) * golden_ratio >> 32;
     return index * sample.spacing + (int64_t)(mixed * (uint64_t)sample.spacing >> 32);
 }
 
-/* Reads the sample into desk->held, which must have room for it. */
-void sample_read(const struct selection *selection, struct desk *desk, struct row row,
-                 struct sample sample);
+/* Reads the sample into scratch->held, which must have room for it. */
+void sample_read(const struct cpu_selection *selection, struct topk_scratch *scratch,
+                 struct row row, struct row_sample sample);
 /* In all but about one row in a thousand, the k-th key lies between these ranks of the sample,
  * which count from 1. They may lie outside it. */
-int64_t sample_low_rank(struct sample sample, int64_t k);
-int64_t sample_high_rank(struct sample sample, int64_t k);
+int64_t sample_low_rank(struct row_sample sample, int64_t k);
+int64_t sample_high_rank(struct row_sample sample, int64_t k);
 /* How many of the row's elements that high rank's key is very unlikely to exceed, but for ties. */
-int64_t sample_most_taken(struct sample sample, int64_t k);
-/* A key of about that rank, or a little higher, in the sample that desk->held has. */
-uint64_t sample_key(const struct selection *selection, const struct desk *desk, int64_t rank);
+int64_t sample_most_taken(struct row_sample sample, int64_t k);
+/* A key of about that rank, or a little higher, in the sample that scratch->held has. */
+uint64_t sample_key(const struct cpu_selection *selection, const struct topk_scratch *scratch,
+                    int64_t rank);
 
 #endif

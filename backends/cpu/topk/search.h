@@ -1,9 +1,13 @@
-/* Finds where the k-th key of a long row lies, and so what each of its slices holds of the winners.
+/* Selection of a long row's k-th key, which tells how many winners each slice of the row holds.
  *
- * A sample gives a range that should hold that key, and censuses narrow it until it parts the
- * winners from the rest. If few elements are as good as the range, the first census copies those to
- * a pool, which then stands in for the row. It also keeps those within the range, the band, and the
- * others need read only those. Where a pool or a band overflows, the search does without it. */
+ * Two ranks of a sample give a range that should hold that key, as in Floyd and Rivest,
+ * "Expected Time Bounds for Selection", 1975. Histograms then narrow the range, as in a radix
+ * select, until it parts the winners from the rest.
+ *
+ * The first histogram's pass also makes two copies, if they are small. The pool has the elements
+ * within the range or better, and stands in for the row from then on. The band has those within
+ * the range, and is all that later histograms read. If either overflows, the search does without
+ * it. */
 #ifndef AKD_CPU_SEARCH_H
 #define AKD_CPU_SEARCH_H
 
@@ -20,7 +24,7 @@ struct store {
     _Atomic size_t used;
 };
 
-struct search {
+struct kth_search {
     struct row row;
     int64_t wanted;
     struct slice *slices;
@@ -32,12 +36,12 @@ struct search {
     int64_t slices_per_step;
     pthread_mutex_t lock; /* of the rest */
     int64_t slices_counted, furthest_counted;
-    struct census census;
+    struct histogram histogram;
 };
 
 /* A row has slices for its padding too, and those may have no elements. */
 struct slice {
-    struct search *search;
+    struct kth_search *search;
     int64_t start, length;
     struct candidates pooled, band;
     int64_t below_band, below, within; /* the last two by the search's range */
@@ -47,21 +51,26 @@ struct slice {
 };
 
 int64_t slices_in_row(const struct job *job, int64_t row);
-akd_status search_init(struct search *search, const struct selection *selection, int64_t row,
-                       struct slice *slices, struct workspace *workspace, struct failure *failure);
-/* What a desk needs for this search: the elements that it holds, and that kernels take at once. */
-int64_t search_most_held(const struct search *search);
-int64_t search_most_read(const struct selection *selection, const struct search *search);
+akd_status search_init(struct kth_search *search, const struct cpu_selection *selection,
+                       int64_t row, struct slice *slices, struct workspace *workspace,
+                       struct failure *failure);
+/* The room in scratch memory for this search: the elements that it holds, and that kernels take at
+ * once. */
+int64_t search_most_held(const struct kth_search *search);
+int64_t search_most_read(const struct cpu_selection *selection, const struct kth_search *search);
 
 /* The steps of the phases, in order. The last is repeated until the search is settled. */
-void guess_range(const struct selection *selection, struct desk *desk, struct search *search);
-void count_slices(const struct selection *selection, struct desk *desk, struct slice *first);
+void guess_range(const struct cpu_selection *selection, struct topk_scratch *scratch,
+                 struct kth_search *search);
+void count_slices(const struct cpu_selection *selection, struct topk_scratch *scratch,
+                  struct slice *first);
 /* Comes before each such phase. If slices have few candidates, one slice's step counts several. */
-void begin_census(const struct selection *selection, struct search *search);
+void begin_histogram(const struct cpu_selection *selection, struct kth_search *search);
 
 /* A slice's candidates from `at` on, as many as fit a chunk; none at the end. Their positions count
  * from the slice's start if it is pooled, and else from `at`. */
-struct candidates read_chunk(const struct selection *selection, const struct desk *desk,
-                             const struct slice *slice, int64_t at);
+struct candidates read_chunk(const struct cpu_selection *selection,
+                             const struct topk_scratch *scratch, const struct slice *slice,
+                             int64_t at);
 
 #endif

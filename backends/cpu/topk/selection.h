@@ -4,8 +4,8 @@
 #define AKD_CPU_SELECTION_H
 
 #include "cpu/cpu.h"
-#include "cpu/reduce/gather.h"
-#include "cpu/reduce/shares.h"
+#include "cpu/elements.h"
+#include "cpu/shares.h"
 #include "operations/ordering.h"
 #include "simd/topk/topk.h"
 
@@ -14,7 +14,7 @@ enum {
     CHUNK_LENGTH = 2048,
 };
 
-struct selection {
+struct cpu_selection {
     struct plan plan;
     const struct job *job;
     const struct topk_kernels *kernels;
@@ -31,7 +31,7 @@ struct selection {
 };
 
 /* One thread's scratch memory, for the selection's `capacity` of elements. */
-struct desk {
+struct topk_scratch {
     struct candidates held;
     void *gathered; /* only for a strided input */
     void *work;     /* for the kernels */
@@ -44,36 +44,36 @@ cpu_planner plan_bulk;
 
 /* Of up to MOST_TINY_ROWS rows from `first`, writes the results of those no longer than `longest`.
  * Lists the others, counting from `first`, and returns their number. */
-int64_t select_tiny_rows(const struct selection *selection, int64_t first, int64_t count,
+int64_t select_tiny_rows(const struct cpu_selection *selection, int64_t first, int64_t count,
                          int64_t longest, uint16_t *others);
 
-/* The rest are in plan.c. */
-
-void selection_init(struct selection *selection, const struct cpu_backend *cpu,
+void selection_init(struct cpu_selection *selection, const struct cpu_backend *cpu,
                     const struct job *job);
-/* Takes `count` desks, each with at least `work_bytes` for the kernels. */
-akd_status take_desks(struct selection *selection, int64_t count, size_t capacity,
-                      size_t work_bytes, struct workspace *workspace, struct failure *failure);
-struct desk desk_at(const struct selection *selection, int64_t index);
+/* Takes scratch memory for `count` threads, each with at least `work_bytes` for the kernels. */
+akd_status take_scratch(struct cpu_selection *selection, int64_t count, size_t capacity,
+                        size_t work_bytes, struct workspace *workspace, struct failure *failure);
+struct topk_scratch scratch_at(const struct cpu_selection *selection, int64_t index);
 
-/* As the kernel's sift, into desk->held, for `length` elements from `start` in the row. The first
- * has `first_position`. */
-int64_t sift_part(const struct selection *selection, struct desk *desk, size_t room, struct row row,
-                  int64_t start, int64_t length, uint32_t first_position, uint64_t limit);
+/* As the kernel's filter, into scratch->held, for `length` elements from `start` in the row. The
+ * first has `first_position`. */
+int64_t filter_part(const struct cpu_selection *selection, struct topk_scratch *scratch,
+                    size_t room, struct row row, int64_t start, int64_t length,
+                    uint32_t first_position, uint64_t limit);
 
 /* Up to the capacity of a row's elements, side by side: where they are, or else gathered. */
-INLINE const void *packed_part(const struct selection *selection, const struct desk *desk,
-                               struct row row, int64_t start, int64_t length) {
+INLINE const void *packed_part(const struct cpu_selection *selection,
+                               const struct topk_scratch *scratch, struct row row, int64_t start,
+                               int64_t length) {
     const struct job *job = selection->job;
     if (job->input->stride == 1)
         return input_at(job, row, start);
-    gather_elements(selection->isa, desk->gathered, input_at(job, row, start), job->input->stride,
-                    length, selection->element_size);
-    return desk->gathered;
+    gather_elements(selection->isa, scratch->gathered, input_at(job, row, start),
+                    job->input->stride, length, selection->element_size);
+    return scratch->gathered;
 }
 
 /* For the winners of row `index` from `rank` on, whose positions count from `start` in the row. */
-INLINE struct destination destination_of(const struct selection *selection, int64_t index,
+INLINE struct destination destination_of(const struct cpu_selection *selection, int64_t index,
                                          struct row row, int64_t rank, int64_t start) {
     const struct job *job = selection->job;
     bool reverse = job_has(job, JOB_REVERSE);
@@ -94,6 +94,6 @@ INLINE struct destination destination_of(const struct selection *selection, int6
 }
 
 /* Marks the ranks of a row from `first` to before `end` as missing. */
-void pad_ranks(const struct selection *selection, int64_t index, int64_t first, int64_t end);
+void pad_ranks(const struct cpu_selection *selection, int64_t index, int64_t first, int64_t end);
 
 #endif

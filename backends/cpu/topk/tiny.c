@@ -48,7 +48,7 @@ static void list_equal(struct tiny_rows *restrict tiny, const struct job *job, i
     tiny->count = (size_t)count;
 }
 
-int64_t select_tiny_rows(const struct selection *selection, int64_t first, int64_t count,
+int64_t select_tiny_rows(const struct cpu_selection *selection, int64_t first, int64_t count,
                          int64_t longest, uint16_t *others) {
     const struct job *job = selection->job;
     struct tiny_rows tiny;

@@ -13,7 +13,7 @@ struct inbox {
 };
 
 struct exchange {
-    struct sorting *sorting;
+    struct mpi_sorting *sorting;
     /* The lengths of pieces, indexed as `cuts` is. `incoming` has the sender for the rank. */
     int64_t (*outgoing)[RUN_COUNT], (*incoming)[RUN_COUNT];
     struct inbox inboxes[2];
@@ -34,7 +34,7 @@ static int64_t slice_length(const struct exchange *exchange, int slice) {
 }
 
 static bool share_lengths(struct exchange *exchange) {
-    struct sorting *sorting = exchange->sorting;
+    struct mpi_sorting *sorting = exchange->sorting;
     struct team *team = &sorting->team;
     exchange->outgoing = team_take(team, part_count(sorting), sizeof *exchange->outgoing);
     exchange->incoming = team_take(team, part_count(sorting), sizeof *exchange->incoming);
@@ -49,7 +49,7 @@ static bool share_lengths(struct exchange *exchange) {
 }
 
 static bool take_inboxes(struct exchange *exchange) {
-    struct sorting *sorting = exchange->sorting;
+    struct mpi_sorting *sorting = exchange->sorting;
     struct team *team = &sorting->team;
     int64_t longest = 0;
     for (int slice = 0; slice < sorting->slice_count; slice++)
@@ -78,7 +78,7 @@ static void post_bytes(struct team *team, struct inbox *inbox, char *data, size_
     }
 }
 
-static void post_piece(struct sorting *sorting, struct inbox *inbox, struct items piece,
+static void post_piece(struct mpi_sorting *sorting, struct inbox *inbox, struct items piece,
                        int64_t count, int peer, bool is_outgoing) {
     struct team *team = &sorting->team;
     if (peer == team->rank)
@@ -89,7 +89,7 @@ static void post_piece(struct sorting *sorting, struct inbox *inbox, struct item
 }
 
 static void post_slice(struct exchange *exchange, int slice) {
-    struct sorting *sorting = exchange->sorting;
+    struct mpi_sorting *sorting = exchange->sorting;
     struct team *team = &sorting->team;
     struct inbox *inbox = &exchange->inboxes[slice % 2];
     struct items room = inbox->items;
@@ -113,13 +113,13 @@ static void post_slice(struct exchange *exchange, int slice) {
 
 /* This rank's own pieces are still in its runs, and their room in the inbox is empty. */
 static struct items own_piece(const struct exchange *exchange, int slice, int run) {
-    const struct sorting *sorting = exchange->sorting;
+    const struct mpi_sorting *sorting = exchange->sorting;
     return items_from(sorting, sorting->runs,
                       sorting->cuts[part_of(exchange, sorting->team.rank, slice)][run]);
 }
 
 static bool merge_slice(struct exchange *exchange, int slice) {
-    const struct sorting *sorting = exchange->sorting;
+    const struct mpi_sorting *sorting = exchange->sorting;
     struct items room = exchange->inboxes[slice % 2].items;
     struct run pieces[MAX_MERGED_RUNS];
     int piece_count = 0;
@@ -140,7 +140,7 @@ static bool merge_slice(struct exchange *exchange, int slice) {
 }
 
 static void sort_slice(struct exchange *exchange, int slice) {
-    struct sorting *sorting = exchange->sorting;
+    struct mpi_sorting *sorting = exchange->sorting;
     struct items inbox = exchange->inboxes[slice % 2].items;
     int64_t length = 0, piece_count = 0;
     for (int rank = 0; rank < sorting->team.size; rank++) {
@@ -160,7 +160,7 @@ static void sort_slice(struct exchange *exchange, int slice) {
 }
 
 static void finish_slice(struct exchange *exchange, int slice) {
-    struct sorting *sorting = exchange->sorting;
+    struct mpi_sorting *sorting = exchange->sorting;
     int64_t length = slice_length(exchange, slice);
     if (length == 0 || !team_is_well(&sorting->team))
         return;
@@ -170,7 +170,7 @@ static void finish_slice(struct exchange *exchange, int slice) {
     exchange->output = items_from(sorting, exchange->output, length);
 }
 
-bool exchange_and_merge(struct sorting *sorting) {
+bool exchange_and_merge(struct mpi_sorting *sorting) {
     struct team *team = &sorting->team;
     struct exchange exchange = {
         .sorting = sorting, .output = {sorting->args->sorted_keys, sorting->args->sorted_values}};

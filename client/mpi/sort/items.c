@@ -3,19 +3,20 @@
 
 #include "sorting.h"
 
-struct items items_take(struct sorting *sorting, int64_t count) {
+struct items items_take(struct mpi_sorting *sorting, int64_t count) {
     return (struct items){team_take(&sorting->team, count, sorting->order.size),
                           team_take(&sorting->team, count, sorting->args->value_size)};
 }
 
-void items_copy(const struct sorting *sorting, struct items to, struct items from, int64_t count) {
+void items_copy(const struct mpi_sorting *sorting, struct items to, struct items from,
+                int64_t count) {
     if (count > 0)
         memcpy(to.keys, from.keys, (size_t)count * sorting->order.size);
     if (count > 0 && sorting->args->value_size)
         memcpy(to.values, from.values, (size_t)count * sorting->args->value_size);
 }
 
-bool items_sort(struct sorting *sorting, struct items to, struct items from, int64_t count,
+bool items_sort(struct mpi_sorting *sorting, struct items to, struct items from, int64_t count,
                 akd_profile *profile) {
     const akd_mpi_sort_args *args = sorting->args;
     akd_client *client = sorting->team.client;

@@ -75,7 +75,7 @@ static bool check_outputs(struct team *team, const akd_mpi_sort_args *args, int6
 }
 
 /* Every rank comes to the same slices. */
-static void plan_shares(struct sorting *sorting) {
+static void plan_shares(struct mpi_sorting *sorting) {
     struct team *team = &sorting->team;
     sorting->shares = team_take(team, team->size + 1, sizeof *sorting->shares);
     if (!sorting->shares)
@@ -93,7 +93,7 @@ static struct items input_of(const akd_mpi_sort_args *args) {
     return (struct items){(char *)args->input.data, (char *)args->values};
 }
 
-static void sort_runs(struct sorting *sorting) {
+static void sort_runs(struct mpi_sorting *sorting) {
     const akd_mpi_sort_args *args = sorting->args;
     int64_t count = sorting->team.self.count, *starts = sorting->run_starts;
     int run_count = sorting->slice_count > 1 && count >= RUN_COUNT ? RUN_COUNT : 1;
@@ -116,7 +116,7 @@ static bool overlap(const void *one, size_t one_bytes, const void *other, size_t
            (uintptr_t)other < (uintptr_t)one + one_bytes;
 }
 
-static bool overwrites_input(const struct sorting *sorting, int64_t share) {
+static bool overwrites_input(const struct mpi_sorting *sorting, int64_t share) {
     const akd_mpi_sort_args *args = sorting->args;
     const void *inputs[] = {args->input.data, args->values};
     const void *outputs[] = {args->sorted_keys, args->sorted_values};
@@ -129,7 +129,7 @@ static bool overwrites_input(const struct sorting *sorting, int64_t share) {
     return found;
 }
 
-static void sort(struct sorting *sorting) {
+static void sort(struct mpi_sorting *sorting) {
     struct team *team = &sorting->team;
     const akd_mpi_sort_args *args = sorting->args;
     check_arguments(team, args);
@@ -150,7 +150,7 @@ static void sort(struct sorting *sorting) {
 }
 
 akd_status akd_mpi_sort(akd_client *client, MPI_Comm comm, const akd_mpi_sort_args *args) {
-    struct sorting sorting = {0};
+    struct mpi_sorting sorting = {0};
     struct struct_room room;
     if (team_open(&sorting.team, client, comm)) {
         sorting.args = read_arguments(&sorting.team, STRUCT_TYPE(akd_mpi_sort_args), args, &room);

@@ -21,7 +21,7 @@ struct items {
     char *keys, *values;
 };
 
-struct sorting {
+struct mpi_sorting {
     struct team team;
     const akd_mpi_sort_args *args;
     struct sorted_order order;
@@ -37,25 +37,26 @@ struct sorting {
     bool has_written; /* to the output */
 };
 
-static inline int64_t part_count(const struct sorting *sorting) {
+static inline int64_t part_count(const struct mpi_sorting *sorting) {
     return (int64_t)sorting->team.size * sorting->slice_count;
 }
 
-static inline struct items items_from(const struct sorting *sorting, struct items items,
+static inline struct items items_from(const struct mpi_sorting *sorting, struct items items,
                                       int64_t start) {
     return (struct items){items.keys + (size_t)start * sorting->order.size,
                           items.values + (size_t)start * sorting->args->value_size};
 }
 
 /* The first three are in items.c. */
-struct items items_take(struct sorting *sorting, int64_t count);
-void items_copy(const struct sorting *sorting, struct items to, struct items from, int64_t count);
+struct items items_take(struct mpi_sorting *sorting, int64_t count);
+void items_copy(const struct mpi_sorting *sorting, struct items to, struct items from,
+                int64_t count);
 /* One job on the rank's device. `profile` may be NULL. */
-bool items_sort(struct sorting *sorting, struct items to, struct items from, int64_t count,
+bool items_sort(struct mpi_sorting *sorting, struct items to, struct items from, int64_t count,
                 akd_profile *profile);
 
 /* Each starts by agreeing that no rank has failed. */
-bool find_cuts(struct sorting *sorting);
-bool exchange_and_merge(struct sorting *sorting);
+bool find_cuts(struct mpi_sorting *sorting);
+bool exchange_and_merge(struct mpi_sorting *sorting);
 
 #endif

@@ -1,4 +1,5 @@
-/* Finds where each part of the sorted array begins in this rank's runs.
+/* Finds where each part of the sorted array begins in this rank's runs, as in Harsh, Kale and
+ * Solomonik, "Histogram Sort with Sampling", 2019.
  *
  * An item is known by its key and its position among all ranks' runs. No two are equal, so a
  * splitter can fall anywhere, among tied keys too, and ties keep their order. Each splitter is
@@ -19,38 +20,40 @@ enum {
     SLICE_SLACK = 2
 };
 
-struct item {
+struct splitter {
     uint64_t place; /* of its key, in the order */
     int64_t position;
 };
 
-struct bound {
+struct bracket_end {
     int64_t before; /* items on all ranks */
     int64_t in_runs[RUN_COUNT];
 };
 
 struct bracket {
     int64_t target, slack;
-    struct bound low, high; /* low.before <= target < high.before, unless the target is the end */
+    struct bracket_end low,
+        high; /* low.before <= target < high.before, unless the target is the end */
 };
 
-struct search {
-    struct sorting *sorting;
+struct splitter_search {
+    struct mpi_sorting *sorting;
     struct bracket *brackets;
     int64_t bracket_count;
     int max_samples, sample_count;
-    struct item *samples;
-    struct bound *bounds; /* for each sample */
+    struct splitter *samples;
+    struct bracket_end *bounds; /* for each sample */
     int64_t *histogram;
     uint64_t round;
 };
 
-static const char *key_at(const struct sorting *sorting, int64_t index) {
+static const char *key_at(const struct mpi_sorting *sorting, int64_t index) {
     return items_from(sorting, sorting->runs, index).keys;
 }
 
 /* Where `item` would go in a stretch of one run. */
-static int64_t locate(const struct sorting *sorting, int64_t start, int64_t end, struct item item) {
+static int64_t locate(const struct mpi_sorting *sorting, int64_t start, int64_t end,
+                      struct splitter item) {
     int64_t index = item.position - sorting->team.first;
     if (index >= start && index < end)
         return index;
@@ -62,8 +65,8 @@ static int64_t locate(const struct sorting *sorting, int64_t start, int64_t end,
 }
 
 /* The middle sample halves the search for the others, which are in order. */
-static void locate_samples(struct search *search, int run, int first, int count, int64_t start,
-                           int64_t end) {
+static void locate_samples(struct splitter_search *search, int run, int first, int count,
+                           int64_t start, int64_t end) {
     if (count == 0)
         return;
     int middle = first + count / 2;
@@ -74,9 +77,9 @@ static void locate_samples(struct search *search, int run, int first, int count,
     locate_samples(search, run, middle + 1, (count - 1) / 2, index, end);
 }
 
-static void open_brackets(struct search *search) {
-    const struct sorting *sorting = search->sorting;
-    struct bound start = {0}, end = {.before = sorting->team.total};
+static void open_brackets(struct splitter_search *search) {
+    const struct mpi_sorting *sorting = search->sorting;
+    struct bracket_end start = {0}, end = {.before = sorting->team.total};
     for (int run = 0; run < RUN_COUNT; run++) {
         start.in_runs[run] = sorting->run_starts[run];
         end.in_runs[run] = sorting->run_starts[run + 1];
@@ -93,7 +96,8 @@ static void open_brackets(struct search *search) {
 
 /* Brackets are in order, and two are either the same or apart. This skips to the next that is open
  * and differs from `last`, which may be NULL. NULL at the end. */
-static const struct bracket *next_open(const struct search *search, const struct bracket *last) {
+static const struct bracket *next_open(const struct splitter_search *search,
+                                       const struct bracket *last) {
     const struct bracket *end = search->brackets + search->bracket_count;
     for (const struct bracket *next = last ? last + 1 : search->brackets; next < end; next++)
         if (next->target - next->low.before > next->slack &&
@@ -103,7 +107,7 @@ static const struct bracket *next_open(const struct search *search, const struct
 }
 
 /* The pool is cut into equal strata, and one item is drawn from each. Every rank draws the same. */
-static int64_t draw(const struct search *search, int64_t pool, int sample) {
+static int64_t draw(const struct splitter_search *search, int64_t pool, int sample) {
     int64_t start = (int64_t)((__int128)pool * sample / search->sample_count);
     int64_t end = (int64_t)((__int128)pool * (sample + 1) / search->sample_count);
     uint64_t hash = (search->round << 32 | (uint64_t)sample) * UINT64_C(0x9E3779B97F4A7C15);
@@ -112,8 +116,8 @@ static int64_t draw(const struct search *search, int64_t pool, int sample) {
 }
 
 /* The pool is all items in open brackets, in rank order. Each sample comes from its one owner. */
-static bool share_samples(struct search *search, int64_t pool, int64_t own) {
-    struct sorting *sorting = search->sorting;
+static bool share_samples(struct splitter_search *search, int64_t pool, int64_t own) {
+    struct mpi_sorting *sorting = search->sorting;
     struct team *team = &sorting->team;
     int64_t passed;
     if (!team_check_mpi(team, MPI_Scan(&own, &passed, 1, MPI_INT64_T, MPI_SUM, team->comm)))
@@ -122,7 +126,7 @@ static bool share_samples(struct search *search, int64_t pool, int64_t own) {
     search->sample_count = (int)smaller(pool, search->max_samples);
     int sample = 0;
     for (int at = 0; at < search->sample_count; at++) {
-        search->samples[at] = (struct item){0};
+        search->samples[at] = (struct splitter){0};
         sample += draw(search, pool, at) < passed;
     }
     for (const struct bracket *open = NULL; (open = next_open(search, open));) {
@@ -132,7 +136,7 @@ static bool share_samples(struct search *search, int64_t pool, int64_t own) {
                 int64_t index = low + draw(search, pool, sample) - passed;
                 if (index >= high)
                     break;
-                search->samples[sample] = (struct item){
+                search->samples[sample] = (struct splitter){
                     sorted_place(&sorting->order, key_at(sorting, index)), team->first + index};
             }
             passed += high - low;
@@ -144,14 +148,14 @@ static bool share_samples(struct search *search, int64_t pool, int64_t own) {
 }
 
 static int compare_items(const void *left, const void *right) {
-    const struct item *one = left, *other = right;
+    const struct splitter *one = left, *other = right;
     if (one->place != other->place)
         return one->place < other->place ? -1 : 1;
     return (one->position > other->position) - (one->position < other->position);
 }
 
-static bool share_histogram(struct search *search) {
-    struct sorting *sorting = search->sorting;
+static bool share_histogram(struct splitter_search *search) {
+    struct mpi_sorting *sorting = search->sorting;
     qsort(search->samples, (size_t)search->sample_count, sizeof *search->samples, compare_items);
     memset(search->histogram, 0, (size_t)search->sample_count * sizeof *search->histogram);
     for (int run = 0; run < RUN_COUNT; run++)
@@ -162,10 +166,10 @@ static bool share_histogram(struct search *search) {
                                         MPI_INT64_T, MPI_SUM, sorting->team.comm));
 }
 
-static void narrow_brackets(struct search *search) {
+static void narrow_brackets(struct splitter_search *search) {
     for (int sample = 0; sample < search->sample_count; sample++)
         search->bounds[sample].before = search->histogram[sample];
-    const struct bound *above = search->bounds, *end = above + search->sample_count;
+    const struct bracket_end *above = search->bounds, *end = above + search->sample_count;
     for (int64_t part = 0; part < search->bracket_count; part++) {
         struct bracket *bracket = &search->brackets[part];
         while (above < end && above->before <= bracket->target)
@@ -177,7 +181,7 @@ static void narrow_brackets(struct search *search) {
     }
 }
 
-static bool run_round(struct search *search) {
+static bool run_round(struct splitter_search *search) {
     int64_t pool = 0, own = 0;
     for (const struct bracket *open = NULL; (open = next_open(search, open));) {
         pool += open->high.before - open->low.before;
@@ -191,11 +195,12 @@ static bool run_round(struct search *search) {
     return true;
 }
 
-bool find_cuts(struct sorting *sorting) {
+bool find_cuts(struct mpi_sorting *sorting) {
     struct team *team = &sorting->team;
-    struct search search = {.sorting = sorting,
-                            .bracket_count = part_count(sorting) + 1,
-                            .max_samples = (int)larger(MIN_SAMPLES, SAMPLES_PER_RANK * team->size)};
+    struct splitter_search search = {.sorting = sorting,
+                                     .bracket_count = part_count(sorting) + 1,
+                                     .max_samples =
+                                         (int)larger(MIN_SAMPLES, SAMPLES_PER_RANK * team->size)};
     search.brackets = team_take(team, search.bracket_count, sizeof *search.brackets);
     search.samples = team_take(team, search.max_samples, sizeof *search.samples);
     search.bounds = team_take(team, search.max_samples, sizeof *search.bounds);

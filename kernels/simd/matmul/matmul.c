@@ -57,7 +57,7 @@ INLINE void narrow(u32 fraction_bits, const float *from, i64 count, u16 *to) {
         for (i64 at = 0; at < count; at++)           \
             (chunk)[at] += ((const type *)totals->sums)[part * totals->part_stride + first + at];
 
-static void total(const struct totals *totals, i64 first, i64 end) {
+static void total(const struct product_totals *totals, i64 first, i64 end) {
     const struct element_format format = totals->format;
     const i64 size = format.bits / 8;
     for (; first < end; first += CHUNK) {

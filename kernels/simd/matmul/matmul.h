@@ -6,7 +6,7 @@
 
 /* Results from sums: each adds up its `parts`, which lie `part_stride` apart, and beta times its
  * addend, if there is one. */
-struct totals {
+struct product_totals {
     const void *sums, *addend;
     void *results;
     i64 parts, part_stride;
@@ -17,7 +17,7 @@ struct totals {
 struct matmul_kernels {
     /* Copies elements that lie `stride` apart, as sums. */
     void (*widen)(struct element_format format, const void *from, i64 stride, i64 count, void *to);
-    void (*total)(const struct totals *totals, i64 first, i64 end);
+    void (*total)(const struct product_totals *totals, i64 first, i64 end);
 };
 
 extern const struct matmul_kernels SIMD_NAMES(matmul_kernels_any);

@@ -1,6 +1,6 @@
 /* Exact sums, with the fixed order's 32 lanes in registers, and the coding of vectors as bytes. */
 #include "simd/gather/gather.h"
-#include "simd/nearest/sift.h"
+#include "simd/nearest/filter.h"
 
 typedef double vec_doubles __attribute__((vector_size(VEC_BYTES)));
 
@@ -317,4 +317,4 @@ static struct coding encode(const float *vector, double factor, const float *cen
 }
 
 const struct nearest_kernel SIMD_NAME(nearest) = {QUERY_LIMIT, widen,       product, distance,
-                                                  sum_each,    rank_across, encode,  sift};
+                                                  sum_each,    rank_across, encode,  apply_filters};

@@ -1,4 +1,4 @@
-/* The CPU's kernels for nearest neighbours: exact sums, and a sieve on 8-bit codes. */
+/* The CPU's kernels for nearest neighbours: exact sums, and a filter on 8-bit codes. */
 #ifndef AKD_SIMD_NEAREST_H
 #define AKD_SIMD_NEAREST_H
 
@@ -34,7 +34,7 @@ struct panel {
 };
 
 /* A coded query y, which lets a vector v through unless y·v - weight v·v / 2 is below `floor`. */
-struct sieve {
+struct query_filter {
     const i8 *codes;
     i32 start; /* takes the 128s back out */
     struct coding coding;
@@ -50,7 +50,7 @@ struct probe {
 };
 
 struct nearest_kernel {
-    int query_limit; /* the largest code that a sieve may have */
+    int query_limit; /* the largest code that a filter may have */
     /* One vector as adjacent floats: in `room`, unless it is so already. */
     const float *(*widen)(const struct vectors *shape, const void *data, i64 index, float *room);
     /* In f64 and in the fixed order: the sum of products, or of squared differences. */
@@ -65,9 +65,9 @@ struct nearest_kernel {
     /* Codes factor × vector - centre, in whole groups. `room` is for as many floats. */
     struct coding (*encode)(const float *vector, double factor, const float *centre, i64 dimensions,
                             int limit, float *room, i8 *codes);
-    /* Gives each sieve a bit for each vector that it lets through. */
-    void (*sift)(const struct panel *panel, i64 groups, const struct sieve *sieves, i64 count,
-                 u64 *passed);
+    /* Gives each filter a bit for each vector that it lets through. */
+    void (*apply_filters)(const struct panel *panel, i64 groups, const struct query_filter *filters,
+                          i64 count, u64 *passed);
 };
 
 extern const struct nearest_kernel SIMD_NAMES(nearest_32);

@@ -12,12 +12,12 @@ enum {
 
 _Static_assert(BAND_LINES <= 2 * SETTLE_INTERVAL, "totals settle once on the way, and at the end");
 
-INLINE struct lanes load_totals(struct setup setup, struct totals totals, size_t at) {
+INLINE struct lanes load_totals(reduce_setup setup, struct totals totals, size_t at) {
     return (struct lanes){vec_load(firsts(totals) + at),
                           uses_second(setup) ? vec_load(seconds(totals) + at) : (vec){0}};
 }
 
-INLINE void store_totals(struct setup setup, struct totals totals, size_t at, struct lanes lanes) {
+INLINE void store_totals(reduce_setup setup, struct totals totals, size_t at, struct lanes lanes) {
     vec_store(totals.first + at * sizeof(key_word), lanes.first);
     if (uses_second(setup))
         vec_store(totals.second + at * sizeof(key_word), lanes.second);
@@ -32,20 +32,20 @@ INLINE vec band_positions(struct band band, size_t line) {
     return vec_splat((key_word)(band.first_position + line * band.position_step));
 }
 
-INLINE struct lanes totals_so_far(struct setup setup, struct band band, struct totals totals,
+INLINE struct lanes totals_so_far(reduce_setup setup, struct band band, struct totals totals,
                                   size_t column) {
     return band.fresh ? identity(setup) : load_totals(setup, totals, column);
 }
 
-#ifdef TALLIES
-INLINE void tally_columns(struct setup setup, struct band band, struct totals totals,
+#ifdef COUNTS
+INLINE void count_columns(reduce_setup setup, struct band band, struct totals totals,
                           size_t first) {
     element counts[PACK_LANES];
     pack sums = {0};
     UNROLLED for (size_t line = 0; line < BAND_LINES; line++) {
         if (line > 0 && line >= band.height)
             break;
-        sums = tally(setup, sums, pack_load(band_at(band, line, first), PACK_LANES));
+        sums = add_counts(setup, sums, pack_load(band_at(band, line, first), PACK_LANES));
     }
     vec_store(counts, (vec)sums);
     UNROLLED for (size_t at = 0; at < PACK_LANES; at += VEC_LANES) {
@@ -57,11 +57,11 @@ INLINE void tally_columns(struct setup setup, struct band band, struct totals to
 #endif
 
 /* A pack's worth of columns, from up to BAND_LINES lines. */
-INLINE void absorb_columns(struct setup setup, struct band band, struct totals totals,
+INLINE void absorb_columns(reduce_setup setup, struct band band, struct totals totals,
                            size_t first) {
-#ifdef TALLIES
-    if (is_tallied(setup))
-        return tally_columns(setup, band, totals, first);
+#ifdef COUNTS
+    if (only_counts(setup))
+        return count_columns(setup, band, totals, first);
 #endif
 #ifdef SKIMS
     struct skim skim = empty_skim();
@@ -95,13 +95,13 @@ INLINE void absorb_columns(struct setup setup, struct band band, struct totals t
     }
 }
 
-INLINE pack load_at_edge(struct setup setup, struct band band, size_t line, size_t column) {
+INLINE pack load_at_edge(reduce_setup setup, struct band band, size_t line, size_t column) {
     size_t count = band.width - column < VEC_LANES ? band.width - column : VEC_LANES;
     return pack_load_first(band_at(band, line, column), VEC_LANES, count, setup.pad, band.end);
 }
 
 /* The columns from `first` on, which are fewer than a pack. */
-INLINE void absorb_edge(struct setup setup, struct band band, struct totals totals, size_t first) {
+INLINE void absorb_edge(reduce_setup setup, struct band band, struct totals totals, size_t first) {
     for (size_t column = first; column < band.width; column += VEC_LANES) {
         struct lanes lanes = totals_so_far(setup, band, totals, column);
 #pragma GCC unroll 1
@@ -125,7 +125,7 @@ INLINE i64 bytes_to_next(struct band band) {
 }
 
 /* The whole packs of up to BAND_LINES lines. */
-INLINE void absorb_lines(struct setup setup, struct band band, size_t height,
+INLINE void absorb_lines(reduce_setup setup, struct band band, size_t height,
                          struct totals totals) {
     band.height = height;
 #pragma GCC unroll 1
@@ -140,7 +140,7 @@ INLINE void absorb_lines(struct setup setup, struct band band, size_t height,
     }
 }
 
-INLINE void walk_band(struct setup setup, struct band band, struct totals totals) {
+INLINE void walk_band(reduce_setup setup, struct band band, struct totals totals) {
     for (size_t line = 0; line < band.height; line += BAND_LINES) {
         struct band few = band;
         few.data += (i64)line * band.stride_bytes;
@@ -162,7 +162,7 @@ INLINE void walk_band(struct setup setup, struct band band, struct totals totals
 
 _Static_assert(MOST_WOVEN_LINES <= SETTLE_INTERVAL * WOVEN_STRANDS, "a strand settles once");
 
-INLINE struct lanes weave_columns(struct setup setup, struct band band, size_t column, bool whole) {
+INLINE struct lanes weave_columns(reduce_setup setup, struct band band, size_t column, bool whole) {
     struct chains all, *strands = &all;
     UNROLLED for (size_t at = 0; at < WOVEN_STRANDS; at++) set_chain(strands, at, identity(setup));
     const char *from = (const char *)band_at(band, 0, column);
@@ -183,7 +183,7 @@ INLINE struct lanes weave_columns(struct setup setup, struct band band, size_t c
     return settle(fold_chains(setup, strands, WOVEN_STRANDS));
 }
 
-INLINE void walk_weave(struct setup setup, struct band band, struct totals totals) {
+INLINE void walk_weave(reduce_setup setup, struct band band, struct totals totals) {
     size_t column = 0;
 #pragma GCC unroll 1
     for (; column + VEC_LANES <= band.width; column += VEC_LANES)

@@ -15,11 +15,11 @@ enum {
 };
 #define MODES (ELEMENT_BITS > 8 ? 3 : 2)
 
-struct setup {
+typedef struct {
     int mode;
     element pad, mask, flip, rotate;
     element deciding; /* no later element matters after a key below this */
-};
+} reduce_setup;
 
 INLINE int mode_of(const struct reducer *reducer) {
     if (reducer_has(*reducer, REDUCE_TRUTH))
@@ -27,14 +27,14 @@ INLINE int mode_of(const struct reducer *reducer) {
     return MODES == 3 && reducer->input.kind == KIND_FLOAT ? MODE_FLOATS : MODE_INTEGERS;
 }
 
-INLINE element element_of(struct setup setup, element key) {
+INLINE element element_of(reduce_setup setup, element key) {
     element bits = (element)(key - setup.rotate) ^ setup.flip;
     return setup.mode == MODE_FLOATS && bits >= ELEMENT_SIGN ? bits ^ HIGHEST : bits;
 }
 
-INLINE struct setup truth_setup(const struct reducer *reducer) {
+INLINE reduce_setup truth_setup(const struct reducer *reducer) {
     struct nonzero_test test = nonzero_test_of(reducer);
-    struct setup setup = {.mode = MODE_TRUTH, .mask = ELEMENT_BITS == 8 ? (element)-1 : test.mask};
+    reduce_setup setup = {.mode = MODE_TRUTH, .mask = ELEMENT_BITS == 8 ? (element)-1 : test.mask};
     bool all = reducer_has(*reducer, REDUCE_ZEROS);
     setup.pad = all ? 1 : 0;
     setup.rotate = all ? ELEMENT_SIGN : HIGHEST;
@@ -42,13 +42,13 @@ INLINE struct setup truth_setup(const struct reducer *reducer) {
     return setup;
 }
 
-INLINE struct setup setup_of(const struct reducer *reducer, int mode) {
+INLINE reduce_setup setup_of(const struct reducer *reducer, int mode) {
     if (mode == MODE_TRUTH)
         return truth_setup(reducer);
     struct element_format format = reducer->input;
     bool largest = reducer_has(*reducer, REDUCE_LARGEST);
     bool skips = reducer_has(*reducer, REDUCE_SKIP_NAN);
-    struct setup setup = {.mode = mode, .flip = largest ? (element)-1 : 0};
+    reduce_setup setup = {.mode = mode, .flip = largest ? (element)-1 : 0};
     if (format.kind <= KIND_UNSIGNED)
         setup.flip ^= ELEMENT_SIGN;
 
@@ -63,22 +63,22 @@ INLINE struct setup setup_of(const struct reducer *reducer, int mode) {
     return setup;
 }
 
-INLINE bool uses_second(struct setup setup) {
+INLINE bool uses_second(reduce_setup setup) {
     (void)setup;
     return false;
 }
 
-INLINE struct lanes identity(struct setup setup) {
+INLINE struct lanes identity(reduce_setup setup) {
     (void)setup;
     return (struct lanes){.first = vec_splat(HIGHEST)};
 }
 
-INLINE struct lanes merge(struct setup setup, struct lanes left, struct lanes right) {
+INLINE struct lanes merge(reduce_setup setup, struct lanes left, struct lanes right) {
     (void)setup;
     return (struct lanes){.first = signed_min(left.first, right.first)};
 }
 
-INLINE vec keys_of(struct setup setup, pack elements) {
+INLINE vec keys_of(reduce_setup setup, pack elements) {
     if (setup.mode == MODE_TRUTH)
         return (elements & setup.mask) + setup.rotate;
     vec flip = vec_splat(setup.flip);
@@ -87,19 +87,19 @@ INLINE vec keys_of(struct setup setup, pack elements) {
     return (elements ^ flip) + setup.rotate;
 }
 
-INLINE struct lanes absorb(struct setup setup, struct lanes totals, pack elements, vec positions) {
+INLINE struct lanes absorb(reduce_setup setup, struct lanes totals, pack elements, vec positions) {
     (void)positions;
     return merge(setup, totals, (struct lanes){.first = keys_of(setup, elements)});
 }
 
 #define STOPS_EARLY
-INLINE bool is_decided(struct setup setup, struct lanes totals) {
+INLINE bool is_decided(reduce_setup setup, struct lanes totals) {
     return any_chosen(signed_less(totals.first, vec_splat(setup.deciding)));
 }
 
 INLINE void store_extremes(const struct reducer *reducer, int mode, const element *keys,
                            size_t count, element *restrict output) {
-    struct setup setup = setup_of(reducer, mode);
+    reduce_setup setup = setup_of(reducer, mode);
     element infinity = (element)format_infinity(reducer->input);
     element nan = (element)format_nan(reducer->input);
     element ceiling = ceiling_of(reducer);
@@ -134,7 +134,7 @@ static bool results(const struct reducer *reducer, struct totals totals,
 
 static struct partial partial(const struct reducer *reducer, struct totals totals, size_t index,
                               size_t length) {
-    struct setup setup = setup_of(reducer, mode_of(reducer));
+    reduce_setup setup = setup_of(reducer, mode_of(reducer));
     element key = firsts(totals)[index];
     if (reducer_has(*reducer, REDUCE_TRUTH))
         return (struct partial){.value = (signed_element)key < (signed_element)setup.deciding};

@@ -4,22 +4,22 @@
  * and underflow, and not split exactly: several narrower elements fit between two such moves. */
 #include "simd/reduce/floats.h"
 
-INLINE struct setup setup_of(const struct reducer *reducer, int skip_nan) {
+INLINE reduce_setup setup_of(const struct reducer *reducer, int skip_nan) {
     (void)reducer;
-    return (struct setup){skip_nan, (element)(format_bias(FORMAT) << FRACTION_BITS)};
+    return (reduce_setup){skip_nan, (element)(format_bias(FORMAT) << FRACTION_BITS)};
 }
 
-INLINE bool uses_second(struct setup setup) {
+INLINE bool uses_second(reduce_setup setup) {
     (void)setup;
     return true;
 }
 
-INLINE struct lanes identity(struct setup setup) {
+INLINE struct lanes identity(reduce_setup setup) {
     (void)setup;
     return (struct lanes){vec_splat(F64_ONE), vec_splat(0)};
 }
 
-INLINE struct lanes merge(struct setup setup, struct lanes left, struct lanes right) {
+INLINE struct lanes merge(reduce_setup setup, struct lanes left, struct lanes right) {
     (void)setup;
     return (struct lanes){(vec)((f64_vec)left.first * (f64_vec)right.first),
                           left.second + right.second};
@@ -37,7 +37,7 @@ INLINE struct lanes settle(struct lanes totals) {
                           totals.second + F64_BIAS - (factor >> F64_FRACTION_BITS)};
 }
 
-INLINE struct lanes absorb(struct setup setup, struct lanes totals, pack elements, vec positions) {
+INLINE struct lanes absorb(reduce_setup setup, struct lanes totals, pack elements, vec positions) {
     (void)positions;
     vec numbers = (vec)widen_floats(elements);
     struct lanes factors = {.first = unless_skipped(setup, numbers, F64_ONE)};

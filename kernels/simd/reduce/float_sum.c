@@ -2,21 +2,21 @@
  * terms. */
 #include "simd/reduce/floats.h"
 
-INLINE struct setup setup_of(const struct reducer *reducer, int skip_nan) {
+INLINE reduce_setup setup_of(const struct reducer *reducer, int skip_nan) {
     (void)reducer;
-    return (struct setup){skip_nan, skip_nan ? (element)format_nan(FORMAT) : ELEMENT_SIGN};
+    return (reduce_setup){skip_nan, skip_nan ? (element)format_nan(FORMAT) : ELEMENT_SIGN};
 }
 
-INLINE bool uses_second(struct setup setup) {
+INLINE bool uses_second(reduce_setup setup) {
     return setup.mode;
 }
 
-INLINE struct lanes identity(struct setup setup) {
+INLINE struct lanes identity(reduce_setup setup) {
     (void)setup;
     return (struct lanes){vec_splat(F64_SIGN), vec_splat(0)};
 }
 
-INLINE struct lanes merge(struct setup setup, struct lanes left, struct lanes right) {
+INLINE struct lanes merge(reduce_setup setup, struct lanes left, struct lanes right) {
     (void)setup;
     return (struct lanes){(vec)((f64_vec)left.first + (f64_vec)right.first),
                           left.second + right.second};
@@ -24,7 +24,7 @@ INLINE struct lanes merge(struct setup setup, struct lanes left, struct lanes ri
 
 /* Widening competes with addition for its units, but leaves the multipliers free. Multiplying by
  * one is exact, so this rounds just as an addition does. */
-INLINE vec add_widened(struct setup setup, vec sums, vec numbers) {
+INLINE vec add_widened(reduce_setup setup, vec sums, vec numbers) {
 #if VEC_BYTES == 64
     if (setup.mode)
         return (vec)_mm512_mask3_fmadd_pd((f64_vec)numbers, (f64_vec)vec_splat(F64_ONE),
@@ -38,7 +38,7 @@ INLINE vec add_widened(struct setup setup, vec sums, vec numbers) {
 #endif
 }
 
-INLINE struct lanes absorb(struct setup setup, struct lanes totals, pack elements, vec positions) {
+INLINE struct lanes absorb(reduce_setup setup, struct lanes totals, pack elements, vec positions) {
     (void)positions;
     vec numbers = (vec)widen_floats(elements);
     return (struct lanes){add_widened(setup, totals.first, numbers),

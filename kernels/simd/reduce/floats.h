@@ -11,10 +11,10 @@
 
 #define FORMAT ((struct element_format){ELEMENT_BITS, KIND_FLOAT, FRACTION_BITS})
 
-struct setup {
+typedef struct {
     int mode;
     element pad;
-};
+} reduce_setup;
 
 INLINE int mode_of(const struct reducer *reducer) {
     return reducer_has(*reducer, REDUCE_SKIP_NAN);
@@ -53,7 +53,7 @@ INLINE f64_vec widen_floats(pack elements) {
 }
 
 /* Puts `neutral` in place of the numbers that are skipped. */
-INLINE vec unless_skipped(struct setup setup, vec numbers, u64 neutral) {
+INLINE vec unless_skipped(reduce_setup setup, vec numbers, u64 neutral) {
     return setup.mode ? choose(floats_are_numbers(numbers), numbers, vec_splat(neutral)) : numbers;
 }
 

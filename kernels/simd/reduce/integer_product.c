@@ -5,31 +5,31 @@
 
 #define MODES 2
 
-struct setup {
+typedef struct {
     int mode;
     element pad, ceiling;
     u64 sign; /* 0 for an unsigned type */
-};
+} reduce_setup;
 
 INLINE int mode_of(const struct reducer *reducer) {
     return reducer_has(*reducer, REDUCE_WRAP);
 }
 
-INLINE struct setup setup_of(const struct reducer *reducer, int wraps) {
-    return (struct setup){wraps, 1, ceiling_of(reducer),
+INLINE reduce_setup setup_of(const struct reducer *reducer, int wraps) {
+    return (reduce_setup){wraps, 1, ceiling_of(reducer),
                           reducer->input.kind == KIND_SIGNED ? ELEMENT_SIGN : 0};
 }
 
-INLINE bool uses_second(struct setup setup) {
+INLINE bool uses_second(reduce_setup setup) {
     return !setup.mode;
 }
 
-INLINE struct lanes identity(struct setup setup) {
+INLINE struct lanes identity(reduce_setup setup) {
     (void)setup;
     return (struct lanes){vec_splat(1), vec_splat(F64_ONE)};
 }
 
-INLINE struct lanes merge(struct setup setup, struct lanes left, struct lanes right) {
+INLINE struct lanes merge(reduce_setup setup, struct lanes left, struct lanes right) {
     (void)setup;
     return (struct lanes){left.first * right.first,
                           (vec)((f64_vec)left.second * (f64_vec)right.second)};
@@ -41,7 +41,7 @@ INLINE f64_vec halves_to_f64(vec halves, u64 lift, double scale) {
     return (f64_vec)(halves ^ (large | lift)) - f64_of_bits(large | lift);
 }
 
-INLINE struct lanes absorb(struct setup setup, struct lanes totals, pack elements, vec positions) {
+INLINE struct lanes absorb(reduce_setup setup, struct lanes totals, pack elements, vec positions) {
     (void)positions;
     vec bits = pack_widen(pack_clamp(elements, setup.ceiling));
 #if ELEMENT_BITS == 64
@@ -65,18 +65,18 @@ INLINE struct skim empty_skim(void) {
     return (struct skim){pack_splat(1), pack_splat(0)};
 }
 
-INLINE struct skim skim_pack(struct setup setup, struct skim skim, pack elements) {
+INLINE struct skim skim_pack(reduce_setup setup, struct skim skim, pack elements) {
     elements = pack_clamp(elements, setup.ceiling);
     return (struct skim){skim.stand_in ^ elements ^ 1,
                          skim.strays | (elements + (element)(setup.sign ? 1 : -1))};
 }
 
-INLINE bool skim_holds(struct setup setup, struct skim skim) {
+INLINE bool skim_holds(reduce_setup setup, struct skim skim) {
     return !vec_any((vec)(skim.strays & (element)(setup.sign ? ~2 : ~0)));
 }
 
 /* Only the parity of the signs matters, and each word's goes to its own lane. */
-INLINE struct lanes total_of_skim(struct setup setup, struct skim skim) {
+INLINE struct lanes total_of_skim(reduce_setup setup, struct skim skim) {
     vec signs = (vec)skim.stand_in;
     for (int bits = ELEMENT_BITS; bits < 64; bits *= 2)
         signs ^= signs << bits;
@@ -86,7 +86,7 @@ INLINE struct lanes total_of_skim(struct setup setup, struct skim skim) {
 
 /* A wrapped product can be zero where the true one is not. */
 #define STOPS_EARLY
-INLINE bool is_decided(struct setup setup, struct lanes totals) {
+INLINE bool is_decided(reduce_setup setup, struct lanes totals) {
     return vec_mask_equal(setup.mode ? totals.first : totals.second << 1, vec_splat(0)) != 0;
 }
 

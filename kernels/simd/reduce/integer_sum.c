@@ -9,37 +9,37 @@
 
 #define MODES 2
 
-struct setup {
+typedef struct {
     int mode;
     element pad; /* also the lift */
     struct nonzero_test nonzero;
-};
+} reduce_setup;
 
 INLINE int mode_of(const struct reducer *reducer) {
     return reducer_counts(*reducer);
 }
 
-INLINE struct setup setup_of(const struct reducer *reducer, int counts) {
+INLINE reduce_setup setup_of(const struct reducer *reducer, int counts) {
     element lift = !counts && reducer->input.kind == KIND_SIGNED ? ELEMENT_SIGN : 0;
-    return (struct setup){counts, lift, nonzero_test_of(reducer)};
+    return (reduce_setup){counts, lift, nonzero_test_of(reducer)};
 }
 
-INLINE bool uses_second(struct setup setup) {
+INLINE bool uses_second(reduce_setup setup) {
     return ELEMENT_BITS == 64 && !setup.mode;
 }
 
-INLINE struct lanes identity(struct setup setup) {
+INLINE struct lanes identity(reduce_setup setup) {
     (void)setup;
     return (struct lanes){0};
 }
 
-INLINE struct lanes merge(struct setup setup, struct lanes left, struct lanes right) {
+INLINE struct lanes merge(reduce_setup setup, struct lanes left, struct lanes right) {
     (void)setup;
     return (struct lanes){left.first + right.first, left.second + right.second};
 }
 
 /* All ones where an element counts. */
-INLINE pack nonzero_lanes(struct setup setup, pack elements) {
+INLINE pack nonzero_lanes(reduce_setup setup, pack elements) {
     if (ELEMENT_BITS == 8)
         return (pack)(elements != 0);
     /* Only AVX-512 compares unsigned lanes. */
@@ -47,29 +47,29 @@ INLINE pack nonzero_lanes(struct setup setup, pack elements) {
     return (pack)(lowered < (signed_element)(setup.nonzero.limit ^ ELEMENT_SIGN));
 }
 
-INLINE pack terms_of(struct setup setup, pack elements) {
+INLINE pack terms_of(reduce_setup setup, pack elements) {
     return setup.mode ? nonzero_lanes(setup, elements) & 1 : elements ^ setup.pad;
 }
 
-INLINE struct lanes absorb(struct setup setup, struct lanes totals, pack elements, vec positions) {
+INLINE struct lanes absorb(reduce_setup setup, struct lanes totals, pack elements, vec positions) {
     (void)positions;
     vec terms = pack_widen(terms_of(setup, elements));
     return merge(setup, totals, (struct lanes){terms, terms >> 32});
 }
 
 /* A few counts add up at the elements' own width, and are widened together. */
-#define TALLIES
-INLINE bool is_tallied(struct setup setup) {
+#define COUNTS
+INLINE bool only_counts(reduce_setup setup) {
     return setup.mode;
 }
 
-INLINE pack tally(struct setup setup, pack counts, pack elements) {
+INLINE pack add_counts(reduce_setup setup, pack counts, pack elements) {
     return counts - nonzero_lanes(setup, elements);
 }
 
 /* Along a row it does not matter which lane an element goes to: each takes a word's sum. */
 #define WHOLE_PACKS
-INLINE struct lanes add_pack(struct setup setup, struct lanes totals, pack terms) {
+INLINE struct lanes add_pack(reduce_setup setup, struct lanes totals, pack terms) {
     vec words = (vec)terms;
 #ifdef VEC_X86
     if (ELEMENT_BITS == 8 || (ELEMENT_BITS < 64 && setup.mode)) {
@@ -85,7 +85,7 @@ INLINE struct lanes add_pack(struct setup setup, struct lanes totals, pack terms
     return merge(setup, totals, (struct lanes){words, words >> 32});
 }
 
-INLINE struct lanes absorb_pack(struct setup setup, struct lanes totals, pack elements) {
+INLINE struct lanes absorb_pack(reduce_setup setup, struct lanes totals, pack elements) {
     return add_pack(setup, totals, terms_of(setup, elements));
 }
 
@@ -95,7 +95,7 @@ struct halves {
     u32 lower;
 };
 
-INLINE struct halves exact_sum(struct setup setup, struct totals totals, size_t index,
+INLINE struct halves exact_sum(reduce_setup setup, struct totals totals, size_t index,
                                size_t length) {
     u64 sum = firsts(totals)[index];
     if (!uses_second(setup)) {
@@ -113,7 +113,7 @@ static bool results(const struct reducer *reducer, struct totals totals,
         memcpy(output, totals.first, batch.count * sizeof(u64));
         return true;
     }
-    struct setup setup = setup_of(reducer, false);
+    reduce_setup setup = setup_of(reducer, false);
     if (reducer_has(*reducer, REDUCE_MEAN)) {
         for (size_t row = 0; row < batch.count; row++) {
             size_t length = batch_row_length(&batch, row);

@@ -1,7 +1,7 @@
 /* What an operator's file starts with. It then defines these, and ends by including walks.h:
  *
  *     MODES                   1, 2 or 3
- *     struct setup            constants for one job, with `int mode` and `element pad`
+ *     reduce_setup            a type: constants for one job, with `int mode` and `element pad`
  *     mode_of(reducer)        which of MODES copies of the loops runs; `mode` is a constant in each
  *     setup_of(reducer, mode)
  *     uses_second(setup)      whether a total has two lanes

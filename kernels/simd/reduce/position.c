@@ -19,12 +19,12 @@ enum {
 };
 #define MODES (ELEMENT_BITS > 8 ? 3 : 1)
 
-struct setup {
+typedef struct {
     int mode;
     element pad; /* ties with the worst elements, and comes after them */
     element ceiling;
     key_word flip, rotate, infinity, worst;
-};
+} reduce_setup;
 
 INLINE int mode_of(const struct reducer *reducer) {
     if (MODES == 1 || reducer->input.kind != KIND_FLOAT)
@@ -32,13 +32,13 @@ INLINE int mode_of(const struct reducer *reducer) {
     return reducer_has(*reducer, REDUCE_SKIP_NAN) ? MODE_NAN_WORST : MODE_NAN_BEST;
 }
 
-INLINE element element_of(struct setup setup, key_word rank) {
+INLINE element element_of(reduce_setup setup, key_word rank) {
     return (element)(((rank ^ setup.flip) - setup.rotate) >> RANK_SHIFT);
 }
 
-INLINE struct setup setup_of(const struct reducer *reducer, int mode) {
+INLINE reduce_setup setup_of(const struct reducer *reducer, int mode) {
     bool largest = reducer_has(*reducer, REDUCE_LARGEST);
-    struct setup setup = {
+    reduce_setup setup = {
         .mode = mode, .ceiling = ceiling_of(reducer), .worst = (key_word)~KEY_SIGN};
     if (mode == MODE_INTEGERS) {
         struct key_order order =
@@ -59,24 +59,24 @@ INLINE struct setup setup_of(const struct reducer *reducer, int mode) {
     return setup;
 }
 
-INLINE bool uses_second(struct setup setup) {
+INLINE bool uses_second(reduce_setup setup) {
     (void)setup;
     return true;
 }
 
 /* It wins only if every element has the worst rank, and then position 0 is right. */
-INLINE struct lanes identity(struct setup setup) {
+INLINE struct lanes identity(reduce_setup setup) {
     return (struct lanes){vec_splat(setup.worst), vec_splat(0)};
 }
 
-INLINE choice beats(struct setup setup, vec rank, vec best) {
+INLINE choice beats(reduce_setup setup, vec rank, vec best) {
     if (setup.mode == MODE_INTEGERS)
         return signed_less(rank, best);
     return floats_are_numbers(setup.mode == MODE_NAN_BEST ? best : rank) &
            floats_less_or_nan(rank, best);
 }
 
-INLINE struct lanes merge(struct setup setup, struct lanes left, struct lanes right) {
+INLINE struct lanes merge(reduce_setup setup, struct lanes left, struct lanes right) {
     choice wins =
         beats(setup, right.first, left.first) |
         ((choice)~beats(setup, left.first, right.first) & signed_less(right.second, left.second));
@@ -84,7 +84,7 @@ INLINE struct lanes merge(struct setup setup, struct lanes left, struct lanes ri
                           choose(wins, right.second, left.second)};
 }
 
-INLINE struct lanes absorb(struct setup setup, struct lanes totals, pack elements, vec positions) {
+INLINE struct lanes absorb(reduce_setup setup, struct lanes totals, pack elements, vec positions) {
     vec bits = pack_widen(pack_clamp(elements, setup.ceiling)) << RANK_SHIFT;
     /* An f16's NaN would pass for a large f32. */
     if (ELEMENT_BITS == 16 && setup.mode != MODE_INTEGERS)
@@ -141,7 +141,7 @@ enum {
 extern const struct reduce_kernel SIMD_NAME(extreme);
 
 /* The first position of an element that ties with `best`, or 0 if that has since changed. */
-INLINE size_t search(struct setup setup, const element *from, size_t length, element best,
+INLINE size_t search(reduce_setup setup, const element *from, size_t length, element best,
                      const char *end) {
     element magnitude = best & (element)~ELEMENT_SIGN, mask = (element)-1, span = 0;
     element infinity = (element)(setup.infinity >> RANK_SHIFT);
@@ -170,7 +170,7 @@ static bool take_shortcut(const struct reducer *reducer, const struct row_batch 
         rows->offsets ? (size_t)batch_row_start(rows, rows->count) : rows->length * rows->count;
     if (elements < LEAST_SEARCHED_LENGTH * rows->count)
         return false;
-    struct setup setup = setup_of(reducer, mode_of(reducer));
+    reduce_setup setup = setup_of(reducer, mode_of(reducer));
     struct reducer plain = *reducer;
     plain.options &= ~REDUCE_POSITION;
     for (size_t first = 0; first < rows->count; first += SEARCHED_ROWS) {

@@ -14,8 +14,8 @@
  *     HAS_SHORTCUT   take_shortcut(reducer, rows, totals) may do a batch of rows in its own way
  *     SECOND_ADDS    the second lane is a plain sum, which all of a row's vectors can share
  *     SKIMS          skim_pack() tries to make one pack stand in for many: see integer_product.c
- *     TALLIES        if is_tallied(setup), tally(setup, counts, elements) adds to a pack of counts,
- *                    which add_pack(setup, totals, counts) or a plain addition takes in
+ *     COUNTS         if only_counts(setup), add_counts(setup, counts, elements) adds to a pack of
+ *                    counts, which add_pack(setup, totals, counts) or a plain addition takes in
  *     WHOLE_PACKS    along a row, absorb_pack(setup, totals, elements) takes PACK_LANES at once */
 
 #ifdef WHOLE_PACKS
@@ -68,7 +68,7 @@ typedef u64 word_vec __attribute__((vector_size(VEC_BYTES)));
 #endif
 
 /* Folds each of the two by halves, and interleaves what is left. */
-INLINE struct lanes fold_pair(struct setup setup, struct lanes one, struct lanes other) {
+INLINE struct lanes fold_pair(reduce_setup setup, struct lanes one, struct lanes other) {
     word_vec first = (word_vec)one.first, other_first = (word_vec)other.first;
     word_vec second = (word_vec)one.second, other_second = (word_vec)other.second;
     struct lanes lower = {(vec)ZIP(first, other_first, 0), (vec)ZIP(second, other_second, 0)};
@@ -114,7 +114,7 @@ INLINE void settle_chains(struct chains *chains, size_t count) {
 }
 
 /* Folds the first `count` by halves. */
-INLINE struct lanes fold_chains(struct setup setup, struct chains *chains, size_t count) {
+INLINE struct lanes fold_chains(reduce_setup setup, struct chains *chains, size_t count) {
     UNROLLED for (int level = __builtin_ctzll(count) - 1; level >= 0; level--) {
         size_t half = (size_t)1 << level;
         UNROLLED for (size_t chain = 0; chain < half; chain++) set_chain(
@@ -124,15 +124,15 @@ INLINE struct lanes fold_chains(struct setup setup, struct chains *chains, size_
 }
 
 /* Gives each chain its next vector. A position counts from the chain's own first element. */
-INLINE void absorb_round(struct setup setup, struct chains *chains, const element *from,
+INLINE void absorb_round(reduce_setup setup, struct chains *chains, const element *from,
                          vec positions) {
     UNROLLED for (size_t at = 0; at < ROUND_LENGTH; at += LINE_LENGTH)
         vec_prefetch(from + at, STREAM_PREFETCH_BYTES);
-#ifdef TALLIES
-    if (is_tallied(setup)) {
+#ifdef COUNTS
+    if (only_counts(setup)) {
         pack counts = {0};
         UNROLLED for (size_t at = 0; at < ROUND_LENGTH; at += ROW_LANES) counts =
-            tally(setup, counts, pack_load(from + at, ROW_LANES));
+            add_counts(setup, counts, pack_load(from + at, ROW_LANES));
         set_chain(chains, 0, add_pack(setup, chain_at(chains, 0), counts));
         return;
     }
@@ -145,7 +145,7 @@ INLINE void absorb_round(struct setup setup, struct chains *chains, const elemen
 }
 
 /* Fewer elements than a round: some whole vectors, and the part of one. */
-INLINE void absorb_rest(struct setup setup, struct chains *chains, const element *from,
+INLINE void absorb_rest(reduce_setup setup, struct chains *chains, const element *from,
                         size_t length, vec positions, const char *end) {
     size_t whole = length / ROW_LANES, part = length % ROW_LANES;
     pack last = pack_load_first(from + whole * ROW_LANES, ROW_LANES, part, setup.pad, end);
@@ -159,7 +159,7 @@ INLINE void absorb_rest(struct setup setup, struct chains *chains, const element
 }
 
 #ifdef SKIMS
-INLINE struct skim skim_block(struct setup setup, const element *from, size_t length,
+INLINE struct skim skim_block(reduce_setup setup, const element *from, size_t length,
                               const char *end) {
     struct skim skim = empty_skim();
 #pragma GCC unroll 1
@@ -176,7 +176,7 @@ INLINE struct skim skim_block(struct setup setup, const element *from, size_t le
 #endif
 
 /* `length` is at most BLOCK_LENGTH. */
-INLINE struct lanes fold_block(struct setup setup, const element *from, size_t length,
+INLINE struct lanes fold_block(reduce_setup setup, const element *from, size_t length,
                                size_t first_position, const char *end) {
     vec positions = vec_iota() + (key_word)first_position;
     if (length <= ROW_LANES) {
@@ -219,7 +219,7 @@ INLINE struct lanes fold_block(struct setup setup, const element *from, size_t l
 /* Level n of the tree waits for its right-hand side while bit n of the count of leaves is set.
  * Joining two sides with fold_pair() takes each one fold further, and leaves their lanes in just
  * the order in which later folds add adjacent pairs. So a leaf costs one fold, and not several. */
-INLINE struct lanes fold_row(struct setup setup, const element *from, size_t length,
+INLINE struct lanes fold_row(reduce_setup setup, const element *from, size_t length,
                              const char *end) {
     struct lanes waiting[TREE_LEVELS];
     for (size_t leaves = 0;; leaves++, from += LEAF_LENGTH, length -= LEAF_LENGTH) {
@@ -237,7 +237,7 @@ INLINE struct lanes fold_row(struct setup setup, const element *from, size_t len
 
 #else
 
-INLINE struct lanes fold_row(struct setup setup, const element *from, size_t length,
+INLINE struct lanes fold_row(reduce_setup setup, const element *from, size_t length,
                              const char *end) {
     struct lanes total = identity(setup);
     /* In a long row, a short first block brings the others to the start of a line. */
@@ -262,7 +262,7 @@ INLINE struct lanes fold_row(struct setup setup, const element *from, size_t len
 #endif
 
 /* Folds the lanes of each word into its lowest, and stores those side by side. */
-INLINE void store_words(struct setup setup, struct lanes words, struct totals totals, size_t at) {
+INLINE void store_words(reduce_setup setup, struct lanes words, struct totals totals, size_t at) {
     UNROLLED for (int shift = 32; shift >= KEY_BITS; shift /= 2) {
         struct lanes upper = {(vec)((word_vec)words.first >> shift),
                               (vec)((word_vec)words.second >> shift)};
@@ -276,7 +276,7 @@ INLINE void store_words(struct setup setup, struct lanes words, struct totals to
         memcpy(totals.second + at * sizeof(key_word), &second, sizeof second);
 }
 
-INLINE void walk_rows(struct setup setup, struct row_batch rows, struct totals totals) {
+INLINE void walk_rows(reduce_setup setup, struct row_batch rows, struct totals totals) {
     const element *data = (const element *)rows.data;
     vec group_firsts[WORDS] = {0}, group_seconds[WORDS] = {0};
     for (size_t row = 0; row < rows.count; row++) {
@@ -301,7 +301,7 @@ INLINE void walk_rows(struct setup setup, struct row_batch rows, struct totals t
 
 #include "simd/reduce/bands.h"
 
-INLINE struct lanes merge_at(struct setup setup, struct totals left, struct totals right, size_t at,
+INLINE struct lanes merge_at(reduce_setup setup, struct totals left, struct totals right, size_t at,
                              size_t shift) {
     struct lanes later = load_totals(setup, right, at);
 #ifdef HAS_POSITIONS
@@ -311,7 +311,7 @@ INLINE struct lanes merge_at(struct setup setup, struct totals left, struct tota
     return settle(merge(setup, load_totals(setup, left, at), later));
 }
 
-INLINE void walk_merge(struct setup setup, struct totals left, struct totals right, size_t count,
+INLINE void walk_merge(reduce_setup setup, struct totals left, struct totals right, size_t count,
                        size_t shift) {
     size_t at = 0;
 #pragma GCC unroll 1

@@ -1,6 +1,6 @@
-/* Many queries descend a static tree whose nodes are cache lines, and whose leaves are the row
- * itself, so that each costs about one miss. Too few to repay the tree bisect the row. Either way a
- * batch takes each level together, and prefetches the next. */
+/* A batched search of a static B+ tree, whose nodes are cache lines and whose leaves are the row
+ * itself, so that each query costs about one miss. Queries that are too few to repay the tree
+ * use binary search. Either way a batch takes each level together, and prefetches the next. */
 #include "simd/search/search.h"
 
 #include "simd/vec.h"

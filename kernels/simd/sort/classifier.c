@@ -27,7 +27,7 @@ struct knots {
     int count;
 };
 
-struct span {
+struct knot_span {
     int first, end, split; /* knots */
     float gain;            /* of that split */
 };
@@ -52,7 +52,7 @@ static u32 bucket_of(const struct classifier *classifier, u64 key) {
 
 /* The summaries' range is the sample's, less its outliers, and with one more at each end for the
  * keys that lie outside. A marker for missing values is an outlier however frequent it is. */
-static void choose_range(struct classifier *classifier, struct sample sample, u64 key_max) {
+static void choose_range(struct classifier *classifier, struct sorted_sample sample, u64 key_max) {
     const u64 *keys = sample.keys;
     size_t last = sample.count - 1, low = sample.count / OUTLIER_RARITY + 1, high = last - low;
     while (low < high && keys[low] == keys[0])
@@ -72,7 +72,7 @@ static void choose_range(struct classifier *classifier, struct sample sample, u6
         (u32)((highest - classifier->lowest) >> shift) + (!shift && highest < key_max);
 }
 
-static void find_knots(const struct classifier *classifier, struct sample sample,
+static void find_knots(const struct classifier *classifier, struct sorted_sample sample,
                        struct knots *knots) {
     u32 spacing = (u32)(sample.count + MAX_KNOTS - 1) / MAX_KNOTS;
     spacing = spacing > KNOT_MIN_SPACING ? spacing : KNOT_MIN_SPACING;
@@ -96,24 +96,24 @@ static float span_cost(const struct knots *knots, int first, int end) {
     return samples * log2f((float)(knots->summaries[end] - knots->summaries[first]) / samples);
 }
 
-static struct span best_split(const struct knots *knots, int first, int end) {
-    struct span span = {first, end, first, 0};
+static struct knot_span best_split(const struct knots *knots, int first, int end) {
+    struct knot_span span = {first, end, first, 0};
     float whole = span_cost(knots, first, end);
     for (int split = first + 1; split < end; split++) {
         float gain = whole - span_cost(knots, first, split) - span_cost(knots, split, end);
         if (gain > span.gain)
-            span = (struct span){first, end, split, gain};
+            span = (struct knot_span){first, end, split, gain};
     }
     return span;
 }
 
 /* Returns the number of spans, which are in order. */
-static int split_spans(const struct knots *knots, struct span *spans, int most) {
+static int split_spans(const struct knots *knots, struct knot_span *spans, int most) {
     spans[0] = best_split(knots, 0, knots->count - 1);
     int count = 1;
     for (; count < most; count++) {
-        struct span *best = spans;
-        for (struct span *span = spans; span < spans + count; span++)
+        struct knot_span *best = spans;
+        for (struct knot_span *span = spans; span < spans + count; span++)
             best = span->gain > best->gain ? span : best;
         if (best->gain < MIN_SPLIT_GAIN)
             break;
@@ -133,30 +133,30 @@ static void add_segment(struct classifier *classifier, u32 start, u32 end, float
     classifier->buckets = bucket_in(classifier, segment, end - 1) + 1;
 }
 
-static void add_segments(struct classifier *classifier, struct sample sample, float per_sample,
-                         int most) {
+static void add_segments(struct classifier *classifier, struct sorted_sample sample,
+                         float per_sample, int most) {
     struct knots knots;
-    struct span spans[CLASSIFIER_SEGMENTS];
+    struct knot_span spans[CLASSIFIER_SEGMENTS];
     find_knots(classifier, sample, &knots);
     int count = split_spans(&knots, spans, most);
-    for (const struct span *span = spans; span < spans + count; span++)
+    for (const struct knot_span *span = spans; span < spans + count; span++)
         add_segment(classifier, knots.summaries[span->first], knots.summaries[span->end],
                     per_sample * (float)(knots.below[span->end] - knots.below[span->first]));
 }
 
-static bool choose_pure_buckets(struct classifier *classifier, struct sample sample,
-                                const struct classifier_wishes *wishes) {
-    choose_range(classifier, sample, wishes->key_max);
-    if (classifier->top >= wishes->pure_buckets)
+static bool choose_pure_buckets(struct classifier *classifier, struct sorted_sample sample,
+                                const struct classifier_options *options) {
+    choose_range(classifier, sample, options->key_max);
+    if (classifier->top >= options->pure_buckets)
         return false;
-    add_segment(classifier, 0, classifier->top + 1, (float)wishes->pure_buckets);
+    add_segment(classifier, 0, classifier->top + 1, (float)options->pure_buckets);
     classifier->first_pure = classifier->lowest > 0;
     classifier->end_pure =
-        classifier->top + (classifier->lowest + classifier->top == wishes->key_max);
+        classifier->top + (classifier->lowest + classifier->top == options->key_max);
     return true;
 }
 
-static void plant_tree(struct classifier *classifier) {
+static void build_search_tree(struct classifier *classifier) {
     for (int level = 0; level < CLASSIFIER_LEVELS; level++) {
         for (int node = 0; node < 1 << level; node++) {
             int segment = (2 * node + 1) << (CLASSIFIER_LEVELS - 1 - level);
@@ -172,22 +172,22 @@ size_t classifier_bytes(size_t sample_count) {
 }
 
 void classifier_build(struct classifier *classifier, void *memory, u64 *sorted, size_t sample_count,
-                      const struct classifier_wishes *wishes) {
-    struct sample sample = {sorted, sample_count};
+                      const struct classifier_options *options) {
+    struct sorted_sample sample = {sorted, sample_count};
     *classifier = (struct classifier){.slots = memory};
     classifier->pivots = classifier->slots + most_slots(sample_count);
     classifier->pivot_buckets = (u32 *)(classifier->pivots + most_pivots(sample_count));
-    if (choose_pure_buckets(classifier, sample, wishes))
+    if (choose_pure_buckets(classifier, sample, options))
         return;
-    sample = choose_pivots(classifier, sample, wishes);
+    sample = choose_pivots(classifier, sample, options);
     if (sample.count < KNOT_MIN_SPACING) {
         add_segment(classifier, 0, classifier->top + 1, 0);
     } else {
-        choose_range(classifier, sample, wishes->key_max);
-        add_segments(classifier, sample, (float)wishes->buckets / (float)sample_count,
-                     wishes->most_segments);
+        choose_range(classifier, sample, options->key_max);
+        add_segments(classifier, sample, (float)options->buckets / (float)sample_count,
+                     options->most_segments);
     }
-    plant_tree(classifier);
+    build_search_tree(classifier);
     for (u32 at = 0; at < classifier->pivot_count; at++)
         classifier->pivot_buckets[at] = bucket_of(classifier, classifier->pivots[at]) + 2 * at + 1;
     classifier->buckets += 2 * classifier->pivot_count;

@@ -1,10 +1,13 @@
-/* Maps keys to buckets that rise with them and have about the same size, as judged from a sample.
+/* The sample sort's classifier: maps keys to buckets that rise with them and have about the same
+ * size. Instead of searching splitters, it evaluates a piecewise linear model of the sample's
+ * distribution, as in Kristo et al., "The Case for a Learned Sorting Algorithm", 2020.
  *
  * A key is first cut down to a summary of 31 bits. The summaries' range is divided into a few
  * segments, and each segment evenly into its share of the buckets.
  *
- * A pivot is a frequent key or, among bare keys, a narrow window of keys that holds most of them.
- * It has a bucket to itself, which needs no sorting: the bucket that held it splits in three. */
+ * A pivot is a heavy hitter: a frequent key or, among bare keys (those with no tag), a narrow
+ * window of keys that holds most of them. It has an equality bucket, which needs no sorting: the
+ * bucket that held it splits in three. */
 #ifndef AKD_SORT_CLASSIFIER_H
 #define AKD_SORT_CLASSIFIER_H
 
@@ -17,9 +20,9 @@ enum {
     CLASSIFIER_SEGMENTS = 1 << CLASSIFIER_LEVELS,
     /* Up to this many pivots are each compared with every key. */
     CLASSIFIER_FEW_PIVOTS = 33,
-    /* Keys take turns with this many sets of a narrow window's tallies, so that equal ones do not
-     * wait on each other. */
-    WINDOW_SETS = 4,
+    /* A narrow window's histogram has this many copies, so that equal keys do not wait on one
+     * counter. */
+    WINDOW_COPIES = 4,
     NARROW_WINDOW = 1024,
 };
 
@@ -53,7 +56,7 @@ struct classifier {
     u32 first_pure, end_pure;
 };
 
-struct classifier_wishes {
+struct classifier_options {
     u64 key_max;
     int most_segments;
     u32 buckets;      /* at least 4 */
@@ -68,7 +71,7 @@ size_t classifier_bytes(size_t sample_count);
 /* Overwrites the sample, which is sorted and has 64 to 4096 keys. Some bucket will be a pivot's or
  * pure and hold a sampled key, or else the sampled keys will lie in several buckets. */
 void classifier_build(struct classifier *classifier, void *memory, u64 *sorted, size_t sample_count,
-                      const struct classifier_wishes *wishes);
+                      const struct classifier_options *options);
 
 /* The bucket of each key of a sorted sample. */
 void classifier_find_buckets(const struct classifier *classifier, const u64 *sorted, size_t count,
@@ -96,20 +99,21 @@ INLINE u32 pivot_width(const struct classifier *classifier, u32 pivot) {
     return classifier->window_width && pivot == classifier->window ? classifier->window_width : 1;
 }
 
-/* From one set of the window's tallies to the next, or 0 if there is only one. */
+/* Counters from one copy of the window's histogram to the next, or 0 if there is only one. */
 INLINE size_t window_stride(const struct classifier *classifier) {
     u32 width = classifier->window_width;
     return width > 0 && width <= NARROW_WINDOW ? width + 1 : 0;
 }
 
-/* Bare keys have a tally for each pivot. Then come those of the hash table's slots, which stand in
- * for them, or the window's sets, with one for each key and one more. */
-INLINE size_t classifier_tallies(const struct classifier *classifier) {
+/* A stripe's histogram has a counter for each pivot. Then comes one for each slot of the hash
+ * table, which are used instead, or each copy of the window's, which has one for each key in it and
+ * one for keys outside. */
+INLINE size_t histogram_length(const struct classifier *classifier) {
     return classifier->pivot_count + classifier->slot_count + classifier->window_width + 1 +
-           (WINDOW_SETS - 1) * window_stride(classifier);
+           (WINDOW_COPIES - 1) * window_stride(classifier);
 }
 
-INLINE u32 pivot_tally(const struct classifier *classifier, u32 pivot) {
+INLINE u32 pivot_counter(const struct classifier *classifier, u32 pivot) {
     return classifier->slot_count ? classifier->pivot_count + pivot_slot(classifier, pivot) : pivot;
 }
 

@@ -1,4 +1,5 @@
-/* Sorts a leaf by counting its keys, where they are dense in their range or few. For leaf.c. */
+/* Counting sort of a leaf whose keys are dense in their range, or have few distinct values. For
+ * leaf.c. */
 #ifndef AKD_SORT_COUNTS_H
 #define AKD_SORT_COUNTS_H
 
@@ -12,7 +13,7 @@ enum {
 };
 
 /* Delivers the keys that are `step` apart from `lowest`, and end at `ends`. */
-static void deliver_counted(const struct sorter *sorter, const u32 *ends, key_word lowest,
+static void deliver_counted(const struct leaf_sorter *sorter, const u32 *ends, key_word lowest,
                             key_word step, u32 count) {
     for (u32 done = 0, key = 0, piece; done < count; done += piece) {
         piece = (u32)piece_count(sorter, count - done);
@@ -23,8 +24,8 @@ static void deliver_counted(const struct sorter *sorter, const u32 *ends, key_wo
 }
 
 /* For a range below the count. */
-static void sort_by_counting(const struct sorter *sorter) {
-    const struct sorter own = *sorter;
+static void sort_by_counting(const struct leaf_sorter *sorter) {
+    const struct leaf_sorter own = *sorter;
     const key_word *restrict keys = sorter->keys;
     u32 *restrict ends = sorter->words, *restrict positions = sorter->positions;
     u32 count = (u32)sorter->count, total = 0;
@@ -51,7 +52,7 @@ static void sort_by_counting(const struct sorter *sorter) {
 }
 
 /* Counts a key's copies, and moves it on to the next key above it. */
-static u32 count_and_move_on(const struct sorter *sorter, key_word *key) {
+static u32 count_and_move_on(const struct leaf_sorter *sorter, key_word *key) {
     const key_word *keys = sorter->keys;
     vec above = vec_splat((key_word)(*key + 1)), nearest = vec_splat(KEY_MAX);
     u32 copies = 0;
@@ -65,7 +66,7 @@ static u32 count_and_move_on(const struct sorter *sorter, key_word *key) {
     return copies;
 }
 
-static bool sort_few_keys(const struct sorter *sorter) {
+static bool sort_few_keys(const struct leaf_sorter *sorter) {
     key_word keys[FEW_KEYS + 1] = {sorter->lowest};
     u32 copies[FEW_KEYS], total = 0, found = 0;
     u32 padding = -(u32)sorter->count % (2 * VEC_LANES);

@@ -73,13 +73,13 @@ INLINE void note_trends(struct trend_lanes *seen, vec these, vec next, bool tied
 INLINE unsigned find_trends(const key_word *elements, size_t count, struct key_order order,
                             bool tied, ptrdiff_t ahead) {
     enum {
-        TURN = 4 * VEC_LANES
+        ITEMS_PER_PREFETCH = 4 * VEC_LANES
     };
     struct trend_lanes seen = {0};
     vec earlier = encode_lanes(vec_splat(elements[0]), order, tied);
     size_t at = 1;
-    for (; at + TURN <= count; at += TURN) {
-        UNROLLED for (size_t part = 0; part < TURN; part += VEC_LANES) {
+    for (; at + ITEMS_PER_PREFETCH <= count; at += ITEMS_PER_PREFETCH) {
+        UNROLLED for (size_t part = 0; part < ITEMS_PER_PREFETCH; part += VEC_LANES) {
             vec_prefetch(elements + at + part, ahead);
             vec keys = encode_lanes(vec_load(elements + at + part), order, tied);
             note_trends(&seen, vec_shuffle(earlier, keys, vec_iota() + (VEC_LANES - 1)), keys,
@@ -108,21 +108,22 @@ static unsigned trends(const void *elements, size_t count, const struct key_orde
 
 static size_t find_streaks(u16 *ends, const void *source, size_t count) {
     enum {
-        HAND = 64,
-        /* This many ends of a hand are written whether they are there or not, to save a branch. */
+        GROUP_KEYS = 64,
+        /* This many ends of a group are written whether they are there or not, to save a branch. */
         USUAL_ENDS = 4,
         SPARE_STREAKS = 4,
     };
     const key_word *keys = source;
     size_t streaks = 0;
-    for (size_t at = 0; at + 1 < count; at += HAND) {
+    for (size_t at = 0; at + 1 < count; at += GROUP_KEYS) {
         u64 equal = 0;
-        for (size_t part = 0; part < HAND; part += VEC_LANES)
+        for (size_t part = 0; part < GROUP_KEYS; part += VEC_LANES)
             equal |= vec_mask_equal(vec_load(keys + at + part), vec_load(keys + at + part + 1))
                      << part;
-        u64 changes = ~equal & (count - at > HAND ? UINT64_MAX : ((u64)1 << (count - at - 1)) - 1);
+        u64 changes =
+            ~equal & (count - at > GROUP_KEYS ? UINT64_MAX : ((u64)1 << (count - at - 1)) - 1);
         size_t end = streaks + (size_t)__builtin_popcountll(changes);
-        if (end > (at + HAND) / MIN_MEAN_STREAK + SPARE_STREAKS)
+        if (end > (at + GROUP_KEYS) / MIN_MEAN_STREAK + SPARE_STREAKS)
             return 0;
         do {
             UNROLLED for (int turn = 0; turn < USUAL_ENDS; turn++, changes &= changes - 1)

@@ -1,7 +1,8 @@
-/* Chooses how a leaf is sorted. Keys that are dense in their range, or few, are counted. Others are
- * sorted as the narrowest words that will do, since each halving of a word doubles the speed: by a
- * network if the leaf is short, and by a spread if it is long and even. A long, uneven leaf is
- * declined, and the caller splits it. */
+/* The sample sort's base case, which chooses among four sorts. Keys that are nearly in order are
+ * merged (runs.h). Keys that are dense in their range, or few, get a counting sort (counts.h).
+ * Others are sorted as the narrowest words that will do (words.h), since each halving of a word
+ * doubles the speed: by a bitonic network if the leaf is short, and by an interpolation bucket
+ * sort if it is long and even. A long, uneven leaf is declined, and the caller splits it. */
 #include "simd/sort/leaf.h"
 
 #include "simd/sort/counts.h"
@@ -15,14 +16,14 @@ enum {
     UNMEASURED_MAX_COUNT = 128,
     /* ...and than a sample of them... */
     UNPROBED_MAX_COUNT = 128 * VEC_LANES,
-    /* ...and up to these, on words of 32 and of 64 bits, quicker than a spread... */
+    /* ...and up to these, on words of 32 and of 64 bits, quicker than interpolation... */
     NETWORK_MAX_COUNT = VEC_BYTES == 64 ? 6144 : 512,
     WIDE_NETWORK_MAX_COUNT = 2048,
     /* ...and than a split... */
     UNSPLIT_MAX_COUNT = VEC_BYTES == 64 ? LEAF_MAX_COUNT : 32768,
     WIDE_UNSPLIT_MAX_COUNT = VEC_BYTES == 64 ? 16384 : 1024,
     /* ...even one that sets frequent keys aside. */
-    UNSIEVED_MAX_COUNT = 1024 * VEC_LANES,
+    UNCOUNTED_MAX_COUNT = 1024 * VEC_LANES,
 
     /* Repeated probes that show frequent keys, and few keys. */
     SOME_REPEATS = PROBE_COUNT / 6,
@@ -34,23 +35,23 @@ enum {
 };
 
 /* Ranks one row if it is in order already. */
-static bool deliver_if_sorted(const struct sorter *sorter) {
+static bool deliver_if_sorted(const struct leaf_sorter *sorter) {
     if (follow_run(sorter->keys, sorter->count, false, NULL) < sorter->count)
         return false;
     sorter->leaf->deliver(sorter->leaf, NULL, sorter->count);
     return true;
 }
 
-INLINE bool is_longer(const struct sorter *sorter, size_t count) {
+INLINE bool is_longer(const struct leaf_sorter *sorter, size_t count) {
     return sorter->rows == 1 && sorter->count > count;
 }
 
-INLINE bool would_split(const struct sorter *sorter, size_t longest) {
+INLINE bool would_split(const struct leaf_sorter *sorter, size_t longest) {
     return sorter->leaf->may_decline && is_longer(sorter, longest);
 }
 
-static bool rank_keys(struct leaf *leaf) {
-    struct sorter sorter;
+static bool rank_keys(struct sort_leaf *leaf) {
+    struct leaf_sorter sorter;
     open_sorter(&sorter, leaf, true);
     if (is_longer(&sorter, NETWORK_SHORT_ROW) && deliver_if_sorted(&sorter))
         return true;
@@ -64,7 +65,7 @@ static bool rank_keys(struct leaf *leaf) {
         sort_by_counting(&sorter);
         return true;
     }
-    if ((is_long && sort_by_spread(&sorter)) || rank_by_narrow_words(&sorter))
+    if ((is_long && sort_by_interpolation(&sorter)) || rank_by_narrow_words(&sorter))
         return true;
     if (would_split(&sorter, WIDE_UNSPLIT_MAX_COUNT))
         return false;
@@ -74,7 +75,7 @@ static bool rank_keys(struct leaf *leaf) {
 }
 
 /* The last resort, which can still decline. */
-static bool sort_any_keys(const struct sorter *sorter) {
+static bool sort_any_keys(const struct leaf_sorter *sorter) {
     if (sorter->key_bits <= 16) {
         sort_by_network(sorter, 16);
     } else if (sorter->key_bits <= 32) {
@@ -92,11 +93,11 @@ static bool sort_any_keys(const struct sorter *sorter) {
     return true;
 }
 
-__attribute__((noinline)) static bool sort_measured(struct sorter *sorter) {
+__attribute__((noinline)) static bool sort_measured(struct leaf_sorter *sorter) {
     if (sorter->rows == 1 && sort_by_runs(sorter))
         return true;
     size_t repeats = is_longer(sorter, UNPROBED_MAX_COUNT) ? count_repeated_probes(sorter) : 0;
-    if (repeats >= MANY_REPEATS && would_split(sorter, UNSIEVED_MAX_COUNT))
+    if (repeats >= MANY_REPEATS && would_split(sorter, UNCOUNTED_MAX_COUNT))
         return false;
     measure(sorter);
     if (!is_longer(sorter, UNPROBED_MAX_COUNT))
@@ -110,15 +111,15 @@ __attribute__((noinline)) static bool sort_measured(struct sorter *sorter) {
     bool wide = WIDE_WORDS && sorter->key_bits > 32;
     if (repeats < SOME_REPEATS && sorter->key_bits > 16 &&
         is_longer(sorter, wide ? WIDE_NETWORK_MAX_COUNT : NETWORK_MAX_COUNT) &&
-        sort_by_spread(sorter))
+        sort_by_interpolation(sorter))
         return true;
-    if (repeats >= SOME_REPEATS && would_split(sorter, UNSIEVED_MAX_COUNT))
+    if (repeats >= SOME_REPEATS && would_split(sorter, UNCOUNTED_MAX_COUNT))
         return false;
     return sort_any_keys(sorter);
 }
 
 /* Whether a few keys of 64 bits differ within 32, so that a look at the rest is likely to pay. */
-INLINE bool may_be_narrow(const struct sorter *sorter) {
+INLINE bool may_be_narrow(const struct leaf_sorter *sorter) {
     if (KEY_BITS < 64 || sorter->count <= UNMEASURED_MAX_COUNT)
         return false;
     const key_word *keys = sorter->keys;
@@ -130,8 +131,8 @@ INLINE bool may_be_narrow(const struct sorter *sorter) {
     return spans == 0 || spans >> __builtin_ctzll(spans) <= UINT32_MAX;
 }
 
-static bool sort_keys(struct leaf *leaf) {
-    struct sorter sorter;
+static bool sort_keys(struct sort_leaf *leaf) {
+    struct leaf_sorter sorter;
     open_sorter(&sorter, leaf, false);
     if (sorter.count > PLAIN_MAX_COUNT * sorter.rows || may_be_narrow(&sorter))
         return sort_measured(&sorter);
@@ -139,8 +140,8 @@ static bool sort_keys(struct leaf *leaf) {
     return true;
 }
 
-static bool sort_pairs(struct leaf *leaf) {
-    struct sorter sorter;
+static bool sort_pairs(struct sort_leaf *leaf) {
+    struct leaf_sorter sorter;
     open_sorter(&sorter, leaf, false);
     if (sort_by_runs(&sorter))
         return true;
@@ -148,18 +149,18 @@ static bool sort_pairs(struct leaf *leaf) {
         return false;
     measure(&sorter);
     return (u64)sorter.range << sorter.zeros >> 32 >= leaf->count / RANKED_DENSITY &&
-           sort_by_spread(&sorter);
+           sort_by_interpolation(&sorter);
 }
 
 /* A leaf whose pieces are kept, unless the only one lies in its memory already. */
-struct ranking {
-    struct leaf leaf;
+struct kept_ranking {
+    struct sort_leaf leaf;
     const u32 *result;
     u32 *end;
 };
 
-static void keep_positions(struct leaf *leaf, const void *positions, size_t count) {
-    struct ranking *ranking = (struct ranking *)leaf;
+static void keep_positions(struct sort_leaf *leaf, const void *positions, size_t count) {
+    struct kept_ranking *ranking = (struct kept_ranking *)leaf;
     if (!positions || positions == leaf->work) {
         ranking->result = positions;
         return;
@@ -172,7 +173,7 @@ static const u32 *rank(const void *elements, size_t count, const struct key_orde
                        void *scratch) {
     char *work = (char *)scratch + leaf_key_bytes(count, sizeof(key_word));
     u32 *kept = (u32 *)(work + leaf_work_bytes(count, sizeof(key_word)));
-    struct ranking ranking = {
+    struct kept_ranking ranking = {
         {.keys = scratch, .count = count, .work = work, .deliver = keep_positions}, kept, kept};
     KEYS.encode(scratch, elements, count, order, true, 0);
     rank_keys(&ranking.leaf);

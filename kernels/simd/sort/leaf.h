@@ -2,10 +2,10 @@
 #ifndef AKD_SORT_LEAF_H
 #define AKD_SORT_LEAF_H
 
-#include "simd/sort/columns.h"
+#include "simd/sort/interpolation.h"
 #include "simd/sort/keys.h"
+#include "simd/sort/moves.h"
 #include "simd/sort/network.h"
-#include "simd/sort/spread.h"
 
 enum {
     /* The most that takes about one step's time. */
@@ -14,7 +14,7 @@ enum {
     LEAF_ROUNDING = 64,
 };
 
-struct leaf {
+struct sort_leaf {
     /* They take leaf_key_bytes(), start on a cache line, and may be overwritten. */
     void *keys;
     size_t count; /* 1 to LEAF_MAX_COUNT */
@@ -24,20 +24,20 @@ struct leaf {
     void *work; /* leaf_work_bytes(), from a cache line */
     /* The caller can split the keys into buckets, where that would be quicker. */
     bool may_decline;
-    bool crowded; /* set once a spread has failed */
+    bool crowded; /* set once an interpolation sort has failed */
     /* Takes the result in pieces, and that of several rows in one. */
-    void (*deliver)(struct leaf *leaf, const void *piece, size_t count);
+    void (*deliver)(struct sort_leaf *leaf, const void *piece, size_t count);
 };
 
 struct leaf_kernels {
     /* Delivers the keys in order. False if it declines, having delivered nothing. */
-    bool (*sort_keys)(struct leaf *leaf);
+    bool (*sort_keys)(struct sort_leaf *leaf);
     /* The same for their positions in stable order, as u32. For one row that is in order already,
      * the only piece may be NULL. */
-    bool (*rank_keys)(struct leaf *leaf);
+    bool (*rank_keys)(struct sort_leaf *leaf);
     /* Takes pairs of 32-bit keys and rising tags as keys of 64 bits, and sorts them if that is
      * quicker than a ranking. If not, it returns false. */
-    bool (*sort_pairs)(struct leaf *leaf);
+    bool (*sort_pairs)(struct sort_leaf *leaf);
     /* The positions of packed elements in stable order, in which the zeros tie and so do all NaNs.
      * The list lies in the scratch memory, which has leaf_scratch_bytes() from a cache line, and is
      * a permutation even if the elements change. NULL stands for 0, 1, 2, ... */
@@ -53,11 +53,12 @@ INLINE size_t leaf_key_bytes(size_t count, size_t key_size) {
     return leaf_rounded(count) * key_size + NETWORK_SPARE_BYTES;
 }
 
-/* Room for positions and words, or for a spread. */
+/* Room for positions and words, or for an interpolation sort. */
 INLINE size_t leaf_work_bytes(size_t count, size_t key_size) {
     size_t words = leaf_rounded(count) * (sizeof(u32) + sizeof(u64)) + NETWORK_SPARE_BYTES;
-    size_t spread_count = leaf_rounded(count < SPREAD_MAX_COUNT ? count : SPREAD_MAX_COUNT);
-    size_t slots = spread_scratch_bytes(spread_count, key_size);
+    size_t interpolation_count =
+        leaf_rounded(count < INTERPOLATION_MAX_COUNT ? count : INTERPOLATION_MAX_COUNT);
+    size_t slots = interpolation_scratch_bytes(interpolation_count, key_size);
     return count > NETWORK_SHORT_ROW && slots > words ? slots : words;
 }
 

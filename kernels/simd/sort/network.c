@@ -1,4 +1,4 @@
-/* A bitonic merge sort on vectors.
+/* A bitonic merge sort on vectors (Batcher, "Sorting Networks and Their Applications", 1968).
  *
  * A block is as many words as the registers hold. It is sorted there column by column, because
  * comparing one register with another takes no shuffle, and is then transposed. Sorted blocks are
@@ -199,13 +199,13 @@ INLINE void copy_exactly(key_word *to, const key_word *from, size_t count, size_
     }
 }
 
-struct row {
+struct short_row {
     u16 start, count;
 };
 
 /* Sorts rows that each fit one of a block's 2^row_levels parts. */
-static void sort_side_by_side(key_word *words, const struct row *rows, size_t count, int row_levels,
-                              bool adjacent) {
+static void sort_side_by_side(key_word *words, const struct short_row *rows, size_t count,
+                              int row_levels, bool adjacent) {
     _Alignas(VEC_BYTES) key_word block[BLOCK_WORDS];
     size_t padded = (size_t)BLOCK_WORDS >> row_levels, most = (size_t)1 << row_levels;
     /* Rows that fill their parts and follow each other are sorted where they lie. */
@@ -229,12 +229,12 @@ static void sort_rows(void *unsorted, const u32 *ends, size_t count) {
         return;
     }
     /* List 0 has the rows that are longer than a block, and list 1 + l those that 2^l share one. */
-    struct row lists[MAX_ROW_LEVELS + 2][NETWORK_MAX_ROWS];
+    struct short_row lists[MAX_ROW_LEVELS + 2][NETWORK_MAX_ROWS];
     size_t sizes[MAX_ROW_LEVELS + 2] = {0};
-    lists[0][0] = (struct row){0, (u16)ends[0]};
+    lists[0][0] = (struct short_row){0, (u16)ends[0]};
     u32 unequal = 0;
     for (size_t row = 1; row < count; row++) {
-        lists[0][row] = (struct row){(u16)ends[row - 1], (u16)(ends[row] - ends[row - 1])};
+        lists[0][row] = (struct short_row){(u16)ends[row - 1], (u16)(ends[row] - ends[row - 1])};
         unequal |= (ends[row] - ends[row - 1]) ^ ends[0];
     }
     if (!unequal && ends[0] <= TINY_ROW) {
@@ -246,7 +246,7 @@ static void sort_rows(void *unsorted, const u32 *ends, size_t count) {
         return;
     }
     for (size_t at = 0; at < count; at++) {
-        struct row row = lists[0][at];
+        struct short_row row = lists[0][at];
         int list = 1 + row_levels_of(row.count ? row.count : 1U);
         list = list > 0 ? list : 0;
         lists[list][sizes[list]] = row;
@@ -255,7 +255,7 @@ static void sort_rows(void *unsorted, const u32 *ends, size_t count) {
     for (int levels = 0; levels <= MAX_ROW_LEVELS; levels++)
         sort_side_by_side(words, lists[1 + levels], sizes[1 + levels], levels, false);
     _Alignas(VEC_BYTES) key_word alone[NETWORK_SHORT_ROW + NETWORK_SPARE_BYTES / sizeof *words];
-    for (const struct row *row = lists[0]; row < lists[0] + sizes[0]; row++) {
+    for (const struct short_row *row = lists[0]; row < lists[0] + sizes[0]; row++) {
         copy_padded(alone, words + row->start, row->count, row->count);
         sort(alone, row->count);
         copy_exactly(words + row->start, alone, row->count, row->count);

@@ -8,7 +8,7 @@ enum {
     /* A pivot that every key is compared with pays once it catches one key in this many... */
     PIVOT_RARITY = 48,
     /* ...or in this many, if the keys that are left must also be moved together. */
-    SIEVED_PIVOT_RARITY = 12,
+    COUNTED_PIVOT_RARITY = 12,
     /* Fewer copies in a sample may be chance. */
     PIVOT_MIN_COPIES = 3,
     /* A way of counting is good enough if it leaves under one key in this many. */
@@ -19,7 +19,7 @@ enum {
     MAX_SLOTS = 4096,
 };
 
-static size_t copies_at(struct sample sample, size_t first) {
+static size_t copies_at(struct sorted_sample sample, size_t first) {
     size_t end = first + 1;
     while (end < sample.count && sample.keys[end] == sample.keys[first])
         end++;
@@ -28,7 +28,7 @@ static size_t copies_at(struct sample sample, size_t first) {
 
 /* Makes pivots of up to `most` keys that have `least` copies or more, and notes those copies in
  * `pivot_buckets`. Returns the samples so caught. */
-static size_t choose_frequent_keys(struct classifier *classifier, struct sample sample,
+static size_t choose_frequent_keys(struct classifier *classifier, struct sorted_sample sample,
                                    size_t least, size_t most) {
     for (;; least += least / 4 + 1) {
         size_t caught = 0, at = 0;
@@ -49,20 +49,20 @@ static size_t choose_frequent_keys(struct classifier *classifier, struct sample 
     }
 }
 
-static size_t choose_few_keys(struct classifier *classifier, struct sample sample, size_t rarity,
-                              size_t most) {
+static size_t choose_few_keys(struct classifier *classifier, struct sorted_sample sample,
+                              size_t rarity, size_t most) {
     size_t least = sample.count / rarity;
     return choose_frequent_keys(classifier, sample,
                                 least > PIVOT_MIN_COPIES ? least : PIVOT_MIN_COPIES, most);
 }
 
 /* The longest part of the sample that fits in a window. */
-static struct sample find_window(struct sample sample, u32 widest) {
-    struct sample best = {sample.keys, 0};
+static struct sorted_sample find_window(struct sorted_sample sample, u32 widest) {
+    struct sorted_sample best = {sample.keys, 0};
     for (size_t first = 0; first + best.count < sample.count; first++) {
         while (first + best.count < sample.count &&
                sample.keys[first + best.count] - sample.keys[first] < widest)
-            best = (struct sample){sample.keys + first, best.count + 1};
+            best = (struct sorted_sample){sample.keys + first, best.count + 1};
     }
     return best;
 }
@@ -73,12 +73,12 @@ static u64 least_of(u64 one, u64 other, u64 third) {
 }
 
 /* Puts a window round those keys, with a margin, in place of the pivots that it holds. */
-static void add_window(struct classifier *classifier, struct sample held,
-                       const struct classifier_wishes *wishes) {
+static void add_window(struct classifier *classifier, struct sorted_sample held,
+                       const struct classifier_options *options) {
     u64 low = held.keys[0], high = held.keys[held.count - 1];
-    u64 margin = (high - low) / 4 + 2, spare = wishes->widest_window - 1 - (high - low);
+    u64 margin = (high - low) / 4 + 2, spare = options->widest_window - 1 - (high - low);
     u64 below = least_of(margin, low, spare);
-    high += least_of(margin, wishes->key_max - high, spare - below);
+    high += least_of(margin, options->key_max - high, spare - below);
     low -= below;
 
     u64 *pivots = classifier->pivots;
@@ -138,10 +138,10 @@ static void build_hash_table(struct classifier *classifier, size_t sample_count)
         classifier->slots[pivot_slot(classifier, pivot)] = classifier->pivots[pivot];
 }
 
-static void choose_counted_keys(struct classifier *classifier, struct sample sample,
-                                const struct classifier_wishes *wishes) {
+static void choose_counted_keys(struct classifier *classifier, struct sorted_sample sample,
+                                const struct classifier_options *options) {
     /* A vector compares more keys at once the narrower they are. */
-    size_t few = wishes->key_max > UINT32_MAX ? 16 : wishes->key_max > UINT16_MAX ? 20 : 32;
+    size_t few = options->key_max > UINT32_MAX ? 16 : options->key_max > UINT16_MAX ? 20 : 32;
     size_t spare = sample.count / LEFTOVER_RARITY, singles = 0;
     for (size_t at = 0, copies; at < sample.count; at += copies) {
         copies = copies_at(sample, at);
@@ -149,22 +149,22 @@ static void choose_counted_keys(struct classifier *classifier, struct sample sam
     }
     if (singles == 0 && choose_frequent_keys(classifier, sample, 1, few) == sample.count)
         return;
-    struct sample held = find_window(sample, wishes->widest_window);
-    size_t caught = choose_few_keys(classifier, sample, SIEVED_PIVOT_RARITY, few);
+    struct sorted_sample held = find_window(sample, options->widest_window);
+    size_t caught = choose_few_keys(classifier, sample, COUNTED_PIVOT_RARITY, few);
     /* The keys that were seen once tell the share of those that were not seen. */
     bool hashable = singles < spare;
     if (held.count >= (hashable ? sample.count - spare : sample.count / 2)) {
-        add_window(classifier, held, wishes);
+        add_window(classifier, held, options);
     } else if (hashable && caught < sample.count - spare) {
         choose_frequent_keys(classifier, sample, 1, most_pivots(sample.count));
         build_hash_table(classifier, sample.count);
     }
 }
 
-struct sample choose_pivots(struct classifier *classifier, struct sample sample,
-                            const struct classifier_wishes *wishes) {
-    if (wishes->bare)
-        choose_counted_keys(classifier, sample, wishes);
+struct sorted_sample choose_pivots(struct classifier *classifier, struct sorted_sample sample,
+                                   const struct classifier_options *options) {
+    if (options->bare)
+        choose_counted_keys(classifier, sample, options);
     else
         choose_few_keys(classifier, sample, PIVOT_RARITY, CLASSIFIER_FEW_PIVOTS / 2);
     if (!classifier->pivot_count)
@@ -177,5 +177,5 @@ struct sample choose_pivots(struct classifier *classifier, struct sample sample,
         if (sample.keys[at] - classifier->pivots[pivot] >= pivot_width(classifier, (u32)pivot))
             sample.keys[left++] = sample.keys[at];
     }
-    return (struct sample){sample.keys, left};
+    return (struct sorted_sample){sample.keys, left};
 }

@@ -5,7 +5,7 @@
 #include "simd/sort/classifier.h"
 
 /* Sorted keys. */
-struct sample {
+struct sorted_sample {
     u64 *keys;
     size_t count;
 };
@@ -20,7 +20,7 @@ INLINE size_t most_slots(size_t sample_count) {
 
 /* Sets all that concerns pivots but their buckets. Returns what they leave of the sample, which it
  * overwrites. */
-struct sample choose_pivots(struct classifier *classifier, struct sample sample,
-                            const struct classifier_wishes *wishes);
+struct sorted_sample choose_pivots(struct classifier *classifier, struct sorted_sample sample,
+                                   const struct classifier_options *options);
 
 #endif

@@ -1,5 +1,6 @@
-/* Sorts a leaf of bare keys that has much of its order already: it is one or two runs, each rising
- * or falling, or one rising run with a few strays. For leaf.c. */
+/* An adaptive merge sort, for a leaf of bare keys that has much of its order already: it is one
+ * or two runs, each rising or falling, or one rising run with a few strays (keys out of place).
+ * For leaf.c. */
 #ifndef AKD_SORT_RUNS_H
 #define AKD_SORT_RUNS_H
 
@@ -13,7 +14,8 @@
 #endif
 
 enum {
-    /* Each stray costs two wrong guesses at a branch, as much as this many keys of a spread. */
+    /* Each stray costs two mispredicted branches, as much as this many keys of an interpolation
+     * sort. */
     STRAY_RARITY = 16,
     /* Neighbours that are compared, in each of a few places, before strays are looked for. */
     GLANCE_KEYS = 64,
@@ -60,12 +62,12 @@ static void copy_run(key_word *to, struct key_run run, bool falling) {
         memcpy(to, run.keys, run.count * sizeof *to);
         return;
     }
-    struct column target = column_of(to, sizeof *to);
-    struct column source = {(char *)(run.keys + run.count - 1), -target.stride, sizeof *to};
-    COLUMNS.move(&target, &source, NULL, run.count);
+    struct strided target = strided_packed(to, sizeof *to);
+    struct strided source = {(char *)(run.keys + run.count - 1), -target.stride, sizeof *to};
+    MOVES.move(&target, &source, NULL, run.count);
 }
 
-static bool merge_two_runs(const struct sorter *sorter) {
+static bool merge_two_runs(const struct leaf_sorter *sorter) {
     struct key_run one = first_run(sorter->keys, sorter->count);
     struct key_run other = first_run(sorter->keys + one.count, sorter->count - one.count);
     if (one.count + other.count < sorter->count)
@@ -82,7 +84,7 @@ static bool merge_two_runs(const struct sorter *sorter) {
     return true;
 }
 
-static bool falls_are_rare(const struct sorter *sorter) {
+static bool falls_are_rare(const struct leaf_sorter *sorter) {
     size_t falls = 0, most = GLANCES * GLANCE_KEYS / STRAY_RARITY / 2;
     for (size_t glance = 1; glance <= GLANCES && falls <= most; glance++) {
         const key_word *keys =
@@ -95,7 +97,7 @@ static bool falls_are_rare(const struct sorter *sorter) {
 
 /* A key below the last one kept leaves together with it, since either may be the stray. What is
  * kept then rises. Returns the number of strays, which passes `most` if it gave up. */
-static size_t set_strays_aside(const struct sorter *sorter, key_word *kept, key_word *strays,
+static size_t set_strays_aside(const struct leaf_sorter *sorter, key_word *kept, key_word *strays,
                                size_t most) {
     const key_word *keys = sorter->keys;
     size_t at = 0, kept_count = 0, stray_count = 0;
@@ -130,7 +132,7 @@ static void merge_strays(key_word *to, const key_word *kept, size_t kept_count,
     memcpy(to, kept, (size_t)(end - kept) * sizeof *to);
 }
 
-static bool mend_one_run(const struct sorter *sorter) {
+static bool mend_one_run(const struct leaf_sorter *sorter) {
     key_word *kept = sorter->words, *strays = (key_word *)sorter->positions;
     size_t most = sorter->count / STRAY_RARITY;
     size_t stray_count = set_strays_aside(sorter, kept, strays, most);
@@ -145,7 +147,7 @@ static bool mend_one_run(const struct sorter *sorter) {
 }
 
 /* For one row. False if it has too little order, and then its keys are as they were. */
-static bool sort_by_runs(const struct sorter *sorter) {
+static bool sort_by_runs(const struct leaf_sorter *sorter) {
     return KEY_BITS > 8 &&
            (merge_two_runs(sorter) ||
             (sorter->count >= MIN_MENDED_COUNT && falls_are_rare(sorter) && mend_one_run(sorter)));

@@ -1,11 +1,12 @@
-/* A leaf as leaf.c works on it: its keys' range, a sample of them, and its way out. */
+/* A leaf as leaf.c works on it: its keys' range, a sample of them (the probes), and the delivery
+ * of its result. */
 #ifndef AKD_SORT_SORTER_H
 #define AKD_SORT_SORTER_H
 
 #include "simd/sort/lanes.h"
 #include "simd/sort/leaf.h"
 
-#define COLUMNS PASTE(columns_any_, SIMD_ISA)
+#define MOVES PASTE(moves_any_, SIMD_ISA)
 
 enum {
     /* Keys that are sampled to see how closely they lie. */
@@ -13,11 +14,11 @@ enum {
     /* A shorter gap in the keys is not worth a pass over them. */
     MIN_GAP_BITS = 4,
     /* Results pass through the first-level cache in pieces of this many. */
-    PIECE_COUNT = SPREAD_PIECE_WORDS,
+    PIECE_COUNT = INTERPOLATION_PIECE_WORDS,
 };
 
-struct sorter {
-    struct leaf *leaf;
+struct leaf_sorter {
+    struct sort_leaf *leaf;
     key_word *keys;
     size_t count, rows;
     const u32 *row_ends;
@@ -32,27 +33,27 @@ struct sorter {
     unsigned key_bits, position_bits; /* that the range, and the positions, need */
 };
 
-INLINE void open_sorter(struct sorter *sorter, struct leaf *leaf, bool ranking) {
-    *sorter = (struct sorter){.leaf = leaf,
-                              .keys = leaf->keys,
-                              .count = leaf->count,
-                              .rows = leaf->row_ends ? leaf->rows : 1,
-                              .row_ends = leaf->row_ends ? leaf->row_ends : &sorter->only_end,
-                              .only_end = (u32)leaf->count,
-                              .ranking = ranking,
-                              .positions = leaf->work,
-                              .words = (u32 *)leaf->work + leaf_rounded(leaf->count),
-                              .range = KEY_MAX,
-                              .key_bits = KEY_BITS,
-                              .position_bits = bit_width(leaf->count - 1)};
+INLINE void open_sorter(struct leaf_sorter *sorter, struct sort_leaf *leaf, bool ranking) {
+    *sorter = (struct leaf_sorter){.leaf = leaf,
+                                   .keys = leaf->keys,
+                                   .count = leaf->count,
+                                   .rows = leaf->row_ends ? leaf->rows : 1,
+                                   .row_ends = leaf->row_ends ? leaf->row_ends : &sorter->only_end,
+                                   .only_end = (u32)leaf->count,
+                                   .ranking = ranking,
+                                   .positions = leaf->work,
+                                   .words = (u32 *)leaf->work + leaf_rounded(leaf->count),
+                                   .range = KEY_MAX,
+                                   .key_bits = KEY_BITS,
+                                   .position_bits = bit_width(leaf->count - 1)};
 }
 
-INLINE key_word distance(const struct sorter *sorter, key_word key, unsigned dropped) {
+INLINE key_word distance(const struct leaf_sorter *sorter, key_word key, unsigned dropped) {
     return (key_word)(key - sorter->lowest) >> (KEY_BITS > 16 ? sorter->zeros + dropped : 0);
 }
 
 /* Floats that hold integers, or that were once narrower, have low bits in common. */
-static void measure(struct sorter *sorter) {
+static void measure(struct leaf_sorter *sorter) {
     const key_word *keys = sorter->keys;
     size_t last = (sorter->count - 1) / VEC_LANES * VEC_LANES;
     vec first = vec_splat(keys[0]), inside = (vec)(vec_iota() < (key_word)(sorter->count - last));
@@ -80,7 +81,7 @@ static void measure(struct sorter *sorter) {
 
 /* Takes the longest run of bits that all keys share out of their middle, as keys made of several
  * fields have one. That keeps their order, which is all that a ranking needs. */
-static void close_gap(struct sorter *sorter) {
+static void close_gap(struct leaf_sorter *sorter) {
     u64 changes = 0;
     for (int lane = 0; lane < VEC_LANES; lane++)
         changes |= sorter->changes[lane];
@@ -100,8 +101,8 @@ static void close_gap(struct sorter *sorter) {
     sorter->leaf->crowded = false;
 }
 
-/* One from each equal part, at a place that no period in the keys will follow. */
-INLINE key_word probe(const struct sorter *sorter, u32 index) {
+/* One key from each equal part, at a pseudo-random place, so that periodic keys cannot fool it. */
+INLINE key_word probe(const struct leaf_sorter *sorter, u32 index) {
     u64 fraction = (index + 1) * (index + 1) * (index + 1) * 0x9e3779b9;
     return sorter->keys[(((u64)index << 32) + fraction) / PROBE_COUNT * sorter->count >> 32];
 }
@@ -115,7 +116,7 @@ static size_t count_gaps_below(u32 *numbers, size_t gap) {
     return close;
 }
 
-static size_t count_repeated_probes(const struct sorter *sorter) {
+static size_t count_repeated_probes(const struct leaf_sorter *sorter) {
     u32 *hashes = sorter->words;
     for (u32 at = 0; at < PROBE_COUNT; at++)
         hashes[at] = (u32)probe(sorter, at) + (u32)((u64)probe(sorter, at) >> 32) * 0x9e3779b9;
@@ -128,11 +129,11 @@ INLINE size_t whole_vectors(size_t count) {
 }
 
 /* Several rows are delivered whole. */
-INLINE size_t piece_count(const struct sorter *sorter, size_t left) {
+INLINE size_t piece_count(const struct leaf_sorter *sorter, size_t left) {
     return sorter->rows > 1 || left < PIECE_COUNT ? left : PIECE_COUNT;
 }
 
-static void deliver_keys(const struct sorter *sorter, const key_word *keys) {
+static void deliver_keys(const struct leaf_sorter *sorter, const key_word *keys) {
     for (size_t done = 0, piece; done < sorter->count; done += piece) {
         piece = piece_count(sorter, sorter->count - done);
         sorter->leaf->deliver(sorter->leaf, keys + done, piece);
@@ -140,16 +141,17 @@ static void deliver_keys(const struct sorter *sorter, const key_word *keys) {
 }
 
 /* Delivers positions, or the keys that they stand for. `room` holds a piece of keys. */
-static void deliver_positions(const struct sorter *sorter, const u32 *positions, size_t count,
+static void deliver_positions(const struct leaf_sorter *sorter, const u32 *positions, size_t count,
                               key_word *room) {
     if (KEY_BITS < 64 || sorter->ranking) {
         sorter->leaf->deliver(sorter->leaf, positions, count);
         return;
     }
-    struct column to = column_of(room, sizeof *room), from = column_of(sorter->keys, sizeof *room);
+    struct strided to = strided_packed(room, sizeof *room),
+                   from = strided_packed(sorter->keys, sizeof *room);
     for (size_t done = 0, piece; done < count; done += piece) {
         piece = piece_count(sorter, count - done);
-        COLUMNS.move(&to, &from, positions + done, piece);
+        MOVES.move(&to, &from, positions + done, piece);
         sorter->leaf->deliver(sorter->leaf, room, piece);
     }
 }

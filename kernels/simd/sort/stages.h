@@ -52,7 +52,7 @@ INLINE void sort_columns(vec *rows, int levels) {
     }
 }
 
-/* Deals the lanes of two registers out, `run` lanes from each in turn, within groups of `group`
+/* Interleaves two registers, `run` lanes from each in turn, within groups of `group`
  * lanes: the groups' lower halves to `one`, and their upper halves to `other`. Lane i of `other`
  * then moves to i ^ mirror. */
 INLINE void interleave(vec *one, vec *other, int group, int run, int mirror) {

@@ -1,4 +1,4 @@
-/* Sorts a leaf as words, by a network or a spread. For leaf.c.
+/* Sorts a leaf as words, by a network or an interpolation sort. For leaf.c.
  *
  * A bare key's word is its distance from the lowest. For a ranking, a word has that distance above
  * the key's position, which makes equal keys keep their order. Where the two do not fit, the word
@@ -17,8 +17,8 @@ enum {
 };
 
 /* Delivers the keys that words of `word_bits` stand for. `room` holds a piece of keys. */
-INLINE void deliver_words(const struct sorter *sorter, const void *restrict words, size_t count,
-                          unsigned word_bits, key_word *restrict room) {
+INLINE void deliver_words(const struct leaf_sorter *sorter, const void *restrict words,
+                          size_t count, unsigned word_bits, key_word *restrict room) {
     key_word lowest = sorter->lowest;
     unsigned zeros = KEY_BITS > 16 ? sorter->zeros : 0;
     for (size_t done = 0, piece; done < count; done += piece) {
@@ -33,12 +33,12 @@ INLINE void deliver_words(const struct sorter *sorter, const void *restrict word
 }
 
 /* Words of `word_bits` hold this many bits less than the keys have. */
-INLINE unsigned dropped_bits(const struct sorter *sorter, unsigned word_bits) {
+INLINE unsigned dropped_bits(const struct leaf_sorter *sorter, unsigned word_bits) {
     unsigned bits = sorter->key_bits + sorter->position_bits;
     return KEY_BITS > 16 && bits > word_bits ? bits - word_bits : 0;
 }
 
-static bool ties_would_be_rare(const struct sorter *sorter) {
+static bool ties_would_be_rare(const struct leaf_sorter *sorter) {
     size_t length = sorter->count / sorter->rows;
     if (sorter->count <= NETWORK_SHORT_ROW)
         return true;
@@ -52,7 +52,7 @@ static bool ties_would_be_rare(const struct sorter *sorter) {
 }
 
 /* An insertion sort that visits only the listed ties. It gives up after `most_moves`. */
-static bool mend_ties(const struct sorter *sorter, u32 *positions, const u32 *ties,
+static bool mend_ties(const struct leaf_sorter *sorter, u32 *positions, const u32 *ties,
                       size_t tie_count, size_t most_moves) {
     const key_word *keys = sorter->keys;
     const u32 *row_end = sorter->row_ends;
@@ -76,9 +76,9 @@ static bool mend_ties(const struct sorter *sorter, u32 *positions, const u32 *ti
     return moves <= most_moves;
 }
 
-INLINE bool rank_by_network(const struct sorter *sorter, unsigned word_bits) {
+INLINE bool rank_by_network(const struct leaf_sorter *sorter, unsigned word_bits) {
     const struct network *network = word_bits == 32 ? &NETWORK(32) : &NETWORK(64);
-    const struct sorter own = *sorter;
+    const struct leaf_sorter own = *sorter;
     const key_word *restrict keys = sorter->keys;
     void *restrict words = sorter->words;
     unsigned dropped = dropped_bits(sorter, word_bits), shift = sorter->position_bits;
@@ -98,12 +98,12 @@ INLINE bool rank_by_network(const struct sorter *sorter, unsigned word_bits) {
     return true;
 }
 
-static bool rank_by_narrow_words(const struct sorter *sorter) {
+static bool rank_by_narrow_words(const struct leaf_sorter *sorter) {
     return (!dropped_bits(sorter, 32) || ties_would_be_rare(sorter)) && rank_by_network(sorter, 32);
 }
 
 /* For 64-bit keys in tight clusters: by their low halves, and then stably by their high ones. */
-static void rank_by_halves(const struct sorter *sorter) {
+static void rank_by_halves(const struct leaf_sorter *sorter) {
     u64 *words = sorter->words;
     for (size_t at = 0; at < sorter->count; at++)
         words[at] = (u64)sorter->keys[at] << 32 | at;
@@ -119,11 +119,11 @@ static void rank_by_halves(const struct sorter *sorter) {
     deliver_positions(sorter, sorter->positions, sorter->count, NULL);
 }
 
-INLINE void sort_by_network(const struct sorter *sorter, unsigned word_bits) {
+INLINE void sort_by_network(const struct leaf_sorter *sorter, unsigned word_bits) {
     const struct network *network = word_bits == 16   ? &NETWORK(16)
                                     : word_bits == 32 ? &NETWORK(32)
                                                       : &NETWORK(64);
-    const struct sorter own = *sorter;
+    const struct leaf_sorter own = *sorter;
     key_word *restrict keys = sorter->keys;
     if (word_bits == KEY_BITS) {
         network->sort_rows(keys, sorter->row_ends, sorter->rows);
@@ -142,31 +142,31 @@ INLINE void sort_by_network(const struct sorter *sorter, unsigned word_bits) {
     deliver_words(sorter, words, sorter->count, word_bits, keys);
 }
 
-static bool sort_by_spread(const struct sorter *sorter) {
-    if (KEY_BITS < 32 || sorter->count > SPREAD_MAX_COUNT || sorter->leaf->crowded)
+static bool sort_by_interpolation(const struct leaf_sorter *sorter) {
+    if (KEY_BITS < 32 || sorter->count > INTERPOLATION_MAX_COUNT || sorter->leaf->crowded)
         return false;
     bool narrowed = KEY_BITS == 64 && !sorter->ranking && sorter->key_bits <= 32;
     bool ranked = sorter->ranking || (KEY_BITS == 64 && !narrowed && !WIDE_WORDS);
-    const struct spread_kernels *kernels =
-        WIDE_WORDS && !narrowed && !ranked ? &SPREAD(64) : &SPREAD(32);
-    struct spread spread = {.keys = sorter->keys,
-                            .count = sorter->count,
-                            .key_size = sizeof(key_word),
-                            .lowest = sorter->lowest,
-                            .range = (u64)sorter->range << sorter->zeros,
-                            .zeros = sorter->zeros,
-                            .position_bits = ranked ? sorter->position_bits : 0,
-                            .scratch = sorter->leaf->work};
-    sorter->leaf->crowded = !kernels->start(&spread);
+    const struct interpolation_kernels *kernels =
+        WIDE_WORDS && !narrowed && !ranked ? &INTERPOLATION(64) : &INTERPOLATION(32);
+    struct interpolation state = {.keys = sorter->keys,
+                                  .count = sorter->count,
+                                  .key_size = sizeof(key_word),
+                                  .lowest = sorter->lowest,
+                                  .range = (u64)sorter->range << sorter->zeros,
+                                  .zeros = sorter->zeros,
+                                  .position_bits = ranked ? sorter->position_bits : 0,
+                                  .scratch = sorter->leaf->work};
+    sorter->leaf->crowded = !kernels->start(&state);
     if (sorter->leaf->crowded)
         return false;
     _Alignas(VEC_BYTES) key_word room[PIECE_COUNT + LEAF_ROUNDING];
     _Alignas(VEC_BYTES) u32 words[PIECE_COUNT + LEAF_ROUNDING], positions[PIECE_COUNT];
     void *piece = ranked || narrowed ? (void *)words : room;
-    for (size_t count; (count = kernels->next(&spread, piece)) > 0;) {
+    for (size_t count; (count = kernels->next(&state, piece)) > 0;) {
         if (ranked) {
             size_t ties =
-                NETWORK(32).unpack(words, count, spread.position_bits, positions, !spread.exact);
+                NETWORK(32).unpack(words, count, state.position_bits, positions, !state.exact);
             mend_ties(sorter, positions, words, ties, SIZE_MAX);
             deliver_positions(sorter, positions, count, room);
         } else if (narrowed) {

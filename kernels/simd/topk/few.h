@@ -1,8 +1,9 @@
-/* Picks a few winners, with hardly a branch that depends on the elements.
+/* Top-k for a k of up to 32, with hardly a branch that depends on the elements.
  *
  * A key's rank is the number of keys below it, and for a few dozen keys it is quickest just to
- * count those. More keys are first dealt into a few more than k heaps. The k-th best of the heaps'
- * best is a limit that lets in all the winners, and seldom twice as many. */
+ * count those: a rank sort. More keys are first split into about 1.5 k groups. The k-th lowest
+ * of the groups' minima is an upper bound on the k-th key, so it lets in all the winners, and
+ * seldom twice as many. */
 #ifndef AKD_SIMD_FEW_H
 #define AKD_SIMD_FEW_H
 
@@ -13,7 +14,7 @@ enum {
     MOST_COUNTED = 96,
     ALWAYS_COUNTED = VEC_LANES >= 16 ? 32 : VEC_LANES >= 8 ? 24 : 16,
     /* Sums in flight, to hide an addition's latency. */
-    TALLIES = VEC_LANES < 4 ? VEC_LANES : 4,
+    ACCUMULATORS = VEC_LANES < 4 ? VEC_LANES : 4,
 };
 
 /* Keys with their top bits flipped, and after them the highest, up to a whole vector. */
@@ -28,18 +29,18 @@ INLINE signed_vec signed_form(vec keys) {
 
 /* For each of `these`, how many of the few are lower. */
 INLINE vec count_lower(const struct few *few, signed_vec these) {
-    vec tallies[TALLIES] = {0};
-    for (size_t at = 0; at < few->count; at += TALLIES) {
+    vec sums[ACCUMULATORS] = {0};
+    for (size_t at = 0; at < few->count; at += ACCUMULATORS) {
 #pragma GCC unroll 4
-        for (size_t tally = 0; tally < TALLIES; tally++) {
-            vec other = vec_splat((key_word)few->keys[at + tally]);
-            tallies[tally] = count_chosen(tallies[tally], signed_less(other, (vec)these));
+        for (size_t sum = 0; sum < ACCUMULATORS; sum++) {
+            vec other = vec_splat((key_word)few->keys[at + sum]);
+            sums[sum] = count_chosen(sums[sum], signed_less(other, (vec)these));
         }
     }
 #pragma GCC unroll 4
-    for (size_t tally = 1; tally < TALLIES; tally++)
-        tallies[0] += tallies[tally];
-    return tallies[0];
+    for (size_t sum = 1; sum < ACCUMULATORS; sum++)
+        sums[0] += sums[sum];
+    return sums[0];
 }
 
 /* Lists the positions of the best k, by rank or else in their own order. The few came from
@@ -74,22 +75,22 @@ INLINE void encode_few(struct few *few, const key_word *elements, size_t count,
     few->count = count;
 }
 
-/* Encodes the elements, and sets the few to the best of each heap. Element i is in heap i % heaps,
- * and there are more elements than heaps. */
-INLINE void deal(struct few *few, key_word *keys, const key_word *elements, size_t count,
-                 size_t heaps, struct key_order order) {
-    for (size_t heap = 0; heap < heaps; heap += VEC_LANES) {
+/* Encodes the elements, and sets the few to the best of each group. Element i is in group i %
+ * groups, and there are more elements than groups. */
+INLINE void find_group_minima(struct few *few, key_word *keys, const key_word *elements,
+                              size_t count, size_t groups, struct key_order order) {
+    for (size_t group = 0; group < groups; group += VEC_LANES) {
         vec best = vec_splat(KEY_MAX);
-        for (size_t at = heap; at < count; at += heaps) {
+        for (size_t at = group; at < count; at += groups) {
             vec_prefetch(elements + at, PREFETCH_BYTES);
             vec these = at + VEC_LANES <= count ? tied_keys(vec_load(elements + at), order)
                                                 : last_keys(elements + at, count - at, order);
             vec_store(keys + at, these);
             best = vec_min(best, these);
         }
-        vec_store(few->keys + heap, (vec)signed_form(best));
+        vec_store(few->keys + group, (vec)signed_form(best));
     }
-    few->count = heaps;
+    few->count = groups;
 }
 
 INLINE key_word kth_key(const struct few *few, size_t k) {
@@ -105,8 +106,8 @@ INLINE key_word kth_key(const struct few *few, size_t k) {
 static bool pick_few(u32 *winners, const void *elements, size_t count, size_t k, bool sorted,
                      const struct key_order *order, void *scratch) {
     struct few few;
-    size_t heaps = (k + k / 2 + VEC_LANES - 1) / VEC_LANES * VEC_LANES;
-    if (count <= ALWAYS_COUNTED || count <= heaps + k / 2) {
+    size_t groups = (k + k / 2 + VEC_LANES - 1) / VEC_LANES * VEC_LANES;
+    if (count <= ALWAYS_COUNTED || count <= groups + k / 2) {
         vec_prefetch(elements, PREFETCH_BYTES);
         encode_few(&few, elements, count, *order);
         rank_few(winners, &few, NULL, k, sorted);
@@ -114,7 +115,7 @@ static bool pick_few(u32 *winners, const void *elements, size_t count, size_t k,
     }
     key_word *keys = scratch;
     u32 *list = list_after(keys, count);
-    deal(&few, keys, elements, count, heaps, *order);
+    find_group_minima(&few, keys, elements, count, groups, *order);
     struct cut cut = {kth_key(&few, k), k};
     size_t found = list_cut(list, keys, count, (struct cut){cut.limit, ALL_TIES});
     if (found > ALWAYS_COUNTED / 4 + 2 * k)

@@ -1,6 +1,6 @@
-/* Keeps the elements in a window, a batch at a time: one loop marks them, and another copies them.
- * In a single loop, each store's address would wait for a comparison, and hold up the next loads.
- */
+/* Stream compaction. Keeps the elements in a window, a batch at a time: one loop marks them, and
+ * another copies them. In a single loop, each store's address would wait for a comparison, and
+ * hold up the next loads. */
 #ifndef AKD_SIMD_KEEPING_H
 #define AKD_SIMD_KEEPING_H
 
@@ -26,7 +26,7 @@ INLINE size_t batch_length(size_t count, size_t at) {
 }
 
 INLINE void mark_groups(struct marks *marks, const key_word *elements, size_t count,
-                        struct window window, bool folded) {
+                        struct key_window window, bool folded) {
     u64 occupied = 0;
     size_t marked = 0;
     for (size_t group = 0; group < count / GROUP_LENGTH; group++, elements += GROUP_LENGTH) {
@@ -40,7 +40,7 @@ INLINE void mark_groups(struct marks *marks, const key_word *elements, size_t co
 }
 
 static void mark(struct marks *marks, const key_word *elements, size_t count,
-                 const struct window *window) {
+                 const struct key_window *window) {
     if (window->folded)
         mark_groups(marks, elements, count, *window, true);
     else

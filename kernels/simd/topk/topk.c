@@ -1,8 +1,9 @@
 /* Top-k's kernels.
  *
- * A cut is found by counting alone, which moves no key and fills every vector: guess a limit by
- * interpolation, count the keys up to it, and close in from both sides. */
-#include "simd/topk/split.h"
+ * A cut, the threshold that takes k elements, is found by an interpolation search on counts,
+ * which moves no key and fills every vector: guess a limit, count the keys up to it, and close
+ * in from both sides. */
+#include "simd/topk/filter.h"
 #include "simd/topk/tiny.h"
 
 /* For a limit below the highest key, which fills the last group. */
@@ -55,7 +56,7 @@ static struct cut find_cut(const void *elements, size_t count, size_t least, siz
 
 const struct topk_kernels SIMD_NAME(topk) = {
     .lanes = VEC_LANES,
-    .sift = sift,
+    .filter = filter,
     .find_cut = find_cut,
     .apply_cut = apply_cut,
     .pick_few = pick_few,

@@ -23,8 +23,8 @@ enum {
     MOST_TINY_LENGTH = 64,
     /* Enough that most vectors can be filled with rows of like length. */
     MOST_TINY_ROWS = 256,
-    CENSUS_BITS = 10,
-    CENSUS_BINS = 1 << CENSUS_BITS,
+    HISTOGRAM_BITS = 10,
+    HISTOGRAM_BINS = 1 << HISTOGRAM_BITS,
 };
 
 /* Elements side by side, and where each came from. NULL positions are 0, 1, 2, ... to a kernel that
@@ -50,10 +50,10 @@ struct key_range {
 
 /* How many keys lie below a range and within it. Those within are also counted in bins, unless
  * the range is a single key. */
-struct census {
+struct histogram {
     u64 below, within;
     struct key_range seen; /* the lowest and the highest within, if they are binned */
-    u64 bins[CENSUS_BINS];
+    u64 bins[HISTOGRAM_BINS];
 };
 
 /* Where winners go: the next one's value and index, and the items from each to the next. */
@@ -79,13 +79,13 @@ struct tiny_rows {
     u64 missing;           /* the value that pads a row of fewer than k */
 };
 
-/* `scratch` is topk_scratch_bytes() for the number of elements, and starts on a cache line. */
+/* `scratch` is topk_work_bytes() for the number of elements, and starts on a cache line. */
 struct topk_kernels {
     size_t lanes; /* elements in a vector */
     /* Appends the elements whose keys are at most `limit`, and stops early once `to` has `room` or
      * more. Returns how many it has been through. */
-    size_t (*sift)(struct candidates *to, size_t room, const void *elements, size_t count,
-                   u32 first_position, u64 limit, const struct key_order *order);
+    size_t (*filter)(struct candidates *to, size_t room, const void *elements, size_t count,
+                     u32 first_position, u64 limit, const struct key_order *order);
     /* A cut that takes from `least` to `most` of the elements: 0 < least <= most < count. */
     struct cut (*find_cut)(const void *elements, size_t count, size_t least, size_t most,
                            const struct key_order *order, void *scratch);
@@ -99,8 +99,9 @@ struct topk_kernels {
                      const struct key_order *order, void *scratch);
     /* Writes each row's best k by rank. It is quickest if neighbours are of like length. */
     void (*select_tiny)(const struct tiny_rows *tiny, const struct key_order *order);
-    /* Adds elements to a census. Those that it bins are appended to `kept`, without positions. */
-    void (*count)(struct census *census, struct key_range range, struct candidates *kept,
+    /* Adds elements to a histogram. Those that it bins are appended to `kept`, without positions.
+     */
+    void (*count)(struct histogram *histogram, struct key_range range, struct candidates *kept,
                   const struct candidates *from, const struct key_order *order, void *scratch);
     /* Writes `count` candidates: those that `ranking` lists, or the first if it is NULL. */
     void (*write)(const struct destination *to, const struct candidates *from, const u32 *ranking,
@@ -116,19 +117,19 @@ INLINE size_t candidates_capacity(size_t count) {
 }
 
 /* Room for keys, and for a list of some of them. */
-INLINE size_t topk_scratch_bytes(size_t count, size_t element_size) {
+INLINE size_t topk_work_bytes(size_t count, size_t element_size) {
     return candidates_capacity(count) * (element_size + sizeof(u32));
 }
 
 /* A key's bin is its distance from the range's first, shifted down by this. */
-INLINE unsigned census_shift(struct key_range range) {
-    u64 beyond = (range.last - range.first) >> CENSUS_BITS;
+INLINE unsigned histogram_shift(struct key_range range) {
+    u64 beyond = (range.last - range.first) >> HISTOGRAM_BITS;
     return beyond ? 64 - (unsigned)__builtin_clzll(beyond) : 0;
 }
 
-INLINE void census_widen(struct census *census, struct key_range seen) {
-    census->seen.first = seen.first < census->seen.first ? seen.first : census->seen.first;
-    census->seen.last = seen.last > census->seen.last ? seen.last : census->seen.last;
+INLINE void histogram_widen(struct histogram *histogram, struct key_range seen) {
+    histogram->seen.first = seen.first < histogram->seen.first ? seen.first : histogram->seen.first;
+    histogram->seen.last = seen.last > histogram->seen.last ? seen.last : histogram->seen.last;
 }
 
 /* For each byte, the places of its set bits: a byte each, from the lowest. */

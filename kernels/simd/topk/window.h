@@ -16,13 +16,13 @@ enum {
 };
 
 /* The patterns from `start` to start + span, round the circle. */
-struct window {
+struct key_window {
     key_word start, span;
     bool folded;
 };
 
-INLINE struct window window_of_keys(u64 first, u64 last) {
-    return (struct window){(key_word)first, (key_word)(last - first), false};
+INLINE struct key_window window_of_keys(u64 first, u64 last) {
+    return (struct key_window){(key_word)first, (key_word)(last - first), false};
 }
 
 /* Moves a limit that falls among the keys of elements that tie, so that it takes all or none.
@@ -38,7 +38,7 @@ INLINE bool respect_ties(key_word *limit, key_word one, key_word other, struct k
 }
 
 /* The elements whose keys are at most `limit`. False if there are none. */
-INLINE bool window_up_to(struct window *window, key_word limit, struct key_order order) {
+INLINE bool window_up_to(struct key_window *window, key_word limit, struct key_order order) {
     key_word infinity = (key_word)order.infinity;
     window->folded = infinity;
     if (infinity && !(respect_ties(&limit, KEY_SIGN, 0, order) &&
@@ -53,7 +53,7 @@ INLINE bool window_up_to(struct window *window, key_word limit, struct key_order
 }
 
 /* The same elements, and not folded if they have one sign. */
-INLINE struct window unfolded(struct window window) {
+INLINE struct key_window unfolded(struct key_window window) {
     if (!window.folded || window.span > (key_word)(~window.start & ~KEY_SIGN))
         return window;
     if (window.start >= KEY_SIGN)
@@ -63,8 +63,9 @@ INLINE struct window unfolded(struct window window) {
 }
 
 /* The elements whose keys lie in a range: one window less another, with which it shares an end. */
-INLINE bool window_within(struct window *window, struct key_range range, struct key_order order) {
-    struct window below;
+INLINE bool window_within(struct key_window *window, struct key_range range,
+                          struct key_order order) {
+    struct key_window below;
     if (!window_up_to(window, (key_word)range.last, order))
         return false;
     if (range.first > 0 && window_up_to(&below, (key_word)(range.first - 1), order)) {
@@ -78,19 +79,19 @@ INLINE bool window_within(struct window *window, struct key_range range, struct 
 }
 
 /* How far round from the window's start a vector's elements lie, with the top bit flipped. */
-INLINE vec distances(const key_word *from, struct window window, bool folded) {
+INLINE vec distances(const key_word *from, struct key_window window, bool folded) {
     vec bits = vec_load(from);
     if (folded)
         bits ^= choose_by_sign(bits, vec_splat((key_word)~KEY_SIGN), vec_splat(0));
     return bits + (key_word)(KEY_SIGN - window.start);
 }
 
-INLINE choice too_far(vec distances, struct window window) {
+INLINE choice too_far(vec distances, struct key_window window) {
     return signed_less(vec_splat(window.span ^ KEY_SIGN), distances);
 }
 
 /* A bit for each of GROUP_LENGTH elements that is in the window. */
-INLINE u64 group_bits(const key_word *group, struct window window, bool folded) {
+INLINE u64 group_bits(const key_word *group, struct key_window window, bool folded) {
     u64 bits = 0;
 #pragma GCC unroll 16
     for (int at = 0; at < GROUP_LENGTH; at += VEC_LANES)
@@ -105,7 +106,7 @@ INLINE void prefetch_group(const key_word *group) {
 }
 
 /* The bits of the elements after the last whole group, of which there are some. */
-static u64 last_bits(const key_word *elements, size_t count, struct window window) {
+static u64 last_bits(const key_word *elements, size_t count, struct key_window window) {
     size_t left = count % GROUP_LENGTH;
     if (count > GROUP_LENGTH)
         return group_bits(elements + count - GROUP_LENGTH, window, window.folded) >>

@@ -1,10 +1,10 @@
 /* A reduction on the CPU: one phase, whose steps walk along rows (along.c) or, where rows lie side
  * by side in memory, across them (across.c). */
-#ifndef AKD_CPU_REDUCE_PLAN_H
-#define AKD_CPU_REDUCE_PLAN_H
+#ifndef AKD_CPU_REDUCING_H
+#define AKD_CPU_REDUCING_H
 
 #include "cpu/cpu.h"
-#include "cpu/reduce/tree.h"
+#include "cpu/tree.h"
 #include "simd/reduce/reduce.h"
 
 enum {

@@ -6,13 +6,13 @@
 #ifndef AKD_CPU_SHARES_H
 #define AKD_CPU_SHARES_H
 
-#include "counts.h"
-#include "job.h"
+#include "partition.h"
 
 struct shares {
     const struct job *job;
-    int64_t piece_length; /* a power of two */
-    int64_t row_cost;     /* in elements; more than 0 */
+    int64_t piece_length;       /* a power of two */
+    struct row_weights weights; /* in elements; a row weighs more than 0 */
+    int64_t origin;             /* where the first row starts */
     int64_t steps;
     int64_t most_pieces; /* that any row has; 1 if none is cut */
 };
@@ -23,7 +23,7 @@ struct piece {
     int64_t start, length;
 };
 
-struct share {
+struct step_share {
     struct piece before, after;
     int64_t first_row, end_row;
 };
@@ -32,7 +32,7 @@ struct share {
 int64_t step_length(int64_t total, int threads, int64_t least, int64_t most);
 
 struct shares shares_of(const struct job *job, int64_t piece_length, int64_t row_cost);
-struct share share_of_step(const struct shares *shares, int64_t step);
+struct step_share share_of_step(const struct shares *shares, int64_t step);
 
 /* Scratch memory is for each thread or for each step, whichever are fewer. */
 static inline int64_t scratch_count(int64_t steps, int threads) {

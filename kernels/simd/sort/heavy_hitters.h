@@ -1,21 +1,22 @@
-/* Counts the bare keys that are pivots, in the way that the classifier chose. For deal.c. */
-#ifndef AKD_SORT_SIEVE_H
-#define AKD_SORT_SIEVE_H
+/* The heavy-hitter count: bare keys that are pivots only go into a histogram, and are never
+ * scattered. pivots.c chose one of the three methods here. For scatter.c. */
+#ifndef AKD_SORT_HEAVY_HITTERS_H
+#define AKD_SORT_HEAVY_HITTERS_H
 
-#include "simd/sort/deal.h"
 #include "simd/sort/lanes.h"
+#include "simd/sort/scatter.h"
 
 enum {
     BATCH_KEYS = BATCH_BYTES / sizeof(key_word),
     /* The slots of this many keys leave the compiler's vector loop no remainder. */
-    HASHED_HAND = 64,
+    HASHED_GROUP = 64,
     /* Enough sums that none waits for its last addition. */
     PIVOTS_PER_PASS = 4,
 };
 
-/* Tallies the copies of `number` pivots in one pass, and returns their total. */
-INLINE size_t tally_pivots(const key_word *keys, size_t count, const u64 *pivots, int number,
-                           u32 *tallies) {
+/* Counts the copies of `number` pivots in one pass, and returns their total. */
+INLINE size_t count_copies(const key_word *keys, size_t count, const u64 *pivots, int number,
+                           u32 *histogram) {
     vec sums[PIVOTS_PER_PASS] = {0};
     size_t at = 0, total = 0;
     for (; at + VEC_LANES <= count; at += VEC_LANES) {
@@ -26,7 +27,7 @@ INLINE size_t tally_pivots(const key_word *keys, size_t count, const u64 *pivots
         size_t copies = vec_sum_small(sums[pivot]);
         for (size_t last = at; last < count; last++)
             copies += keys[last] == pivots[pivot];
-        tallies[pivot] += (u32)copies;
+        histogram[pivot] += (u32)copies;
         total += copies;
     }
     return total;
@@ -51,23 +52,25 @@ static size_t keep_others(key_word *keys, size_t count, const struct classifier 
     return kept;
 }
 
-/* Each set takes a different part of the places, which parts equal neighbours too. */
-INLINE void tally_each(const key_word *places, size_t count, u32 *restrict tallies, size_t stride) {
-    size_t part = count / WINDOW_SETS;
+/* Each copy of the histogram counts a different quarter of the keys, so that equal neighbours do
+ * not wait on one counter. */
+INLINE void count_each(const key_word *places, size_t count, u32 *restrict histogram,
+                       size_t stride) {
+    size_t part = count / WINDOW_COPIES;
 #pragma GCC unroll 2
     for (size_t at = 0; at < part; at++) {
-        UNROLLED for (size_t set = 0; set < WINDOW_SETS; set++) {
-            u32 *own = tallies + set * stride;
-            own[places[at + set * part]]++;
+        UNROLLED for (size_t copy = 0; copy < WINDOW_COPIES; copy++) {
+            u32 *own = histogram + copy * stride;
+            own[places[at + copy * part]]++;
         }
     }
-    for (size_t at = WINDOW_SETS * part; at < count; at++)
-        tallies[places[at]]++;
+    for (size_t at = WINDOW_COPIES * part; at < count; at++)
+        histogram[places[at]]++;
 }
 
-/* The tally after the window's own takes the keys outside it. Returns the number inside. */
-static size_t tally_window(const key_word *keys, size_t count, const struct classifier *classifier,
-                           u32 *restrict tallies) {
+/* The counter after the window's own takes the keys outside it. Returns the number inside. */
+static size_t count_window(const key_word *keys, size_t count, const struct classifier *classifier,
+                           u32 *restrict histogram) {
     _Alignas(VEC_BYTES) key_word places[BATCH_KEYS + VEC_LANES];
     key_word lowest = (key_word)classifier->pivots[classifier->window];
     size_t width = classifier->window_width, stride = window_stride(classifier);
@@ -77,28 +80,28 @@ static size_t tally_window(const key_word *keys, size_t count, const struct clas
     u16 ends[MAX_STREAKS];
     size_t streaks = KEYS.find_streaks(ends, places, count);
     for (size_t at = 0, start = 0; at < streaks; start = ends[at++])
-        tallies[places[start]] += (u32)(ends[at] - start);
+        histogram[places[start]] += (u32)(ends[at] - start);
     if (!streaks)
-        tally_each(places, count, tallies, stride);
-    for (size_t set = 0; set < WINDOW_SETS; set++) {
-        count -= tallies[set * stride + width];
-        tallies[set * stride + width] = 0;
+        count_each(places, count, histogram, stride);
+    for (size_t copy = 0; copy < WINDOW_COPIES; copy++) {
+        count -= histogram[copy * stride + width];
+        histogram[copy * stride + width] = 0;
     }
     return count;
 }
 
-/* Each key is tallied in its slot, and the few that are not that slot's pivot are taken back. */
-static size_t sieve_by_hash(key_word *keys, size_t count, const struct classifier *classifier,
-                            u32 *restrict tallies) {
+/* Each key is counted in its slot, and the few that are not that slot's pivot are taken back. */
+static size_t count_by_hash(key_word *keys, size_t count, const struct classifier *classifier,
+                            u32 *restrict histogram) {
     _Alignas(VEC_BYTES) u32 slots[BATCH_KEYS];
     const u64 *pivots = classifier->slots;
     u32 factor = classifier->hash_factor, shift = classifier->hash_shift;
-    for (size_t at = 0; at < (count + HASHED_HAND - 1) / HASHED_HAND * HASHED_HAND; at++)
+    for (size_t at = 0; at < (count + HASHED_GROUP - 1) / HASHED_GROUP * HASHED_GROUP; at++)
         slots[at] = key_slot(keys[at], factor, shift);
     _Alignas(VEC_BYTES) key_word expected[BATCH_KEYS];
     _Pragma("GCC unroll 8") for (size_t at = 0; at < count; at++) {
         u32 slot = slots[at];
-        tallies[slot]++;
+        histogram[slot]++;
         expected[at] = (key_word)pivots[slot];
     }
     size_t kept = 0;
@@ -109,25 +112,26 @@ static size_t sieve_by_hash(key_word *keys, size_t count, const struct classifie
         kept += vec_store_chosen(keys + kept, others, these);
     }
     for (size_t at = 0; at < kept; at++)
-        tallies[key_slot(keys[at], factor, shift)]--;
+        histogram[key_slot(keys[at], factor, shift)]--;
     return kept;
 }
 
-static size_t sieve(void *keys, size_t count, const struct classifier *classifier, u32 *tallies) {
+static size_t count_pivots(void *keys, size_t count, const struct classifier *classifier,
+                           u32 *histogram) {
     if (classifier->slot_count)
-        return sieve_by_hash(keys, count, classifier, tallies + classifier->pivot_count);
+        return count_by_hash(keys, count, classifier, histogram + classifier->pivot_count);
     size_t left = count;
     for (u32 pivot = 0, end = classifier->pivot_count; pivot < end; pivot++) {
         const u64 *pivots = classifier->pivots + pivot;
         if (pivot_width(classifier, pivot) > 1) {
-            size_t inside = tally_window(keys, count, classifier, tallies + end);
-            tallies[pivot] += (u32)inside;
+            size_t inside = count_window(keys, count, classifier, histogram + end);
+            histogram[pivot] += (u32)inside;
             left -= inside;
         } else if (!classifier->window_width && end - pivot >= PIVOTS_PER_PASS) {
-            left -= tally_pivots(keys, count, pivots, PIVOTS_PER_PASS, tallies + pivot);
+            left -= count_copies(keys, count, pivots, PIVOTS_PER_PASS, histogram + pivot);
             pivot += PIVOTS_PER_PASS - 1;
         } else {
-            left -= tally_pivots(keys, count, pivots, 1, tallies + pivot);
+            left -= count_copies(keys, count, pivots, 1, histogram + pivot);
         }
     }
     return left == 0 || left == count ? left : keep_others(keys, count, classifier);

@@ -1,6 +1,6 @@
 /* Moves items of 1, 2, 4, 8 or 16 bytes without looking at them. Items may have any alignment. */
-#ifndef AKD_SORT_COLUMNS_H
-#define AKD_SORT_COLUMNS_H
+#ifndef AKD_SORT_MOVES_H
+#define AKD_SORT_MOVES_H
 
 #include <stddef.h>
 
@@ -14,25 +14,25 @@ enum {
 };
 
 /* Items of `size` bytes, `stride` bytes apart. */
-struct column {
+struct strided {
     char *data;
     ptrdiff_t stride;
     size_t size;
 };
 
-INLINE struct column column_of(const void *data, size_t size) {
-    return (struct column){(char *)data, (ptrdiff_t)size, size};
+INLINE struct strided strided_packed(const void *data, size_t size) {
+    return (struct strided){(char *)data, (ptrdiff_t)size, size};
 }
 
-INLINE bool column_is_packed(const struct column *column) {
-    return column->stride == (ptrdiff_t)column->size;
+INLINE bool strided_is_packed(const struct strided *array) {
+    return array->stride == (ptrdiff_t)array->size;
 }
 
-/* The same column from item `start` on. One with no data stays so. */
-INLINE struct column column_from(struct column column, i64 start) {
-    if (column.data)
-        column.data += start * column.stride;
-    return column;
+/* The same array from item `start` on. One with no data stays so. */
+INLINE struct strided strided_from(struct strided array, i64 start) {
+    if (array.data)
+        array.data += start * array.stride;
+    return array;
 }
 
 /* In a list of runs, each has the items from its `start` to before the next one's. A line past its
@@ -42,12 +42,12 @@ struct item_run {
     i64 start;
 };
 
-struct column_kernels {
+struct move_kernels {
     /* to[i] = from[positions[i]], or from[i] if `positions` is NULL. */
-    void (*move)(const struct column *to, const struct column *from, const u32 *positions,
+    void (*move)(const struct strided *to, const struct strided *from, const u32 *positions,
                  size_t count);
-    /* Copies rows that start so many items into a column to `packed` or, if `outward`, back. */
-    void (*move_rows)(void *packed, const struct column *apart, const i64 *starts, size_t rows,
+    /* Copies rows that start so many items into an array to `packed` or, if `outward`, back. */
+    void (*move_rows)(void *packed, const struct strided *apart, const i64 *starts, size_t rows,
                       size_t length, bool outward);
     /* Widens or cuts packed unsigned numbers of up to 8 bytes. The wider size is at least 4. */
     void (*resize)(void *to, size_t to_size, const void *from, size_t from_size, size_t count);
@@ -66,10 +66,10 @@ struct column_kernels {
     void (*end_streams)(void);
 };
 
-extern const struct column_kernels SIMD_NAMES(columns_any);
+extern const struct move_kernels SIMD_NAMES(moves_any);
 
-INLINE const struct column_kernels *column_kernels_for(enum isa isa) {
-    static const struct column_kernels *const tables[ISA_COUNT] = SIMD_TABLES(columns_any);
+INLINE const struct move_kernels *move_kernels_for(enum isa isa) {
+    static const struct move_kernels *const tables[ISA_COUNT] = SIMD_TABLES(moves_any);
     return tables[isa];
 }
 

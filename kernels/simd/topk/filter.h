@@ -1,12 +1,13 @@
-/* Sifts, cuts and censuses, which part elements by ranges of their keys. */
-#ifndef AKD_SIMD_SPLIT_H
-#define AKD_SIMD_SPLIT_H
+/* The threshold filter, the cut and the histogram, which all part elements by ranges of their
+ * keys. */
+#ifndef AKD_SIMD_TOPK_FILTER_H
+#define AKD_SIMD_TOPK_FILTER_H
 
 #include "simd/topk/keys.h"
 
 static void mark_range(struct marks *marks, struct candidates batch, struct key_range range,
                        const struct key_order *order) {
-    struct window window;
+    struct key_window window;
     if (window_within(&window, range, *order))
         mark(marks, batch.elements, batch.count, &window);
     else
@@ -19,9 +20,9 @@ INLINE struct candidates batch_at(struct candidates all, size_t at) {
                                batch_length(all.count, at)};
 }
 
-static size_t sift(struct candidates *to, size_t room, const void *elements, size_t count,
-                   u32 first_position, u64 limit, const struct key_order *order) {
-    struct window window;
+static size_t filter(struct candidates *to, size_t room, const void *elements, size_t count,
+                     u32 first_position, u64 limit, const struct key_order *order) {
+    struct key_window window;
     if (!window_within(&window, (struct key_range){0, limit}, *order))
         return count;
     size_t at = 0;
@@ -59,20 +60,20 @@ static void apply_cut(struct candidates *to, const struct candidates *from, stru
 }
 
 /* A key that has changed since it was tested goes to the last bin. */
-INLINE void bin_keys(struct census *census, struct key_range range, const key_word *keys,
+INLINE void bin_keys(struct histogram *histogram, struct key_range range, const key_word *keys,
                      size_t count) {
-    unsigned shift = census_shift(range);
+    unsigned shift = histogram_shift(range);
     u64 span = range.last - range.first, lowest = span, highest = 0;
     for (size_t at = 0; at < count; at++) {
         u64 distance = keys[at] - range.first < span ? keys[at] - range.first : span;
-        census->bins[distance >> shift]++;
+        histogram->bins[distance >> shift]++;
         lowest = distance < lowest ? distance : lowest;
         highest = distance > highest ? distance : highest;
     }
-    census_widen(census, (struct key_range){range.first + lowest, range.first + highest});
+    histogram_widen(histogram, (struct key_range){range.first + lowest, range.first + highest});
 }
 
-static void count_keys(struct census *census, struct key_range range, struct candidates *kept,
+static void count_keys(struct histogram *histogram, struct key_range range, struct candidates *kept,
                        const struct candidates *from, const struct key_order *order,
                        void *scratch) {
     struct candidates binned = {(key_word *)kept->elements + kept->count, NULL, 0};
@@ -81,17 +82,17 @@ static void count_keys(struct census *census, struct key_range range, struct can
         struct marks marks;
         if (range.first > 0) {
             mark_range(&marks, batch, (struct key_range){0, range.first - 1}, order);
-            census->below += marks.count;
+            histogram->below += marks.count;
         }
         mark_range(&marks, batch, range, order);
-        census->within += marks.count;
+        histogram->within += marks.count;
         if (range.first < range.last)
             keep_marked(&binned, SIZE_MAX, &marks, batch, 0);
     }
     if (binned.count == 0)
         return;
     encode_keys(scratch, binned.elements, binned.count, *order);
-    bin_keys(census, range, scratch, binned.count);
+    bin_keys(histogram, range, scratch, binned.count);
     kept->count += binned.count;
 }
 

@@ -1,4 +1,4 @@
-#include "cpu/reduce/shares.h"
+#include "cpu/shares.h"
 
 /* Enough that a thread which starts late does not hold up the rest. */
 #define STEPS_PER_THREAD 4
@@ -12,16 +12,14 @@ int64_t step_length(int64_t total, int threads, int64_t least, int64_t most) {
     return length;
 }
 
-/* Where a row starts on the line. */
+/* Where a row starts on the line, counted from the first. */
 static int64_t place_of(const struct shares *shares, int64_t row) {
-    const struct job *job = shares->job;
-    int64_t elements = job_has(job, JOB_RAGGED) ? job_offsets(job)[row] - job_offsets(job)[0]
-                                                : row * job->input->length;
-    return elements + row * shares->row_cost;
+    return weight_before(shares->job, shares->weights, row) - shares->origin;
 }
 
 struct shares shares_of(const struct job *job, int64_t piece_length, int64_t row_cost) {
-    struct shares shares = {job, piece_length, row_cost, 0, 1};
+    struct shares shares = {job, piece_length, .weights = {1, row_cost}};
+    shares.origin = weight_before(job, shares.weights, 0);
     /* The last row's fixed cost starts nothing, unless it has no elements. */
     int64_t last = job_rows(job) - 1;
     shares.steps =
@@ -31,17 +29,10 @@ struct shares shares_of(const struct job *job, int64_t piece_length, int64_t row
 }
 
 static int64_t first_row_of(const struct shares *shares, int64_t step) {
-    int64_t low = 0, high = job_rows(shares->job);
     if (step == 0 || step == shares->steps)
-        return step == 0 ? low : high;
-    while (low < high) {
-        int64_t middle = low + (high - low) / 2;
-        if (place_of(shares, middle) < step * shares->piece_length)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+        return step == 0 ? 0 : job_rows(shares->job);
+    return first_row_from(shares->job, shares->weights,
+                          shares->origin + step * shares->piece_length);
 }
 
 /* The piece that starts in this step, of a row that starts in it or before. */
@@ -56,9 +47,9 @@ static struct piece piece_of(const struct shares *shares, int64_t row, int64_t s
                           smaller(size, length - start)};
 }
 
-struct share share_of_step(const struct shares *shares, int64_t step) {
-    struct share share = {.first_row = first_row_of(shares, step),
-                          .end_row = first_row_of(shares, step + 1)};
+struct step_share share_of_step(const struct shares *shares, int64_t step) {
+    struct step_share share = {.first_row = first_row_of(shares, step),
+                               .end_row = first_row_of(shares, step + 1)};
     if (shares->most_pieces == 1)
         return share;
     if (share.first_row > 0)

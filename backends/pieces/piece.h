@@ -1,23 +1,24 @@
-/* The plan of a job in pieces. Rows that fit on a tray go in batches (rows.c). A longer row has
- * rounds of its own, by its operation's method (sort.c, reduce.c, scan.c). */
-#ifndef AKD_PIECES_CUTTER_H
-#define AKD_PIECES_CUTTER_H
+/* The plan of a job in pieces. Rows that fit in a staging buffer go in batches (rows.c). A longer
+ * row has rounds of its own, by its operation's method (sort.c, reduce.c, scan.c). */
+#ifndef AKD_PIECES_PIECE_H
+#define AKD_PIECES_PIECE_H
 
 #include "counts.h"
 #include "pieces/pieces.h"
 #include "pieces/views.h"
 
 enum {
-    BATCHES_PER_PHASE = 256
+    BATCHES_PER_PHASE = 256,
+    OPERAND_ALIGNMENT = 128
 };
 
 /* Whole rows. Ragged ones cover `length` elements from `start`, and what lies outside the offsets
  * is a batch of no rows. */
-struct batch {
+struct piece_rows {
     int64_t first_row, rows, start, length;
 };
 
-struct cutter;
+struct pieces_plan;
 
 /* How an operation does one long row. */
 struct method {
@@ -26,21 +27,22 @@ struct method {
     /* The size of `state`, for a row of that many pieces. */
     int64_t (*state_bytes)(const struct job *job, int64_t stretch, int64_t pieces, int threads);
     /* Sets `step`, and gives the steps in a round: 0 once the row is done. */
-    int64_t (*begin_round)(struct cutter *cutter, int round);
+    int64_t (*begin_round)(struct pieces_plan *plan, int round);
 };
 
 extern const struct method sort_method, reduce_method, scan_method;
 
-struct cutter {
-    struct plan plan;
+struct pieces_plan {
+    struct plan base;
     struct pieces_backend *pieces;
     const struct job *job;
     struct workspace *workspace;
     int64_t room; /* for a piece's operands */
-    akd_status (*step)(struct cutter *cutter, int64_t index, int thread, struct failure *failure);
+    akd_status (*step)(struct pieces_plan *plan, int64_t index, int thread,
+                       struct failure *failure);
 
     int64_t next_row, outside_done;
-    struct batch batches[BATCHES_PER_PHASE];
+    struct piece_rows batches[BATCHES_PER_PHASE];
 
     /* The long row that is under way, if `round` is not negative. */
     int round;
@@ -56,26 +58,27 @@ struct cutter {
 };
 
 /* A contiguous job like the whole, with i64 indices and a reduction's partials, and no operands. */
-struct job piece_model(const struct cutter *cutter, int64_t outer, int64_t length, int64_t inner);
-/* Checks the piece, and gives it operands on the thread's tray. */
-akd_status piece_lay_out(const struct cutter *cutter, struct job *piece, int thread,
+struct job piece_model(const struct pieces_plan *plan, int64_t outer, int64_t length,
+                       int64_t inner);
+/* Checks the piece, and gives it operands in the thread's staging buffer. */
+akd_status piece_lay_out(const struct pieces_plan *plan, struct job *piece, int thread,
                          struct failure *failure);
-akd_status piece_run(struct cutter *cutter, const struct job *piece, int thread,
+akd_status piece_run(struct pieces_plan *plan, const struct job *piece, int thread,
                      struct failure *failure);
 
 /* Of the stretch with that index, in `total` elements. */
-static inline int64_t stretch_length(const struct cutter *cutter, int64_t index, int64_t total) {
-    return smaller(total - index * cutter->stretch, cutter->stretch);
+static inline int64_t stretch_length(const struct pieces_plan *plan, int64_t index, int64_t total) {
+    return smaller(total - index * plan->stretch, plan->stretch);
 }
 
 /* Lays out a piece of the long row, and fills its inputs from the stretch with that index. */
-akd_status piece_gather(const struct cutter *cutter, struct job *piece, int64_t index, int thread,
-                        struct failure *failure);
+akd_status piece_gather(const struct pieces_plan *plan, struct job *piece, int64_t index,
+                        int thread, struct failure *failure);
 
-/* What one element takes of a tray, in all of a batch's operands. */
+/* What one element takes of a staging buffer, in all of a batch's operands. */
 int64_t batch_element_bytes(const struct job *job);
 /* Lists the batches that come before the next long row, sets `step`, and gives their number. */
-int64_t batches_begin(struct cutter *cutter);
+int64_t batches_begin(struct pieces_plan *plan);
 
 /* Writes a reduction's result for one row of the whole. */
 akd_status reduce_deliver(const struct job *job, int64_t row, const void *partial,

@@ -1,20 +1,20 @@
-/* Vector code finds the buckets of a batch, and then scalar code deals it. The scalar loops are
+/* Vector code finds the buckets of a batch, and then scalar code scatters it. The scalar loops are
  * bound by their stores, one a cycle, and are written to have as few as they can. */
-#include "simd/sort/deal.h"
+#include "simd/sort/scatter.h"
 
+#include "simd/sort/heavy_hitters.h"
 #include "simd/sort/network.h"
-#include "simd/sort/sieve.h"
 
 enum {
     SUMMARY_LANES = VEC_BYTES / sizeof(i32),
     /* Each stage of a search waits for the one before, so this many go side by side. */
-    HAND_VECTORS = VEC_BYTES == 64 ? 8 : 4,
-    HAND = HAND_VECTORS * SUMMARY_LANES,
+    GROUP_VECTORS = VEC_BYTES == 64 ? 8 : 4,
+    GROUP_KEYS = GROUP_VECTORS * SUMMARY_LANES,
     /* As many segments as one register holds. With half the most, a search starts a level down. */
     ROOT = VEC_BYTES == 64 ? 0 : 1,
     SEGMENTS = CLASSIFIER_SEGMENTS >> ROOT,
-    /* Items that are dealt for each prefetch of the input. */
-    TURN = 8,
+    /* Items that are scattered for each prefetch of the input. */
+    ITEMS_PER_PREFETCH = 8,
     /* A fresh bin is fetched this many bins before it is used. */
     PREFETCH_BINS = 4,
 };
@@ -22,8 +22,8 @@ enum {
 typedef i32 summaries __attribute__((vector_size(VEC_BYTES)));
 typedef float fractions __attribute__((vector_size(VEC_BYTES)));
 
-/* For `at` in each of a hand's vectors of summaries. */
-#define EACH_VECTOR UNROLLED for (int at = 0; at < HAND_VECTORS; at++)
+/* For `at` in each of a group's vectors of summaries. */
+#define EACH_VECTOR UNROLLED for (int at = 0; at < GROUP_VECTORS; at++)
 
 static void sort_sample(u64 *keys, size_t count) {
     NETWORK(64).sort(keys, count);
@@ -65,14 +65,14 @@ INLINE void find_buckets(summaries *buckets, const summaries *these,
         EACH_VECTOR buckets[at] = scaled(these[at], (fractions){0} + classifier->scales[0]);
         return;
     }
-    summaries segments[HAND_VECTORS];
+    summaries segments[GROUP_VECTORS];
     EACH_VECTOR segments[at] = -(these[at] > classifier->tree[ROOT][0]);
     UNROLLED for (int level = ROOT + 1; level < CLASSIFIER_LEVELS; level++) {
-        summaries limits[HAND_VECTORS];
+        summaries limits[GROUP_VECTORS];
         EACH_VECTOR limits[at] = look_up(classifier->tree[level], segments[at]);
         EACH_VECTOR segments[at] = descend(segments[at], these[at], limits[at]);
     }
-    summaries distances[HAND_VECTORS];
+    summaries distances[GROUP_VECTORS];
     EACH_VECTOR
     distances[at] = these[at] - look_up(classifier->starts, segments[at]);
     EACH_VECTOR
@@ -86,7 +86,7 @@ INLINE vec load_keys(const key_word *items, int vector, const struct ties *ties)
                 : vec_load(items + vector * VEC_LANES);
 }
 
-/* Vector number `at` of a hand's small numbers, from the keys' width to 32 bits. */
+/* Vector number `at` of a group's small numbers, from the keys' width to 32 bits. */
 INLINE summaries to_summaries(const vec *numbers, int at) {
     if (KEY_BITS >= 32)
         return (summaries)(KEY_BITS == 64 ? vec_low_halves(numbers[2 * at], numbers[2 * at + 1])
@@ -98,11 +98,12 @@ INLINE summaries to_summaries(const vec *numbers, int at) {
 
 INLINE void add_pivots(summaries *buckets, const key_word *items,
                        const struct classifier *classifier, const struct ties *ties) {
-    vec keys[HAND / VEC_LANES], steps[HAND / VEC_LANES] = {0};
-    UNROLLED for (int at = 0; at < HAND / VEC_LANES; at++) keys[at] = load_keys(items, at, ties);
+    vec keys[GROUP_KEYS / VEC_LANES], steps[GROUP_KEYS / VEC_LANES] = {0};
+    UNROLLED for (int at = 0; at < GROUP_KEYS / VEC_LANES; at++) keys[at] =
+        load_keys(items, at, ties);
     for (u32 index = 0; index < classifier->pivot_count; index++) {
         vec pivot = vec_splat((key_word)classifier->pivots[index]);
-        UNROLLED for (int at = 0; at < HAND / VEC_LANES; at++) steps[at] =
+        UNROLLED for (int at = 0; at < GROUP_KEYS / VEC_LANES; at++) steps[at] =
             vec_count_above(steps[at], keys[at], pivot);
     }
     EACH_VECTOR buckets[at] += to_summaries(steps, at);
@@ -123,119 +124,120 @@ static void search_pivots(u32 *restrict buckets, const key_word *keys, size_t co
 
 INLINE void classify(summaries *restrict buckets, const key_word *items,
                      const struct classifier *restrict classifier, const struct ties *ties) {
-    vec lowest = vec_splat((key_word)classifier->lowest), cut[HAND / VEC_LANES];
-    UNROLLED for (int at = 0; at < HAND / VEC_LANES; at++) {
+    vec lowest = vec_splat((key_word)classifier->lowest), cut[GROUP_KEYS / VEC_LANES];
+    UNROLLED for (int at = 0; at < GROUP_KEYS / VEC_LANES; at++) {
         vec distances = vec_max(load_keys(items, at, ties), lowest) - lowest;
         cut[at] = vec_min(distances >> vec_splat(KEY_BITS < 32 ? 0 : (key_word)classifier->shift),
                           vec_splat((key_word)classifier->top));
     }
-    summaries these[HAND_VECTORS];
+    summaries these[GROUP_VECTORS];
     EACH_VECTOR these[at] = to_summaries(cut, at);
     find_buckets(buckets, these, classifier);
     if (classifier->pivot_count && !classifier->slot_count)
         add_pivots(buckets, items, classifier, ties);
 }
 
-static struct chunk take_chunk(struct dealer *dealer, u32 first_store) {
-    for (u32 at = first_store; at < dealer->store_count; at++) {
-        struct block_store *store = &dealer->stores[at];
+static struct chunk take_chunk(struct scatter *scatter, u32 first_store) {
+    for (u32 at = first_store; at < scatter->store_count; at++) {
+        struct block_store *store = &scatter->stores[at];
         if (store->taken >= store->bytes)
             continue;
-        size_t end = store->taken += dealer->chunk_bytes;
+        size_t end = store->taken += scatter->chunk_bytes;
         if (end <= store->bytes)
-            return (struct chunk){store->start + end - dealer->chunk_bytes, store->start + end};
+            return (struct chunk){store->start + end - scatter->chunk_bytes, store->start + end};
     }
-    dealer->has_overflowed = true;
-    char *spare = dealer->memory + dealer->used_bytes;
-    return (struct chunk){spare, spare + dealer->block_bytes};
+    scatter->has_overflowed = true;
+    char *spare = scatter->memory + scatter->used_bytes;
+    return (struct chunk){spare, spare + scatter->block_bytes};
 }
 
-INLINE char *take_block(struct dealer *dealer, u32 bucket) {
-    u32 store = dealer->bucket_stores ? dealer->bucket_stores[bucket] : 0;
-    struct chunk *chunk = &dealer->chunks[store];
+INLINE char *take_block(struct scatter *scatter, u32 bucket) {
+    u32 store = scatter->bucket_stores ? scatter->bucket_stores[bucket] : 0;
+    struct chunk *chunk = &scatter->chunks[store];
     if (__builtin_expect(chunk->next == chunk->end, 0))
-        *chunk = take_chunk(dealer, store);
-    chunk->next += dealer->block_bytes;
-    return chunk->next - dealer->block_bytes;
+        *chunk = take_chunk(scatter, store);
+    chunk->next += scatter->block_bytes;
+    return chunk->next - scatter->block_bytes;
 }
 
 /* Makes a block of a full bin, and returns the start of the empty one that takes its place. */
-__attribute__((noinline)) static u32 close_bin(struct dealer *dealer, u32 bucket) {
-    size_t bytes = dealer->block_bytes, used = dealer->used_bytes;
-    u32 full = dealer->bins[bucket].end - (u32)bytes, empty = (u32)used;
-    char *memory = dealer->memory;
-    char *block = dealer->streamed ? take_block(dealer, bucket) : memory + full;
-    *dealer->notes_end++ = (struct block_note){block, bucket, dealer->block_counts[bucket]++};
-    if (dealer->streamed) {
-        char *to = dealer->waiting_block;
-        empty = dealer->waiting_bin;
-        dealer->waiting_bin = full;
-        dealer->waiting_block = block;
+__attribute__((noinline)) static u32 close_bin(struct scatter *scatter, u32 bucket) {
+    size_t bytes = scatter->block_bytes, used = scatter->used_bytes;
+    u32 full = scatter->bins[bucket].end - (u32)bytes, empty = (u32)used;
+    char *memory = scatter->memory;
+    char *block = scatter->streamed ? take_block(scatter, bucket) : memory + full;
+    *scatter->records_end++ = (struct block_record){block, bucket, scatter->block_counts[bucket]++};
+    if (scatter->streamed) {
+        char *to = scatter->waiting_block;
+        empty = scatter->waiting_bin;
+        scatter->waiting_bin = full;
+        scatter->waiting_block = block;
         for (size_t at = 0; at < bytes; at += LINE_BYTES) {
             vec_prefetch(memory + full, (i64)at);
             UNROLLED for (size_t part = 0; part < LINE_BYTES; part += VEC_BYTES)
                 vec_stream(to + at + part, vec_load(memory + empty + at + part));
         }
     } else {
-        dealer->used_bytes += dealer->bin_stride;
+        scatter->used_bytes += scatter->bin_stride;
         for (size_t at = 0; at < bytes; at += LINE_BYTES)
-            vec_prefetch(memory + used + at, PREFETCH_BINS * dealer->bin_stride);
+            vec_prefetch(memory + used + at, PREFETCH_BINS * scatter->bin_stride);
     }
-    dealer->bins[bucket].end = empty + (u32)bytes;
+    scatter->bins[bucket].end = empty + (u32)bytes;
     return empty;
 }
 
-INLINE void deal_item(struct dealer *dealer, struct bin *bins, char *memory, u32 bucket,
-                      const char *item, u32 size) {
+INLINE void scatter_item(struct scatter *scatter, struct bin *bins, char *memory, u32 bucket,
+                         const char *item, u32 size) {
     u32 next = bins[bucket].next;
     memcpy(memory + next, item, size);
     next += size;
     if (__builtin_expect(next == bins[bucket].end, 0))
-        next = close_bin(dealer, bucket);
+        next = close_bin(scatter, bucket);
     bins[bucket].next = next;
 }
 
-INLINE void deal_sized(struct dealer *dealer, const u32 *buckets, const char *items, size_t count,
-                       u32 size) {
-    struct bin *bins = dealer->bins;
-    char *memory = dealer->memory;
+INLINE void scatter_sized(struct scatter *scatter, const u32 *buckets, const char *items,
+                          size_t count, u32 size) {
+    struct bin *bins = scatter->bins;
+    char *memory = scatter->memory;
     const u32 *end = buckets + count;
-    for (; end - buckets >= TURN; buckets += TURN, items += TURN * size) {
-        vec_prefetch(dealer->upcoming, (buckets - end) * dealer->upcoming_size);
-        UNROLLED for (size_t at = 0; at < TURN; at++)
-            deal_item(dealer, bins, memory, buckets[at], items + at * size, size);
+    for (; end - buckets >= ITEMS_PER_PREFETCH;
+         buckets += ITEMS_PER_PREFETCH, items += ITEMS_PER_PREFETCH * size) {
+        vec_prefetch(scatter->upcoming, (buckets - end) * scatter->upcoming_size);
+        UNROLLED for (size_t at = 0; at < ITEMS_PER_PREFETCH; at++)
+            scatter_item(scatter, bins, memory, buckets[at], items + at * size, size);
     }
     _Pragma("GCC unroll 1") for (; buckets < end; buckets++, items += size)
-        deal_item(dealer, bins, memory, *buckets, items, size);
+        scatter_item(scatter, bins, memory, *buckets, items, size);
 }
 
-__attribute__((noinline)) static void deal_each(struct dealer *dealer, const u32 *buckets,
-                                                const char *items, size_t count, bool paired) {
+__attribute__((noinline)) static void scatter_each(struct scatter *scatter, const u32 *buckets,
+                                                   const char *items, size_t count, bool paired) {
     if (HAS_PAIRS && paired)
-        deal_sized(dealer, buckets, items, count, 2 * sizeof(key_word));
+        scatter_sized(scatter, buckets, items, count, 2 * sizeof(key_word));
     else
-        deal_sized(dealer, buckets, items, count, sizeof(key_word));
+        scatter_sized(scatter, buckets, items, count, sizeof(key_word));
 }
 
-static void deal_together(struct dealer *dealer, u32 bucket, const char *items, u32 left) {
-    struct bin *bin = &dealer->bins[bucket];
+static void scatter_together(struct scatter *scatter, u32 bucket, const char *items, u32 left) {
+    struct bin *bin = &scatter->bins[bucket];
     for (u32 bytes; left > 0; left -= bytes, items += bytes) {
         bytes = left < bin->end - bin->next ? left : bin->end - bin->next;
-        char *to = dealer->memory + bin->next;
+        char *to = scatter->memory + bin->next;
         for (u32 at = 0; at < bytes; at += VEC_BYTES)
             vec_store(to + at, vec_load(items + at));
         bin->next += bytes;
         if (bin->next == bin->end)
-            bin->next = close_bin(dealer, bucket);
+            bin->next = close_bin(scatter, bucket);
     }
 }
 
-static void deal(struct dealer *dealer, const void *items, size_t count,
-                 const struct classifier *classifier, const struct ties *ties) {
+static void scatter_batch(struct scatter *scatter, const void *items, size_t count,
+                          const struct classifier *classifier, const struct ties *ties) {
     summaries found[BATCH_KEYS / SUMMARY_LANES + 1];
     bool paired = HAS_PAIRS && ties;
     size_t size = (paired ? 2 : 1) * sizeof(key_word);
-    for (size_t at = 0; at < count; at += HAND) {
+    for (size_t at = 0; at < count; at += GROUP_KEYS) {
         const key_word *first = (const key_word *)((const char *)items + at * size);
         if (paired)
             classify(found + at / SUMMARY_LANES, first, classifier, ties);
@@ -249,10 +251,11 @@ static void deal(struct dealer *dealer, const void *items, size_t count,
     u16 ends[MAX_STREAKS];
     size_t streaks = PASTE(keys_32_, SIMD_ISA).find_streaks(ends, buckets, count);
     for (size_t at = 0, start = 0; at < streaks; start = ends[at++])
-        deal_together(dealer, buckets[start], (const char *)items + start * size,
-                      (u32)((ends[at] - start) * size));
+        scatter_together(scatter, buckets[start], (const char *)items + start * size,
+                         (u32)((ends[at] - start) * size));
     if (!streaks)
-        deal_each(dealer, buckets, items, count, paired);
+        scatter_each(scatter, buckets, items, count, paired);
 }
 
-const struct deal_kernels SIMD_NAME(deal) = {SEGMENTS, sort_sample, sieve, deal};
+const struct scatter_kernels SIMD_NAME(scatter) = {SEGMENTS, sort_sample, count_pivots,
+                                                   scatter_batch};

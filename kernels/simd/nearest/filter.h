@@ -1,7 +1,7 @@
-/* The sieve: an integer matrix product of a panel and some queries, a tile of registers at a time.
+/* The filter: an integer matrix product of a panel and some queries, a tile of registers at a time.
  * Each lane is a vector, so nothing is summed across lanes. */
-#ifndef AKD_SIMD_NEAREST_SIFT_H
-#define AKD_SIMD_NEAREST_SIFT_H
+#ifndef AKD_SIMD_NEAREST_FILTER_H
+#define AKD_SIMD_NEAREST_FILTER_H
 
 #include <stdatomic.h>
 
@@ -14,7 +14,7 @@ typedef float vec_floats __attribute__((vector_size(VEC_BYTES)));
 enum {
     /* As many sums as leave registers for the operands. */
     TILE_COLUMNS = VEC_BYTES == 64 ? 4 : 2,
-    TILE_SIEVES = VEC_BYTES == 64 ? 6 : 4,
+    TILE_FILTERS = VEC_BYTES == 64 ? 6 : 4,
     /* Without VNNI, two products must fit in 16 bits. */
     QUERY_LIMIT = VEC_BYTES == 64 ? CODE_LIMIT : 64,
     /* Enough to cover the memory's latency at its full rate. */
@@ -41,23 +41,23 @@ INLINE vec_sums add_products(vec_sums sums, vec codes, vec query) {
 }
 
 /* A bound that is NaN lets its vector through. */
-INLINE lane_mask lanes_passed(const struct panel *panel, int first, const struct sieve *sieve,
-                              float floor, vec_sums sums) {
-    vec_floats scale = (vec_floats)vec_load(panel->scale + first) * sieve->coding.scale;
-    vec_floats error = (vec_floats)vec_load(panel->remainder + first) * sieve->coding.length +
-                       (vec_floats)vec_load(panel->length + first) * sieve->coding.remainder;
+INLINE lane_mask lanes_passed(const struct panel *panel, int first,
+                              const struct query_filter *filter, float floor, vec_sums sums) {
+    vec_floats scale = (vec_floats)vec_load(panel->scale + first) * filter->coding.scale;
+    vec_floats error = (vec_floats)vec_load(panel->remainder + first) * filter->coding.length +
+                       (vec_floats)vec_load(panel->length + first) * filter->coding.remainder;
     vec_floats bound = __builtin_convertvector(sums, vec_floats) * scale + error -
-                       (vec_floats)vec_load(panel->half_square + first) * sieve->weight;
+                       (vec_floats)vec_load(panel->half_square + first) * filter->weight;
     return vec_mask_of((vec)(bound < floor)) ^ lane_mask_first(VEC_LANES);
 }
 
-INLINE void sift_tile(int count, const struct panel *panel, int first, i64 groups,
-                      const struct sieve *sieves, u64 *passed) {
-    vec_sums sums[TILE_SIEVES][TILE_COLUMNS];
+INLINE void filter_tile(int count, const struct panel *panel, int first, i64 groups,
+                        const struct query_filter *filters, u64 *passed) {
+    vec_sums sums[TILE_FILTERS][TILE_COLUMNS];
 #pragma GCC unroll 24
     for (int at = 0; at < count * TILE_COLUMNS; at++)
         sums[at / TILE_COLUMNS][at % TILE_COLUMNS] =
-            (vec_sums){0} + sieves[at / TILE_COLUMNS].start;
+            (vec_sums){0} + filters[at / TILE_COLUMNS].start;
     for (i64 group = 0; group < groups; group++) {
         vec codes[TILE_COLUMNS];
 #pragma GCC unroll 4
@@ -68,42 +68,43 @@ INLINE void sift_tile(int count, const struct panel *panel, int first, i64 group
             codes[column] = vec_load(words);
         }
 #pragma GCC unroll 6
-        for (int sieve = 0; sieve < count; sieve++) {
+        for (int filter = 0; filter < count; filter++) {
             u32 word;
-            memcpy(&word, sieves[sieve].codes + group * CODE_GROUP, sizeof word);
+            memcpy(&word, filters[filter].codes + group * CODE_GROUP, sizeof word);
 #pragma GCC unroll 4
             for (int column = 0; column < TILE_COLUMNS; column++)
-                sums[sieve][column] =
-                    add_products(sums[sieve][column], codes[column], vec_splat(word));
+                sums[filter][column] =
+                    add_products(sums[filter][column], codes[column], vec_splat(word));
         }
     }
 #pragma GCC unroll 6
-    for (int sieve = 0; sieve < count; sieve++) {
-        float floor = atomic_load_explicit(&sieves[sieve].floor, memory_order_relaxed);
-        u64 bits = first ? passed[sieve] : 0;
+    for (int filter = 0; filter < count; filter++) {
+        float floor = atomic_load_explicit(&filters[filter].floor, memory_order_relaxed);
+        u64 bits = first ? passed[filter] : 0;
 #pragma GCC unroll 4
         for (int column = 0; column < TILE_COLUMNS; column++) {
             int lane = first + column * VEC_LANES;
-            bits |= lanes_passed(panel, lane, &sieves[sieve], floor, sums[sieve][column]) << lane;
+            bits |= lanes_passed(panel, lane, &filters[filter], floor, sums[filter][column])
+                    << lane;
         }
-        passed[sieve] = bits;
+        passed[filter] = bits;
     }
 }
 
-static void sift(const struct panel *panel, i64 groups, const struct sieve *sieves, i64 count,
-                 u64 *passed) {
+static void apply_filters(const struct panel *panel, i64 groups, const struct query_filter *filters,
+                          i64 count, u64 *passed) {
     for (i64 at = 0, tile; at < count; at += tile) {
         i64 left = count - at;
-        tile = left >= TILE_SIEVES ? TILE_SIEVES : left >= 4 ? 4 : left >= 2 ? 2 : 1;
+        tile = left >= TILE_FILTERS ? TILE_FILTERS : left >= 4 ? 4 : left >= 2 ? 2 : 1;
         for (int first = 0; first < PANEL_VECTORS; first += TILE_COLUMNS * VEC_LANES) {
             if (tile == 1)
-                sift_tile(1, panel, first, groups, sieves + at, passed + at);
+                filter_tile(1, panel, first, groups, filters + at, passed + at);
             else if (tile == 2)
-                sift_tile(2, panel, first, groups, sieves + at, passed + at);
-            else if (tile < TILE_SIEVES)
-                sift_tile(4, panel, first, groups, sieves + at, passed + at);
+                filter_tile(2, panel, first, groups, filters + at, passed + at);
+            else if (tile < TILE_FILTERS)
+                filter_tile(4, panel, first, groups, filters + at, passed + at);
             else
-                sift_tile(TILE_SIEVES, panel, first, groups, sieves + at, passed + at);
+                filter_tile(TILE_FILTERS, panel, first, groups, filters + at, passed + at);
         }
     }
 }

@@ -1,6 +1,6 @@
 /* A scan on the CPU: along each row in turn, or across rows that lie side by side. */
-#ifndef AKD_CPU_SCAN_PLAN_H
-#define AKD_CPU_SCAN_PLAN_H
+#ifndef AKD_CPU_SCANNING_H
+#define AKD_CPU_SCANNING_H
 
 #include "cpu/cpu.h"
 #include "cpu/elements.h"

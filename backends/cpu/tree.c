@@ -1,4 +1,4 @@
-#include "cpu/reduce/tree.h"
+#include "cpu/tree.h"
 
 #include "pages.h"
 

@@ -8,7 +8,7 @@
 
 #include <pthread.h>
 
-#include "cpu/reduce/shares.h"
+#include "cpu/shares.h"
 #include "workspace.h"
 
 struct tree_node;

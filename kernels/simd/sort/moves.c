@@ -1,5 +1,5 @@
 /* Each loop is compiled for each size, so that an item takes one load and one store at most. */
-#include "simd/sort/columns.h"
+#include "simd/sort/moves.h"
 
 #include "simd/gather/gather.h"
 #include "simd/vec.h"
@@ -13,18 +13,18 @@ enum {
     SHARED_STRETCH = 256,
 };
 
-INLINE void move_sized(const struct column *to, const struct column *from, const u32 *positions,
+INLINE void move_sized(const struct strided *to, const struct strided *from, const u32 *positions,
                        size_t count, size_t size) {
     char *restrict target = to->data;
     const char *restrict source = from->data;
     ptrdiff_t to_stride = to->stride, from_stride = from->stride;
-    if (positions && column_is_packed(to) && column_is_packed(from)) {
+    if (positions && strided_is_packed(to) && strided_is_packed(from)) {
 #pragma GCC unroll 4
         for (size_t at = 0; at < count; at++)
             memcpy(target + at * size, source + positions[at] * size, size);
         return;
     }
-    if (!positions && column_is_packed(to) && size <= sizeof(u64)) {
+    if (!positions && strided_is_packed(to) && size <= sizeof(u64)) {
         SIMD_GATHER(target, source, from_stride, (i64)count, (i64)size);
         return;
     }
@@ -34,9 +34,9 @@ INLINE void move_sized(const struct column *to, const struct column *from, const
                size);
 }
 
-static void move(const struct column *to, const struct column *from, const u32 *positions,
+static void move(const struct strided *to, const struct strided *from, const u32 *positions,
                  size_t count) {
-    if (!positions && column_is_packed(to) && column_is_packed(from))
+    if (!positions && strided_is_packed(to) && strided_is_packed(from))
         memcpy(to->data, from->data, count * to->size);
     else if (to->size == 1)
         move_sized(to, from, positions, count, 1);
@@ -170,7 +170,7 @@ INLINE void move_rows_sized(struct row_move move, bool outward, size_t size) {
     }
 }
 
-INLINE void move_rows_one_way(char *packed, const struct column *apart, const i64 *starts,
+INLINE void move_rows_one_way(char *packed, const struct strided *apart, const i64 *starts,
                               size_t rows, size_t length, bool outward) {
     const struct row_move move = {packed, apart->data, apart->stride, starts, rows, length};
     if (apart->size == 1)
@@ -183,10 +183,10 @@ INLINE void move_rows_one_way(char *packed, const struct column *apart, const i6
         move_rows_sized(move, outward, 8);
 }
 
-static void move_rows(void *packed, const struct column *apart, const i64 *starts, size_t rows,
+static void move_rows(void *packed, const struct strided *apart, const i64 *starts, size_t rows,
                       size_t length, bool outward) {
     size_t bytes = length * apart->size;
-    if (column_is_packed(apart)) {
+    if (strided_is_packed(apart)) {
         for (size_t row = 0; row < rows; row++) {
             char *own = (char *)packed + row * bytes;
             char *theirs = apart->data + starts[row] * apart->stride;
@@ -311,5 +311,5 @@ static void end_streams(void) {
     vec_stream_end();
 }
 
-const struct column_kernels SIMD_NAME(columns) = {move,   move_rows, resize, write_indices,
-                                                  number, join,      stream, end_streams};
+const struct move_kernels SIMD_NAME(moves) = {move,   move_rows, resize, write_indices,
+                                              number, join,      stream, end_streams};

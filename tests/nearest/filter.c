@@ -1,4 +1,4 @@
-/* The sieve's error bound, where it is all but reached: one side's codes are all rounded down by
+/* The filter's error bound, where it is all but reached: one side's codes are all rounded down by
  * nearly a half, and the other side points along those remainders. */
 #include <stdlib.h>
 
@@ -24,7 +24,7 @@ static void fill_aligned(float *vector) {
         vector[at] = at ? 1 : 0;
 }
 
-TEST_EACH(a_tie_with_the_bar_gets_through_and_a_far_vector_does_not, CASES) {
+TEST_EACH(a_tie_with_the_threshold_gets_through_and_a_far_vector_does_not, CASES) {
     static float vectors[2][DIMENSIONS], vector[DIMENSIONS], origin[DIMENSIONS], room[DIMENSIONS];
     static i8 codes[2][DIMENSIONS + CODE_GROUP];
     enum isa isa = (enum isa)(_i / (SIDES * METRICS));
@@ -40,8 +40,9 @@ TEST_EACH(a_tie_with_the_bar_gets_through_and_a_far_vector_does_not, CASES) {
     for (int at = 0; at < DIMENSIONS; at++)
         vectors[1][at] = -16 * vector[at];
 
-    struct desk desk = {.room = room, .codes = codes[0], .panel = calloc(1, panel_bytes(&base))};
-    struct sieve sieve;
+    struct nearest_scratch scratch = {
+        .room = room, .codes = codes[0], .panel = calloc(1, panel_bytes(&base))};
+    struct query_filter filter;
     u64 best, passed;
     struct query query = {.probe = {.vector = vector,
                                     .metric = metric,
@@ -49,11 +50,11 @@ TEST_EACH(a_tie_with_the_bar_gets_through_and_a_far_vector_does_not, CASES) {
                           .lock = PTHREAD_MUTEX_INITIALIZER,
                           .heap = &best,
                           .k = 1,
-                          .bar = UINT64_MAX};
-    query_make_sieve(&query, &base, origin, &desk, codes[1], &sieve);
+                          .threshold = UINT64_MAX};
+    query_make_filter(&query, &base, origin, &scratch, codes[1], &filter);
     query_offer(&query, &base, vectors[0], 0);
-    encode_panel(&base, 0, &desk, desk.panel);
-    base.kernel->sift(desk.panel, code_groups(&base), &sieve, 1, &passed);
+    encode_panel(&base, 0, &scratch, scratch.panel);
+    base.kernel->apply_filters(scratch.panel, code_groups(&base), &filter, 1, &passed);
     ck_assert_uint_eq(passed & 3, 1);
-    free(desk.panel);
+    free(scratch.panel);
 }

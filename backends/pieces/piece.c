@@ -1,0 +1,56 @@
+#include "pieces/piece.h"
+
+#include <string.h>
+
+#include "job_check.h"
+#include "operations/ordering.h"
+#include "pages.h"
+
+struct job piece_model(const struct pieces_plan *plan, int64_t outer, int64_t length,
+                       int64_t inner) {
+    const struct job *whole = plan->job;
+    struct job piece = {.operation = whole->operation,
+                        .flags = whole->flags & ~(uint32_t)JOB_RAGGED,
+                        .input = {{.type = whole->input->type},
+                                  {.item_bytes = whole->input[SORT_PAYLOAD].item_bytes}},
+                        .output[0].type = whole->output->type};
+    memcpy(piece.parameters, whole->parameters, sizeof piece.parameters);
+    piece.flags |= whole->operation == OPERATION_REDUCE ? JOB_PARTIAL : 0;
+    operand_pack(piece.input, outer, length, inner);
+    return piece;
+}
+
+akd_status piece_lay_out(const struct pieces_plan *plan, struct job *piece, int thread,
+                         struct failure *failure) {
+    TRY(job_check(piece, failure));
+    char *next = plan->pieces->staging + thread * plan->pieces->staging_bytes;
+    FOR_EACH_OPERAND (slot, piece) {
+        piece->operands[slot].data = piece->operands[slot].bytes ? next : NULL;
+        next += round_up((size_t)piece->operands[slot].bytes, OPERAND_ALIGNMENT);
+    }
+    return AKD_OK;
+}
+
+akd_status piece_gather(const struct pieces_plan *plan, struct job *piece, int64_t index,
+                        int thread, struct failure *failure) {
+    TRY(piece_lay_out(plan, piece, thread, failure));
+    int64_t position = plan->row.first_index + index * plan->stretch;
+    for (enum slot slot = 0; slot < SLOT_OUTPUT; slot++)
+        if (slot_item_bytes(plan->job, slot))
+            view_copy(view_of(piece, slot, 0, 0),
+                      view_of(plan->job, slot, plan->row_index, position), piece->input->length);
+    return AKD_OK;
+}
+
+akd_status piece_run(struct pieces_plan *plan, const struct job *piece, int thread,
+                     struct failure *failure) {
+    struct profile profile;
+    profile_reset(&profile);
+    TRY(plan->pieces->run(plan->pieces, plan->job, piece, thread, &profile, failure));
+    pthread_mutex_lock(&plan->lock);
+    plan->profile.launches += profile.launches;
+    plan->profile.traffic_bytes += profile.traffic_bytes;
+    plan->profile.wants_restart |= profile.wants_restart;
+    pthread_mutex_unlock(&plan->lock);
+    return AKD_OK;
+}
