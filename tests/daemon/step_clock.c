@@ -47,5 +47,5 @@ void __wrap_run_step(struct run *run, int64_t index, int thread) {
     has_real_clock = true;
     __real_run_step(run, index, thread);
     has_real_clock = had_real_clock;
-    now_ns += step_ns * type_size(run->job->type);
+    now_ns += step_ns * type_size(run->job->input->type);
 }
