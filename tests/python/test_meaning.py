@@ -162,6 +162,7 @@ def test_durations_have_a_running_sum():
 
 def test_a_list_keeps_its_values():
     assert akd.sort([2**53, 0.5, True]).tolist() == [0.5, 1, 2**53]
+    assert akd.sort([2**64 - 1, 1, 2**63 + 1]).tolist() == [1, 2**63 + 1, 2**64 - 1]
     assert akd.sort(deque([2, 1])).tolist() == [1, 2]
     assert akd.sort_by_key([2, 1], [1, "a"])[1].tolist() == ["a", 1]
     columns = [pa.array([BIG + 1, None]), pa.array([1, 2])]

@@ -56,7 +56,7 @@ WITH_VALUES = [
 @pytest.mark.parametrize("call", WITH_VALUES)
 def test_a_gradient_is_never_lost(call):
     x = torch.nn.Parameter(torch.tensor([2.0, 1.0]))
-    with pytest.raises(akd.DTypeError, match=r"requires a gradient.*akd\.torch"):
+    with pytest.raises(akd.DTypeError, match=r"requires a gradient.*\.detach\(\)"):
         call(x)
     with torch.no_grad():
         assert repr(call(x)) == repr(call(x.detach().numpy()))

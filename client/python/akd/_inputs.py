@@ -86,7 +86,9 @@ def _read_sequence(given: Sequence[Any], detach: bool) -> NumPyArray | Column:
         kinds = set(map(type, leaves))
     if not all(issubclass(kind, _SCALARS) for kind in kinds):
         return stack([_route(item, detach) for item in given])
-    # NumPy has found one type for them all, at any cost.
+    # NumPy has found one type for them all, at any cost: for 1 and 2**63, it is float64.
+    if array.dtype.kind == "f" and kinds == {int} and array.min() >= 0:
+        return np.array(given, np.uint64)
     if array.dtype.kind in "fc" and any(issubclass(kind, int | np.integer) for kind in kinds):
         check_unrounded(np.array(leaves, object), array.ravel())
     elif array.dtype.kind in "mM" and any(np.asarray(at).dtype != array.dtype for at in leaves):

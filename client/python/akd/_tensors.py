@@ -78,9 +78,8 @@ def read_pytorch(tensor: Any, detach: bool) -> NumPyArray:
         or torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None
     ):
         raise DTypeError(
-            "it requires a gradient, which a NumPy result would lose (that is for akd.torch, "
-            "which this version lacks): pass .detach(), and to keep the gradient, gather from "
-            "the tensor at the indices that akd gives"
+            "it requires a gradient, which a NumPy result would lose: pass .detach(), and to "
+            "keep the gradient, gather from the tensor at the indices that akd gives"
         )
     # DLPack has no place for a lazy sign or conjugate.
     return read_dlpack(tensor.detach().resolve_conj().resolve_neg())
