@@ -71,7 +71,17 @@ def test_nearest_in_a_named_array_raw_binary_and_text(akctl, tmp_path):
     akctl.run("drop nearest-points")
     result = akctl.run("nearest points.csv -k 1 --json", np.array([0.1, 0]))
     assert json.loads(result.stdout) == {"scores": [0.3], "indices": [1]}
-    assert "rounded from f64 to f32" in result.stderr
+
+
+def test_nearest_takes_floats_as_f32_only_if_that_keeps_their_digits(akctl, rng):
+    akctl.save(points="100000.001,0\n100000.002,0\n", wide=np.array([[1 / 3, 0]]))
+    assert "100000.001, which f32 would round" in akctl.error("nearest points.csv points.csv -k 1")
+    assert "which f32 would round" in akctl.error("nearest wide.npy wide.npy -k 1")
+    akctl.run("nearest points.csv points.csv -k 1 --dtype f32")
+    floats = np.float32(rng.normal(size=2000) * 10.0 ** rng.integers(-30, 30, 2000))
+    for form in ("{!s}", "{:.6g}", "{:.7g}", "{:.8f}", "{:.9g}", "{:.12g}", "{:.16g}", "{:.18e}"):
+        akctl.save(points="".join(f"{form.format(each)},0.1\n" for each in floats))
+        akctl.run("nearest points.csv -k 1", "0 1\n")
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 /* matmul and nearest, whose inputs are matrices: a table gives all its columns. */
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -36,6 +37,28 @@ static void load_matrix(struct operand *matrix, struct akctl_session *session) {
     matrix->array.shape = (struct shape){2, {count / width, width}};
 }
 
+/* Whether `stored` is right to the last decimal digit of `value`. The nearest f32 is, for 0.1 and
+ * for any f32 that was written as text, but not for 100000.001. */
+static bool keeps_digits(double stored, double value) {
+    double scale = exp10(-floor(log10(fabs(value))));
+    for (int digits = 1; digits < DBL_DIG; digits++, scale *= 10) {
+        double scaled = fabs(value * scale);
+        if (fabs(scaled - nearbyint(scaled)) <= DBL_DIG * DBL_EPSILON * scaled)
+            break;
+    }
+    const double half_a_digit = 0.501; /* with room for this arithmetic's own rounding */
+    return fabs(stored - value) * scale <= half_a_digit;
+}
+
+static void refuse_f32(const struct operand *matrix, const struct array *array, int64_t at) {
+    char text[PRINT_BYTES + 1];
+    const char *element = (const char *)array->data + at * size_of(array->element.type);
+    *print_element(text, &array->element, element) = '\0';
+    die("%s has %s, which f32 would round: convert it first, with akctl map 'f32(x)', or read text "
+        "with --dtype f32",
+        matrix->name, text);
+}
+
 /* `type` is f32 or f64. */
 static void convert(struct operand *matrix, akd_type type) {
     struct array old = matrix->array;
@@ -49,16 +72,14 @@ static void convert(struct operand *matrix, akd_type type) {
                                         : (((double *)values)[at] = (double)value);
         if (isinf(stored) && !isinf(value))
             die("%s has %Lg, which is too large for %s", matrix->name, value, akd_type_name(type));
-        rounded |= stored != value && !isnan(value);
-        if (rounded && type == AKD_F32 && !is_float(old.element.type))
-            die("%s has %.0Lf, which f32 would round: convert it first, with akctl map 'f32(x)', "
-                "or read text with --dtype f32",
-                matrix->name, value);
+        if (stored == value || isnan(value))
+            continue;
+        rounded = true;
+        if (type == AKD_F32 && !(is_float(old.element.type) && keeps_digits(stored, (double)value)))
+            refuse_f32(matrix, &old, at);
     }
-    /* A fraction in text is rounded whatever its type. */
-    if (rounded && !(matrix->format == FORMAT_TEXT && is_float(old.element.type)))
-        note("%s is rounded from %s to %s", matrix->name, akd_type_name(old.element.type),
-             akd_type_name(type));
+    if (rounded && type == AKD_F64)
+        note("%s is rounded from %s to f64", matrix->name, akd_type_name(old.element.type));
 }
 
 /* ---- matmul ---- */
