@@ -613,7 +613,8 @@ typedef struct akd_inspect_args {
 } akd_inspect_args;
 
 /* None of these starts a daemon. akd_daemon_cancel takes a job's number from akd_daemon_inspect.
- * akd_daemon_stop returns once the daemon has gone. */
+ * akd_daemon_stop returns once the daemon has gone. If the daemon is stopped or frozen,
+ * akd_daemon_status fails, but still gives its `socket` and `pid`. */
 akd_status akd_daemon_status(akd_client *client, akd_daemon_info *info);
 akd_status akd_daemon_inspect(akd_client *client, const akd_inspect_args *args);
 akd_status akd_daemon_cancel(akd_client *client, uint64_t number);

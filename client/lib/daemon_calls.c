@@ -110,9 +110,16 @@ akd_status akd_devices(akd_client *client,
 static akd_status get_status(akd_client *client, akd_daemon_info *info, struct failure *failure) {
     TRY(CHECK_STRUCT(akd_daemon_info, info, failure));
     struct daemon_answer answer;
-    TRY(ask(client, false, QUESTION_OF_KIND(STATUS), -1, &answer, failure));
-    visit_all(client, &answer, &(akd_inspect_args){.daemon = info});
-    return AKD_OK;
+    if (ask(client, false, QUESTION_OF_KIND(STATUS), -1, &answer, failure) == AKD_OK) {
+        visit_all(client, &answer, &(akd_inspect_args){.daemon = info});
+        return AKD_OK;
+    }
+    struct session *session = &client->session;
+    session_lock(session);
+    if (session_is_stalled(session))
+        export_daemon(client, &(Akd__Daemon){.version = "", .pid = session->liveness.pid}, info);
+    session_unlock(session);
+    return failure_status(failure);
 }
 
 akd_status akd_daemon_status(akd_client *client, akd_daemon_info *info) {

@@ -189,6 +189,14 @@ def test_a_batch_job_has_its_own_names_and_a_missing_one_says_so(as_user):
     assert "your akd at /tmp/akd-" in done.stderr
 
 
+def test_a_stopped_daemon_is_not_listed_as_another(as_user):
+    script = """echo 7 | akctl put kept
+        kill -STOP $(pid)
+        akctl status 2>&1"""
+    done = as_user(PRELUDE + script)
+    assert re.fullmatch(r"akctl: akd \(process \d+\) is stopped: .*\n", done.stdout)
+
+
 def test_a_daemon_of_another_version_is_seen_and_can_be_stopped(as_user):
     socket = "/tmp/akd-$UID/0.0.9-00000000.sock"
     script = f"""mkdir -m 700 /tmp/akd-$UID

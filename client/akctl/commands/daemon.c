@@ -45,8 +45,8 @@ static json_t *other_daemons(const struct akctl_session *session, int64_t but_pi
     return others;
 }
 
-static void note_other_daemons(const struct akctl_session *session) {
-    json_t *others = other_daemons(session, 0), *other;
+static void note_other_daemons(const struct akctl_session *session, int64_t but_pid) {
+    json_t *others = other_daemons(session, but_pid), *other;
     size_t at;
     json_array_foreach (others, at, other)
         note("another akd of yours is running, with pid %s: reach it with --socket %s",
@@ -60,7 +60,7 @@ static void require_daemon(const struct akctl_session *session) {
     if (akd_daemon_status(session->client, &info) == AKD_OK)
         return;
     char *reason = allocated(strdup(akd_last_error()));
-    note_other_daemons(session);
+    note_other_daemons(session, info.pid);
     die("%s", reason);
 }
 
@@ -137,7 +137,7 @@ void run_stop(struct akctl_session *session) {
     json_array_foreach (names, at, name)
         note("dropped the named array \"%s\"", show((char[SHOWN_SIZE]){0}, name, STYLE_TEXT));
     json_decref(names);
-    note_other_daemons(session);
+    note_other_daemons(session, 0);
 }
 
 struct selftest_log {
