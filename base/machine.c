@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "counts.h"
@@ -101,4 +102,13 @@ int machine_threads(void) {
 
 uint64_t machine_memory_bytes(void) {
     return (uint64_t)smaller(sysconf(_SC_PHYS_PAGES) * getpagesize(), own_limit(CGROUP_BYTES));
+}
+
+int64_t machine_address_room(void) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur > INT64_MAX)
+        return INT64_MAX;
+    long long pages[2];
+    read_numbers("/proc/self", "statm", pages);
+    return larger(0, (int64_t)limit.rlim_cur - pages[0] * getpagesize());
 }

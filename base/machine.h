@@ -9,6 +9,8 @@ int64_t machine_cpu_quota(void);
 /* The CPUs in the affinity mask, or fewer if a cgroup's quota pays for fewer. */
 int machine_threads(void);
 uint64_t machine_memory_bytes(void);
+/* The bytes that `ulimit -v` still lets this process map, or INT64_MAX. */
+int64_t machine_address_room(void);
 
 enum cgroup_resource {
     CGROUP_CPUS, /* rounded up */

@@ -20,6 +20,9 @@ enum {
     RECALL_NS = 1000000,
     /* About one step: the wait for the next phase, or for a program's next job. */
     SPIN_NS = 200000,
+    /* A thread maps its stack and its scratch and, if it starts another, a malloc arena of 64 MiB.
+     * Under `ulimit -v`, the threads after the second may take a quarter of what is left. */
+    ADDRESS_ROOM_PER_THREAD = 4 * (68 << 20),
 };
 
 /* The last thread waits this long twice at most. */
@@ -86,6 +89,8 @@ static int lock_open_pool(struct helpers *helpers) {
     int limit = limit_on(helpers, &cpus);
     if (limit == 1)
         return 0;
+    if (limit > 2)
+        limit = (int)smaller(limit, 2 + machine_address_room() / ADDRESS_ROOM_PER_THREAD);
     pthread_mutex_lock(&helpers->opening);
     thread_pool_lock(pool);
     if (!helpers->jobs && (pool->count != limit || !CPU_EQUAL(&cpus, &helpers->cpus))) {
@@ -223,16 +228,15 @@ static bool call_any_thread(struct thread_pool *pool) {
 
 /* ---- Leading a job ---- */
 
-int helpers_admit(struct helpers *helpers, int64_t job_ns, bool is_submitted) {
+int helpers_admit(struct helpers *helpers, int64_t job_ns, const struct submission *submission) {
     struct thread_pool *pool = &helpers->pool;
     /* The pool's own thread leads a submitted job, and its affinity says nothing of the limit. */
-    int most = is_submitted ? MAX_THREADS : lock_open_pool(helpers);
+    int most = submission ? submission->threads : lock_open_pool(helpers);
     if (most == 0)
         return 1;
-    if (is_submitted)
+    if (submission)
         thread_pool_lock(pool);
     int threads = 1, cpu = sched_getcpu();
-    most = (int)smaller(most, pool->count);
     int64_t end_ns = clock_ns() + job_ns;
     for (int at = 0; at < pool->count && threads < most; at++)
         threads += !pool_thread_keeps_to(&pool->threads[at], cpu) &&
@@ -330,27 +334,57 @@ akd_status helpers_run(struct helpers *helpers, struct run *run, const struct ru
 /* ---- Submitted jobs, and caches ---- */
 
 bool helpers_submit(struct helpers *helpers, struct submission *submission) {
-    if (!lock_open_pool(helpers))
+    submission->threads = lock_open_pool(helpers);
+    if (submission->threads == 0)
         return false;
     bool has_thread = submission->is_queued = call_any_thread(&helpers->pool);
     if (has_thread) {
         TAILQ_INSERT_TAIL(&helpers->queue, submission, next);
+        helpers->first_deadline_ns = smaller(helpers->first_deadline_ns, submission->deadline_ns);
         helpers->jobs++;
     }
     thread_pool_unlock(&helpers->pool);
     return has_thread;
 }
 
+static void dequeue_unstarted(struct helpers *helpers, struct submission *submission) {
+    TAILQ_REMOVE(&helpers->queue, submission, next);
+    submission->is_queued = false;
+    helpers->jobs--;
+}
+
 bool helpers_withdraw(struct helpers *helpers, struct submission *submission) {
     thread_pool_lock(&helpers->pool);
     bool was_queued = submission->is_queued;
-    if (was_queued) {
-        TAILQ_REMOVE(&helpers->queue, submission, next);
-        submission->is_queued = false;
-        helpers->jobs--;
-    }
+    if (was_queued)
+        dequeue_unstarted(helpers, submission);
     thread_pool_unlock(&helpers->pool);
     return was_queued;
+}
+
+void helpers_end_overdue(struct helpers *helpers, int64_t now_ns) {
+    if (now_ns < helpers->first_deadline_ns)
+        return;
+    TAILQ_HEAD(, submission) overdue = TAILQ_HEAD_INITIALIZER(overdue);
+    struct submission *each, *following;
+    int64_t first_ns = NO_DEADLINE;
+    thread_pool_lock(&helpers->pool);
+    for (each = TAILQ_FIRST(&helpers->queue); each; each = following) {
+        following = TAILQ_NEXT(each, next);
+        if (now_ns < each->deadline_ns) {
+            first_ns = smaller(first_ns, each->deadline_ns);
+        } else {
+            dequeue_unstarted(helpers, each);
+            TAILQ_INSERT_TAIL(&overdue, each, next);
+        }
+    }
+    helpers->first_deadline_ns = first_ns;
+    thread_pool_unlock(&helpers->pool);
+    /* A job that has ended may be freed at once. */
+    for (each = TAILQ_FIRST(&overdue); each; each = following) {
+        following = TAILQ_NEXT(each, next);
+        each->lead(each);
+    }
 }
 
 bool helpers_note_cached(struct helpers *helpers) {
@@ -379,6 +413,7 @@ akd_status helpers_init(struct helpers *helpers, int threads, void (*trim)(void 
     *helpers = (struct helpers){.chosen = threads,
                                 .trim = trim,
                                 .context = context,
+                                .first_deadline_ns = NO_DEADLINE,
                                 .opening = PTHREAD_MUTEX_INITIALIZER,
                                 .phase_ended = PTHREAD_COND_INITIALIZER};
     thread_pool_init(&helpers->pool, serve, true);
@@ -430,13 +465,15 @@ void helpers_after_fork(struct helpers *helpers, bool in_child) {
         for (struct shared_run *shared; (shared = TAILQ_FIRST(&helpers->runs));) {
             TAILQ_REMOVE(&helpers->runs, shared, next);
             shared->is_disowned = true;
-            shared->steps = shared->helping = 0;
+            shared->steps = 0;
+            shared->helping = 0;
         }
         for (struct submission *queued; (queued = TAILQ_FIRST(&helpers->queue));) {
             TAILQ_REMOVE(&helpers->queue, queued, next);
             queued->is_queued = false;
         }
-        helpers->jobs = helpers->quota = 0;
+        helpers->jobs = 0;
+        helpers->quota = 0;
         helpers->has_cached = false;
         helpers->phase_ended = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
         thread_pool_forget(&helpers->pool);

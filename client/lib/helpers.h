@@ -21,7 +21,9 @@ enum {
 struct submission {
     TAILQ_ENTRY(submission) next;
     bool is_queued;
-    /* Runs on that thread, with no lock. */
+    int threads; /* the limit when it was submitted */
+    int64_t deadline_ns;
+    /* Runs on that thread, with no lock. Past the deadline, it must end the job at once. */
     void (*lead)(struct submission *submission);
 };
 
@@ -42,6 +44,7 @@ struct helpers {
     TAILQ_HEAD(, shared_run) runs;
     int64_t latest_end_ns; /* of one of those */
     TAILQ_HEAD(, submission) queue;
+    _Atomic int64_t first_deadline_ns; /* none in the queue is earlier */
     pthread_cond_t phase_ended;
 };
 
@@ -55,8 +58,8 @@ int helpers_limit(struct helpers *helpers);
 void helpers_stop(struct helpers *helpers);
 
 /* How many threads to plan a job of about that length for. If it is more than 1, helpers_run must
- * follow. */
-int helpers_admit(struct helpers *helpers, int64_t job_ns, bool is_submitted);
+ * follow. `submission` is NULL for a blocking call. */
+int helpers_admit(struct helpers *helpers, int64_t job_ns, const struct submission *submission);
 /* Leads a run to its end, as run_phases does alone. */
 akd_status helpers_run(struct helpers *helpers, struct run *run, const struct run_guard *guard,
                        struct failure *failure);
@@ -65,6 +68,9 @@ akd_status helpers_run(struct helpers *helpers, struct run *run, const struct ru
 bool helpers_submit(struct helpers *helpers, struct submission *submission);
 /* False if a thread has taken it. */
 bool helpers_withdraw(struct helpers *helpers, struct submission *submission);
+/* Ends the queued jobs that are past their deadlines. A job stays queued only while every thread
+ * leads another, so those leaders call this between their steps. */
+void helpers_end_overdue(struct helpers *helpers, int64_t now_ns);
 
 /* Makes sure that `trim` is called within ten seconds of the last such note. False if no thread can
  * be started for that. */

@@ -21,19 +21,23 @@ enum {
 struct local_run {
     akd_client *client;
     const struct call *call;
-    bool is_submitted;
-    _Atomic akd_status stop; /* set by another thread */
-    int64_t start_ns, asked_ns;
+    const struct submission *submission; /* NULL for a blocking call */
+    _Atomic bool is_cancelled;
+    int64_t start_ns, asked_ns, deadline_ns;
 };
+
+static int64_t deadline_of(const struct call *call) {
+    return call->fields->timeout > 0 ? deadline_after(call->fields->timeout) : NO_DEADLINE;
+}
 
 static akd_status check_for_stop(void *context, struct failure *failure) {
     struct local_run *run = context;
     const struct job_fields *fields = run->call->fields;
     int64_t now = clock_ns();
-    if (run->stop)
-        return job_fail_as_stopped(run->stop, failure);
-    if (fields->timeout > 0 && (double)(now - run->start_ns) > fields->timeout * NS_PER_SECOND)
-        return job_fail_as_stopped(AKD_TIMED_OUT, failure);
+    if (run->is_cancelled || now >= run->deadline_ns)
+        return job_fail_as_stopped(run->is_cancelled ? AKD_CANCELLED : AKD_TIMED_OUT, failure);
+    if (run->submission)
+        helpers_end_overdue(&run->client->helpers, now);
     if (!fields->interrupt || now - run->asked_ns < INTERRUPT_PERIOD_NS)
         return AKD_OK;
     run->asked_ns = now;
@@ -62,11 +66,11 @@ static akd_status run_gathered(struct local_run *run, const struct job *job,
     const struct job_fields *fields = run->call->fields;
     struct run_guard checks = {check_for_stop, run};
     const struct run_guard *guard =
-        fields->timeout > 0 || fields->interrupt || run->is_submitted ? &checks : NULL;
+        fields->timeout > 0 || fields->interrupt || run->submission ? &checks : NULL;
     bool is_timed = fields->profile || run->call->wants_timing;
     int64_t least_ns = job_least_ns(job), start = is_timed ? clock_ns() : 0;
     int threads =
-        least_ns <= TINY_NS ? 1 : helpers_admit(&client->helpers, least_ns, run->is_submitted);
+        least_ns <= TINY_NS ? 1 : helpers_admit(&client->helpers, least_ns, run->submission);
     struct profile profile;
     profile_reset(&profile);
     TRY(threads > 1
@@ -74,7 +78,7 @@ static akd_status run_gathered(struct local_run *run, const struct job *job,
             : run_here(&client->local.backend, &client->blocks, job, guard, &profile, failure));
     if (!is_timed)
         return AKD_OK;
-    profile.queued_ns = run->is_submitted ? start - run->start_ns : 0;
+    profile.queued_ns = run->submission ? start - run->start_ns : 0;
     profile.run_ns = clock_ns() - start;
     if (run->call->wants_timing)
         routing_learn(client, job, profile.run_ns);
@@ -102,8 +106,11 @@ static akd_status run_call(struct local_run *run, struct failure *failure) {
 }
 
 akd_status local_run(akd_client *client, const struct call *call, struct failure *failure) {
-    int64_t now = call->fields->timeout > 0 || call->fields->interrupt ? clock_ns() : 0;
-    return run_call(&(struct local_run){client, call, false, AKD_OK, now, now}, failure);
+    struct local_run run = {.client = client,
+                            .call = call,
+                            .asked_ns = call->fields->interrupt ? clock_ns() : 0,
+                            .deadline_ns = deadline_of(call)};
+    return run_call(&run, failure);
 }
 
 /* ---- Submitted jobs ---- */
@@ -134,7 +141,12 @@ static void copy_call(struct local_job *job, akd_client *client, const struct ca
         job->call.job.extras = memcpy(&job->call.extras, call->job.extras, sizeof call->extras);
     job->fields = *call->fields;
     job->fields.interrupt = NULL;
-    job->run = (struct local_run){client, &job->call, true, AKD_OK, clock_ns(), 0};
+    job->submission = (struct submission){.deadline_ns = deadline_of(call), .lead = lead};
+    job->run = (struct local_run){.client = client,
+                                  .call = &job->call,
+                                  .submission = &job->submission,
+                                  .start_ns = clock_ns(),
+                                  .deadline_ns = job->submission.deadline_ns};
 
     session_lock(&client->session);
     FOR_EACH_OPERAND (slot, &call->job)
@@ -154,7 +166,6 @@ void local_start(akd_client *client, const struct call *call, akd_job *handle) {
             return;
         }
         copy_call(job, client, call);
-        job->submission.lead = lead;
         remote_adopt(job->handle = handle, job);
         if (helpers_submit(&client->helpers, &job->submission))
             return;
@@ -170,8 +181,8 @@ akd_status local_submit(akd_client *client, const struct call *call, akd_job **s
     return AKD_OK;
 }
 
-bool local_job_stop(struct local_job *job, akd_status status) {
-    job->run.stop = status;
+bool local_job_cancel(struct local_job *job) {
+    job->run.is_cancelled = true;
     return helpers_withdraw(&job->run.client->helpers, &job->submission);
 }
 

@@ -14,8 +14,8 @@ void local_start(akd_client *client, const struct call *call, akd_job *handle);
 /* A submitted job, which its handle owns. These need the session's lock. */
 struct local_job;
 
-/* Asks that it end with that status. True if it has done so at once, having never started. */
-bool local_job_stop(struct local_job *job, akd_status status);
+/* Asks that it end. True if it has done so at once, having never started. */
+bool local_job_cancel(struct local_job *job);
 /* Once it has ended. */
 void local_job_free(struct local_job *job);
 /* In the child of a fork. */

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "clock.h"
-#include "counts.h"
 #include "job_check.h"
 #include "last_error.h"
 #include "local.h"
@@ -36,12 +35,6 @@ struct akd_job {
     struct profile profile;
     struct job_extras extras[]; /* if it has any */
 };
-
-static int64_t deadline_after(double seconds) {
-    const double longest = 1e9;
-    return seconds >= 0 && seconds < longest ? clock_ns() + (int64_t)(seconds * NS_PER_SECOND)
-                                             : NO_DEADLINE;
-}
 
 static void read_profile(struct request *request, const Akd__Reply *reply, int *descriptor) {
     (void)descriptor;
@@ -200,28 +193,19 @@ static akd_status start(akd_client *client, const struct call *call, bool in_bac
 
 /* ---- Waiting ---- */
 
-static void stop_local(akd_job *job, akd_status status) {
-    if (!local_job_stop(job->local, status))
+static void cancel_local(akd_job *job) {
+    if (!local_job_cancel(job->local))
         return;
-    job_fail_as_stopped(status, &job->request.outcome);
+    job_fail_as_stopped(AKD_CANCELLED, &job->request.outcome);
     settle(job);
 }
 
-/* A job that is still queued has no thread to notice its timeout. */
 static bool await_local(akd_job *job, int64_t deadline_ns) {
     struct session *session = &job->client->session;
-    for (int64_t now; job->request.state == REQUEST_WAITING;) {
-        if ((now = clock_ns()) >= job->deadline_ns) {
-            job->deadline_ns = NO_DEADLINE;
-            stop_local(job, AKD_TIMED_OUT);
-        } else if (now >= deadline_ns) {
-            return false;
-        } else {
-            struct timespec until = timespec_of(smaller(deadline_ns, job->deadline_ns));
-            pthread_cond_clockwait(&session->changed, &session->lock, CLOCK_MONOTONIC, &until);
-        }
-    }
-    return true;
+    struct timespec until = timespec_of(deadline_ns);
+    while (job->request.state == REQUEST_WAITING && clock_ns() < deadline_ns)
+        pthread_cond_clockwait(&session->changed, &session->lock, CLOCK_MONOTONIC, &until);
+    return job->request.state != REQUEST_WAITING;
 }
 
 static void send_cancel(akd_job *job) {
@@ -232,7 +216,7 @@ static void send_cancel(akd_job *job) {
 
 static void ask_to_cancel(akd_job *job) {
     if (job->local)
-        stop_local(job, AKD_CANCELLED);
+        cancel_local(job);
     else
         send_cancel(job);
     job->cancelled = true;

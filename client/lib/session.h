@@ -13,8 +13,6 @@
 #include "liveness.h"
 #include "mailbox.h"
 
-#define NO_DEADLINE INT64_MAX
-
 /* How often a request is sent before the client decides that it is what kills the daemon. */
 enum {
     SESSION_ATTEMPTS = 5

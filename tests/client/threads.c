@@ -154,7 +154,8 @@ TEST(submitted_jobs_run_on_other_threads_and_can_be_stopped_while_they_queue) {
     akd_free(client, keys);
     memset(shared_keys(client, LONG), 0, LONG * sizeof *keys);
 
-    assert_fails(akd_wait(late, AKD_FOREVER), AKD_TIMED_OUT, "timeout");
+    ck_assert_int_eq(poll(&(struct pollfd){events, POLLIN, 0}, 1, -1), 1);
+    assert_fails(akd_wait(late, 0), AKD_TIMED_OUT, "timeout");
     ck_assert_int_eq(akd_wait(job, 0.01), AKD_PENDING);
     assert_fails(akd_cancel(endless[2]), AKD_CANCELLED, "cancelled");
     assert_fails(akd_cancel(endless[0]), AKD_CANCELLED, "cancelled");
@@ -163,6 +164,28 @@ TEST(submitted_jobs_run_on_other_threads_and_can_be_stopped_while_they_queue) {
     ck_assert(is_counting(sorted, LONG));
     akd_close(client); /* with one still running */
     free(sorted);
+}
+
+/* It grows with the threads that the sort is planned for. */
+static uint64_t workspace_of_submitted_sort(akd_client *client) {
+    uint32_t *keys = shared_keys(client, LONG), *sorted = malloc(LONG * sizeof *sorted);
+    akd_profile profile = {.size = sizeof profile};
+    akd_sort_args args = sort_args(keys, LONG, sorted);
+    args.profile = &profile;
+    akd_job *job;
+    assert_ok(akd_submit_sort(client, &args, &job));
+    assert_ok(akd_wait(job, AKD_FOREVER));
+    free(sorted);
+    return profile.workspace_bytes;
+}
+
+TEST(a_lower_limit_holds_for_the_next_job_though_another_is_under_way) {
+    akd_client *wide = local_client(16), *client = local_client(16);
+    submit_endless(client);
+    assert_ok(akd_set_threads(client, 2));
+    ck_assert_uint_lt(workspace_of_submitted_sort(client), workspace_of_submitted_sort(wide) / 2);
+    akd_close(wide);
+    akd_close(client);
 }
 
 /* ThreadSanitizer does not follow a child that starts threads. */

@@ -94,6 +94,22 @@ assert (peak := (size("VmHWM") - held) / x.nbytes) <= {most}, peak
     )
 
 
+@pytest.mark.parametrize("threads", [16, 256])
+def test_a_sort_takes_no_more_threads_than_its_address_space_has_room_for(tmp_path, threads):
+    run_alone(
+        f"""
+import re, resource, akd, numpy as np
+x = np.random.default_rng(0).random(2**23)
+ordered = np.sort(x)
+akd.set_threads({threads})
+mapped = int(re.search(r"VmSize:\\s*(\\d+)", open("/proc/self/status").read())[1]) * 1024
+resource.setrlimit(resource.RLIMIT_AS, (mapped + int(1.5 * x.nbytes),) * 2)
+assert akd.sort(x).data == ordered.data
+""",
+        tmp_path,
+    )
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_long_rows_take_turns_with_the_workspace(seed):
     generator = np.random.default_rng(seed)
