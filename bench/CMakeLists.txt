@@ -33,6 +33,10 @@ set(bundled COMPONENT gpu-check EXCLUDE_FROM_ALL)
 install(TARGETS akd-bench LIBRARY DESTINATION lib ${bundled})
 install(DIRECTORY akd_bench DESTINATION bench ${bundled} FILES_MATCHING PATTERN *.py
         PATTERN __pycache__ EXCLUDE)
+if(TARGET akd_python)
+  install(DIRECTORY ${PROJECT_BINARY_DIR}/python/akd DESTINATION bench ${bundled}
+          PATTERN __pycache__ EXCLUDE)
+endif()
 install(PROGRAMS ../scripts/gpu-check DESTINATION . ${bundled})
 install(FILES ../LICENSE ../docs/gpu-check.md DESTINATION . ${bundled})
 

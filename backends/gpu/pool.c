@@ -1,6 +1,7 @@
 #include "gpu/pool.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "pages.h"
 
@@ -12,10 +13,18 @@ enum {
 
 void pool_init(struct pool *pool, struct gpu_device *device, enum memory_kind kind,
                size_t idle_limit) {
-    *pool = (struct pool){device, kind, PTHREAD_MUTEX_INITIALIZER, NULL, idle_limit, 0, SIZE_MAX};
+    const char *exact = secure_getenv("AKD_GPU_EXACT_BUFFERS");
+    *pool = (struct pool){.device = device,
+                          .kind = kind,
+                          .lock = PTHREAD_MUTEX_INITIALIZER,
+                          .is_exact = kind == MEMORY_DEVICE && exact && strcmp(exact, "1") == 0,
+                          .idle_limit = idle_limit,
+                          .limit = SIZE_MAX};
 }
 
 static size_t size_class(const struct pool *pool, size_t bytes) {
+    if (pool->is_exact)
+        return bytes;
     if (bytes <= SMALLEST_BYTES)
         return SMALLEST_BYTES;
     size_t power = (size_t)1 << (63 - __builtin_clzll(bytes));

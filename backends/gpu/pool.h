@@ -16,6 +16,7 @@ struct pool {
     enum memory_kind kind;
     pthread_mutex_t lock;
     struct allocation *idle; /* the latest given back comes first */
+    bool is_exact; /* sizes are not rounded up, so that a memory checker sees an overrun */
     size_t idle_limit;
     _Atomic size_t bytes, limit; /* in use and idle together */
 };

@@ -63,6 +63,7 @@ AKD: Signatures = {
     "bench_echo_trips": (i64, c_int, POINTER(Pace)),
     "bench_fill": (c_bool, c_char_p, c_int, c_void_p, i64, i64, u64),
     "bench_first_wrong_row": (i64, POINTER(Job), c_bool),
+    "bench_operation_names": (c_char_p,),
     "bench_pack": (None, POINTER(Job), c_void_p),
     "bench_read": (c_double, c_void_p, c_size_t, c_int),
     "bench_resident_trips": (i64, c_void_p, c_char_p, i64, POINTER(Pace)),
@@ -122,6 +123,10 @@ def cub() -> ctypes.CDLL | None:
 
 def show_version(number: int) -> str:
     return f"{number // 10000}.{number // 100 % 100}.{number % 100}"
+
+
+def operation_names() -> list[str]:
+    return str(library().bench_operation_names().decode()).split()
 
 
 def type_name(code: int) -> str:

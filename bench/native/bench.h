@@ -64,6 +64,8 @@ struct bench_cost {
 /* Fills each row with one of the suite's inputs. Gives false if there is none of that name. */
 bool bench_fill(const char *name, akd_type type, void *array, int64_t rows, int64_t length,
                 uint64_t seed);
+/* Those of the operations that the self-test has cases for, with a space after each. */
+const char *bench_operation_names(void);
 /* NULL if the daemon does not answer. `threads` is then left alone. */
 akd_client *bench_connect(const char *socket, int64_t *threads);
 /* `cost` is the last call's. A timed run gives NULL, since a profile takes time. */

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "bench.h"
+#include "job.h"
 #include "suite/inputs.h"
 
 /* A device that hangs must not take the rest of a run with it. */
@@ -117,4 +118,10 @@ akd_status bench_run(akd_client *client, const char *device, const struct bench_
                                 .kernel_count = profile.kernel_count};
     memcpy(cost->kernels, profile.kernels, sizeof cost->kernels);
     return status;
+}
+
+const char *bench_operation_names(void) {
+#define NAME(constant, name, ...) #name " "
+    return OPERATION_LIST(NAME);
+#undef NAME
 }

@@ -8,12 +8,15 @@ import tarfile
 import pytest
 
 QUICK = "--operation=reduce", "--only=op=reduce sum f32", "--cases=1", "--max-size=5000"
+UNTIMED = ("--operation=take",)
 # Takes the options that the check gives the real tool, and then runs the daemon.
 SANITIZER = """#!/bin/sh
 while [ "${1#--}" != "$1" ]; do
     [ "$1" = --log-file ] && echo "$SANITIZER_SAYS" >"$2"
     shift 2
 done
+[ "$AKD_GPU_EXACT_BUFFERS" = 1 ] || exit 1
+export STANDIN_FAULTS=$SANITIZER_FAULTS
 exec "$@"
 """
 
@@ -54,14 +57,15 @@ def on_standin(gpu_check, build_dir, tmp_path, monkeypatch):
     if not (build_dir / "standin/cuda/libcuda.so.1").exists():
         pytest.skip("needs the stand-in for cuda")
     monkeypatch.setenv("LD_LIBRARY_PATH", f"{build_dir}/standin/cuda")
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES")
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
     (tmp_path / "compute-sanitizer").write_text(SANITIZER)
     (tmp_path / "compute-sanitizer").chmod(0o755)
-    return lambda **variables: gpu_check(*QUICK, **variables)
+    return lambda *words, **variables: gpu_check(*QUICK, *words, **variables)
 
 
 def test_the_bundle_needs_only_the_c_and_cpp_runtimes(bundle):
-    files = [*bundle.glob("bin/*"), *bundle.glob("lib/*.so*")]
+    files = [*bundle.glob("bin/*"), *bundle.glob("lib/*.so*"), *bundle.glob("bench/*/*.so")]
     listing = subprocess.run(["ldd", *files], capture_output=True, text=True, check=True).stdout
     outside = {
         name for name, path in re.findall(r"(\S+) => (.*)", listing) if str(bundle) not in path
@@ -91,11 +95,57 @@ def test_a_memory_error_under_the_sanitizer_fails_it(on_standin):
     assert "Invalid __global__ write" in report
 
 
+def test_a_wrong_result_under_the_sanitizer_alone_fails_it(on_standin, tmp_path):
+    (tmp_path / "faults").write_text("skip\n" * 100)
+    status, report = on_standin(*UNTIMED, SANITIZER_FAULTS=str(tmp_path / "faults"))
+    assert status == 1
+    assert "```\ncuda:0, op=reduce sum f32, sanitized: status 1\n```" in report
+
+
+def test_a_sanitizer_that_refuses_the_card_is_only_reported(on_standin, tmp_path):
+    (tmp_path / "faults").write_text("lose\n" * 100)
+    status, report = on_standin(*UNTIMED, SANITIZER_FAULTS=str(tmp_path / "faults"))
+    assert status == 0
+    assert "| compute-sanitizer | does not work here" in report
+
+
+def test_the_extra_tests_pass_and_say_whether_cublas_ran(on_standin, build_dir, tmp_path):
+    (tmp_path / "compute-sanitizer").write_text("#!/bin/sh\nexit 1\n")
+    status, report = on_standin("--operation=scan,matmul,nearest,user")
+    assert status == 0
+    assert "| long scan | 5,000 elements are right" in report
+    assert "| large nearest | searches of 52 vectors match" in report
+    assert "| users code | two kernels" in report
+    has_cublas = (build_dir / "standin/cuda/libcublas.so.13").exists()
+    assert not has_cublas or "right; the vendor's BLAS ran 6 |" in report
+
+
+def test_each_extra_test_fails_on_a_card_whose_kernels_do_nothing(on_standin, tmp_path):
+    (tmp_path / "compute-sanitizer").write_text("#!/bin/sh\nexit 1\n")
+    (tmp_path / "faults").write_text("skip\n" * 800)
+    status, report = on_standin(
+        "--operation=scan,matmul,nearest,user,sort,argsort",
+        STANDIN_FAULTS=str(tmp_path / "faults"),
+        AKD_GPU_BLAS="0",
+    )
+    assert status == 1
+    for name in (
+        "long scan",
+        "large matmul",
+        "large nearest",
+        "users code",
+        "long sort",
+        "long argsort",
+    ):
+        assert f"cuda:0, {name}: status 1" in report
+
+
 def test_the_timings_go_on_without_a_peer_that_crashes(on_standin, tmp_path):
     (tmp_path / "torch.py").write_text("import os\nos._exit(9)\n")
     status, report = on_standin(PYTHONPATH=str(tmp_path))
     assert status == 0
-    assert "| compute-sanitizer | no memory error; all " in report
+    assert "| compute-sanitizer | no memory error |" in report
+    assert "| op=reduce sum f32, sanitized | all " in report
     assert "With torch, the timing process ended with status 9" in report
     assert "| reduce | max f32 uniform 5000 | akd " in report
 

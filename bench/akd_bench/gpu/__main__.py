@@ -10,31 +10,21 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 
 from akd_bench import machine, native, report
 from akd_bench.arguments import count, list_of
-from akd_bench.gpu import self_tests, timings
+from akd_bench.gpu import extra_tests, self_tests, timings
 from akd_bench.gpu.findings import Findings
 from akd_bench.gpu.rivals import Device
-from akd_bench.gpu.self_tests import Verdict
+from akd_bench.gpu.self_tests import Selection, Verdict
 from akd_bench.gpu.timings import Timing
 from akd_bench.race import Failure
 from akd_bench.session import running_daemon
 
-# Each of the self-test's operations, and the timed jobs that go with it.
-OPERATIONS = {
-    "sort": ("sort",),
-    "argsort": ("argsort",),
-    "sort_by_key": (),
-    "topk": ("topk",),
-    "reduce": ("sum", "max"),
-}
 SELF_TEST_SHARE = 0.45
 LATER_DEVICE_SECONDS = 20
 COMMAND_SECONDS = 30
-SELF_TEST_ELEMENTS = 2**20
 EMULATED_ELEMENTS = 2**16
 LOG_CHARACTERS = 6000
 
@@ -47,15 +37,19 @@ def parse_arguments() -> argparse.Namespace:
         " speed is reported, and does not fail the check.",
     )
     add = parser.add_argument
+    names = tuple(dict.fromkeys([*native.operation_names(), *extra_tests.TESTS]))
     add("--report", type=Path, default="gpu-report.md", help="default: gpu-report.md")
     add("--seconds", type=count, default=270, help="the time allowed (default: 270)")
     add("--device", type=list_of(str), metavar="LIST", help="default: every real GPU")
     add("--emulated", action="store_true", help="takes emulated devices in place of real ones")
-    add("--operation", type=list_of(tuple(OPERATIONS)), metavar="LIST", help=", ".join(OPERATIONS))
+    add("--operation", type=list_of(names), default=names, metavar="LIST", help=", ".join(names))
     add("--only", metavar="TEXT", help="keeps the self-test's cases whose description holds this")
     add("--cases", type=count, default=1000, help="random cases in the self-test (default: 1000)")
     add("--max-size", type=count, metavar="N", help="cuts larger jobs down to so many elements")
     arguments = parser.parse_args()
+    arguments.max_size = arguments.max_size or (
+        EMULATED_ELEMENTS if arguments.emulated else sys.maxsize
+    )
     try:
         arguments.report.open("a").close()
     except OSError as error:
@@ -95,32 +89,32 @@ def choose_devices(socket: str, arguments: argparse.Namespace, findings: Finding
 def run_self_tests(
     socket: str, devices: list[Device], arguments: argparse.Namespace, deadline: float
 ) -> Iterator[Verdict]:
-    """All at once, and each operation apart, so that one's failure hides nothing of the others."""
-    options = [f"--cases={arguments.cases}"]
-    if largest := arguments.max_size or (arguments.emulated and EMULATED_ELEMENTS):
-        options.append(f"--max-length={min(largest, SELF_TEST_ELEMENTS)}")
-    texts = [f"op={name} " for name in arguments.operation or OPERATIONS]
-    tests = [
-        partial(self_tests.self_test, socket, device.id, text, options)
-        for device in devices
-        for text in ([arguments.only] if arguments.only else texts)
-    ]
-    if cuda := [device.id for device in devices if device.id.startswith("cuda")]:
-        tests.append(partial(self_tests.sanitized_self_test, cuda[0], arguments.only or "op="))
-    with ThreadPoolExecutor(len(tests)) as threads:
-        yield from threads.map(lambda test: test(deadline), tests)
+    """Each operation apart, so that one's failure hides nothing of the others."""
+    texts = [f"op={name} " for name in arguments.operation if name in native.operation_names()]
+    selection = Selection(
+        [arguments.only] if arguments.only else texts,
+        [name for name in extra_tests.TESTS if name in arguments.operation],
+        arguments.cases,
+        arguments.max_size,
+        deadline,
+    )
+    ids = [device.id for device in devices]
+    first_cuda = [name for name in ids if name.startswith("cuda")][:1]
+    with ThreadPoolExecutor(1) as thread:
+        sanitized = thread.map(self_tests.run_sanitized_tests, first_cuda, [selection])
+        yield from self_tests.run_tests(socket, ids, selection)
+        for verdicts in sanitized:
+            yield from verdicts
 
 
 def run_timings(
     socket: str, devices: list[Device], arguments: argparse.Namespace, deadline: float
 ) -> Iterator[tuple[Device, Timing | str]]:
     """The first device is likeliest to have peers, so it may take most of the time."""
-    operations = [job for name in arguments.operation or OPERATIONS for job in OPERATIONS[name]]
-    largest = arguments.max_size or (EMULATED_ELEMENTS if arguments.emulated else sys.maxsize)
     for number, device in enumerate(devices):
         later, seconds_left = len(devices) - 1 - number, deadline - time.monotonic()
         own_deadline = deadline - min(later * LATER_DEVICE_SECONDS, seconds_left / 2)
-        trials = timings.trials_for(device, operations, largest)
+        trials = timings.trials_for(device, arguments.operation, arguments.max_size)
         for result in timings.time_device(socket, device, trials, own_deadline):
             yield device, result
 

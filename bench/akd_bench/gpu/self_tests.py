@@ -1,23 +1,31 @@
-"""Runs `akctl selftest` against a deadline, and tells a wrong result from a slow or hung device."""
+"""Runs the tests of a device, and tells a wrong result from a slow or hung device."""
 
 import json
 import os
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from akd_bench import native
+from akd_bench.gpu import extra_tests
 from akd_bench.race import Failure
 from akd_bench.session import running_daemon
 
 HUNG_SECONDS = 60
 """No case takes this long, even if its kernels have to be compiled."""
-SANITIZED_OPTIONS = ("--max-length=70000", "--cases=300")
+SELF_TEST_ELEMENTS = 2**20
+SANITIZED_ELEMENTS = 70_000
+SANITIZED_CASES = 300
+SANITIZER = "compute-sanitizer"
+# The padding keeps an overrun from landing in the next allocation.
+SANITIZER_OPTIONS = ("--target-processes", "all", "--report-api-errors", "no", "--padding", "4096")
 MEMORY_ERROR = re.compile(
     r"^=+ (Invalid |Misaligned |Out-of-range |Hardware exception)", re.MULTILINE
 )
@@ -32,10 +40,23 @@ class Verdict:
     log: str = ""
 
 
-def self_test(
-    socket: str, device: str, only: str, options: Sequence[str], deadline: float
-) -> Verdict:
-    name = only.strip()
+@dataclass(frozen=True)
+class Selection:
+    """What to run on each device."""
+
+    texts: Sequence[str]
+    """One self-test for each, of the cases whose description holds it."""
+    extras: Sequence[str]
+    """Names in `extra_tests.TESTS`."""
+    cases: int
+    largest: int
+    """Elements in an array."""
+    deadline: float
+
+
+def self_test(socket: str, device: str, only: str, selection: Selection) -> Verdict:
+    name, length = only.strip(), min(selection.largest, SELF_TEST_ELEMENTS)
+    options = f"--cases={selection.cases}", f"--max-length={length}"
     command = [native.program("akctl"), "selftest", "--socket", socket, "--device", device]
     with tempfile.NamedTemporaryFile() as progress:
         try:
@@ -43,7 +64,7 @@ def self_test(
                 [*command, "--json", "--verbose", f"--only={only}", *options],
                 stdout=subprocess.PIPE,
                 stderr=progress,
-                timeout=max(1, deadline - time.monotonic()),
+                timeout=max(1, selection.deadline - time.monotonic()),
                 check=False,
             )
         except subprocess.TimeoutExpired:
@@ -62,32 +83,93 @@ def self_test(
     return Verdict(device, name, f"all {result['passed']} cases passed{refusals}")
 
 
-def sanitized_self_test(device: str, only: str, deadline: float) -> Verdict:
-    """Only a memory error fails this, since the tool refuses some devices and sandboxes."""
-    name = "compute-sanitizer"
+def extra_test(socket: str, device: str, name: str, selection: Selection) -> Verdict:
+    """One that has begun may pass the deadline, since it says nothing until it ends."""
+    title = extra_tests.TESTS[name].__name__.replace("_", " ")
+    if (seconds := selection.deadline - time.monotonic()) < 0:
+        return Verdict(device, title, "not run, since time was up")
+    try:
+        ended = subprocess.run(
+            [sys.executable, "-m", extra_tests.__name__, name, device, str(selection.largest)],
+            env={**os.environ, "AKD_SOCKET": socket},
+            capture_output=True,
+            errors="replace",
+            timeout=seconds + HUNG_SECONDS,
+            check=False,
+        )
+    except subprocess.TimeoutExpired as error:
+        return Verdict(device, title, f"stuck for {error.timeout:.0f} s", True)
+    if ended.returncode:
+        return Verdict(device, title, f"status {ended.returncode}", True, ended.stderr[-2000:])
+    return Verdict(device, title, ended.stdout.strip())
+
+
+def run_tests(socket: str, devices: Sequence[str], selection: Selection) -> Iterator[Verdict]:
+    """The self-tests run all at once. The extra tests take turns, since each may need gigabytes."""
+    with (
+        ThreadPoolExecutor(len(devices) * len(selection.texts) + 1) as at_once,
+        ThreadPoolExecutor(1) as in_turn,
+    ):
+        kinds = (at_once, self_test, selection.texts), (in_turn, extra_test, selection.extras)
+        tests = [
+            threads.submit(test, socket, device, name, selection)
+            for device in devices
+            for threads, test, names in kinds
+            for name in names
+        ]
+        try:
+            yield from (test.result() for test in tests)
+        finally:
+            in_turn.shutdown(cancel_futures=True)
+
+
+def _require_an_answer(socket: str, device: str) -> None:
+    command = [native.program("akctl"), "reduce", "sum", "--socket", socket, "--device", device]
+    ended = subprocess.run(
+        command,
+        input="0.5\n",
+        capture_output=True,
+        errors="replace",
+        timeout=HUNG_SECONDS,
+        check=False,
+    )
+    if ended.returncode:
+        raise Failure(ended.stderr)
+
+
+def run_sanitized_tests(device: str, selection: Selection) -> list[Verdict]:
+    """The tool refuses some devices and sandboxes. Once it has run a job, every failure counts."""
     folders = os.environ.get("PATH", ""), os.environ.get("CUDA_HOME", "/usr/local/cuda") + "/bin"
-    tool = shutil.which(name, path=os.pathsep.join(folders))
+    tool = shutil.which(SANITIZER, path=os.pathsep.join(folders))
     if not tool:
-        return Verdict(device, name, "not run, since it is not installed")
+        return [Verdict(device, SANITIZER, "not run, since it is not installed")]
+    selection = replace(
+        selection,
+        cases=min(selection.cases, SANITIZED_CASES),
+        largest=min(selection.largest, SANITIZED_ELEMENTS),
+    )
+    verdicts, refusal = [], None
     with tempfile.NamedTemporaryFile() as file:
         under = [
+            "env",
+            "AKD_GPU_EXACT_BUFFERS=1",
             tool,
-            "--target-processes",
-            "all",
-            "--report-api-errors",
-            "no",
+            *SANITIZER_OPTIONS,
             "--log-file",
             file.name,
         ]
         try:
             with running_daemon(under=under) as daemon:
-                verdict = self_test(daemon.socket, device, only, SANITIZED_OPTIONS, deadline)
-        except (Failure, OSError) as error:
-            verdict = Verdict(device, name, "akd did not start", True, str(error))
+                _require_an_answer(daemon.socket, device)
+                verdicts = list(run_tests(daemon.socket, [device], selection))
+        except (Failure, subprocess.TimeoutExpired) as error:
+            refusal = str(error)
         log = Path(file.name).read_text(errors="replace")
     if found := MEMORY_ERROR.search(log):
-        return Verdict(device, name, "a memory error", True, log[found.start() :][:4000])
-    if verdict.failed:
-        outcome = f"does not work here, or the job fails without it too: {verdict.outcome}"
-        return Verdict(device, name, outcome, log=f"{verdict.log}\n{log[-2000:]}")
-    return Verdict(device, name, f"no memory error; {verdict.outcome}")
+        summary = Verdict(device, SANITIZER, "a memory error", True, log[found.start() :][:4000])
+    elif refusal is not None:
+        outcome = "does not work here, or a first job fails without it too"
+        summary = Verdict(device, SANITIZER, outcome, log=f"{refusal}\n{log[-2000:]}")
+    else:
+        summary = Verdict(device, SANITIZER, "no memory error")
+    return [summary, *(replace(one, test=f"{one.test}, sanitized") for one in verdicts)]

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from akd_bench.cases import Case
+from akd_bench.cases import REDUCTIONS, Case
 from akd_bench.figures import Measure, Row, recording
 from akd_bench.gpu.rivals import Device, Rivals
 from akd_bench.inputs import DTYPES
@@ -97,7 +97,10 @@ def trials_for(device: Device, operations: Sequence[str], largest: int) -> list[
     for trial in TRIALS:
         case = replace(trial.case, size=min(trial.case.size, largest))
         has_room = case.size * DTYPES[case.type].itemsize * ROOM_FACTOR <= device.memory_bytes
-        if has_room and case.operation in operations:
+        if (
+            has_room
+            and ("reduce" if case.operation in REDUCTIONS else case.operation) in operations
+        ):
             fitting.setdefault((trial.job, case), replace(trial, case=case))
     return list(fitting.values())
 

@@ -143,6 +143,16 @@ TEST(running_out_of_memory_fails_one_job_and_names_the_card) {
     rig_close(gpu);
 }
 
+TEST(buffers_can_be_exact_for_a_memory_checker) {
+    setenv("AKD_GPU_EXACT_BUFFERS", "1", 1);
+    rig_set_path("STANDIN_LOG");
+    struct gpu_backend *gpu = rig_open(driver());
+    assert_increments(gpu, 1001);
+    assert_increments(gpu, 1000);
+    ck_assert(count_calls("allocate 1001\n") == 2 && count_calls("allocate 1000\n") == 2);
+    rig_close(gpu);
+}
+
 TEST(a_lost_context_fails_every_later_job) {
     struct gpu_backend *gpu = rig_open(driver());
     set_faults("pass\nlose\n");

@@ -24,6 +24,7 @@
  *                         hang       the kernel never ends
  *                         hang MS    the kernel takes that long
  *                         crash      the process is killed
+ *                         skip       the kernel does nothing, so a result is wrong
  *                         pass       nothing
  *
  * CUDA_VISIBLE_DEVICES, HIP_VISIBLE_DEVICES and ROCR_VISIBLE_DEVICES may be lists of indices.

@@ -160,11 +160,14 @@ int card_fill(uint64_t to, uint8_t value, size_t bytes, struct card_stream *stre
     return 0;
 }
 
-static void add_fault(struct card *card, struct card_stream *stream) {
+/* Gives whether the launch is to run. */
+static bool add_fault(struct card *card, struct card_stream *stream) {
     char line[64];
     standin_take_fault(line, sizeof line);
+    if (strcmp(line, "skip") == 0)
+        return false;
     if (!*line || strcmp(line, "pass") == 0)
-        return;
+        return true;
     card->doomed = true;
     if (strcmp(line, "crash") == 0)
         raise(SIGKILL);
@@ -176,7 +179,8 @@ static void add_fault(struct card *card, struct card_stream *stream) {
         add_work(card, stream, HANG)->hang_ns =
             strtoll(line + strlen("hang "), NULL, 10) * NS_PER_MS;
     else
-        standin_abort("a fault is lose, hang, hang MS, crash or pass");
+        standin_abort("a fault is lose, hang, hang MS, crash, skip or pass");
+    return true;
 }
 
 /* The first two are the launch's place in its grid. */
@@ -208,8 +212,8 @@ int card_launch(struct card_kernel *kernel, const unsigned blocks[3], const unsi
                     "a launch has one dimension, and the threads that its kernel was compiled for");
     if (blocks[0] == 0 || blocks[0] > INT32_MAX)
         return STANDIN_INVALID_VALUE;
-    if (!card->doomed)
-        add_fault(card, stream);
+    if (!card->doomed && !add_fault(card, stream))
+        return 0;
     struct work *work = add_work(card, stream, LAUNCH);
     work->launch = (struct device_launch){
         .kernel = kernel->handle, .threads = threads[0], .blocks = blocks[0]};
