@@ -23,7 +23,7 @@ enum {
 
 static struct cuda_calls {
     struct cuda_like_calls common;
-    int (*explain)(int code, const char **text);
+    int (*error_string)(int code, const char **text);
     int (*attribute)(int *value, int attribute, int card);
     int (*retain_context)(void **context, int card);
     int (*release_context)(int card);
@@ -35,12 +35,12 @@ static struct cuda_calls {
 
 static const struct vendor nvidia;
 
-#define CHECKED(deed, code) cuda_like_check(&nvidia, code, deed, failure)
+#define CHECKED(action, code) cuda_like_check(&nvidia, code, action, failure)
 
 static akd_status load_library(struct failure *failure) {
     /* Each name carries the version of the call that is declared here. */
     static const struct symbol symbols[] = {
-        {"cuGetErrorString", offsetof(struct cuda_calls, explain)},
+        {"cuGetErrorString", offsetof(struct cuda_calls, error_string)},
         {"cuDeviceGetAttribute", offsetof(struct cuda_calls, attribute)},
         {"cuDevicePrimaryCtxRetain", offsetof(struct cuda_calls, retain_context)},
         {"cuDevicePrimaryCtxRelease_v2", offsetof(struct cuda_calls, release_context)},
@@ -62,9 +62,9 @@ static akd_status load_library(struct failure *failure) {
     return AKD_OK;
 }
 
-static const char *explain(int code) {
+static const char *error_string(int code) {
     const char *text = NULL;
-    return cuda.explain(code, &text) == 0 ? text : NULL;
+    return cuda.error_string(code, &text) == 0 ? text : NULL;
 }
 
 static akd_status describe(struct cuda_like_device *gpu, struct failure *failure) {
@@ -141,7 +141,7 @@ static const struct vendor nvidia = {
     .driver = &cuda_driver,
     .calls = &cuda.common,
     .load = load_library,
-    .explain = explain,
+    .error_string = error_string,
     .describe = describe,
     .enter = enter,
     .create_context = create_context,

@@ -20,11 +20,11 @@ enum {
 enum {
     FUNCTION_MAX_THREADS = 0,
     FUNCTION_STATIC_SHARED_BYTES = 1,
-    /* An event that can wake a thread makes each record dearer, so a long wait naps instead. */
-    NAP_NS = 100000
+    /* A blocking-sync event costs more to record, so a long wait sleeps between polls instead. */
+    POLL_SLEEP_NS = 100000
 };
 
-struct module {
+struct cuda_like_module {
     void *handle;
     /* HIP goes on reading the image after it is loaded. */
     _Alignas(max_align_t) char image[];
@@ -50,13 +50,13 @@ static akd_status status_of(int code) {
     }
 }
 
-akd_status cuda_like_check(const struct vendor *vendor, int code, const char *deed,
+akd_status cuda_like_check(const struct vendor *vendor, int code, const char *action,
                            struct failure *failure) {
     if (code == 0)
         return AKD_OK;
-    const char *text = vendor->explain(code);
+    const char *text = vendor->error_string(code);
     failure_set(failure, status_of(code), "%s could not %s: %s (error %d)", vendor->driver->name,
-                deed, text ? text : "an unknown error", code);
+                action, text ? text : "an unknown error", code);
     return failure_status(failure);
 }
 
@@ -66,7 +66,8 @@ akd_status cuda_like_check(const struct vendor *vendor, int code, const char *de
         int refused = own(device)->vendor->enter(own(device));               \
         refused ? refused : own(device)->vendor->calls->member(__VA_ARGS__); \
     })
-#define CHECKED(deed, ...) cuda_like_check(own(device)->vendor, CALL(__VA_ARGS__), deed, failure)
+#define CHECKED(action, ...) \
+    cuda_like_check(own(device)->vendor, CALL(__VA_ARGS__), action, failure)
 
 akd_status cuda_like_allocate(struct gpu_device *device, enum memory_kind kind, size_t bytes,
                               void **memory, struct failure *failure) {
@@ -92,7 +93,7 @@ void cuda_like_unpin(struct gpu_device *device, void *memory) {
 
 akd_status cuda_like_load(struct gpu_device *device, struct binary binary, void **module,
                           struct failure *failure) {
-    struct module *loaded = malloc(sizeof *loaded + binary.bytes);
+    struct cuda_like_module *loaded = malloc(sizeof *loaded + binary.bytes);
     if (!loaded)
         return fail(failure, AKD_NO_MEMORY, "no memory for a module");
     memcpy(loaded->image, binary.data, binary.bytes);
@@ -111,13 +112,13 @@ akd_status cuda_like_build(struct gpu_device *device, const char *source, void *
 }
 
 void cuda_like_unload(struct gpu_device *device, void *module) {
-    CALL(unload, ((struct module *)module)->handle);
+    CALL(unload, ((struct cuda_like_module *)module)->handle);
     free(module);
 }
 
 akd_status cuda_like_find(struct gpu_device *device, void *module, const char *entry, int threads,
                           void **kernel, struct failure *failure) {
-    void *handle = ((struct module *)module)->handle;
+    void *handle = ((struct cuda_like_module *)module)->handle;
     struct cuda_like_kernel found = {0};
     int most_threads = 0, shared_bytes = 0;
     TRY(CHECKED("find the entry", find, &found.function, handle, entry));
@@ -188,7 +189,7 @@ akd_status cuda_like_wait(struct gpu_device *device, int event, bool block,
     while ((code = CALL(query, own(device)->events[event])) == ERROR_NOT_READY) {
         if (!block)
             return AKD_PENDING;
-        nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
+        nanosleep(&(struct timespec){.tv_nsec = POLL_SLEEP_NS}, NULL);
     }
     /* Whatever the code, the card may still be at work on memory that is about to be reused. */
     if (cuda_like_check(own(device)->vendor, code, "finish its work", failure) != AKD_OK)

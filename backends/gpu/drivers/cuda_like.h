@@ -88,7 +88,7 @@ struct vendor {
     /* Opens the library and fills in the calls, or says what to install. */
     akd_status (*load)(struct failure *failure);
     /* NULL for a code that it does not know. */
-    const char *(*explain)(int code);
+    const char *(*error_string)(int code);
     /* Fills in the traits and the compiler, or says why the card is unusable. */
     akd_status (*describe)(struct cuda_like_device *gpu, struct failure *failure);
     /* Makes the card the calling thread's own, and returns an error code. */
@@ -107,7 +107,7 @@ static inline char *cuda_like_pointer(struct device_address address) {
 }
 
 /* Turns an error code into a failure that says what akd was doing, such as "load a module". */
-akd_status cuda_like_check(const struct vendor *vendor, int code, const char *deed,
+akd_status cuda_like_check(const struct vendor *vendor, int code, const char *action,
                            struct failure *failure);
 
 akd_status cuda_like_discover(const struct vendor *vendor, struct gpu_info devices[GPU_MAX_DEVICES],

@@ -53,14 +53,14 @@ static void swap(struct fiber *from, struct fiber *to) {
 }
 #endif
 
-bool fiber_create(struct fiber *fiber, void (*entry)(void), unsigned colour) {
+bool fiber_create(struct fiber *fiber, void (*entry)(void), unsigned cache_colour) {
     char *mapping = mmap(NULL, GUARD_BYTES + STACK_BYTES, PROT_READ | PROT_WRITE,
                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
     if (mapping == MAP_FAILED)
         return false;
     mprotect(mapping, GUARD_BYTES, PROT_NONE);
     fiber->stack = mapping + GUARD_BYTES;
-    fiber->stack_bytes = STACK_BYTES - colour % COLOURS * COLOUR_BYTES;
+    fiber->stack_bytes = STACK_BYTES - cache_colour % COLOURS * COLOUR_BYTES;
     set_entry(fiber, entry);
     return true;
 }

@@ -20,8 +20,8 @@ struct fiber {
 };
 
 /* The first switch to the fiber calls `entry`, which first calls fiber_begin and never returns.
- * Fibers that run in turn should have different `colour`s. False sets errno. */
-bool fiber_create(struct fiber *fiber, void (*entry)(void), unsigned colour);
+ * Fibers that run in turn should have different `cache_colour`s. False sets errno. */
+bool fiber_create(struct fiber *fiber, void (*entry)(void), unsigned cache_colour);
 void fiber_destroy(struct fiber *fiber);
 
 void fiber_begin(void);

@@ -14,7 +14,7 @@ enum {
 
 /* ROCm 5's hipDeviceProp_t, which the symbol hipGetDeviceProperties fills in every later release
  * too. Nothing else names the chip. */
-struct properties {
+struct hip_properties {
     char name[256];
     size_t memory_bytes, shared_bytes;
     int registers, warp_width, max_threads;
@@ -27,18 +27,18 @@ struct properties {
 
 static struct hip_calls {
     struct cuda_like_calls common;
-    const char *(*explain)(int code);
-    int (*properties)(struct properties *properties, int card);
+    const char *(*error_string)(int code);
+    int (*properties)(struct hip_properties *properties, int card);
     int (*enter)(int card);
     void *library;
 } hip;
 
 static const struct vendor amd;
 
-static akd_status judge_library(void *library, void *context, struct failure *failure) {
+static akd_status accept_library(void *library, void *context, struct failure *failure) {
     (void)context;
     static const struct symbol symbols[] = {
-        {"hipGetErrorString", offsetof(struct hip_calls, explain)},
+        {"hipGetErrorString", offsetof(struct hip_calls, error_string)},
         {"hipGetDeviceProperties", offsetof(struct hip_calls, properties)},
         {"hipSetDevice", offsetof(struct hip_calls, enter)},
 #define X(member, cuda_name, name, ...) {#name, offsetof(struct cuda_like_calls, member)},
@@ -54,15 +54,15 @@ static akd_status load_library(struct failure *failure) {
     static const char *const names[] = {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"};
     failure_set(failure, AKD_NO_DEVICE, "there is no libamdhip64.so.7, .6 or .5");
     for (size_t at = 0; at < sizeof names / sizeof *names; at++)
-        if (library_search(names[at], judge_library, NULL, failure))
+        if (library_search(names[at], accept_library, NULL, failure))
             return AKD_OK;
     return fail(failure, AKD_NO_DEVICE,
                 "no HIP runtime (%s): for an AMD card, install ROCm's hip-runtime-amd",
                 failure->message);
 }
 
-static const char *explain(int code) {
-    return hip.explain(code);
+static const char *error_string(int code) {
+    return hip.error_string(code);
 }
 
 static akd_status describe(struct cuda_like_device *gpu, struct failure *failure) {
@@ -74,7 +74,7 @@ static akd_status describe(struct cuda_like_device *gpu, struct failure *failure
                     "its runtime is ROCm %d.%d, and akd needs 5.7: install a newer hip-runtime-amd",
                     major, minor);
 
-    struct properties card = {0};
+    struct hip_properties card = {0};
     TRY(cuda_like_check(&amd, hip.properties(&card, gpu->card), "describe the card", failure));
     card.chip[sizeof card.chip - 1] = '\0';
     if (strncmp(card.chip, "gfx", 3) != 0 || (card.warp_width != 32 && card.warp_width != 64))
@@ -103,7 +103,7 @@ static const struct vendor amd = {
     .driver = &hip_driver,
     .calls = &hip.common,
     .load = load_library,
-    .explain = explain,
+    .error_string = error_string,
     .describe = describe,
     .enter = enter,
 };

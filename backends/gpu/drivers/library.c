@@ -8,14 +8,13 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Glob patterns for where libraries lie: under an installation's prefix, and in Python's packages.
- */
+/* Glob patterns for the folders of libraries: in Python's packages, and under a prefix. */
 #define IN_PACKAGES "{nvidia/*,_rocm_sdk_core}/lib"
 #define IN_PREFIX "{lib64,lib,targets/*/lib,lib/python3*/*-packages/" IN_PACKAGES "}"
 
-struct search {
+struct library_query {
     const char *name;
-    library_judge *judge;
+    library_acceptor *accept;
     void *context;
     struct failure *failure;
 };
@@ -25,16 +24,16 @@ akd_status library_open(const char *name, void **library, struct failure *failur
     return *library ? AKD_OK : fail(failure, AKD_NO_DEVICE, "%s", dlerror());
 }
 
-static bool offer(const struct search *search, const char *path) {
+static bool offer(const struct library_query *search, const char *path) {
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!library && *path == '/')
         failure_set(search->failure, AKD_NO_DEVICE, "%s", dlerror());
-    return library && search->judge(library, search->context, search->failure) == AKD_OK;
+    return library && search->accept(library, search->context, search->failure) == AKD_OK;
 }
 
 /* `base` is a folder's own name, and `folders` a pattern. A relative base would depend on who
  * started akd, so it is passed over. */
-static bool search_under(const struct search *search, const char *base, size_t length,
+static bool search_under(const struct library_query *search, const char *base, size_t length,
                          const char *folders) {
     if (length >= PATH_MAX || *base != '/')
         return false;
@@ -56,7 +55,7 @@ static bool search_under(const struct search *search, const char *base, size_t l
 }
 
 /* Where the environment points. Beside each folder of PATH is the rest of its installation. */
-static bool search_environment(const struct search *search) {
+static bool search_environment(const struct library_query *search) {
     static const char *const places[][2] = {
         {"CUDA_HOME", IN_PREFIX},    {"CUDA_PATH", IN_PREFIX},
         {"ROCM_PATH", IN_PREFIX},    {"VIRTUAL_ENV", IN_PREFIX},
@@ -74,7 +73,7 @@ static bool search_environment(const struct search *search) {
 }
 
 /* The wheel puts akd in PACKAGES/akd/bin and in PREFIX/bin. */
-static bool search_own_packages(const struct search *search) {
+static bool search_own_packages(const struct library_query *search) {
     char program[PATH_MAX] = "";
     const char *slash =
         readlink("/proc/self/exe", program, sizeof program - 1) > 0 ? strrchr(program, '/') : NULL;
@@ -82,9 +81,9 @@ static bool search_own_packages(const struct search *search) {
                                  "../{../" IN_PACKAGES "," IN_PREFIX "}");
 }
 
-bool library_search(const char *name, library_judge *judge, void *context,
+bool library_search(const char *name, library_acceptor *accept, void *context,
                     struct failure *failure) {
-    const struct search search = {name, judge, context, failure};
+    const struct library_query search = {name, accept, context, failure};
     return offer(&search, name) || search_own_packages(&search) || search_environment(&search) ||
            search_under(&search, "/", 0,
                         "{usr/local/cuda*,opt/cuda,opt/rocm*,opt/conda,usr/local}/" IN_PREFIX);

@@ -18,11 +18,12 @@ struct symbol {
 akd_status library_open(const char *name, void **library, struct failure *failure);
 
 /* Takes a library, or says why it will not do. */
-typedef akd_status library_judge(void *library, void *context, struct failure *failure);
+typedef akd_status library_acceptor(void *library, void *context, struct failure *failure);
 
-/* Offers the judge each library of that name that the loader finds, or that a vendor's toolkit, pip
+/* Offers `accept` each library of that name that the loader finds, or that a vendor's toolkit, pip
  * or conda has installed, until it takes one. `failure` is left as it was if there is none. */
-bool library_search(const char *name, library_judge *judge, void *context, struct failure *failure);
+bool library_search(const char *name, library_acceptor *accept, void *context,
+                    struct failure *failure);
 
 /* Opens a file in the same folder as an open library. NULL if it cannot. */
 void *library_open_beside(void *library, const char *name);

@@ -20,9 +20,9 @@ enum {
         RTC_SYMBOL(prefix "GetProgramLogSize", log_size), RTC_SYMBOL(prefix "GetProgramLog", log), \
         RTC_SYMBOL(prefix "Get" output "Size", binary_size),                                       \
         RTC_SYMBOL(prefix "Get" output, binary), RTC_SYMBOL(prefix "DestroyProgram", destroy),     \
-        RTC_SYMBOL(prefix "GetErrorString", explain)
+        RTC_SYMBOL(prefix "GetErrorString", error_string)
 
-struct nvrtc_wish {
+struct nvrtc_request {
     int cuda_major, capability;
     struct rtc *rtc;
 };
@@ -45,55 +45,56 @@ static int nearest_capability(const struct nvrtc_queries *nvrtc, int wanted) {
     return best;
 }
 
-static akd_status judge_nvrtc(void *library, void *context, struct failure *failure) {
+static akd_status accept_nvrtc(void *library, void *context, struct failure *failure) {
     static const struct symbol calls[] = {RTC_SYMBOLS("nvrtc", "CUBIN"), {0}};
     static const struct symbol queries[] = {
         {"nvrtcVersion", offsetof(struct nvrtc_queries, version)},
         {"nvrtcGetNumSupportedArchs", offsetof(struct nvrtc_queries, capability_count)},
         {"nvrtcGetSupportedArchs", offsetof(struct nvrtc_queries, capabilities)},
         {0}};
-    const struct nvrtc_wish *wish = context;
-    struct rtc *rtc = wish->rtc;
+    const struct nvrtc_request *request = context;
+    struct rtc *rtc = request->rtc;
     struct nvrtc_queries nvrtc;
     TRY(library_bind(library, calls, &rtc->calls, failure));
     TRY(library_bind(library, queries, &nvrtc, failure));
-    int major = 0, minor = 0, capability = nearest_capability(&nvrtc, wish->capability);
+    int major = 0, minor = 0, capability = nearest_capability(&nvrtc, request->capability);
     nvrtc.version(&major, &minor);
     snprintf(rtc->version, sizeof rtc->version, "NVRTC %d.%d", major, minor);
-    if (major > wish->cuda_major)
+    if (major > request->cuda_major)
         return fail(failure, AKD_NO_DEVICE,
                     "%s needs a driver for CUDA %d, and this is for CUDA %d", rtc->version, major,
-                    wish->cuda_major);
+                    request->cuda_major);
     if (!capability)
         return fail(failure, AKD_NO_DEVICE, "%s does not know sm_%d", rtc->version,
-                    wish->capability);
+                    request->capability);
     snprintf(rtc->chip_option, sizeof rtc->chip_option, "--gpu-architecture=sm_%d", capability);
 
-    /* NVRTC asks the loader for its other half by name, which finds it if it is already open. */
+    /* NVRTC opens libnvrtc-builtins by name alone, which works off the loader's path only if it is
+     * already open. */
     char builtins[FILE_NAME_SIZE];
     snprintf(builtins, sizeof builtins, "libnvrtc-builtins.so.%d.%d", major, minor);
     library_open_beside(library, builtins);
     return AKD_OK;
 }
 
-static bool open_chosen(const char *path, library_judge *judge, void *context,
+static bool open_chosen(const char *path, library_acceptor *accept, void *context,
                         struct failure *failure) {
     void *library;
     return library_open(path, &library, failure) == AKD_OK &&
-           judge(library, context, failure) == AKD_OK;
+           accept(library, context, failure) == AKD_OK;
 }
 
 akd_status nvrtc_open(int cuda_major, int capability, struct rtc *rtc, struct failure *failure) {
     *rtc = (struct rtc){.options = {"--fmad=false"}};
-    struct nvrtc_wish wish = {cuda_major, capability, rtc};
+    struct nvrtc_request request = {cuda_major, capability, rtc};
     failure_set(failure, AKD_NO_DEVICE, "there is none for CUDA %d or earlier", cuda_major);
     const char *chosen = secure_getenv("AKD_NVRTC");
-    if (chosen && open_chosen(chosen, judge_nvrtc, &wish, failure))
+    if (chosen && open_chosen(chosen, accept_nvrtc, &request, failure))
         return AKD_OK;
     for (int major = cuda_major; !chosen && major >= OLDEST_CUDA; major--) {
         char name[FILE_NAME_SIZE];
         snprintf(name, sizeof name, "libnvrtc.so.%d", major);
-        if (library_search(name, judge_nvrtc, &wish, failure))
+        if (library_search(name, accept_nvrtc, &request, failure))
             return AKD_OK;
     }
     /* CUDA 13 starts at sm_75. */
@@ -104,7 +105,7 @@ akd_status nvrtc_open(int cuda_major, int capability, struct rtc *rtc, struct fa
                 failure->message, old ? "-cu12" : "", old ? OLDEST_CUDA : cuda_major);
 }
 
-static akd_status judge_hiprtc(void *library, void *context, struct failure *failure) {
+static akd_status accept_hiprtc(void *library, void *context, struct failure *failure) {
     static const struct symbol calls[] = {RTC_SYMBOLS("hiprtc", "Code"), {0}};
     return library_bind(library, calls, context, failure);
 }
@@ -123,9 +124,9 @@ akd_status hiprtc_open(void *runtime, int major, int minor, const char *chip, st
     /* Debian builds ROCm 5's hiprtc into the runtime. */
     if (runtime && !chosen && !own && dlsym(runtime, "hiprtcCreateProgram"))
         own = runtime;
-    if (chosen ? open_chosen(chosen, judge_hiprtc, &rtc->calls, failure)
-        : own  ? judge_hiprtc(own, &rtc->calls, failure) == AKD_OK
-               : library_search(name, judge_hiprtc, &rtc->calls, failure))
+    if (chosen ? open_chosen(chosen, accept_hiprtc, &rtc->calls, failure)
+        : own  ? accept_hiprtc(own, &rtc->calls, failure) == AKD_OK
+               : library_search(name, accept_hiprtc, &rtc->calls, failure))
         return AKD_OK;
     return fail(failure, AKD_NO_DEVICE,
                 "it needs hiprtc (%s): install all of ROCm's hip-runtime-amd, or set AKD_HIPRTC to "
@@ -143,7 +144,7 @@ static akd_status check(const struct rtc *rtc, int code, struct failure *failure
     if (code == 0)
         return AKD_OK;
     return fail(failure, code == RTC_OUT_OF_MEMORY ? AKD_NO_MEMORY : AKD_NO_DEVICE, "%s failed: %s",
-                rtc->version, rtc->calls.explain(code));
+                rtc->version, rtc->calls.error_string(code));
 }
 
 /* hiprtc's size does not count a final zero. */

@@ -22,7 +22,7 @@ struct rtc {
         int (*binary_size)(void *program, size_t *bytes);
         int (*binary)(void *program, char *binary);
         int (*destroy)(void **program);
-        const char *(*explain)(int code);
+        const char *(*error_string)(int code);
     } calls;
     char version[32];
     char chip_option[96];

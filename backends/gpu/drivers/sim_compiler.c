@@ -61,7 +61,7 @@ const char *const sim_options[] = {
     "--param=tsan-instrument-func-entry-exit=0",
 #endif
 #endif
-    /* For such as population counts, which -nostdlib leaves out. */
+    /* The compiler's helpers, such as popcount, which -nostdlib would leave out. */
     "-lgcc",
     NULL,
 };

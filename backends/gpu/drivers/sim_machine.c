@@ -169,22 +169,22 @@ static void complete_warp_operation(struct sim_machine *machine, struct sim_thre
 }
 
 /* Looks at `count` threads, `step` apart, of which none is runnable. AKD_PENDING if one polls. */
-static akd_status check_together(struct sim_machine *machine, const struct sim_thread *first,
-                                 u32 count, u32 step) {
-    const struct sim_thread *stray = NULL;
+static akd_status check_convergence(struct sim_machine *machine, const struct sim_thread *first,
+                                    u32 count, u32 step) {
+    const struct sim_thread *divergent = NULL;
     for (const struct sim_thread *thread = first; count-- > 0; thread += step) {
         if (thread->state == SIM_POLLING)
             return AKD_PENDING;
         if (thread->state != first->state ||
             (thread->site != first->site && strcmp(thread->site, first->site) != 0))
-            stray = thread;
+            divergent = thread;
     }
-    if (!stray)
+    if (!divergent)
         return AKD_OK;
     return fail(&machine->fault, AKD_DEVICE_FAILED,
                 "kernel %s, block %u diverges: thread %u waits at %s, and thread %u at %s",
-                machine->kernel->name, first->block->index, first->index, first->site, stray->index,
-                stray->site);
+                machine->kernel->name, first->block->index, first->index, first->site,
+                divergent->index, divergent->site);
 }
 
 /* Until it is at a block barrier or at its end, or else polls. */
@@ -192,7 +192,7 @@ static akd_status run_warp(struct sim_machine *machine, struct sim_thread *lanes
     for (;;) {
         run_lanes(machine, lanes);
         TRY(machine->fault.status);
-        TRY(check_together(machine, lanes, machine->warp_width, 1));
+        TRY(check_convergence(machine, lanes, machine->warp_width, 1));
         if (lanes->state < SIM_WARP_BARRIER)
             return AKD_OK;
         complete_warp_operation(machine, lanes);
@@ -215,7 +215,7 @@ static akd_status take_turn(struct sim_machine *machine, struct sim_block *block
                     machine->kernel->name, block->index);
     if (polling)
         return AKD_OK;
-    TRY(check_together(machine, block->threads, warps, width));
+    TRY(check_convergence(machine, block->threads, warps, width));
     if (block->threads->state == SIM_ENDED) {
         block->live = false;
         machine->idle_turns = 0;

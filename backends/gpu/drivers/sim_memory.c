@@ -48,9 +48,10 @@ static inline void watch_shared(struct sim_machine *machine, size_t offset, enum
         accesses[access] = *thread->warp_epoch << THREAD_BITS | thread->index;
 }
 
-/* A kernel's own constant tables are all that is left for it to touch. */
+/* For an access outside the stack, shared memory and the buffers. Only a read of the kernel's own
+ * constant tables is allowed. */
 __attribute__((cold, noinline)) static void
-check_stray(const void *address, u64 bytes, enum sim_access access, const void *caller) {
+check_out_of_bounds(const void *address, u64 bytes, enum sim_access access, const void *caller) {
     Dl_info owner, module;
     if (access == SIM_READ && dladdr(address, &owner) && dladdr(caller, &module) &&
         owner.dli_fbase == module.dli_fbase)
@@ -99,7 +100,7 @@ static inline bool check_access(const void *address, u64 bytes, u64 alignment,
     for (int at = 0; at < machine->buffer_count; at++)
         if (holds(machine->buffers[at].start, machine->buffers[at].bytes, address, bytes))
             return true;
-    check_stray(address, bytes, access, caller);
+    check_out_of_bounds(address, bytes, access, caller);
     return false;
 }
 

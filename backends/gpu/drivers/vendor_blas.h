@@ -7,21 +7,20 @@
 #include <stdbool.h>
 
 struct vendor_blas {
-    pthread_mutex_t lock; /* held while it is loaded. The rest is constant once it `was_sought` */
-    bool was_sought;
-    const struct blas_edition *edition;
+    pthread_mutex_t
+        lock; /* held while it is loaded. The rest is constant once it `was_searched_for` */
+    bool was_searched_for;
+    const struct blas_release *release;
     void *handle; /* NULL if there is no library */
     struct vendor_blas_calls {
         int (*create)(void **handle);
         int (*destroy)(void *handle);
         int (*set_stream)(void *handle, void *stream);
-        int (*restrict_sums)(void *handle, int mode);
-        int (*multiply)(void *handle, int first_form, int second_form, int rows, int columns,
-                        int depth, const void *alpha, const void *first, int first_type,
-                        int first_pitch, long long first_stride, const void *second,
-                        int second_type, int second_pitch, long long second_stride,
-                        const void *beta, void *sums, int sum_type, int pitch, long long stride,
-                        int batch, int arithmetic, int algorithm);
+        int (*set_mode)(void *handle, int mode);
+        int (*gemm)(void *handle, int op_a, int op_b, int m, int n, int k, const void *alpha,
+                    const void *a, int a_type, int lda, long long a_stride, const void *b,
+                    int b_type, int ldb, long long b_stride, const void *beta, void *c, int c_type,
+                    int ldc, long long c_stride, int batch, int compute_type, int algorithm);
     } calls;
 };
 

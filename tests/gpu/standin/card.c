@@ -20,9 +20,9 @@ enum {
 #define MIDDLE (UINT64_C(1) << (OFFSET_BITS - 1))
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct card cards[MAX_CARDS];
-static _Thread_local struct card *current;
-static struct pin {
+static struct standin_card cards[MAX_CARDS];
+static _Thread_local struct standin_card *current;
+static struct pinned_range {
     const void *memory;
     size_t bytes;
 } pins[MAX_PINS];
@@ -85,9 +85,9 @@ static struct gpu_device *open_sim(void) {
     return sim;
 }
 
-struct card *card_at(int index) {
+struct standin_card *card_at(int index) {
     pthread_mutex_lock(&lock);
-    struct card *card = &cards[index];
+    struct standin_card *card = &cards[index];
     if (!card->sim) {
         card->index = index;
         card->sim = open_sim();
@@ -123,25 +123,25 @@ const char *card_explain(int code) {
                                              : "an error of the stand-in";
 }
 
-void card_enter(struct card *card) {
+void card_enter(struct standin_card *card) {
     static atomic_bool is_logged;
     if (card && !atomic_exchange(&is_logged, true))
         standin_log("enter %d", place_of(card->index));
     current = card;
 }
 
-struct card *card_lock(void) {
+struct standin_card *card_lock(void) {
     standin_require(current, "a thread must choose its card before it uses one");
     pthread_mutex_lock(&lock);
     return current;
 }
 
-void card_unlock(struct card **card) {
+void card_unlock(struct standin_card **card) {
     (void)card;
     pthread_mutex_unlock(&lock);
 }
 
-static uint64_t slot_of(const struct card *card, uint64_t address) {
+static uint64_t slot_of(const struct standin_card *card, uint64_t address) {
     uint64_t slot =
         ((address ^ DEVICE_BIT) >> OFFSET_BITS) - (uint64_t)card->index * MAX_ALLOCATIONS;
     standin_require(slot < MAX_ALLOCATIONS && card->allocations[slot].memory,
@@ -149,7 +149,7 @@ static uint64_t slot_of(const struct card *card, uint64_t address) {
     return slot;
 }
 
-struct device_address card_locate(const struct card *card, uint64_t address, size_t bytes) {
+struct device_address card_locate(const struct standin_card *card, uint64_t address, size_t bytes) {
     const struct card_allocation *allocation = &card->allocations[slot_of(card, address)];
     uint64_t offset = address % (2 * MIDDLE) - MIDDLE;
     standin_require(!bytes || (offset < allocation->bytes && bytes <= allocation->bytes - offset),
@@ -178,7 +178,7 @@ int card_allocate(uint64_t *address, size_t bytes) {
 
 /* What is freed after a context is lost is freed all the same, so that a leak is the driver's. */
 int card_release(uint64_t address) {
-    __attribute__((cleanup(card_unlock))) struct card *card = card_lock();
+    __attribute__((cleanup(card_unlock))) struct standin_card *card = card_lock();
     card_finish(card);
     struct card_allocation *allocation = &card->allocations[slot_of(card, address)];
     standin_require(card_locate(card, address, 0).offset == 0, "memory is freed by its start");
@@ -189,7 +189,7 @@ int card_release(uint64_t address) {
 }
 
 bool card_is_pinned(const void *memory, size_t bytes) {
-    for (const struct pin *pin = pins; pin < pins + MAX_PINS; pin++) {
+    for (const struct pinned_range *pin = pins; pin < pins + MAX_PINS; pin++) {
         size_t start = (uintptr_t)memory - (uintptr_t)pin->memory;
         if (start < pin->bytes && bytes <= pin->bytes - start)
             return true;
@@ -197,8 +197,8 @@ bool card_is_pinned(const void *memory, size_t bytes) {
     return false;
 }
 
-static struct pin *find_pin(const void *memory) {
-    struct pin *pin = pins;
+static struct pinned_range *find_pin(const void *memory) {
+    struct pinned_range *pin = pins;
     while (pin < pins + MAX_PINS && pin->memory != memory)
         pin++;
     standin_require(pin < pins + MAX_PINS, "only memory that is pinned can be unpinned");
@@ -211,14 +211,14 @@ int card_pin(void *memory, size_t bytes) {
     standin_require(!card_is_pinned(memory, 1), "memory is pinned only once");
     if (getenv("STANDIN_NO_PINNING"))
         return STANDIN_NOT_SUPPORTED;
-    *find_pin(NULL) = (struct pin){memory, bytes};
+    *find_pin(NULL) = (struct pinned_range){memory, bytes};
     return 0;
 }
 
 int card_unpin(void *memory) {
-    __attribute__((cleanup(card_unlock))) struct card *card = card_lock();
+    __attribute__((cleanup(card_unlock))) struct standin_card *card = card_lock();
     card_finish(card);
-    *find_pin(memory) = (struct pin){0};
+    *find_pin(memory) = (struct pinned_range){0};
     return card->error;
 }
 
@@ -227,7 +227,7 @@ int card_allocate_host(void **memory, size_t bytes) {
     standin_log("stage %zu", bytes);
     if (!(*memory = malloc(bytes)))
         return STANDIN_OUT_OF_MEMORY;
-    *find_pin(NULL) = (struct pin){*memory, bytes};
+    *find_pin(NULL) = (struct pinned_range){*memory, bytes};
     return 0;
 }
 
@@ -255,7 +255,7 @@ int card_load(struct card_module **module, const void *image) {
 }
 
 int card_unload(struct card_module *module) {
-    __attribute__((cleanup(card_unlock))) struct card *card = card_lock();
+    __attribute__((cleanup(card_unlock))) struct standin_card *card = card_lock();
     card_finish(card);
     for (struct card_kernel *kernel; (kernel = module->kernels); free(kernel))
         module->kernels = kernel->next;

@@ -8,7 +8,7 @@ enum {
     MAX_ALLOCATIONS = 1024
 };
 
-struct card {
+struct standin_card {
     int index;
     struct gpu_device *sim;
     int error;          /* that ended its context */
@@ -24,27 +24,27 @@ struct card {
 };
 
 struct card_module {
-    struct card *card;
+    struct standin_card *card;
     void *handle; /* sim's */
     const struct standin_image *image;
     struct card_kernel *kernels;
 };
 
 /* Takes the one lock, and gives the calling thread's card. */
-struct card *card_lock(void);
-void card_unlock(struct card **card);
+struct standin_card *card_lock(void);
+void card_unlock(struct standin_card **card);
 
 /* Begins a call: it has `card` and the lock until it returns, and fails if the context is lost. */
-#define CARD_CALL                                                          \
-    __attribute__((cleanup(card_unlock))) struct card *card = card_lock(); \
-    if (card->error)                                                       \
+#define CARD_CALL                                                                  \
+    __attribute__((cleanup(card_unlock))) struct standin_card *card = card_lock(); \
+    if (card->error)                                                               \
     return card->error
 
 /* Where `bytes` from a device address lie in sim. With no bytes, it may be past either end. */
-struct device_address card_locate(const struct card *card, uint64_t address, size_t bytes);
+struct device_address card_locate(const struct standin_card *card, uint64_t address, size_t bytes);
 bool card_is_pinned(const void *memory, size_t bytes);
 
 /* Runs all that is queued, as the real libraries do before they free anything. */
-void card_finish(struct card *card);
+void card_finish(struct standin_card *card);
 
 #endif

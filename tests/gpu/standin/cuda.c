@@ -105,7 +105,7 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice card) {
 }
 
 CUresult cuCtxSetCurrent(CUcontext context) {
-    card_enter((struct card *)context);
+    card_enter((struct standin_card *)context);
     return CUDA_SUCCESS;
 }
 

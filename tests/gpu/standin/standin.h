@@ -105,7 +105,7 @@ const char *standin_chip(void);
 /* Whether a cubin or code object for that chip runs on these cards. */
 bool standin_runs(const char *chip);
 
-struct card;
+struct standin_card;
 struct card_kernel;
 struct card_module;
 struct card_stream;
@@ -120,9 +120,9 @@ int card_uuid(char *bytes, size_t size, int index);
 const char *card_explain(int code);
 
 /* Starts the card if it has not started. */
-struct card *card_at(int index);
+struct standin_card *card_at(int index);
 /* The rest act on the calling thread's card. */
-void card_enter(struct card *card);
+void card_enter(struct standin_card *card);
 
 int card_allocate(uint64_t *address, size_t bytes);
 int card_release(uint64_t address);

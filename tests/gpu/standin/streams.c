@@ -43,7 +43,7 @@ struct work {
 
 struct card_stream {
     struct card_stream *next;
-    struct card *card;
+    struct standin_card *card;
     struct work *first, **end;
     uint64_t queued, done;
 };
@@ -54,10 +54,10 @@ struct card_event {
     int64_t time_ns;
 };
 
-static bool reach(struct card *card, struct mark mark);
+static bool reach(struct standin_card *card, struct mark mark);
 
 /* False if it cannot end yet. */
-static bool run(struct card *card, struct work *work) {
+static bool run(struct standin_card *card, struct work *work) {
     struct failure failure = {0};
     if (work->kind == FOLLOW)
         return reach(card, work->followed);
@@ -81,7 +81,7 @@ static bool run(struct card *card, struct work *work) {
 }
 
 /* Once the context is lost, work is dropped. */
-static bool reach(struct card *card, struct mark mark) {
+static bool reach(struct standin_card *card, struct mark mark) {
     for (struct card_stream *stream = mark.stream;
          stream && stream->first && stream->done < mark.count;) {
         struct work *work = stream->first;
@@ -95,13 +95,13 @@ static bool reach(struct card *card, struct mark mark) {
     return true;
 }
 
-void card_finish(struct card *card) {
+void card_finish(struct standin_card *card) {
     for (struct card_stream *stream = card->streams; stream; stream = stream->next)
         while (!reach(card, (struct mark){stream, stream->queued}))
             nanosleep(&(struct timespec){.tv_nsec = NS_PER_MS}, NULL);
 }
 
-static struct work *add_work(struct card *card, struct card_stream *stream, unsigned kind) {
+static struct work *add_work(struct standin_card *card, struct card_stream *stream, unsigned kind) {
     standin_require(stream && stream->card == card, "work goes on a stream of the current card");
     struct work *work = calloc(1, sizeof *work);
     standin_require(work, "the host must have memory");
@@ -124,7 +124,7 @@ int card_create_stream(struct card_stream **stream, bool non_blocking) {
 }
 
 int card_destroy_stream(struct card_stream *stream) {
-    __attribute__((cleanup(card_unlock))) struct card *card = card_lock();
+    __attribute__((cleanup(card_unlock))) struct standin_card *card = card_lock();
     card_finish(card);
     struct card_stream **link = &card->streams;
     while (*link && *link != stream)
@@ -161,7 +161,7 @@ int card_fill(uint64_t to, uint8_t value, size_t bytes, struct card_stream *stre
 }
 
 /* Gives whether the launch is to run. */
-static bool add_fault(struct card *card, struct card_stream *stream) {
+static bool add_fault(struct standin_card *card, struct card_stream *stream) {
     char line[64];
     standin_take_fault(line, sizeof line);
     if (strcmp(line, "skip") == 0)
@@ -184,7 +184,7 @@ static bool add_fault(struct card *card, struct card_stream *stream) {
 }
 
 /* The first two are the launch's place in its grid. */
-static void copy_arguments(struct card *card, struct work *work, void **arguments) {
+static void copy_arguments(struct standin_card *card, struct work *work, void **arguments) {
     struct device_launch *launch = &work->launch;
     launch->first_block = *(uint32_t *)*arguments++;
     launch->grid_blocks = *(uint32_t *)*arguments++;
@@ -229,7 +229,7 @@ int card_create_event(struct card_event **event, bool timed) {
 }
 
 int card_destroy_event(struct card_event *event) {
-    __attribute__((cleanup(card_unlock))) struct card *card = card_lock();
+    __attribute__((cleanup(card_unlock))) struct standin_card *card = card_lock();
     card_finish(card);
     free(event);
     return card->error;
