@@ -116,6 +116,7 @@ extern const char *const reduction_names[REDUCTION_COUNT];
 
 /* AKD_DEFAULT_TYPE if the reduction does not take the type. Both must be known. */
 akd_type reduction_result_type(akd_reduction reduction, akd_type input);
+akd_type quantile_result_type(akd_quantile_method method, akd_type input);
 
 /* False for a ragged min or max that has neither NaN nor `initial` to give for an empty row. */
 bool job_takes_empty_rows(const struct job *job);

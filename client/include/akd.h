@@ -310,6 +310,19 @@ typedef struct akd_lexsort_args {
     bool input_is_order;
 } akd_lexsort_args;
 
+/* Exact quantiles of each row, which is not ragged. A row that is empty or has a NaN gives NaN. */
+typedef struct akd_quantile_args {
+    AKD_JOB_FIELDS;
+    const double *quantiles; /* each from 0 to 1 */
+    int64_t quantile_count;
+    akd_quantile_method method;
+    void *output; /* of akd_quantile_type; the input's shape, with quantile_count for the row's
+                     length */
+} akd_quantile_args;
+
+/* The input's type, or AKD_F64 where integers or bools are interpolated. */
+akd_type akd_quantile_type(akd_quantile_method method, akd_type input);
+
 typedef enum akd_role {
     AKD_ARRAY,      /* contiguous */
     AKD_SCALAR,     /* one element, which is read during the call */
@@ -369,6 +382,7 @@ akd_status akd_searchsorted(akd_client *client, const akd_searchsorted_args *arg
 akd_status akd_take(akd_client *client, const akd_take_args *args);
 akd_status akd_runs(akd_client *client, const akd_runs_args *args);
 akd_status akd_lexsort(akd_client *client, const akd_lexsort_args *args);
+akd_status akd_quantile(akd_client *client, const akd_quantile_args *args);
 
 /* ---- Jobs in the background ----
  *
@@ -392,6 +406,7 @@ akd_status akd_submit_searchsorted(akd_client *client, const akd_searchsorted_ar
 akd_status akd_submit_take(akd_client *client, const akd_take_args *args, akd_job **job);
 akd_status akd_submit_runs(akd_client *client, const akd_runs_args *args, akd_job **job);
 akd_status akd_submit_lexsort(akd_client *client, const akd_lexsort_args *args, akd_job **job);
+akd_status akd_submit_quantile(akd_client *client, const akd_quantile_args *args, akd_job **job);
 
 #define AKD_FOREVER (-1.0)
 

@@ -28,6 +28,11 @@ static const char interpolation[] =
     "where(isnan(z), nan, where(a == b, f64(a), where(abs" STEP " == inf, a * (1 - t) + b * t, "
     "where(t < 0.5, a + " STEP " * t, b - " STEP " * (1 - t)))))";
 
+akd_type quantile_result_type(akd_quantile_method method, akd_type input) {
+    bool interpolates = method == AKD_LINEAR || method == AKD_MIDPOINT;
+    return interpolates && !type_is_float(input) ? AKD_F64 : input;
+}
+
 static akd_status measure(struct job *job, struct failure *failure) {
     const struct operand *input = job->input;
     struct operand *q = &job->input[1];
@@ -39,7 +44,7 @@ static akd_status measure(struct job *job, struct failure *failure) {
     if (methods[method].weight && input->type == AKD_TIME)
         return fail(failure, AKD_BAD_TYPE,
                     "times cannot be interpolated: use the method lower, higher or nearest");
-    akd_type type = methods[method].weight && !type_is_float(input->type) ? AKD_F64 : input->type;
+    akd_type type = quantile_result_type(method, input->type);
     if (input->length == 0 && !type_has_nan(type))
         return fail(failure, AKD_BAD_ARGUMENT, "the rows are empty, and %s has no NaN to say so",
                     type_name(type));

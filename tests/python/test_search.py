@@ -1,5 +1,7 @@
 """Searchsorted, take, runs, lexsort and records, beside NumPy."""
 
+import subprocess
+import sys
 from bisect import bisect_left, bisect_right
 
 import akd
@@ -60,7 +62,7 @@ def test_the_runs_of_a_sorted_array_are_its_distinct_values(x, device):
     assert_array_equal(offsets, [0, *np.cumsum(counts)])
 
 
-@given(st.data(), npst.array_shapes(max_dims=3, min_side=0), st.integers(1, 10), DEVICES)
+@given(st.data(), npst.array_shapes(max_dims=3, min_side=0), st.integers(1, 24), DEVICES)
 def test_lexsort(data, shape, count, device):
     keys = [data.draw(npst.arrays(NUMBERS, shape)) for _ in range(count)]
     axis = data.draw(st.integers(-len(shape), len(shape) - 1))
@@ -105,3 +107,17 @@ def test_records_sort_by_their_fields_and_keep_ties_in_order():
 def test_a_mistake_is_named(call, error, words):
     with pytest.raises(error, match=words):
         call()
+
+
+def test_runs_are_found_where_there_is_no_room_for_one_for_each_element():
+    program = """
+import resource, akd, numpy as np
+x = np.repeat(np.arange(3, dtype="u1"), 10**8)
+akd.runs(x[:10**6])
+with open("/proc/self/statm") as sizes:
+    limit = int(sizes.read().split()[0]) * resource.getpagesize() + 2**29
+resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
+print(akd.runs(x)[1].tolist())
+"""
+    printed = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert printed == f"{[0, 10**8, 2 * 10**8, 3 * 10**8]}\n"

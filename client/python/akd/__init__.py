@@ -31,6 +31,7 @@ from akd._named import NamedArray, arrays, drop, get, put
 from akd._nearest import nearest
 from akd._ordering import argsort, sort, sort_by_key, topk
 from akd._profiles import Profile, profile
+from akd._quantile import quantile
 from akd._reductions import all, any, argmax, argmin, count_nonzero, max, mean, min, prod, sum
 from akd._resident import Array
 from akd._scans import cumulative_prod, cumulative_sum, scan
@@ -81,6 +82,7 @@ __all__ = [
     "prod",
     "profile",
     "put",
+    "quantile",
     "runs",
     "scan",
     "searchsorted",

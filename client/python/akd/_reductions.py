@@ -52,14 +52,14 @@ class Reduction(Protocol):
     ) -> Any: ...
 
 
-def _list_axes(axis: Any, rank: int) -> list[int]:
+def list_axes(axis: Any, rank: int) -> list[int]:
     axes = [check_axis(given, rank) for given in (axis if isinstance(axis, tuple) else (axis,))]
     if len(set(axes)) < len(axes):
         raise ArgumentError(f"axis is {axis}, which names one twice")
     return sorted(axes)
 
 
-def _merge_axes(x: NumPyArray, axes: list[int]) -> tuple[NumPyArray, int]:
+def merge_axes(x: NumPyArray, axes: list[int]) -> tuple[NumPyArray, int]:
     """The array with those axes made one, in C order, and that axis. Neighbours need no copy."""
     first = axes[0] if axes else 0
     x = np.moveaxis(x, axes, range(first, first + len(axes)))
@@ -92,11 +92,11 @@ def _reduce_array(
         return _core.reduce(x, axis, *job, out, *own)
     kept_shape = (1,) * x.ndim
     if axis is not None and (x.ndim or isinstance(axis, tuple)):
-        axes = _list_axes(axis, x.ndim)
+        axes = list_axes(axis, x.ndim)
         if name.startswith("arg") and isinstance(axis, tuple):
             raise DTypeError(f"axis is {axis}, but {name} takes one axis or None")
         kept_shape = tuple(1 if at in axes else size for at, size in enumerate(x.shape))
-        x, axis = _merge_axes(x, axes)
+        x, axis = merge_axes(x, axes)
     if not keepdims:
         return _core.reduce(x, axis, *job, out, *own)
     if isinstance(out, Array) and out.shape == kept_shape:

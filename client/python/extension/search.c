@@ -1,9 +1,10 @@
-/* Searchsorted, take and runs. */
+/* Searchsorted, take, runs and quantile. */
 #include "call.h"
 
 JOB_FUNCTION(searchsorted)
 JOB_FUNCTION(take)
 JOB_FUNCTION(runs)
+JOB_FUNCTION(quantile)
 
 /* Puts the other array's shape in place of the input's row. */
 static bool shape_around(struct python_call *call, PyArrayObject *other) {
@@ -97,4 +98,24 @@ static PyObject *core_runs(PyObject *module, PyObject *const *arguments, Py_ssiz
                                                    shrink(call.outputs[1], *args.count + 1))));
 }
 
-PyMethodDef search_functions[] = {FAST(searchsorted), FAST(take), FAST(runs), {0}};
+static PyObject *core_quantile(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
+    enum {
+        QUANTILES = OWN,
+        METHOD
+    };
+    akd_quantile_args args = {.size = sizeof args};
+    struct python_call call;
+    (void)module;
+    if (!call_begin(&call, arguments, count, 2, KEEP_LAYOUT, &args))
+        return call_end(&call, false);
+    args.method = (akd_quantile_method)PyLong_AsLong(arguments[METHOD]);
+    akd_type type = akd_quantile_type(args.method, call.input.type);
+    return call_end(&call, read_packed(&call, arguments[QUANTILES], "q", &(akd_type){0},
+                                       (const void **)&args.quantiles, &args.quantile_count) &&
+                               shape_around(&call, (PyArrayObject *)arguments[QUANTILES]) &&
+                               add_output(&call, arguments[OUT], dtype_of_type(type, &call.input),
+                                          &args.output) &&
+                               call_run(&call, run_quantile, &args));
+}
+
+PyMethodDef search_functions[] = {FAST(searchsorted), FAST(take), FAST(runs), FAST(quantile), {0}};
