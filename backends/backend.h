@@ -48,6 +48,9 @@ struct backend {
     /* Does ahead of time what would stall `plan`, such as compiling, and refuses a job that the
      * device cannot run. It reads no operand. `plan` works without it too. */
     akd_status (*prepare)(struct backend *backend, const struct job *job, struct failure *failure);
+    /* Whether `prepare` would do nothing, and the job's steps will be as short as promised. It
+     * never waits, so an event loop may ask, and then run the first steps itself. */
+    bool (*is_prepared)(struct backend *backend, const struct job *job);
     /* Shared memory that jobs will use, and its end: a chance to pin it. */
     void (*attach)(struct backend *backend, void *memory, size_t bytes);
     void (*detach)(struct backend *backend, void *memory);

@@ -14,6 +14,8 @@ enum {
     RING_MAX_MESSAGE = FRAME_MAX_REQUEST,
     /* Waking a sleeper costs about this much, so to spin for longer would gain nothing. */
     RING_SPIN_NS = 50000,
+    /* For a job that is all on a GPU, which needs no CPU but its worker's: a few short kernels. */
+    RING_GPU_SPIN_NS = 250000,
     /* A job of this much work wants several CPUs, so its client sleeps at once. */
     RING_LARGE_JOB_BYTES = 256 << 10,
 };

@@ -3,8 +3,11 @@
 #include <string.h>
 
 #include "gpu/state.h"
+#include "operations.h"
 
 enum {
+    /* An emulated device runs a whole launch within one step, which is short only up to this. */
+    EMULATED_STEP_BYTES = 4096,
     IDLE_STAGING_BYTES = 64 << 20,
     IDLE_DRY_RUN_BYTES = 4 << 20
 };
@@ -51,6 +54,22 @@ static akd_status prepare(struct backend *backend, const struct job *job, struct
     return gpu_dry_run(&gpu->target, job, &gpu->dry_run_pool, load_ahead, &gpu->programs, failure);
 }
 
+static akd_status check_loaded(void *context, const struct launch *launch,
+                               struct failure *failure) {
+    (void)failure;
+    return programs_has(context, &launch->program, launch->entry) ? AKD_OK : AKD_PENDING;
+}
+
+/* Which kernels ragged rows need is known only once their offsets are read. */
+static bool is_prepared(struct backend *backend, const struct job *job) {
+    struct gpu_backend *gpu = (struct gpu_backend *)backend;
+    struct failure failure;
+    return !job_has(job, JOB_RAGGED) &&
+           (!gpu->device->info.emulated || job_work(job) <= EMULATED_STEP_BYTES) &&
+           gpu_foresee(&gpu->target, job, &gpu->foresight, check_loaded, &gpu->programs,
+                       &failure) == AKD_OK;
+}
+
 static void attach(struct backend *backend, void *memory, size_t bytes) {
     pins_add(&((struct gpu_backend *)backend)->pins, memory, bytes);
 }
@@ -94,6 +113,7 @@ akd_status gpu_open(const char *driver, int index, struct backend **backend,
                     .plan = execution_start,
                     .is_committing = execution_is_committing,
                     .prepare = prepare,
+                    .is_prepared = is_prepared,
                     .attach = attach,
                     .detach = detach,
                     .trim = trim,

@@ -131,13 +131,32 @@ static akd_status make_module(struct programs *programs, struct program *program
     return status;
 }
 
+/* With the program's lock held. */
+static const struct kernel *loaded_kernel(const struct program *program, const char *entry) {
+    const struct kernel *kernel = program->kernels;
+    while (kernel && strcmp(kernel->entry, entry) != 0)
+        kernel = kernel->next;
+    return kernel;
+}
+
+bool programs_has(struct programs *programs, const struct gpu_program *wanted, const char *entry) {
+    pthread_mutex_lock(&programs->lock);
+    struct program *program = *link_to(programs, wanted);
+    bool is_loaded = program && pthread_mutex_trylock(&program->lock) == 0;
+    if (is_loaded) {
+        is_loaded = loaded_kernel(program, entry);
+        pthread_mutex_unlock(&program->lock);
+    }
+    pthread_mutex_unlock(&programs->lock);
+    return is_loaded;
+}
+
 static akd_status find_entry(struct programs *programs, struct program *program, const char *entry,
                              void **handle, struct failure *failure) {
-    for (struct kernel *kernel = program->kernels; kernel; kernel = kernel->next) {
-        if (strcmp(kernel->entry, entry) == 0) {
-            *handle = kernel->handle;
-            return AKD_OK;
-        }
+    const struct kernel *loaded = loaded_kernel(program, entry);
+    if (loaded) {
+        *handle = loaded->handle;
+        return AKD_OK;
     }
     if (!program->module)
         TRY(make_module(programs, program, failure));

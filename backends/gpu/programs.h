@@ -33,5 +33,7 @@ akd_status programs_find(struct programs *programs, const struct gpu_program *wa
 akd_status programs_load_command(struct programs *programs, const struct command *command,
                                  void **kernel, struct failure *failure);
 void programs_release(struct programs *programs, const struct gpu_program *held);
+/* Whether programs_find would return at once. This never waits for a compiler. */
+bool programs_has(struct programs *programs, const struct gpu_program *wanted, const char *entry);
 
 #endif

@@ -57,13 +57,13 @@ static bool spin(const struct ring *ring, int64_t end_ns) {
     return false;
 }
 
-bool mailbox_wait_briefly(struct mailbox *mailbox, bool may_spin, int64_t deadline_ns) {
+bool mailbox_wait_briefly(struct mailbox *mailbox, int64_t spin_ns, int64_t deadline_ns) {
     struct ring *ring = &mailbox->ring;
     int64_t now = clock_ns(), left = deadline_ns - now;
     if (left <= 0)
         return false;
-    if (may_spin && ring_may_spin(ring, sched_getcpu()) &&
-        spin(ring, now + (left < RING_SPIN_NS ? left : RING_SPIN_NS)))
+    if (spin_ns > 0 && ring_may_spin(ring, sched_getcpu()) &&
+        spin(ring, now + (left < spin_ns ? left : spin_ns)))
         return true;
     if (ring_set_alarm(ring, RING_FUTEX))
         ring_sleep(ring->in, left < FUTEX_NS ? left : FUTEX_NS);

@@ -28,6 +28,6 @@ bool mailbox_post(struct mailbox *mailbox, const ProtobufCMessage *message);
 /* After posting. False if the daemon sleeps, and the program has closed the doorbell. */
 bool mailbox_wake_daemon(struct mailbox *mailbox);
 /* Whether a reply came within a moment. It does not notice the daemon's death. */
-bool mailbox_wait_briefly(struct mailbox *mailbox, bool may_spin, int64_t deadline_ns);
+bool mailbox_wait_briefly(struct mailbox *mailbox, int64_t spin_ns, int64_t deadline_ns);
 
 #endif

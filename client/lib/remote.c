@@ -118,6 +118,13 @@ static bool is_overdue(const akd_job *job) {
     return job->deadline_ns != NO_DEADLINE && clock_ns() >= job->deadline_ns;
 }
 
+/* A large job on the CPU wants every core, so nobody should spin for it. */
+static int64_t spin_ns_for(const struct job *job) {
+    if (job->resident_slots)
+        return RING_GPU_SPIN_NS;
+    return job_work(job) >= RING_LARGE_JOB_BYTES ? 0 : RING_SPIN_NS;
+}
+
 static akd_status send_job(akd_job *job, struct failure *failure) {
     struct place places[PLACE_COUNT];
     for (akd_status status = AKD_PENDING; status != AKD_OK;) {
@@ -137,7 +144,7 @@ static akd_status send_job(akd_job *job, struct failure *failure) {
         if (message.job.timeout_seconds <= 0)
             return job_fail_as_stopped(AKD_TIMED_OUT, failure);
     }
-    job->client->session.has_large_job = job_work(&job->staging.job) >= RING_LARGE_JOB_BYTES;
+    job->client->session.spin_ns = spin_ns_for(&job->staging.job);
     Akd__Request request = job_request(&message.job);
     return session_send(&job->client->session, &request, -1, &job->request, failure);
 }

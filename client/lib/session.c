@@ -42,6 +42,7 @@ akd_status session_init(struct session *session, const char *path, struct failur
     *session = (struct session){.lock = PTHREAD_MUTEX_INITIALIZER,
                                 .changed = PTHREAD_COND_INITIALIZER,
                                 .generation = 1,
+                                .spin_ns = RING_SPIN_NS,
                                 .socket = NO_DESCRIPTOR,
                                 .liveness_pipe = NO_DESCRIPTOR,
                                 .events = NO_EVENTS};
@@ -278,11 +279,11 @@ static bool await_replies(struct session *session, int64_t deadline_ns) {
     bool has_ring = mailbox_is_open(mailbox);
     bool only_ring = has_ring && !session->question_count && !session->socket_is_busy;
     bool must_poll = !only_ring || events_exist(&session->events);
-    bool may_spin = !session->has_large_job;
+    int64_t spin_ns = session->spin_ns;
     session->socket_is_busy = false;
     session_unlock(session);
     bool arrived = ring_has_message(&mailbox->ring) ||
-                   (only_ring && mailbox_wait_briefly(mailbox, may_spin, deadline_ns)) ||
+                   (only_ring && mailbox_wait_briefly(mailbox, spin_ns, deadline_ns)) ||
                    (has_ring && !ring_set_alarm(&mailbox->ring, RING_DOORBELL));
     bool polls = !arrived || must_poll, is_lost = polls && !descriptor_is_own(&socket);
     bool readable =

@@ -54,7 +54,7 @@ struct session {
     bool is_cut_off;               /* the program has closed one of the connection's descriptors */
     struct failure hang_up_reason; /* why this end has hung up, if it has */
     bool reading;
-    bool has_large_job;  /* the latest will want every CPU, so nobody should spin for it */
+    int64_t spin_ns;     /* how long to spin for a reply, which suits the latest job */
     bool socket_is_busy; /* replies may have overflowed the ring */
     uint64_t last_id, hello_id, ring_id;
     TAILQ_HEAD(, request) waiting;

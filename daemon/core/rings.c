@@ -20,7 +20,13 @@ enum {
 
 /* Spinning needs a CPU for the loop and one for each client. */
 static bool is_crowded(const struct ring_watcher *watcher) {
-    return watcher->recent_count >= watcher->cpus || *watcher->bulk_jobs > 0;
+    return watcher->recent_clients >= watcher->cpus || *watcher->bulk_jobs > 0;
+}
+
+/* Without one for each recent worker too, the loop and its workers sleep for each other. */
+static bool has_cpus_for_workers(const struct ring_watcher *watcher) {
+    return !is_crowded(watcher) &&
+           watcher->recent_clients + watcher->recent_workers < watcher->cpus;
 }
 
 /* `ring_has_news` is false if all that is new went by the socket, which is its own doorbell. */
@@ -71,21 +77,30 @@ static bool serve_port(struct ring_port *port) {
             ring_next(&port->ring, &link->channel, link->handlers->type, &message, &failure);
         if (status == AKD_PENDING)
             break;
-        if (status == AKD_OK)
+        port->awaits_reply = false;
+        if (status == AKD_OK) {
             link->handlers->message(link, message, LINK_BY_RING);
-        else
+        } else {
+            ring_port_stop_reading(port);
             link->handlers->broken(link, &failure);
+        }
     }
     port->is_being_served = false;
-    if (port->ring.written != written)
+    if (port->ring.written != written && !port->leads_to_worker)
         sound_alarm(port, true);
     return served > 0;
 }
 
-static void leave_recent(struct ring_watcher *watcher, struct ring_port *port) {
-    TAILQ_REMOVE(&watcher->recent, port, siblings);
-    watcher->recent_count--;
-    port->is_recent = false;
+static void set_recent(struct ring_watcher *watcher, struct ring_port *port, bool is_recent) {
+    if (port->is_recent == is_recent)
+        return;
+    if (is_recent)
+        TAILQ_INSERT_TAIL(&watcher->recent, port, siblings);
+    else
+        TAILQ_REMOVE(&watcher->recent, port, siblings);
+    *(port->leads_to_worker ? &watcher->recent_workers : &watcher->recent_clients) +=
+        is_recent ? 1 : -1;
+    port->is_recent = is_recent;
 }
 
 /* Whether any had a message. Serving one may stop the reading of all. */
@@ -100,20 +115,25 @@ static bool serve_recent(struct ring_watcher *watcher, int64_t now) {
         struct ring_port *next = port->is_recent ? TAILQ_NEXT(port, siblings) : NULL;
         if (port->is_recent && now - port->used_ns > RECENT_NS &&
             ring_set_alarm(&port->ring, RING_DOORBELL))
-            leave_recent(watcher, port);
+            set_recent(watcher, port, false);
         port = next;
     }
     return served;
 }
 
+/* A worker that owes no reply will write nothing, so it does not matter where it runs. */
 static bool should_spin(const struct ring_watcher *watcher, int64_t now) {
-    if (now - watcher->used_ns > RING_SPIN_NS || is_crowded(watcher))
-        return false;
+    int64_t longest_ns = RING_SPIN_NS;
     for (struct ring_port *port = TAILQ_FIRST(&watcher->recent); port;
-         port = TAILQ_NEXT(port, siblings))
-        if (!ring_may_spin(&port->ring, watcher->cpu))
+         port = TAILQ_NEXT(port, siblings)) {
+        if (port->awaits_reply)
+            longest_ns = RING_GPU_SPIN_NS;
+        if ((port->awaits_reply || !port->leads_to_worker) &&
+            !ring_may_spin(&port->ring, watcher->cpu))
             return false;
-    return true;
+    }
+    return now - watcher->used_ns <= longest_ns && !is_crowded(watcher) &&
+           (longest_ns == RING_SPIN_NS || has_cpus_for_workers(watcher));
 }
 
 /* False if a message came meanwhile. */
@@ -129,8 +149,10 @@ static void take_turn(uv_idle_t *idle) {
     struct ring_watcher *watcher = CONTAINER_OF(idle, struct ring_watcher, idle);
     watcher->cpu = sched_getcpu();
     int64_t start = clock_ns();
-    for (int64_t now = start; now - start < TURN_NS; now = clock_ns()) {
-        if (serve_recent(watcher, now)) {
+    for (int64_t now = start; now - start < TURN_NS;) {
+        bool served = serve_recent(watcher, now);
+        now = clock_ns();
+        if (served) {
             watcher->used_ns = now;
         } else if (!should_spin(watcher, now) && set_alarms(watcher)) {
             uv_idle_stop(idle);
@@ -144,14 +166,8 @@ static void on_doorbell(uv_poll_t *poll, int status, int events) {
     struct ring_watcher *watcher = CONTAINER_OF(poll, struct ring_watcher, poll);
     struct epoll_event rung[64];
     int count = epoll_wait(watcher->doorbells, rung, sizeof rung / sizeof *rung, 0);
-    for (int at = 0; at < count; at++) {
-        struct ring_port *port = rung[at].data.ptr;
-        if (!port->is_recent) {
-            TAILQ_INSERT_TAIL(&watcher->recent, port, siblings);
-            watcher->recent_count++;
-            port->is_recent = true;
-        }
-    }
+    for (int at = 0; at < count; at++)
+        set_recent(watcher, rung[at].data.ptr, true);
     uv_idle_start(&watcher->idle, take_turn);
     take_turn(&watcher->idle);
 }
@@ -211,10 +227,10 @@ akd_status ring_port_open(struct ring_port *port, struct ring_watcher *watcher, 
 void ring_port_stop_reading(struct ring_port *port) {
     if (!port->watcher)
         return;
-    epoll_ctl(port->watcher->doorbells, EPOLL_CTL_DEL, port->doorbell, NULL);
+    if (!port->leads_to_worker)
+        epoll_ctl(port->watcher->doorbells, EPOLL_CTL_DEL, port->doorbell, NULL);
     close(port->doorbell);
-    if (port->is_recent)
-        leave_recent(port->watcher, port);
+    set_recent(port->watcher, port, false);
     port->watcher = NULL;
 }
 
@@ -226,4 +242,45 @@ void ring_port_close(struct ring_port *port) {
     ring_wake(port->ring.out);
     buffer_release(port->buffer);
     port->buffer = NULL;
+}
+
+/* ---- akd's end of a worker's ring ---- */
+
+void ring_port_connect(struct ring_port *port, struct ring_watcher *watcher, struct link *link,
+                       struct ring_memory *memory, int doorbell) {
+    *port = (struct ring_port){.ring = {&memory->replies, &memory->requests, 0, 0, 0},
+                               .watcher = watcher,
+                               .link = link,
+                               .doorbell = doorbell,
+                               .leads_to_worker = true};
+    ring_port_read_all(port);
+}
+
+/* The loop polls it until take_turn sets its alarm. */
+static void poll_port(struct ring_port *port) {
+    struct ring_watcher *watcher = port->watcher;
+    set_recent(watcher, port, true);
+    port->used_ns = watcher->used_ns = clock_ns();
+    if (!uv_is_closing((uv_handle_t *)&watcher->idle))
+        uv_idle_start(&watcher->idle, take_turn);
+}
+
+bool ring_port_post(struct ring_port *port, const Akd__Request *request) {
+    if (!port->watcher)
+        return false;
+    poll_port(port);
+    int cpu = has_cpus_for_workers(port->watcher) ? sched_getcpu() : RING_CROWDED;
+    if (!ring_write(&port->ring, &request->base, cpu))
+        return false;
+    port->awaits_reply = true;
+    if (ring_take_alarm(&port->ring) != RING_NO_ALARM)
+        eventfd_write(port->doorbell, 1);
+    return true;
+}
+
+void ring_port_read_all(struct ring_port *port) {
+    while (serve_port(port))
+        continue;
+    if (port->watcher)
+        poll_port(port);
 }

@@ -1,5 +1,6 @@
-/* The daemon's ends of its clients' rings. The loop polls a ring that was used a moment ago, and
- * otherwise sleeps until the client writes to an eventfd. */
+/* The loop's ends of its rings: those of its clients, and in akd also those to its GPU workers. The
+ * loop polls a ring that was used a moment ago, and otherwise sleeps until a doorbell rings. A
+ * client's is an eventfd, and a worker's is a reply with id 0 on its socket. */
 #ifndef AKD_RINGS_H
 #define AKD_RINGS_H
 
@@ -12,10 +13,11 @@ struct ring_port {
     struct ring ring;
     struct ring_watcher *watcher; /* NULL while it is not being read */
     struct link *link;
-    struct buffer *buffer;
-    int doorbell;
+    struct buffer *buffer; /* the ring's memory, if it is a client's */
+    int doorbell;          /* the eventfd that wakes whichever end serves the requests */
     TAILQ_ENTRY(ring_port) siblings;
     bool is_recent, is_being_served;
+    bool leads_to_worker, awaits_reply;
     int64_t used_ns;
 };
 
@@ -30,7 +32,7 @@ struct ring_watcher {
     uv_poll_t poll;
     uv_idle_t idle;
     TAILQ_HEAD(, ring_port) recent;
-    int recent_count;
+    int recent_clients, recent_workers;
     int64_t used_ns;
     int cpu;
 };
@@ -47,5 +49,15 @@ void ring_port_close(struct ring_port *port);
 /* By the ring if it can, and else by the link. */
 void ring_port_send(struct ring_port *port, struct link *link, const Akd__Reply *reply,
                     int descriptor);
+
+/* ---- akd's end of a worker's ring ---- */
+
+/* Takes the doorbell. The memory stays the caller's, and must last until ring_port_stop_reading. */
+void ring_port_connect(struct ring_port *port, struct ring_watcher *watcher, struct link *link,
+                       struct ring_memory *memory, int doorbell);
+/* False if the port is not open, or the ring is full. */
+bool ring_port_post(struct ring_port *port, const Akd__Request *request);
+/* Hands over all the replies that the ring holds, as when the worker's doorbell has rung. */
+void ring_port_read_all(struct ring_port *port);
 
 #endif

@@ -39,8 +39,9 @@ struct task {
     struct owner owner;
     char wanted[DEVICE_NAME_SIZE]; /* the device that the client named */
     bool is_piece;                 /* of a larger job, which has set its host memory aside */
-    int shortages;                 /* the times that a device had too little memory for it */
-    uint64_t room_for_pieces;      /* on the device that it did not fit; otherwise 0 */
+    bool is_alone;            /* when it arrived, this process had no other job, read or unread */
+    int shortages;            /* the times that a device had too little memory for it */
+    uint64_t room_for_pieces; /* on the device that it did not fit; otherwise 0 */
     int64_t arrival_ns;
     int clients_cpu; /* that its client has left idle until the reply, or -1 */
     void (*done)(struct task *task);

@@ -72,6 +72,7 @@ static void conclude(struct scheduler *scheduler, struct task *task) {
 static struct worker_options worker_options(const struct scheduler *scheduler,
                                             const struct child_environment *environment) {
     return (struct worker_options){.loop = scheduler->loop,
+                                   .rings = scheduler->rings,
                                    .liveness_pipe = scheduler->liveness_pipe,
                                    .environment = environment,
                                    .hang_seconds =

@@ -14,6 +14,7 @@ struct scheduler {
     uv_loop_t *loop;
     int liveness_pipe; /* for worker processes to hold; -1 in a worker, which has none of its own */
     struct buffer_store *buffers;
+    struct ring_watcher *rings;
     struct device *own; /* this process's threads */
     struct admission admission;
     /* Called each time that a driver's devices have become known. */

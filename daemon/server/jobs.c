@@ -230,7 +230,8 @@ akd_status jobs_start(struct connection *connection, uint64_t id, const Akd__Job
 
     TAILQ_INSERT_TAIL(&connection->jobs, request, siblings);
     connection->job_count++;
-    server->jobs_active++;
+    request->task.is_alone = ++server->jobs_active == 1 && connection->ring.is_being_served &&
+                             !ring_has_message(&connection->ring.ring);
     double seconds = message->timeout_seconds;
     request->timed = seconds > 0 && seconds < LONGEST_TIMEOUT_SECONDS;
     if (request->timed) {

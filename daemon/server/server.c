@@ -163,6 +163,7 @@ static akd_status start_scheduler(struct server *server, struct failure *failure
         .loop = &server->loop,
         .liveness_pipe = server->liveness_pipe[1],
         .buffers = &server->buffers,
+        .rings = &server->rings,
         .own = batcher ? batcher : server->threads,
         .admission = {.ledger = &server->ledger, .threads = options->backend->threads},
         .discovered = on_discovered};

@@ -3,12 +3,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "container.h"
 #include "core/placement.h"
+#include "job_message.h"
+#include "pages.h"
 
 struct child {
     uv_process_t process;
@@ -17,6 +20,11 @@ struct child {
     bool running;
     char how[128]; /* it ended, once that is known */
     uint64_t last_id;
+    struct ring_port port;
+    struct ring_memory *ring_memory;   /* NULL until it is offered */
+    struct ring_watcher *ring_watcher; /* until the offer is taken */
+    uint64_t ring_request;
+    uint64_t unanswered_buffer; /* the latest add_buffer's id until its reply, and then 0 */
     const struct child_handlers *handlers;
     void *context;
 };
@@ -28,9 +36,20 @@ static void release_handle(struct child *child) {
 
 static void on_reply(struct link *link, const ProtobufCMessage *message, int descriptor) {
     struct child *child = CONTAINER_OF(link, struct child, link);
+    const Akd__Reply *reply = (const Akd__Reply *)message;
+    if (descriptor >= 0 && reply->id == child->ring_request && child->ring_watcher) {
+        ring_port_connect(&child->port, child->ring_watcher, link, child->ring_memory, descriptor);
+        child->ring_watcher = NULL;
+        return;
+    }
     if (descriptor >= 0)
         close(descriptor);
-    child->handlers->reply((const Akd__Reply *)message, child->context);
+    if (reply->id == child->unanswered_buffer)
+        child->unanswered_buffer = 0;
+    if (reply->id != 0 || reply->status != AKD_OK || !child->ring_memory)
+        child->handlers->reply(reply, child->context);
+    else if (descriptor != LINK_BY_RING)
+        ring_port_read_all(&child->port);
 }
 
 static void on_broken(struct link *link, const struct failure *failure) {
@@ -49,6 +68,9 @@ static void on_process_closed(uv_handle_t *process) {
 }
 
 static void close_handles(struct child *child) {
+    ring_port_stop_reading(&child->port);
+    if (child->ring_memory)
+        munmap(child->ring_memory, sizeof *child->ring_memory);
     link_close(&child->link, NULL);
     uv_close((uv_handle_t *)&child->process, on_process_closed);
 }
@@ -57,6 +79,7 @@ static void on_ended(uv_process_t *process, int64_t status, int signal) {
     struct child *child = CONTAINER_OF(process, struct child, process);
     child->running = false;
     link_read_all(&child->link);
+    ring_port_read_all(&child->port);
     close_handles(child);
     if (!child->how[0] && signal)
         snprintf(child->how, sizeof child->how, "ended by signal %d (%s)", signal,
@@ -156,7 +179,7 @@ akd_status child_start_in(const struct child_environment *environment, uv_loop_t
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
         return fail_errno(failure, "cannot start a process for %s", value);
     struct merged_environment *merged = merge_environment(environment);
-    struct child *child = merged ? malloc(sizeof *child) : NULL;
+    struct child *child = merged ? calloc(1, sizeof *child) : NULL;
     akd_status status = child ? link_open(&child->link, loop, sockets[0], &link_handlers, failure)
                               : fail_errno(failure, "cannot start a process for %s", value);
     if (status != AKD_OK) {
@@ -173,8 +196,6 @@ akd_status child_start_in(const struct child_environment *environment, uv_loop_t
     close(sockets[1]);
     child->open_handles = 2;
     child->running = !error;
-    child->last_id = 0;
-    child->how[0] = '\0';
     child->handlers = handlers;
     child->context = context;
     if (error) {
@@ -188,8 +209,37 @@ akd_status child_start_in(const struct child_environment *environment, uv_loop_t
 
 uint64_t child_send(struct child *child, Akd__Request request, int descriptor) {
     request.id = ++child->last_id;
+    if (request.kind_case == AKD__REQUEST__KIND_ADD_BUFFER)
+        child->unanswered_buffer = request.id;
     link_send(&child->link, &request.base, descriptor);
     return request.id;
+}
+
+void child_offer_ring(struct child *child, struct ring_watcher *watcher) {
+    int descriptor = pages_open_memfd(sizeof *child->ring_memory);
+    if (descriptor < 0)
+        return;
+    child->ring_memory = pages_map(descriptor, sizeof *child->ring_memory, true);
+    if (child->ring_memory) {
+        Akd__Question question = QUESTION_OF_KIND(OPEN_RING);
+        child->ring_watcher = watcher;
+        child->ring_request = child_send(child, question_request(&question), descriptor);
+    }
+    close(descriptor);
+}
+
+uint64_t child_post(struct child *child, Akd__Request request) {
+    request.id = ++child->last_id;
+    if (child->unanswered_buffer || !ring_port_post(&child->port, &request))
+        link_send(&child->link, &request.base, -1);
+    return request.id;
+}
+
+/* It goes both ways, since a cancel that arrives before its job, or after its end, does nothing. */
+void child_cancel(struct child *child, uint64_t job) {
+    Akd__Request request = cancel_request(job);
+    request.id = child_send(child, request, -1);
+    ring_port_post(&child->port, &request);
 }
 
 void child_kill(struct child *child) {

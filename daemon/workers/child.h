@@ -3,7 +3,7 @@
 #define AKD_CHILD_H
 
 #include "akd.pb-c.h"
-#include "core/link.h"
+#include "core/rings.h"
 #include "variables.h"
 
 /* Where a child finds its socket to akd, and the end of the liveness pipe that it holds open. */
@@ -36,6 +36,11 @@ akd_status child_start_in(const struct child_environment *environment, uv_loop_t
                           struct child **started, struct failure *failure);
 /* Gives the request its id, and returns that. */
 uint64_t child_send(struct child *child, Akd__Request request, int descriptor);
+/* Offers the child a ring. Without one, as when memory is short, the socket carries everything. */
+void child_offer_ring(struct child *child, struct ring_watcher *watcher);
+/* As child_send, but by the ring where that cannot overtake a buffer on the socket. */
+uint64_t child_post(struct child *child, Akd__Request request);
+void child_cancel(struct child *child, uint64_t job);
 void child_kill(struct child *child);
 /* Continues it if a signal has stopped it, and says whether one had. */
 bool child_continue(struct child *child);

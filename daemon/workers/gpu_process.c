@@ -34,6 +34,11 @@ enum {
     STOP_CHECK_MS = 500
 };
 
+/* So that the ring always has room for their cancels. Further jobs go by the socket. */
+enum {
+    MAX_JOBS_ON_RING = RING_QUEUE_BYTES / RING_MAX_MESSAGE / 2
+};
+
 enum trust {
     TRUST_UNASKED,
     TRUST_WANTED,
@@ -297,6 +302,9 @@ static akd_status start_worker(struct gpu_process *process, struct failure *fail
     limit.limit_memory = process->device.memory_limit;
     if (process->device.has_own_memory)
         ask(process, limit);
+    /* A user's code may write anywhere, so it shares no memory with akd but its arrays. */
+    if (!options->is_disposable)
+        child_offer_ring(process->worker, options->rings);
     return AKD_OK;
 }
 
@@ -326,8 +334,10 @@ static akd_status send_task(struct gpu_process *process, struct task *task) {
     message.job.owner = &owner;
     message.job.has_profile = true; /* for the costs, even where the kernels are not to be timed */
 
-    request_of(task)->id = child_send(process->worker, job_request(&message.job), -1);
     request_of(task)->sent_ns = clock_ns();
+    request_of(task)->id = process->device.jobs_active <= MAX_JOBS_ON_RING
+                               ? child_post(process->worker, job_request(&message.job))
+                               : child_send(process->worker, job_request(&message.job), -1);
     if (!uv_is_active((uv_handle_t *)&process->stop_check))
         uv_timer_start(&process->stop_check, on_stop_check, STOP_CHECK_MS, STOP_CHECK_MS);
     return AKD_OK;
@@ -383,7 +393,7 @@ static void cancel(struct device *device, struct task *task) {
         finish(process, &process->waiting, task);
         dispatch(process);
     } else if (process->worker) {
-        child_send(process->worker, cancel_request(request_of(task)->id), -1);
+        child_cancel(process->worker, request_of(task)->id);
         if (process->options.is_disposable) {
             process->quiet_ticks = 0;
             uv_timer_start(&process->watchdog, on_grace_over, GRACE_MS, GRACE_MS);

@@ -10,6 +10,7 @@
 
 struct worker_options {
     uv_loop_t *loop;
+    struct ring_watcher *rings;
     int liveness_pipe;
     const struct child_environment *environment; /* of its card, or NULL */
     uint64_t hang_seconds;

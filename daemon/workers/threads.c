@@ -27,6 +27,8 @@ enum {
     PHASE_SPIN_NS = 250000,
     /* Long enough for a client to get its reply and send another job. */
     LINGER_NS = 50000,
+    /* The loop begins no further step of a task that has had this long. */
+    LOOP_NS = 100000,
     IDLE_TRIM_MS = 10000,
 };
 
@@ -256,7 +258,16 @@ static void report_ended(uv_poll_t *wake, int status, int events) {
     }
 }
 
-static void enqueue(struct threads *threads, struct progress *progress) {
+/* With the lock held, for the only task. Most GPU jobs end within one step, and to wake the thread
+ * and be woken by it would take longer than they do. */
+static void take_turns_on_loop(struct threads *threads, struct progress *progress) {
+    do
+        take_turn(threads, progress, 0);
+    while (progress->entry.share &&
+           (!has_step(progress) || (progress->steps == 1 && progress->thread_ns < LOOP_NS)));
+}
+
+static void enqueue(struct threads *threads, struct progress *progress, bool starts_on_loop) {
     struct task *task = progress->task;
     int64_t work_bytes = job_work(&task->job);
     bool is_small = work_bytes <= SMALL_JOB_BYTES;
@@ -265,13 +276,21 @@ static void enqueue(struct threads *threads, struct progress *progress) {
                                                  {is_small, USUAL_WEIGHT}};
     thread_pool_lock(&threads->pool);
     bool added = fair_queue_add(&threads->queue, path, &progress->entry);
-    /* Those for a large job wake while the first is planning it. */
-    thread_pool_call(&threads->pool, is_small ? 1 : 2 + work_bytes / THREAD_BYTES, -1);
-    thread_pool_unlock(&threads->pool);
-    if (!added) {
-        failure_set(&task->failure, AKD_NO_MEMORY, "there is no memory to queue a job");
-        report(threads, task);
+    if (added && starts_on_loop)
+        take_turns_on_loop(threads, progress);
+    bool has_ended = added && !progress->entry.share;
+    if (has_ended) {
+        TAILQ_REMOVE(&threads->ended, task, waiting);
+        threads->has_news = false;
+    } else {
+        /* Those for a large job wake while the first is planning it. */
+        thread_pool_call(&threads->pool, is_small ? 1 : 2 + work_bytes / THREAD_BYTES, -1);
     }
+    thread_pool_unlock(&threads->pool);
+    if (!added)
+        failure_set(&task->failure, AKD_NO_MEMORY, "there is no memory to queue a job");
+    if (!added || has_ended)
+        report(threads, task);
 }
 
 static void prepare(uv_work_t *request) {
@@ -286,7 +305,7 @@ static void prepared(uv_work_t *request, int status) {
     struct progress *progress = request->data;
     progress->threads->steps++;
     if (progress->task->failure.status == AKD_OK)
-        enqueue(progress->threads, progress);
+        enqueue(progress->threads, progress, false);
     else
         report(progress->threads, progress->task);
 }
@@ -315,10 +334,13 @@ static void submit(struct device *device, struct task *task) {
     *progress =
         (struct progress){.task = task, .threads = threads, .can_stop = true, .widest_phase = 1};
     progress->preparation.data = progress;
-    if (threads->backend->prepare)
+    struct backend *backend = threads->backend;
+    bool starts_on_loop = task->is_alone && device->jobs_queued == 1 && backend->is_prepared &&
+                          backend->is_prepared(backend, &task->job);
+    if (backend->prepare && !starts_on_loop)
         uv_queue_work(threads->wake_loop.loop, &progress->preparation, prepare, prepared);
     else
-        enqueue(threads, progress);
+        enqueue(threads, progress, starts_on_loop);
 }
 
 static void cancel(struct device *device, struct task *task) {
