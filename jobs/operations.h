@@ -28,6 +28,14 @@ struct operand_names {
         }                                                               \
     }
 
+/* How akd runs several jobs on one sealed array as one, so that they read it once. Each job has
+ * queries of its own, and an equal part of every output for each query. */
+struct shared_scan {
+    uint32_t common_inputs; /* a bit for each input that the jobs must have in common */
+    int query_input;        /* has a row for each query */
+    int64_t most_job_queries, most_batch_queries;
+};
+
 struct operation_entry {
     const char *name;
     struct operand_names inputs, outputs;
@@ -41,7 +49,7 @@ struct operation_entry {
     bool is_inexact;    /* its bits may differ between devices */
     bool is_users_code; /* native code: for a disposable worker of that user alone */
     bool one_pass;      /* costs no more than a copy of its input would */
-    bool shares_scans;  /* in akd, jobs on one named array read it together */
+    const struct shared_scan *shared_scan; /* or NULL */
     /* May be NULL. The host memory that its plan takes, where that is not about the size of its
      * operands, or for a one-pass job, twice that of its outputs. */
     int64_t (*workspace_bytes)(const struct job *job);

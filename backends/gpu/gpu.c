@@ -54,10 +54,14 @@ static akd_status prepare(struct backend *backend, const struct job *job, struct
     return gpu_dry_run(&gpu->target, job, &gpu->dry_run_pool, load_ahead, &gpu->programs, failure);
 }
 
-static akd_status check_loaded(void *context, const struct launch *launch,
+/* A call to a vendor's library may stall at any time, to load more of it. */
+static akd_status check_loaded(void *context, const struct command *command,
                                struct failure *failure) {
     (void)failure;
-    return programs_has(context, &launch->program, launch->entry) ? AKD_OK : AKD_PENDING;
+    const struct launch *launch = command->launch;
+    return command->kind == COMMAND_LAUNCH && programs_has(context, &launch->program, launch->entry)
+               ? AKD_OK
+               : AKD_PENDING;
 }
 
 /* Which kernels ragged rows need is known only once their offsets are read. */
@@ -66,7 +70,7 @@ static bool is_prepared(struct backend *backend, const struct job *job) {
     struct failure failure;
     return !job_has(job, JOB_RAGGED) &&
            (!gpu->device->info.emulated || job_work(job) <= EMULATED_STEP_BYTES) &&
-           gpu_foresee(&gpu->target, job, &gpu->foresight, check_loaded, &gpu->programs,
+           gpu_dry_run(&gpu->target, job, &gpu->dry_run_pool, check_loaded, &gpu->programs,
                        &failure) == AKD_OK;
 }
 

@@ -568,6 +568,7 @@ typedef struct akd_device_info {
     uint64_t jobs_active, jobs_done;
     double busy_seconds;
     uint64_t restarts; /* of its worker */
+    const char *note;  /* what its self-test found, if `auto` is not using it; or NULL */
 } akd_device_info;
 
 /* Calls `visit` for each device. What it is given lasts until it returns. */

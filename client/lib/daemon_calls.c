@@ -21,7 +21,8 @@ static akd_device_info device_of(const Akd__Device *device) {
                              .jobs_active = device->jobs_active,
                              .jobs_done = device->jobs_done,
                              .busy_seconds = seconds_of(device->busy_ns),
-                             .restarts = device->restarts};
+                             .restarts = device->restarts,
+                             .note = device->note};
 }
 
 static akd_client_info client_of(const Akd__Client *client) {

@@ -120,7 +120,7 @@ static bool is_overdue(const akd_job *job) {
 
 /* A large job on the CPU wants every core, so nobody should spin for it. */
 static int64_t spin_ns_for(const struct job *job) {
-    if (job->resident_slots)
+    if (job_has_resident_operand(job))
         return RING_GPU_SPIN_NS;
     return job_work(job) >= RING_LARGE_JOB_BYTES ? 0 : RING_SPIN_NS;
 }

@@ -93,7 +93,7 @@ bool routing_prefers_daemon(akd_client *client, struct call *call) {
         call->reason = "reaching the daemon would cost more than it saves";
         return false;
     }
-    if (operations[job->operation]->shares_scans && client->memory.residence_count > 0) {
+    if (operations[job->operation]->shared_scan && client->memory.residence_count > 0) {
         session_lock(&client->session);
         bool is_shared = scans_named_array(client, call);
         session_unlock(&client->session);

@@ -14,6 +14,7 @@
 /* The rest of the machine's memory is for the daemon itself, and for everything else. */
 enum {
     USUAL_MEMORY_PERCENT = 85,
+    USUAL_WORKER_IDLE_SECONDS = 300,
     USUAL_HANG_SECONDS = 60,
     USUAL_JOBS = 65536,
     USUAL_CONNECTIONS = 4096
@@ -41,6 +42,7 @@ static const struct key daemon_keys[] = {
     KEY(config, memory, VALUE_HOST_BYTES),
     KEY(config, device_memory, VALUE_BYTES),
     KEY(config, hang_seconds, VALUE_COUNT, 1, 86400),
+    KEY(config, worker_idle_seconds, VALUE_COUNT, 1, INT32_MAX),
     KEY(config, group, VALUE_GROUP),
     {0},
 };
@@ -221,6 +223,7 @@ akd_status config_load(struct config *config, const char *path, struct failure *
                            .memory = machine_memory_bytes() / 100 * USUAL_MEMORY_PERCENT,
                            .device_memory = CONFIG_UNSET,
                            .hang_seconds = USUAL_HANG_SECONDS,
+                           .worker_idle_seconds = USUAL_WORKER_IDLE_SECONDS,
                            .group = CONFIG_UNSET};
     fill_in(config, &usual, daemon_keys);
     return AKD_OK;

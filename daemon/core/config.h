@@ -30,7 +30,7 @@ struct config {
     uint64_t threads;       /* 0 for all that there are */
     uint64_t memory;        /* for all users' shared memory and workspace */
     uint64_t device_memory; /* of each GPU */
-    uint64_t hang_seconds;
+    uint64_t hang_seconds, worker_idle_seconds;
     uint64_t group; /* may use the socket */
     struct quota everyone;
     struct user_quota *users;

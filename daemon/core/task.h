@@ -66,6 +66,7 @@ struct task {
 struct device {
     char id[DEVICE_NAME_SIZE];
     struct gpu_info info;
+    char note[512]; /* why `auto` leaves it alone though it is usable; or empty */
 
     /* The device calls `finished` once nothing can write to the task's outputs, which may be
      * before these return. `cancel` follows the setting of task->stop. */
@@ -84,7 +85,7 @@ struct device {
 
     /* The scheduler's records. */
     bool has_own_memory, is_being_tuned, is_splitter;
-    const struct card *card;     /* that it runs jobs on, or NULL */
+    struct card *card;           /* that it runs jobs on, or NULL */
     struct device *user_workers; /* what runs users' code in its place; NULL until there is any */
     uint64_t memory_limit, reserved_bytes, resident_bytes;
     uint64_t passed_over;

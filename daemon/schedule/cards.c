@@ -60,12 +60,13 @@ static struct card *add_card(const struct card_listing *listing, const struct gp
     char id[DEVICE_NAME_SIZE];
     snprintf(id, sizeof id, "%s:%d", listing->discovery.driver, number);
     struct card *card = cards->count < MAX_CARDS ? calloc(1, sizeof *card) : NULL;
-    if (!card || !(card->device = cards->open(cards, id, info, &card->environment))) {
+    if (!card || !(card->device = cards->open(cards, id, info, card))) {
         free(card);
         return NULL;
     }
     card->driver = driver_of(listing);
     card->device->card = card;
+    TAILQ_INIT(&card->lock);
     log_line("found %s: %s", id, info->name);
     return cards->all[cards->count++] = card;
 }
@@ -73,13 +74,16 @@ static struct card *add_card(const struct card_listing *listing, const struct gp
 static bool on_found(struct discovery *discovery, int number, const struct gpu_info *found) {
     struct card_listing *listing = CONTAINER_OF(discovery, struct card_listing, discovery);
     const struct card_view *view = listing->view;
-    if (view->cards->closing || number != listing->count)
+    if (view->cards->closing || number > listing->count)
         return true;
     struct gpu_info info = *found;
     /* Such a view may use only what the daemon's own has found. */
     if (view->cards->is_confined && variables_pick_cards(&view->environment.variables))
         snprintf(info.problem, sizeof info.problem, "akd was started with other visible devices");
-    struct card *card = find_card(listing, &info);
+    struct card *card =
+        number < listing->count ? listing->cards[number] : find_card(listing, &info);
+    if (card && !is_same_card(&card->device->info, &info))
+        return true;
     if (!card && !(card = add_card(listing, &info))) {
         failure_set(&discovery->problem, AKD_NO_MEMORY, "there is no room to list %s:%d",
                     discovery->driver, number);
@@ -91,7 +95,8 @@ static bool on_found(struct discovery *discovery, int number, const struct gpu_i
         card->environment = view->environment;
         card->environment.card_number = number;
     }
-    listing->cards[listing->count++] = card;
+    listing->cards[number] = card;
+    listing->count += number == listing->count;
     return true;
 }
 
@@ -101,13 +106,18 @@ static void on_searched(struct discovery *discovery) {
     cards->searched(cards);
 }
 
-static bool search(struct card_listing *listing) {
+static void start_search(struct card_listing *listing) {
     struct cards *cards = listing->view->cards;
-    if (discovery_is_due(&listing->discovery) && cards->searches_running < MAX_SEARCHES) {
-        cards->searches_running++;
-        discovery_start(&listing->discovery, cards->loop, cards->liveness_pipe);
-    }
-    return listing->discovery.state == DISCOVERY_DONE;
+    if (cards->searches_running == MAX_SEARCHES || cards->closing)
+        return;
+    cards->searches_running++;
+    discovery_start(&listing->discovery, cards->loop, cards->liveness_pipe);
+}
+
+static bool search(struct card_listing *listing) {
+    if (listing->discovery.state == DISCOVERY_NEW)
+        start_search(listing);
+    return listing->discovery.has_ended_once;
 }
 
 bool listing_search(struct card_listing *listing) {
@@ -124,6 +134,31 @@ bool view_search_all(struct card_view *view) {
     for (int at = 0; at < view->cards->driver_count; at++)
         is_complete &= listing_search(&view->listings[at]);
     return is_complete;
+}
+
+static bool lacks_a_card(const struct card_listing *listing) {
+    bool lacks = listing->count == 0 || !listing->discovery.is_complete;
+    for (int at = 0; at < listing->count; at++)
+        lacks |= listing->cards[at]->device->info.problem[0] != '\0';
+    return lacks;
+}
+
+bool listing_refresh(struct card_listing *listing, enum discovery_urgency urgency) {
+    if (lacks_a_card(listing) && discovery_may_repeat(&listing->discovery, urgency))
+        start_search(listing);
+    return listing->discovery.state == DISCOVERY_RUNNING;
+}
+
+void view_refresh_all(struct card_view *view, enum discovery_urgency urgency) {
+    for (int at = 0; at < view->cards->driver_count; at++)
+        listing_refresh(&view->listings[at], urgency);
+}
+
+bool view_is_being_searched(const struct card_view *view) {
+    for (int at = 0; at < view->cards->driver_count; at++)
+        if (view->listings[at].discovery.state == DISCOVERY_RUNNING)
+            return true;
+    return false;
 }
 
 /* ---- Views ---- */
@@ -159,10 +194,8 @@ struct card_view *cards_find_view(struct cards *cards, const struct variable_lis
 void cards_trim_views(struct cards *cards) {
     for (struct card_view *view = LIST_FIRST(&cards->views), *next; view; view = next) {
         next = LIST_NEXT(view, siblings);
-        bool is_needed = view->is_in_use;
+        bool is_needed = view->is_in_use || view_is_being_searched(view);
         view->is_in_use = false;
-        for (int at = 0; at < cards->driver_count; at++)
-            is_needed |= view->listings[at].discovery.state == DISCOVERY_RUNNING;
         if (is_needed)
             continue;
         LIST_REMOVE(view, siblings);

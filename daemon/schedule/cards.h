@@ -6,11 +6,12 @@
  * A card that is in several views is one device, with one worker.
  *
  * A driver is searched when something first needs it, so a daemon that serves only the CPU loads
- * nothing. */
+ * nothing. One that gave no card, or an unusable one, is searched again when it is next needed. */
 #ifndef AKD_CARDS_H
 #define AKD_CARDS_H
 
 #include "core/task.h"
+#include "workers/card_lock.h"
 #include "workers/discovery.h"
 
 enum {
@@ -22,6 +23,7 @@ struct card {
     struct device *device; /* whose id has the number that a process with no variables sees */
     int driver;            /* lower is preferred */
     struct child_environment environment; /* of the latest view in which it was usable */
+    struct card_lock lock;
 };
 
 /* What one driver offers in one view, in the view's order. */
@@ -46,7 +48,7 @@ struct cards {
     int liveness_pipe; /* -1 in a worker, which has no cards */
     /* Gives the device for a new card, or NULL if memory ran out. */
     struct device *(*open)(struct cards *cards, const char *id, const struct gpu_info *info,
-                           const struct child_environment *environment);
+                           struct card *card);
     void (*searched)(struct cards *cards); /* called each time that a listing is complete */
 
     struct card *all[MAX_CARDS];
@@ -69,9 +71,14 @@ struct card_view *cards_find_view(struct cards *cards, const struct variable_lis
 /* Frees the views that are not marked as in use, and clears the marks. */
 void cards_trim_views(struct cards *cards);
 
-/* Whether the listing is complete. If not, starts the search. */
+/* Whether the listing has an answer. If not, starts the search. */
 bool listing_search(struct card_listing *listing);
 bool view_search_all(struct card_view *view);
+/* Searches again if a card is missing or unusable, and the last search is old enough for whoever
+ * asks. Says whether a search is now running. The old answer stands meanwhile. */
+bool listing_refresh(struct card_listing *listing, enum discovery_urgency urgency);
+void view_refresh_all(struct card_view *view, enum discovery_urgency urgency);
+bool view_is_being_searched(const struct card_view *view);
 
 /* The card's number in the view, or -1 if it is hidden. */
 int view_number_of(const struct card_view *view, const struct card *card);

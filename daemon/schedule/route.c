@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "counts.h"
 #include "operations.h"
 #include "pieces/pieces.h"
 #include "schedule/divider.h"
@@ -27,6 +28,9 @@ static akd_status blame_variable(const struct card_listing *listing, struct fail
 static akd_status find_in_listing(struct card_listing *listing, const char *wanted, long index,
                                   struct device **device, struct failure *failure) {
     if (!listing_search(listing))
+        return AKD_PENDING;
+    bool is_usable = index < listing->count && !listing->cards[index]->device->info.problem[0];
+    if (!is_usable && listing_refresh(listing, DISCOVERY_FOR_USER))
         return AKD_PENDING;
     if (listing->count == 0)
         failure_set(failure, AKD_NO_DEVICE, "there is no %s: %s", wanted,
@@ -113,9 +117,10 @@ static void explain(const struct card_view *view, struct task *task, const struc
                  second, (double)best[1].end_ns / 1e6);
 }
 
-/* Those that `auto` may use once they are trusted; none until all drivers have been asked. To open
+/* Those that `auto` may use once they are ready; none until all drivers have been asked. To open
  * an exclusive card would shut the client's own code out of it. */
 static int list_cards(struct card_view *view, struct device *cards[MAX_DEVICES]) {
+    view_refresh_all(view, DISCOVERY_FOR_AUTO);
     int known_drivers = view_search_all(view) ? view->cards->driver_count : 0, count = 0;
     for (int at = 0; at < known_drivers; at++) {
         const struct card_listing *listing = &view->listings[at];
@@ -140,6 +145,23 @@ static bool open_splitter(struct scheduler *scheduler, struct device *const *car
     return *splitter;
 }
 
+/* A sort's workspace is about as large as its operands. */
+static bool fits(const struct job *job, const struct device *card) {
+    return (uint64_t)job_traffic(job) <= card->memory_limit / 2;
+}
+
+/* Whether it is the next of its model to need a worker: all those that have one are busy. */
+static bool is_next_to_warm_up(struct device *const *cards, int count, int index) {
+    for (int at = 0; at < count; at++) {
+        enum gpu_readiness readiness = gpu_process_readiness(cards[at]);
+        bool comes_first = readiness == GPU_WARMING || (readiness == GPU_COLD && at < index) ||
+                           (readiness == GPU_READY && cards[at]->jobs_active == 0);
+        if (comes_first && strcmp(cards[at]->info.name, cards[index]->info.name) == 0)
+            return false;
+    }
+    return true;
+}
+
 /* Gives false if there is no card that `auto` could ever use. */
 static bool consider_gpus(struct scheduler *scheduler, const struct task *task,
                           struct choice best[2]) {
@@ -149,17 +171,23 @@ static bool consider_gpus(struct scheduler *scheduler, const struct task *task,
     int count = list_cards(view, cards);
     bool any_is_ready = false;
     for (int at = 0; at < count; at++) {
-        bool is_ready = gpu_process_is_trusted(cards[at]);
+        bool is_ready = gpu_process_readiness(cards[at]) == GPU_READY;
         any_is_ready |= is_ready;
-        /* A sort's workspace is about as large as its operands. */
-        if (is_ready && (uint64_t)job_traffic(job) <= cards[at]->memory_limit / 2)
+        if (is_ready && fits(job, cards[at]))
             consider(best, (struct choice){cards[at], expected_end_ns(cards[at], job, false)});
     }
-    if (any_is_ready && !task->is_piece && !task->shortages &&
-        job_traffic(job) >= SPLIT_WORTHY_BYTES && pieces_can_cut(job) &&
-        open_splitter(scheduler, cards, count))
+    bool may_split = !task->is_piece && !task->shortages &&
+                     job_traffic(job) >= SPLIT_WORTHY_BYTES && pieces_can_cut(job);
+    if (any_is_ready && may_split && open_splitter(scheduler, cards, count))
         consider(best, (struct choice){scheduler->splitters[count],
                                        expected_end_ns(scheduler->splitters[count], job, false)});
+
+    /* A context is made only on a card that could have done this job sooner. */
+    int64_t end_ns = smaller(best[0].end_ns, expected_end_ns(scheduler->own, job, true));
+    for (int at = 0; at < count; at++)
+        if (gpu_process_readiness(cards[at]) == GPU_COLD && is_next_to_warm_up(cards, count, at) &&
+            (fits(job, cards[at]) ? expected_end_ns(cards[at], job, false) < end_ns : may_split))
+            gpu_process_warm_up(cards[at]);
     return count > 0 || !view_search_all(view);
 }
 

@@ -69,14 +69,16 @@ static void conclude(struct scheduler *scheduler, struct task *task) {
     task->done(task);
 }
 
-static struct worker_options worker_options(const struct scheduler *scheduler,
-                                            const struct child_environment *environment) {
+/* `card` may be NULL. */
+static struct worker_options worker_options(const struct scheduler *scheduler, struct card *card) {
+    const struct config *config = scheduler->admission.ledger->config;
     return (struct worker_options){.loop = scheduler->loop,
                                    .rings = scheduler->rings,
                                    .liveness_pipe = scheduler->liveness_pipe,
-                                   .environment = environment,
-                                   .hang_seconds =
-                                       scheduler->admission.ledger->config->hang_seconds,
+                                   .environment = card ? &card->environment : NULL,
+                                   .lock = card ? &card->lock : NULL,
+                                   .hang_seconds = config->hang_seconds,
+                                   .idle_seconds = config->worker_idle_seconds,
                                    .threads = scheduler->admission.threads};
 }
 
@@ -93,8 +95,7 @@ static akd_status open_user_workers(struct scheduler *scheduler, struct device *
                                     struct failure *failure) {
     if (device->user_workers)
         return AKD_OK;
-    struct worker_options options =
-        worker_options(scheduler, device->card ? &device->card->environment : NULL);
+    struct worker_options options = worker_options(scheduler, device->card);
     device->user_workers = user_workers_open(&options, device);
     if (!device->user_workers)
         return fail_errno(failure, "cannot start a worker");
@@ -192,10 +193,10 @@ void scheduler_adopt(struct scheduler *scheduler, struct device *device) {
 }
 
 static struct device *open_card(struct cards *cards, const char *id, const struct gpu_info *info,
-                                const struct child_environment *environment) {
+                                struct card *card) {
     struct scheduler *scheduler = CONTAINER_OF(cards, struct scheduler, cards);
     const struct config *config = scheduler->admission.ledger->config;
-    struct worker_options options = worker_options(scheduler, environment);
+    struct worker_options options = worker_options(scheduler, card);
     struct device *device = gpu_process_open(&options, id, info);
     if (!device)
         return NULL;

@@ -74,6 +74,7 @@ static void add_device(struct report_message *report, const char *name,
     message->jobs_done = device->jobs_done;
     message->busy_ns = device->busy_ns;
     message->restarts = device->restarts;
+    message->note = device->note[0] ? (char *)device->note : NULL;
 }
 
 static void add_own_device(struct report_message *report, const struct server *server) {
@@ -201,7 +202,8 @@ akd_status report_forecast(struct connection *connection, uint64_t id, const Akd
 
 void report_devices(struct connection *connection) {
     struct card_view *view = scheduler_view_of(&connection->server->scheduler, &connection->client);
-    if (connection->device_request_count == 0 || !view_search_all(view))
+    if (connection->device_request_count == 0 || !view_search_all(view) ||
+        view_is_being_searched(view))
         return;
     struct report_message *report = begin_report();
     add_visible_devices(report, connection->server, view);

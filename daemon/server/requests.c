@@ -101,6 +101,8 @@ static akd_status list_devices(struct connection *connection, uint64_t id,
                     "a connection may wait for %d lists of devices, and no more",
                     MAX_DEVICE_REQUESTS);
     connection->device_requests[connection->device_request_count++] = id;
+    view_refresh_all(scheduler_view_of(&connection->server->scheduler, &connection->client),
+                     DISCOVERY_FOR_USER);
     report_devices(connection);
     return AKD_PENDING;
 }

@@ -5,7 +5,7 @@
 
 #include "clock.h"
 #include "container.h"
-#include "operations/nearest.h"
+#include "operations.h"
 #include "pages.h"
 
 enum {
@@ -13,9 +13,6 @@ enum {
     MEMBER_BYTES = 128 << 10,
     BATCH_BYTES = 4 << 20,
     BATCH_MEMBERS = 1024,
-    /* With more queries than this, a scan no longer waits for memory. */
-    MEMBER_QUERIES = 16,
-    BATCH_QUERIES = 64,
     MAX_GROUPS = 64,
 };
 
@@ -50,26 +47,29 @@ static struct batcher *batcher_of(struct device *device) {
     return CONTAINER_OF(device, struct batcher, device);
 }
 
-static bool is_search(const struct job *job) {
-    return job->operation == OPERATION_NEAREST;
+static const struct shared_scan *scan_of(const struct job *job) {
+    return operations[job->operation]->shared_scan;
 }
 
-/* A bit for each operand that a batch's members have in common. */
-static uint32_t common_slots(const struct job *job) {
-    if (!is_search(job))
-        return 0;
-    return 1U << SLOT_INPUT | (job_has(job, JOB_IDS) ? 1U << (SLOT_INPUT + NEAREST_IDS) : 0);
+/* Whether a batch's members have that operand in common. */
+static bool is_common(const struct job *job, enum slot slot) {
+    return scan_of(job) && job->operands[slot].bytes > 0 &&
+           scan_of(job)->common_inputs << SLOT_INPUT >> slot & 1;
 }
 
-/* Each other operand has an equal part for each of these. */
+/* The input whose rows a batch joins. Each other operand has an equal part for each of them. */
+static int joined_input(const struct job *job) {
+    return scan_of(job) ? scan_of(job)->query_input : 0;
+}
+
 static int64_t rows_of(const struct job *job) {
-    return is_search(job) ? nearest_query_count(job) : job->input->outer;
+    return job->input[joined_input(job)].outer;
 }
 
 static int64_t own_bytes(const struct job *job) {
     int64_t bytes = 0;
     FOR_EACH_OPERAND (slot, job)
-        bytes += common_slots(job) >> slot & 1 ? 0 : job->operands[slot].bytes;
+        bytes += is_common(job, slot) ? 0 : job->operands[slot].bytes;
     return bytes;
 }
 
@@ -81,11 +81,12 @@ static bool has_joinable_rows(const struct job *job) {
 }
 
 static bool can_join(const struct batcher *batcher, const struct job *job) {
-    bool suits = is_search(job) ? job->output->bytes > 0 && rows_of(job) <= MEMBER_QUERIES
-                                : batcher->joins_rows && has_joinable_rows(job);
+    bool suits = scan_of(job)
+                     ? job->output->bytes > 0 && rows_of(job) <= scan_of(job)->most_job_queries
+                     : batcher->joins_rows && has_joinable_rows(job);
     FOR_EACH_OPERAND (slot, job)
-        suits &= common_slots(job) >> slot & 1 ? job->operands[slot].memory == MEMORY_SEALED
-                                               : !job->operands[slot].is_resident;
+        suits &= is_common(job, slot) ? job->operands[slot].memory == MEMORY_SEALED
+                                      : !job->operands[slot].is_resident;
     return suits && own_bytes(job) <= MEMBER_BYTES && !job_is_in_place(job);
 }
 
@@ -104,7 +105,7 @@ static bool have_one_shape(const struct job *one, const struct job *other) {
         if ((own->bytes || others->bytes) &&
             (own->type != others->type || own->item_bytes != others->item_bytes ||
              own->length != others->length ||
-             (common_slots(one) >> slot & 1 && !are_one_array(own, others))))
+             (is_common(one, slot) && !are_one_array(own, others))))
             return false;
     }
     return true;
@@ -118,8 +119,7 @@ static void report(struct batcher *batcher, struct task *task) {
 static void copy_operands(const struct job_batch *batch, struct batch_member member, bool outputs) {
     const struct job *whole = &batch->task.job, *part = &member.task->job;
     FOR_EACH_OPERAND (slot, part) {
-        if (!part->operands[slot].data || common_slots(part) >> slot & 1 ||
-            outputs != (slot >= SLOT_OUTPUT))
+        if (!part->operands[slot].data || is_common(part, slot) || outputs != (slot >= SLOT_OUTPUT))
             continue;
         char *place = (char *)whole->operands[slot].data +
                       part->operands[slot].bytes / rows_of(part) * member.first_row;
@@ -141,10 +141,7 @@ static struct job_batch *new_batch(struct task *first, int64_t rows, int64_t byt
     batch->cancelled = 0;
     struct job *job = &batch->task.job;
     *job = first->job;
-    if (is_search(job))
-        job->input[NEAREST_QUERIES].outer = rows;
-    else
-        job->input->outer = rows;
+    job->input[joined_input(job)].outer = rows;
     if (job_check(job, &(struct failure){0}) != AKD_OK) {
         free(batch);
         return NULL;
@@ -153,7 +150,7 @@ static struct job_batch *new_batch(struct task *first, int64_t rows, int64_t byt
     job->context = &batch->task.context;
     char *next = batch->operands;
     FOR_EACH_OPERAND (slot, job) {
-        if (common_slots(job) >> slot & 1)
+        if (is_common(job, slot))
             continue;
         job->operands[slot].data = job->operands[slot].bytes ? next : NULL;
         job->operands[slot].memory = MEMORY_PRIVATE;
@@ -166,7 +163,8 @@ static struct job_batch *new_batch(struct task *first, int64_t rows, int64_t byt
 static struct job_batch *make_batch(struct batch_group *group) {
     struct task *first = TAILQ_FIRST(&group->waiting), *task = first;
     int count = 0;
-    int64_t rows = 0, bytes = 0, most_rows = is_search(&first->job) ? BATCH_QUERIES : INT64_MAX;
+    const struct shared_scan *scan = scan_of(&first->job);
+    int64_t rows = 0, bytes = 0, most_rows = scan ? scan->most_batch_queries : INT64_MAX;
     for (; task && count < BATCH_MEMBERS && bytes < BATCH_BYTES && rows < most_rows; count++) {
         rows += rows_of(&task->job);
         bytes += own_bytes(&task->job);

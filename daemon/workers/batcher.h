@@ -1,5 +1,5 @@
-/* A device in front of another, that runs several jobs as one: searches of one sealed array, which
- * then share a scan, and in a GPU worker small jobs of one shape, which share their launches. A job
+/* A device in front of another, that runs several jobs as one: those that can share a scan of one
+ * sealed array, and in a GPU worker small jobs of one shape, which share their launches. A job
  * is held back only while another like it is on the device. */
 #ifndef AKD_BATCHER_H
 #define AKD_BATCHER_H

@@ -5,6 +5,7 @@
 
 #include "clock.h"
 #include "container.h"
+#include "counts.h"
 #include "job_message.h"
 
 /* A driver that has to wake eight cards takes tens of seconds. */
@@ -12,8 +13,11 @@ enum {
     DISCOVERY_LIMIT_SECONDS = 120
 };
 
-/* It doubles, so that a driver which crashes every search is soon left alone. */
+/* The pause between searches doubles, so that a driver which is absent costs next to nothing. */
 #define FIRST_PAUSE_NS (50 * NS_PER_MS)
+#define LONGEST_PAUSE_NS (60 * NS_PER_SECOND)
+/* A user who has just installed something should see it at once. */
+#define USERS_PAUSE_NS NS_PER_SECOND
 
 Akd__Device device_to_message(const char *id, const struct gpu_info *info) {
     Akd__Device message = AKD__DEVICE__INIT;
@@ -53,15 +57,20 @@ static void on_reply(const Akd__Reply *reply, void *context) {
 static void on_timer_closed(uv_handle_t *timer) {
     struct discovery *discovery = CONTAINER_OF(timer, struct discovery, timer);
     discovery->state = DISCOVERY_DONE;
-    discovery->pause_ns = discovery->pause_ns ? 2 * discovery->pause_ns : FIRST_PAUSE_NS;
-    discovery->retry_ns = clock_ns() + discovery->pause_ns;
+    discovery->has_ended_once = true;
+    discovery->ended_ns = clock_ns();
+    discovery->pause_ns = discovery->pause_ns ? smaller(2 * discovery->pause_ns, LONGEST_PAUSE_NS)
+                          : discovery->is_complete ? USERS_PAUSE_NS
+                                                   : FIRST_PAUSE_NS;
     discovery->done(discovery);
 }
 
-bool discovery_is_due(const struct discovery *discovery) {
-    if (discovery->state != DISCOVERY_DONE)
-        return discovery->state == DISCOVERY_NEW;
-    return !discovery->is_complete && !discovery->gave_up && clock_ns() >= discovery->retry_ns;
+/* A driver that has hung once would make each user wait for the whole limit again. */
+bool discovery_may_repeat(const struct discovery *discovery, enum discovery_urgency urgency) {
+    int64_t pause_ns = urgency == DISCOVERY_FOR_USER ? smaller(discovery->pause_ns, USERS_PAUSE_NS)
+                                                     : discovery->pause_ns;
+    return discovery->state == DISCOVERY_DONE && !discovery->gave_up &&
+           clock_ns() - discovery->ended_ns >= pause_ns;
 }
 
 static void on_ended(const char *how, void *context) {
@@ -86,7 +95,7 @@ static void on_too_long(uv_timer_t *timer) {
 void discovery_start(struct discovery *discovery, uv_loop_t *loop, int liveness_pipe) {
     static const struct child_handlers handlers = {on_reply, on_ended};
     discovery->state = DISCOVERY_RUNNING;
-    discovery->answered = discovery->gave_up = false;
+    discovery->answered = discovery->gave_up = discovery->is_complete = false;
     uv_timer_init(loop, &discovery->timer);
     uv_timer_start(&discovery->timer, on_too_long, DISCOVERY_LIMIT_SECONDS * UINT64_C(1000), 0);
     if (child_start_in(discovery->environment, loop, liveness_pipe, "--discover", discovery->driver,

@@ -11,6 +11,11 @@ enum discovery_state {
     DISCOVERY_DONE
 };
 
+enum discovery_urgency {
+    DISCOVERY_FOR_AUTO, /* nobody waits for the answer */
+    DISCOVERY_FOR_USER  /* a caller has named a device, or asked for the list */
+};
+
 struct discovery {
     const char *driver;
     const struct child_environment *environment;
@@ -23,15 +28,16 @@ struct discovery {
 
     struct child *child;
     uv_timer_t timer;
-    bool answered, gave_up, is_complete;
-    int64_t retry_ns, pause_ns;
+    bool answered, gave_up, has_ended_once;
+    bool is_complete; /* it was not cut short, as by a lack of memory */
+    int64_t ended_ns, pause_ns;
 };
 
 /* The caller has set the driver, the environment and both callbacks. `done` is called later, from
  * the loop, when the discovery holds nothing more. */
 void discovery_start(struct discovery *discovery, uv_loop_t *loop, int liveness_pipe);
-/* Whether it is yet to start, or was cut short, as by a lack of memory, and has had its pause. */
-bool discovery_is_due(const struct discovery *discovery);
+/* Whether it has ended, and long enough ago that another search might find more. */
+bool discovery_may_repeat(const struct discovery *discovery, enum discovery_urgency urgency);
 /* Ends a running one early. */
 void discovery_abandon(struct discovery *discovery);
 

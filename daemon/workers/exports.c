@@ -11,6 +11,7 @@ struct buffer_export {
     struct child *worker;
     struct buffer *buffer;
     uint64_t id;
+    bool is_resident;
 };
 
 static void remove_export(struct buffer_export *export) {
@@ -25,14 +26,15 @@ static void revoke_export(struct buffer_observer *observer) {
     remove_export(export);
 }
 
-uint64_t exports_add(struct export_table *table, struct child *worker, struct buffer *buffer) {
+static struct buffer_export *find_or_add(struct export_table *table, struct child *worker,
+                                         struct buffer *buffer) {
     struct buffer_observer *each = LIST_FIRST(&buffer->observers);
     for (; each; each = LIST_NEXT(each, siblings))
         if (((struct buffer_export *)each)->table == table)
-            return ((struct buffer_export *)each)->id;
+            return (struct buffer_export *)each;
     struct buffer_export *export = malloc(sizeof *export);
     if (!export)
-        return 0;
+        return NULL;
     *export =
         (struct buffer_export){.observer.on_free = revoke_export,
                                .table = table,
@@ -41,7 +43,23 @@ uint64_t exports_add(struct export_table *table, struct child *worker, struct bu
                                .id = child_send(worker, add_buffer_request(), buffer->descriptor)};
     LIST_INSERT_HEAD(&buffer->observers, &export->observer, siblings);
     LIST_INSERT_HEAD(&table->list, export, siblings);
+    return export;
+}
+
+uint64_t exports_add(struct export_table *table, struct child *worker, struct buffer *buffer,
+                     bool is_resident) {
+    struct buffer_export *export = find_or_add(table, worker, buffer);
+    if (!export)
+        return 0;
+    export->is_resident |= is_resident;
     return export->id;
+}
+
+bool exports_any_is_resident(const struct export_table *table) {
+    const struct buffer_export *each = LIST_FIRST(&table->list);
+    while (each && !each->is_resident)
+        each = LIST_NEXT(each, siblings);
+    return each != NULL;
 }
 
 void exports_revoke_all(struct export_table *table) {

@@ -11,7 +11,10 @@ struct export_table {
 };
 
 /* Sends the buffer unless the worker has it. Gives its id there, or 0 if memory ran out. */
-uint64_t exports_add(struct export_table *table, struct child *worker, struct buffer *buffer);
+uint64_t exports_add(struct export_table *table, struct child *worker, struct buffer *buffer,
+                     bool is_resident);
+/* Whether a job has had the device keep a copy of any. */
+bool exports_any_is_resident(const struct export_table *table);
 /* Makes the worker drop them all. */
 void exports_revoke_all(struct export_table *table);
 /* Once the device's worker has gone. */

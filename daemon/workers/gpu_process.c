@@ -39,12 +39,17 @@ enum {
     MAX_JOBS_ON_RING = RING_QUEUE_BYTES / RING_MAX_MESSAGE / 2
 };
 
-enum trust {
-    TRUST_UNASKED,
-    TRUST_WANTED,
-    TRUST_TESTING,
-    TRUST_PASSED,
-    TRUST_FAILED
+/* The pause before a self-test that could not finish is tried again. It doubles each time. */
+enum {
+    FIRST_RETEST_MS = 1000,
+    LONGEST_RETEST_MS = 10 * 60 * 1000
+};
+
+enum self_test_state {
+    SELF_TEST_DUE,
+    SELF_TEST_RUNNING,
+    SELF_TEST_PASSED,
+    SELF_TEST_FAILED
 };
 
 /* A task's request to the worker. */
@@ -57,24 +62,35 @@ struct worker_request {
 struct gpu_process {
     struct device device;
     struct worker_options options;
-    struct child *worker;
-    bool is_killed;  /* it has been killed, and has yet to end */
-    bool is_stale;   /* it is to be replaced, once that would lose nothing */
-    uint64_t client; /* whose task it had last */
     struct task_list waiting, sent;
+    uint64_t client; /* whose task it had last */
+
+    struct child *worker;
+    struct card_claim claim;
     struct export_table exports;
+    bool wants_warm_up;
+    bool has_answered;        /* so it has its context */
+    bool is_stale;            /* it is to be replaced, once that would lose nothing */
+    bool is_killed;           /* and has yet to end */
+    bool is_retired;          /* it was killed because it is not needed */
     struct failure last_word; /* why the worker ended, if it said */
-    uv_timer_t pause;
-    uint64_t pause_ms;
-    uv_timer_t watchdog, stop_check;
-    uint64_t hang_ms, steps;
+
+    uv_timer_t pause, watchdog, stop_check, idle;
+    int open_timers;
+    uint64_t pause_ms, hang_ms, steps;
     int quiet_ticks;
-    enum trust trust;
+
+    enum self_test_state self_test;
     uint64_t self_test_request;
+    uint64_t retest_pause_ms, retest_at_ms;
     bool closing;
 };
 
 static void dispatch(struct gpu_process *process);
+
+static uint64_t doubled(uint64_t pause, uint64_t first, uint64_t longest) {
+    return !pause ? first : 2 * pause < longest ? 2 * pause : longest;
+}
 
 static struct gpu_process *process_of(struct device *device) {
     return CONTAINER_OF(device, struct gpu_process, device);
@@ -100,13 +116,57 @@ static void kill_worker(struct gpu_process *process) {
     child_kill(process->worker);
 }
 
+static bool is_at_rest(const struct gpu_process *process) {
+    return process->worker && !process->is_killed && TAILQ_EMPTY(&process->sent) &&
+           process->self_test != SELF_TEST_RUNNING;
+}
+
+/* ---- Ending a worker that is sound ---- */
+
+static void retire_worker(struct gpu_process *process) {
+    process->is_retired = true;
+    kill_worker(process);
+}
+
 static void replace_if_stale(struct gpu_process *process) {
     const struct device *device = &process->device;
-    if (!process->is_stale || !process->worker || device->jobs_active > 0 ||
-        device->resident_bytes > 0 || process->trust == TRUST_TESTING)
+    if (!process->is_stale || !is_at_rest(process) || device->jobs_active > 0 ||
+        device->resident_bytes > 0)
         return;
     failure_set(&process->last_word, AKD_DEVICE_FAILED, "its worker is replaced by a fresh one");
     kill_worker(process);
+}
+
+static void release_card_if_wanted(struct gpu_process *process) {
+    if (!card_lock_is_wanted(&process->claim) || !is_at_rest(process))
+        return;
+    if (process->device.resident_bytes == 0) {
+        retire_worker(process);
+        return;
+    }
+    struct failure refusal;
+    failure_set(&refusal, AKD_LIMIT,
+                "%s admits one process at a time, and its worker holds the only copy of a resident "
+                "array: fetch or free that first",
+                process->device.id);
+    card_lock_refuse_waiters(&process->claim, &refusal);
+}
+
+/* A context takes hundreds of megabytes of the card. The timer repeats, since a resident array may
+ * be freed at any time. */
+static void on_idle(uv_timer_t *timer) {
+    struct gpu_process *process = timer->data;
+    if (!is_at_rest(process) || exports_any_is_resident(&process->exports))
+        return;
+    log_line("%s: ending its worker, which is idle", process->device.id);
+    retire_worker(process);
+}
+
+/* Disposable workers are timed by their owner. */
+static void restart_idle_timer(struct gpu_process *process) {
+    uint64_t idle_ms = process->options.idle_seconds * 1000;
+    if (!process->options.is_disposable)
+        uv_timer_start(&process->idle, on_idle, idle_ms, idle_ms);
 }
 
 /* ---- The watchdog ---- */
@@ -114,7 +174,8 @@ static void replace_if_stale(struct gpu_process *process) {
 /* It counts its own ticks and not the time, so that stopping akd itself kills no worker. */
 static void on_watchdog(uv_timer_t *timer) {
     struct gpu_process *process = timer->data;
-    if (!process->worker || (TAILQ_EMPTY(&process->sent) && process->trust != TRUST_TESTING)) {
+    if (!process->worker ||
+        (TAILQ_EMPTY(&process->sent) && process->self_test != SELF_TEST_RUNNING)) {
         uv_timer_stop(timer);
     } else if (++process->quiet_ticks > WATCHDOG_TICKS) {
         failure_set(&process->last_word, AKD_DEVICE_FAILED,
@@ -170,20 +231,48 @@ static void on_grace_over(uv_timer_t *timer) {
 
 /* ---- What the worker says, and its end ---- */
 
-static void on_self_test(struct gpu_process *process, const struct failure *outcome) {
-    process->trust = outcome->status == AKD_OK ? TRUST_PASSED : TRUST_FAILED;
-    if (outcome->status != AKD_OK)
-        log_line("`auto` will not use %s, whose self-test failed: %s", process->device.id,
-                 outcome->message);
+/* A card that is full, or a worker that is killed, says nothing of whether the results are right.
+ */
+static void postpone_self_test(struct gpu_process *process, const struct failure *cause) {
+    struct device *device = &process->device;
+    process->self_test = SELF_TEST_DUE;
+    process->retest_pause_ms =
+        doubled(process->retest_pause_ms, FIRST_RETEST_MS, LONGEST_RETEST_MS);
+    process->retest_at_ms = uv_now(process->options.loop) + process->retest_pause_ms;
+    snprintf(device->note, sizeof device->note,
+             "`auto` will try it again later, as its self-test could not finish: %.400s",
+             cause->message);
+    log_line("%s: %s", device->id, device->note);
+}
+
+static void on_self_test(struct gpu_process *process, const Akd__Reply *reply) {
+    struct device *device = &process->device;
+    struct failure outcome;
+    akd_status status = reply_status(reply, &outcome);
+    if (status == AKD_OK) {
+        process->self_test = SELF_TEST_PASSED;
+        device->note[0] = '\0';
+    } else if (status == AKD_NO_MEMORY || status == AKD_SYSTEM) {
+        postpone_self_test(process, &outcome);
+    } else {
+        process->self_test = SELF_TEST_FAILED;
+        snprintf(device->note, sizeof device->note,
+                 "`auto` will not use it, as its self-test failed: %.400s", outcome.message);
+        log_line("%s: `auto` will not use it, as its self-test failed: %s", device->id,
+                 outcome.message);
+    }
 }
 
 static void on_reply(const Akd__Reply *reply, void *context) {
     struct gpu_process *process = context;
+    if (process->self_test == SELF_TEST_RUNNING && reply->id == process->self_test_request)
+        on_self_test(process, reply);
     if (reply->id == 0 || reply->status == AKD_DEVICE_FAILED) {
         reply_status(reply, &process->last_word);
         kill_worker(process);
         return;
     }
+    process->has_answered = true;
     const Akd__Daemon *status = reply->answer ? reply->answer->daemon : NULL;
     if (!status || status->steps != process->steps)
         process->quiet_ticks = 0;
@@ -191,12 +280,7 @@ static void on_reply(const Akd__Reply *reply, void *context) {
         process->steps = status->steps;
         return;
     }
-    if (process->trust == TRUST_TESTING && reply->id == process->self_test_request) {
-        struct failure outcome;
-        reply_status(reply, &outcome);
-        on_self_test(process, &outcome);
-        return;
-    }
+    restart_idle_timer(process);
     struct task *task = TAILQ_FIRST(&process->sent);
     while (task && request_of(task)->id != reply->id)
         task = TAILQ_NEXT(task, waiting);
@@ -236,39 +320,31 @@ static void on_pause_over(uv_timer_t *timer) {
     dispatch(timer->data);
 }
 
-static void on_closed(uv_handle_t *timer) {
-    free(timer->data);
-}
-
-static void on_stop_check_closed(uv_handle_t *timer) {
+static void on_timer_closed(uv_handle_t *timer) {
     struct gpu_process *process = timer->data;
-    uv_close((uv_handle_t *)&process->pause, on_closed);
+    if (--process->open_timers == 0)
+        free(process);
 }
 
-static void on_watchdog_closed(uv_handle_t *timer) {
-    struct gpu_process *process = timer->data;
-    uv_close((uv_handle_t *)&process->stop_check, on_stop_check_closed);
+#define TIMERS_OF(process) \
+    { &(process)->pause, &(process)->watchdog, &(process)->stop_check, &(process)->idle, NULL }
+
+static void free_process(struct gpu_process *process) {
+    uv_timer_t *timers[] = TIMERS_OF(process);
+    for (uv_timer_t **timer = timers; *timer; timer++)
+        uv_close((uv_handle_t *)*timer, on_timer_closed);
+    card_lock_release(&process->claim);
 }
 
-static void on_ended(const char *how, void *context) {
-    struct gpu_process *process = context;
-    process->worker = NULL;
-    process->is_killed = process->is_stale = false;
-    exports_forget(&process->exports, &process->device);
-    if (process->closing) {
-        uv_close((uv_handle_t *)&process->watchdog, on_watchdog_closed);
-        return;
-    }
+static void recover(struct gpu_process *process, const char *how) {
     if (process->last_word.status == AKD_OK)
         failure_set(&process->last_word, AKD_DEVICE_FAILED, "its worker %s", how);
     log_line("%s: %s", process->device.id, process->last_word.message);
     process->device.restarts++;
-    uv_timer_stop(&process->watchdog);
-    if (process->trust == TRUST_TESTING)
-        on_self_test(process, &process->last_word);
-    bool backs_off = process->pause_ms && !process->options.is_disposable;
-    process->pause_ms = backs_off ? 2 * process->pause_ms : FIRST_PAUSE_MS;
-    process->pause_ms = process->pause_ms < LONGEST_PAUSE_MS ? process->pause_ms : LONGEST_PAUSE_MS;
+    if (process->self_test == SELF_TEST_RUNNING)
+        postpone_self_test(process, &process->last_word);
+    process->pause_ms = doubled(process->options.is_disposable ? 0 : process->pause_ms,
+                                FIRST_PAUSE_MS, LONGEST_PAUSE_MS);
     uv_timer_start(&process->pause, on_pause_over, process->pause_ms, 0);
 
     for (struct task *task; (task = TAILQ_LAST(&process->sent, task_list));) {
@@ -280,6 +356,25 @@ static void on_ended(const char *how, void *context) {
         TAILQ_REMOVE(&process->sent, task, waiting);
         TAILQ_INSERT_HEAD(&process->waiting, task, waiting);
     }
+}
+
+static void on_ended(const char *how, void *context) {
+    struct gpu_process *process = context;
+    bool was_retired = process->is_retired;
+    process->worker = NULL;
+    process->has_answered = process->is_stale = process->is_killed = process->is_retired = false;
+    exports_forget(&process->exports, &process->device);
+    if (process->closing) {
+        free_process(process);
+        return;
+    }
+    uv_timer_stop(&process->watchdog);
+    uv_timer_stop(&process->idle);
+    card_lock_release(&process->claim);
+    if (was_retired)
+        dispatch(process);
+    else
+        recover(process, how);
 }
 
 /* ---- Sending ---- */
@@ -305,6 +400,7 @@ static akd_status start_worker(struct gpu_process *process, struct failure *fail
     /* A user's code may write anywhere, so it shares no memory with akd but its arrays. */
     if (!options->is_disposable)
         child_offer_ring(process->worker, options->rings);
+    restart_idle_timer(process);
     return AKD_OK;
 }
 
@@ -319,7 +415,8 @@ static akd_status send_task(struct gpu_process *process, struct task *task) {
         if (!task->buffers[slot])
             continue;
         places[slot] =
-            (struct place){exports_add(&process->exports, process->worker, task->buffers[slot]),
+            (struct place){exports_add(&process->exports, process->worker, task->buffers[slot],
+                                       slot < SLOT_COUNT && task->job.operands[slot].is_resident),
                            task->offsets[slot]};
         if (!places[slot].buffer)
             return fail_errno(&task->failure, "cannot pass a buffer to %s", process->device.id);
@@ -343,25 +440,33 @@ static akd_status send_task(struct gpu_process *process, struct task *task) {
     return AKD_OK;
 }
 
-static void start_self_test(struct gpu_process *process) {
-    /* A lack of memory or descriptors is no verdict on the device. */
-    if (start_worker(process, &(struct failure){0}) != AKD_OK) {
-        process->trust = TRUST_UNASKED;
-        return;
+static void warm_up(struct gpu_process *process) {
+    struct failure failure;
+    process->wants_warm_up = false;
+    if (start_worker(process, &failure) != AKD_OK) {
+        if (process->self_test == SELF_TEST_DUE)
+            postpone_self_test(process, &failure);
+    } else if (process->self_test == SELF_TEST_DUE) {
+        process->self_test_request = ask(process, QUESTION_OF_KIND(SELF_TEST));
+        process->self_test = SELF_TEST_RUNNING;
+    } else {
+        ask(process, QUESTION_OF_KIND(STATUS));
     }
-    process->self_test_request = ask(process, QUESTION_OF_KIND(SELF_TEST));
-    process->trust = TRUST_TESTING;
 }
 
 static bool is_pausing(const struct gpu_process *process) {
     return uv_is_active((const uv_handle_t *)&process->pause);
 }
 
-static void dispatch(struct gpu_process *process) {
-    if (is_pausing(process) || process->is_killed || process->closing)
-        return;
-    if (process->trust == TRUST_WANTED)
-        start_self_test(process);
+/* A worker that must release an exclusive card gets no more tasks, so that others have a turn. */
+static bool may_use_card(struct gpu_process *process) {
+    if (process->worker)
+        return !card_lock_is_wanted(&process->claim);
+    return !process->device.info.is_exclusive ||
+           card_lock_take(process->options.lock, &process->claim);
+}
+
+static void send_waiting(struct gpu_process *process) {
     for (struct task *task; (task = TAILQ_FIRST(&process->waiting));) {
         const struct task *running = TAILQ_FIRST(&process->sent);
         if (running && (request_of(running)->suspect || request_of(task)->suspect))
@@ -373,6 +478,30 @@ static void dispatch(struct gpu_process *process) {
         TAILQ_REMOVE(&process->waiting, task, waiting);
         TAILQ_INSERT_TAIL(&process->sent, task, waiting);
     }
+}
+
+static void dispatch(struct gpu_process *process) {
+    release_card_if_wanted(process);
+    if (is_pausing(process) || process->is_killed || process->closing)
+        return;
+    bool has_work = process->wants_warm_up || !TAILQ_EMPTY(&process->waiting);
+    if (has_work && !may_use_card(process))
+        return;
+    if (process->wants_warm_up)
+        warm_up(process);
+    send_waiting(process);
+    if (!process->worker)
+        card_lock_release(&process->claim);
+}
+
+static void on_card_news(struct card_claim *claim, const struct failure *refusal) {
+    struct gpu_process *process = CONTAINER_OF(claim, struct gpu_process, claim);
+    for (struct task *task; refusal && (task = TAILQ_FIRST(&process->waiting));) {
+        task->failure = *refusal;
+        finish(process, &process->waiting, task);
+    }
+    if (!refusal)
+        dispatch(process);
 }
 
 static void submit(struct device *device, struct task *task) {
@@ -407,7 +536,7 @@ static void close_device(struct device *device) {
     if (process->worker)
         kill_worker(process);
     else
-        uv_close((uv_handle_t *)&process->watchdog, on_watchdog_closed);
+        free_process(process);
 }
 
 struct device *gpu_process_open(const struct worker_options *options, const char *id,
@@ -422,25 +551,35 @@ struct device *gpu_process_open(const struct worker_options *options, const char
                    .cancel = cancel,
                    .close = close_device},
         .options = *options,
+        .claim.notify = on_card_news,
         .hang_ms = options->hang_seconds * 1000 * (info->emulated ? EMULATED_PATIENCE : 1),
     };
     snprintf(process->device.id, sizeof process->device.id, "%s", id);
     TAILQ_INIT(&process->waiting);
     TAILQ_INIT(&process->sent);
-    uv_timer_init(options->loop, &process->pause);
-    uv_timer_init(options->loop, &process->watchdog);
-    uv_timer_init(options->loop, &process->stop_check);
-    process->pause.data = process->watchdog.data = process->stop_check.data = process;
+    uv_timer_t *timers[] = TIMERS_OF(process);
+    for (uv_timer_t **timer = timers; *timer; timer++, process->open_timers++) {
+        uv_timer_init(options->loop, *timer);
+        (*timer)->data = process;
+    }
     return &process->device;
 }
 
-bool gpu_process_is_trusted(struct device *device) {
+enum gpu_readiness gpu_process_readiness(const struct device *device) {
+    const struct gpu_process *process = CONTAINER_OF(device, const struct gpu_process, device);
+    if (process->self_test == SELF_TEST_FAILED || is_pausing(process) || process->is_killed ||
+        uv_now(process->options.loop) < process->retest_at_ms)
+        return GPU_UNFIT;
+    if (process->self_test == SELF_TEST_DUE || !process->worker)
+        return GPU_COLD;
+    return process->self_test == SELF_TEST_PASSED && process->has_answered ? GPU_READY
+                                                                           : GPU_WARMING;
+}
+
+void gpu_process_warm_up(struct device *device) {
     struct gpu_process *process = process_of(device);
-    if (process->trust == TRUST_UNASKED) {
-        process->trust = TRUST_WANTED;
-        dispatch(process);
-    }
-    return process->trust == TRUST_PASSED && !is_pausing(process);
+    process->wants_warm_up = true;
+    dispatch(process);
 }
 
 void gpu_process_renew(struct device *device) {

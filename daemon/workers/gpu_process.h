@@ -1,11 +1,13 @@
 /* A device that hands its tasks to a worker process, which keeps one GPU's context, kernels and
- * workspaces. The worker starts with the first task, and is replaced if it dies. */
+ * workspaces. The worker starts with the first task, is replaced if it dies, and ends when it has
+ * been idle for long. */
 #ifndef AKD_GPU_PROCESS_H
 #define AKD_GPU_PROCESS_H
 
 #include <uv.h>
 
 #include "core/task.h"
+#include "workers/card_lock.h"
 #include "workers/child.h"
 
 struct worker_options {
@@ -13,7 +15,8 @@ struct worker_options {
     struct ring_watcher *rings;
     int liveness_pipe;
     const struct child_environment *environment; /* of its card, or NULL */
-    uint64_t hang_seconds;
+    struct card_lock *lock;                      /* likewise */
+    uint64_t hang_seconds, idle_seconds;
     /* It runs users' code, one task at a time. It may take any time over that, is killed if a
      * cancel does not stop it, and no task runs twice. */
     bool is_disposable;
@@ -24,9 +27,17 @@ struct worker_options {
 struct device *gpu_process_open(const struct worker_options *options, const char *id,
                                 const struct gpu_info *info);
 
-/* Whether the device has passed its self-test and is fit to take a job now. The first call starts
- * the test. */
-bool gpu_process_is_trusted(struct device *device);
+/* For `auto`, which waits for no worker to start, and uses no card before its self-test. */
+enum gpu_readiness {
+    GPU_COLD, /* it needs gpu_process_warm_up */
+    GPU_WARMING,
+    GPU_READY,
+    GPU_UNFIT /* for now, or for good */
+};
+
+enum gpu_readiness gpu_process_readiness(const struct device *device);
+/* Starts the worker, and the self-test if the device has yet to pass it. */
+void gpu_process_warm_up(struct device *device);
 
 /* Ends the worker once that would lose nothing, so that the next reads the tuner's results. */
 void gpu_process_renew(struct device *device);

@@ -8,8 +8,7 @@ enum {
     MAX_WORKERS = 16,
     /* A task waits so long for a warm worker, and then another is started. So a queue of short
      * tasks shares one, and a task that never ends holds up no other. */
-    WARM_WAIT_MS = 500,
-    IDLE_MS = 5 * 60 * 1000
+    WARM_WAIT_MS = 500
 };
 
 struct worker_slot {
@@ -113,10 +112,11 @@ static void dispatch(struct user_workers *workers) {
         start(workers, slot, task);
     }
     workers->dispatching = false;
-    close_idle(workers, IDLE_MS);
+    uint64_t idle_ms = workers->options.idle_seconds * 1000;
+    close_idle(workers, idle_ms);
     uint64_t waited_ms = uv_now(workers->options.loop) - workers->latest_start_ms;
     uv_timer_start(&workers->timer, on_timer,
-                   task && waited_ms < WARM_WAIT_MS ? WARM_WAIT_MS - waited_ms : IDLE_MS, 0);
+                   task && waited_ms < WARM_WAIT_MS ? WARM_WAIT_MS - waited_ms : idle_ms, 0);
 }
 
 static void submit(struct device *device, struct task *task) {

@@ -82,13 +82,19 @@ static int64_t nearest_work(const struct job *job) {
     return (int64_t)(work < most ? work : most);
 }
 
+/* With more queries than these, a scan no longer waits for memory. */
+static const struct shared_scan shared_scan = {.common_inputs = 1 | 1 << NEAREST_IDS,
+                                               .query_input = NEAREST_QUERIES,
+                                               .most_job_queries = 16,
+                                               .most_batch_queries = 64};
+
 const struct operation_entry nearest_operation = {
     .name = "nearest",
     .inputs = OPERANDS("input", "ids", "queries"),
     .outputs = OPERANDS("scores", "indices"),
     .flags = JOB_IDS | NEAREST_COSINE | NEAREST_L2,
     .optional_outputs = 1 << OUTPUT_VALUES | 1 << OUTPUT_INDICES,
-    .shares_scans = true,
+    .shared_scan = &shared_scan,
     .workspace_bytes = nearest_workspace,
     .scratch_bytes = nearest_scratch,
     .work_bytes = nearest_work,

@@ -1,7 +1,9 @@
 /* `auto`, and a card's failures as a client sees them, on two stand-ins that pass for real cards.
  * The daemon times its jobs by step_clock.c, so that the machine's load decides no route. */
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "raw_client.h"
@@ -17,15 +19,22 @@ struct machine {
     char faults[64];
 };
 
-static void boot(struct machine *machine, const char *configuration) {
+/* `program` is NULL for the usual akd. */
+static void boot_program(struct machine *machine, const char *program, const char *configuration) {
     machine->daemon = daemon_prepare();
-    machine->daemon.program = CLOCKED_AKD;
+    if (program)
+        machine->daemon.program = program;
+    setenv("STANDIN_CONDITIONS", machine->daemon.folder, 1);
     snprintf(machine->faults, sizeof machine->faults, "%s/faults", machine->daemon.folder);
     setenv("STANDIN_FAULTS", machine->faults, 1);
-    setenv("STANDIN_CARDS", "2", 1);
+    setenv("STANDIN_CARDS", "2", 0);
     daemon_configure(&machine->daemon, configuration);
     daemon_restart(&machine->daemon);
     machine->client = daemon_client(&machine->daemon, "cuda");
+}
+
+static void boot(struct machine *machine, const char *configuration) {
+    boot_program(machine, CLOCKED_AKD, configuration);
 }
 
 static void shut_down(struct machine *machine) {
@@ -59,20 +68,29 @@ static akd_profile sort_once_ready(akd_client *client) {
     }
 }
 
-struct tally {
+struct device_record {
     const char *device;
-    uint64_t jobs;
+    uint64_t jobs, restarts;
+    char note[1024];
 };
 
-static void take_tally(const akd_device_info *device, void *context) {
-    struct tally *tally = context;
-    tally->jobs += strcmp(device->id, tally->device) == 0 ? device->jobs_done : 0;
+static void copy_record(const akd_device_info *device, void *context) {
+    struct device_record *record = context;
+    if (strcmp(device->id, record->device) != 0)
+        return;
+    record->jobs = device->jobs_done;
+    record->restarts = device->restarts;
+    snprintf(record->note, sizeof record->note, "%s", device->note ? device->note : "");
+}
+
+static struct device_record record_of(const struct machine *machine, const char *device) {
+    struct device_record record = {.device = device};
+    assert_ok(akd_devices(machine->client, copy_record, &record));
+    return record;
 }
 
 static uint64_t jobs_done_on(const struct machine *machine, const char *device) {
-    struct tally tally = {device, 0};
-    assert_ok(akd_devices(machine->client, take_tally, &tally));
-    return tally.jobs;
+    return record_of(machine, device).jobs;
 }
 
 static void argsort_on(const struct machine *machine, const akd_argsort_args *args,
@@ -143,10 +161,15 @@ TEST(auto_times_each_card_once_it_is_ready_and_then_takes_the_fastest) {
     ck_assert_str_eq(profile.device, "local");
     ck_assert_str_eq(profile.reason, "no GPU is ready for it");
     assert_contains(sort_once_ready(machine.client).reason, "to time");
-    while (jobs_done_on(&machine, "cuda:0") < 2 || jobs_done_on(&machine, "cuda:1") < 2) {
-        usleep(100000);
-        sort_on_auto(machine.client, COUNT);
-    }
+    sort_on_auto(machine.client, COUNT);
+    ck_assert_uint_eq(jobs_done_on(&machine, "cuda:0"), 2);
+
+    /* The other card of that model stays cold until somebody needs it. */
+    setenv("CUDA_VISIBLE_DEVICES", "1", 1);
+    akd_client *first = daemon_client(&machine.daemon, "auto");
+    assert_contains(sort_once_ready(first).reason, "to time");
+    sort_on_auto(first, COUNT);
+    akd_close(first);
     for (int round = 0; round < 5; round++)
         ck_assert_str_eq(sort_on_auto(machine.client, COUNT).device, "cuda:1");
     ck_assert_uint_eq(jobs_done_on(&machine, "cuda:0"), 2);
@@ -241,7 +264,7 @@ static const char *const faults[] = {"lose\n", "crash\n", "hang\n"};
 TEST_EACH(a_job_survives_one_fault_of_its_card_but_not_two, COUNT_OF(faults)) {
     struct machine machine;
     compile_sort("cuda", 1000);
-    boot(&machine, strstr(faults[_i], "hang") ? "hang_seconds = 3" : "");
+    boot_program(&machine, NULL, strstr(faults[_i], "hang") ? "hang_seconds = 3" : "");
     ck_assert_msg(sorts_rightly(machine.client, 1000, 1), "%s", akd_last_error());
     pid_t worker = daemon_worker(&machine.daemon);
     plan_faults(&machine, faults[_i]);
@@ -264,5 +287,159 @@ TEST(a_named_card_that_is_too_small_says_so) {
     ck_assert(!sorts_rightly(machine.client, COUNT, 1));
     assert_contains(akd_last_error(), "the device's memory");
     ck_assert(sorts_rightly(machine.client, 1000, 1));
+    shut_down(&machine);
+}
+
+/* ---- A machine that changes while akd runs ---- */
+
+static void set_condition(const struct machine *machine, const char *name, bool holds) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", machine->daemon.folder, name);
+    ck_assert_int_eq(holds ? mknod(path, S_IFREG | 0600, 0) : unlink(path), 0);
+}
+
+static void await_card_for_auto(const struct machine *machine) {
+    while (strncmp(sort_on_auto(machine->client, COUNT).device, "cuda", 4) != 0)
+        usleep(100000);
+}
+
+TEST(a_card_that_was_full_for_its_self_test_is_tried_again_and_ends_its_worker_when_idle) {
+    struct machine machine;
+    setenv("STANDIN_CARDS", "1", 1);
+    setenv("AKD_TEST_QUICK_CARD", "cuda:0", 1);
+    boot(&machine, "worker_idle_seconds = 2");
+    set_condition(&machine, "full", true);
+    while (!record_of(&machine, "cuda:0").note[0])
+        ck_assert_str_eq(sort_on_auto(machine.client, COUNT).device, "local");
+    struct device_record full = record_of(&machine, "cuda:0");
+    assert_contains(full.note, "will try it again later");
+    assert_contains(full.note, "memory");
+
+    set_condition(&machine, "full", false);
+    await_card_for_auto(&machine);
+    ck_assert_str_eq(record_of(&machine, "cuda:0").note, "");
+
+    wait_until(daemon_worker(&machine.daemon) == 0);
+    ck_assert_uint_eq(record_of(&machine, "cuda:0").restarts, 0);
+    await_card_for_auto(&machine);
+    shut_down(&machine);
+}
+
+TEST(of_eight_cards_auto_opens_another_only_when_the_first_cannot_serve) {
+    struct machine machine;
+    char log[] = "/tmp/akd-log-XXXXXX";
+    close(mkstemp(log));
+    setenv("STANDIN_LOG", log, 1);
+    setenv("STANDIN_CARDS", "8", 1);
+    boot(&machine, "");
+    plan_faults(&machine, "hang\n");
+    while (!has_line(log, "enter 0\n"))
+        sort_on_auto(machine.client, COUNT);
+    for (int round = 0; round < 20; round++)
+        sort_on_auto(machine.client, COUNT);
+    ck_assert_int_eq(daemon_worker_count(&machine.daemon), 1);
+
+    plan_faults(&machine, "hang\n");
+    kill_and_await(daemon_worker(&machine.daemon));
+    while (!has_line(log, "enter 1\n"))
+        sort_on_auto(machine.client, COUNT);
+    ck_assert(!has_line(log, "enter 2\n"));
+    shut_down(&machine);
+    unlink(log);
+}
+
+TEST(a_worker_stays_for_a_resident_array_and_no_longer) {
+    struct machine machine;
+    boot(&machine, "worker_idle_seconds = 1");
+    void *keys;
+    assert_ok(akd_share(machine.client, "cuda", (uint32_t[]){1, 0}, 2 * sizeof(uint32_t), &keys));
+    akd_sort_args args = sort_args(keys, 2, keys);
+    assert_ok(akd_sort(machine.client, &args));
+    pid_t worker = daemon_worker(&machine.daemon);
+
+    /* The other card's worker shows when the idle time has passed. */
+    akd_client *other = daemon_client(&machine.daemon, "cuda:1");
+    ck_assert_msg(sorts_rightly(other, 2, 1), "%s", akd_last_error());
+    akd_close(other);
+    wait_until(daemon_worker_count(&machine.daemon) < 2);
+    assert_ok(akd_fetch(machine.client, keys));
+    ck_assert(is_counting(keys, 2) && is_running(worker));
+
+    akd_free(machine.client, keys);
+    wait_until(!is_running(worker));
+    shut_down(&machine);
+}
+
+TEST(a_card_is_found_once_its_driver_is_ready_and_its_compiler_is_installed) {
+    struct machine machine;
+    char compiler[PATH_MAX], installed[] = "/tmp/akd-nvrtc-XXXXXX";
+    snprintf(compiler, sizeof compiler, "%s/libnvrtc.so", getenv("LD_LIBRARY_PATH"));
+    close(mkstemp(installed));
+    unlink(installed);
+    setenv("AKD_NVRTC", installed, 1);
+    boot(&machine, "");
+    set_condition(&machine, "unready", true);
+    ck_assert(!sorts_rightly(machine.client, 1000, 1));
+    assert_contains(akd_last_error(), "error 802");
+
+    set_condition(&machine, "unready", false);
+    wait_until(!sorts_rightly(machine.client, 1000, 1) && !strstr(akd_last_error(), "error 802"));
+    assert_contains(akd_last_error(), "needs NVRTC");
+
+    ck_assert_int_eq(symlink(compiler, installed), 0);
+    wait_until(sorts_rightly(machine.client, 1000, 1));
+    shut_down(&machine);
+    unlink(installed);
+}
+
+TEST(auto_finds_a_card_whose_driver_was_not_ready_at_first) {
+    struct machine machine;
+    boot(&machine, "");
+    set_condition(&machine, "unready", true);
+    ck_assert(!sorts_rightly(machine.client, 1000, 1));
+    set_condition(&machine, "unready", false);
+    while (daemon_worker(&machine.daemon) == 0) {
+        usleep(100000);
+        sort_on_auto(machine.client, COUNT);
+    }
+    shut_down(&machine);
+}
+
+static akd_status add_one(akd_client *client, int32_t *count) {
+    static const char source[] = "KERNEL(add_one, NO_SHARED, BUFFER(i32, count)) {\n"
+                                 "    if (in_range()) *count += 1;\n"
+                                 "}\n";
+    return akd_launch(
+        client, &(akd_launch_args){.size = sizeof(akd_launch_args),
+                                   .code = {source, "add_one"},
+                                   .range = {1},
+                                   .arguments = (akd_argument[]){akd_buffer(AKD_I32, count, 1)},
+                                   .argument_count = 1});
+}
+
+TEST(jobs_a_users_kernel_and_the_tuner_take_turns_on_an_exclusive_card) {
+    struct machine machine;
+    setenv("STANDIN_EXCLUSIVE", "1", 1);
+    boot(&machine, "");
+    int32_t count = 0;
+    for (int round = 1; round <= 2; round++) {
+        ck_assert_msg(sorts_rightly(machine.client, 1000, 1), "%s", akd_last_error());
+        assert_ok(add_one(machine.client, &count));
+        ck_assert_int_eq(count, round);
+    }
+    /* A whole search would take minutes. The fault shows that the tuner has launched a kernel. */
+    plan_faults(&machine, "lose\n");
+    assert_fails(akd_tune(machine.client, "cuda", NULL, NULL), AKD_DEVICE_FAILED, "error 700");
+
+    void *keys;
+    assert_ok(akd_share(machine.client, "cuda", (uint32_t[]){1, 0}, 2 * sizeof(uint32_t), &keys));
+    akd_sort_args args = sort_args(keys, 2, keys);
+    assert_ok(akd_sort(machine.client, &args));
+    assert_fails(add_one(machine.client, &count), AKD_LIMIT, "fetch or free that first");
+    assert_fails(akd_tune(machine.client, "cuda", NULL, NULL), AKD_LIMIT, "one process at a time");
+    assert_ok(akd_fetch(machine.client, keys));
+    ck_assert(is_counting(keys, 2));
+    assert_ok(add_one(machine.client, &count));
+    ck_assert_uint_eq(record_of(&machine, "cuda:0").restarts, 0);
     shut_down(&machine);
 }

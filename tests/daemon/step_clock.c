@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "clock.h"
+#include "gpu/gpu.h"
 #include "run.h"
 
 /* For each byte of the job's element. No real job of these tests takes as long as one such step. */
@@ -32,6 +33,7 @@ __attribute__((constructor)) static void start(int count, char **arguments) {
 
 /* The linker puts each wrapper in the place of the real function. */
 __typeof__(clock_gettime) __real_clock_gettime, __wrap_clock_gettime;
+__typeof__(gpu_open) __real_gpu_open, __wrap_gpu_open;
 __typeof__(run_step) __real_run_step, __wrap_run_step;
 
 int __wrap_clock_gettime(clockid_t clock, struct timespec *time) {
@@ -40,6 +42,14 @@ int __wrap_clock_gettime(clockid_t clock, struct timespec *time) {
     now_ns += TICK_NS;
     *time = timespec_of(now_ns);
     return 0;
+}
+
+/* So that no job starts on a worker's loop. */
+akd_status __wrap_gpu_open(const char *driver, int index, struct backend **backend,
+                           struct failure *failure) {
+    TRY(__real_gpu_open(driver, index, backend, failure));
+    (*backend)->is_prepared = NULL;
+    return AKD_OK;
 }
 
 void __wrap_run_step(struct run *run, int64_t index, int thread) {

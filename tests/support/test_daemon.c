@@ -162,19 +162,31 @@ void kill_and_await(pid_t process) {
     wait_until(!is_running(process));
 }
 
-pid_t daemon_worker(const struct test_daemon *daemon) {
-    pid_t found = 0;
+/* Counts them, and gives the first or 0. */
+static int find_workers(const struct test_daemon *daemon, pid_t *first) {
+    int count = 0;
+    *first = 0;
     DIR *processes = opendir("/proc");
     ck_assert_ptr_nonnull(processes);
-    for (struct dirent *entry; !found && (entry = readdir(processes));) {
+    for (struct dirent *entry; (entry = readdir(processes));) {
         pid_t pid = atoi(entry->d_name);
         struct process process = look_at(pid);
         if (process.parent == daemon->pid && is_running(pid) &&
-            strcmp(process.name, "akd-worker") == 0)
-            found = pid;
+            strcmp(process.name, "akd-worker") == 0 && count++ == 0)
+            *first = pid;
     }
     closedir(processes);
-    return found;
+    return count;
+}
+
+pid_t daemon_worker(const struct test_daemon *daemon) {
+    pid_t first;
+    find_workers(daemon, &first);
+    return first;
+}
+
+int daemon_worker_count(const struct test_daemon *daemon) {
+    return find_workers(daemon, &(pid_t){0});
 }
 
 int count_descriptors(pid_t process) {

@@ -61,6 +61,7 @@ akd_daemon_info daemon_info(akd_client *client);
 void await_jobs(akd_client *client, uint64_t count);
 /* Its GPU worker, or 0. */
 pid_t daemon_worker(const struct test_daemon *daemon);
+int daemon_worker_count(const struct test_daemon *daemon);
 
 int exit_status_of(pid_t child);
 /* Leaves out the one that `sim` holds for each kernel that it has loaded. */

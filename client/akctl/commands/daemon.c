@@ -20,10 +20,11 @@ void run_devices(struct akctl_session *session) {
     size_t at;
     json_array_foreach (devices, at, device) {
         const char *name = text_in(device, "name"), *problem = text_in(device, "problem");
+        const char *remark = *problem ? problem : text_in(device, "note");
         bool emulated = json_is_true(json_object_get(device, "emulated"));
         printf("%-10s %10s  %s%s%s%s\n", text_in(device, "id"),
                *problem ? "unusable" : SHOWN(device, "memory_bytes", STYLE_BYTES), name,
-               emulated ? " (emulated)" : "", *name && *problem ? ": " : "", problem);
+               emulated ? " (emulated)" : "", *name && *remark ? ": " : "", remark);
     }
     json_decref(devices);
 }

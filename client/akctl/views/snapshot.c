@@ -68,6 +68,7 @@ static void add_device(const akd_device_info *device, void *snapshot) {
     SET(object, device, name, json_text);
     set(object, "usable", json_boolean(!device->problem));
     SET(object, device, problem, json_text);
+    SET(object, device, note, json_text);
     SET(object, device, emulated, json_boolean);
     SET(object, device, memory_bytes, json_count);
     SET(object, device, reserved_bytes, json_count);

@@ -9,7 +9,7 @@
 #include "device/dialect/sim_link.h"
 
 enum {
-    MAX_CARDS = 4,
+    MAX_CARDS = 8,
     MAX_PINS = 1024,
     /* A device address is a card, a slot, and an offset from the middle of the slot's range. It has
      * a high bit that no host address has. */
@@ -45,7 +45,7 @@ static int apply_list(const char *list, int places[MAX_CARDS], int count) {
 /* Gives each visible card's place on the bus, and counts them. */
 static int find_visible(int places[MAX_CARDS]) {
     int count = (int)standin_number("STANDIN_CARDS", 1);
-    standin_require(count <= MAX_CARDS, "STANDIN_CARDS must be at most 4");
+    standin_require(count <= MAX_CARDS, "STANDIN_CARDS must be at most 8");
     bool is_nvidia = *standin_chip() == 's';
     bool is_reversed = is_nvidia && standin_number("STANDIN_LAST_IS_FASTEST", 0) &&
                        strcmp(standin_text("CUDA_DEVICE_ORDER", ""), "PCI_BUS_ID") != 0;
@@ -64,6 +64,8 @@ static int place_of(int index) {
 
 int card_count(int *count) {
     *count = find_visible((int[MAX_CARDS]){0});
+    if (standin_has_condition("unready"))
+        return STANDIN_SYSTEM_NOT_READY;
     return *count > 0 ? 0 : STANDIN_NO_DEVICE;
 }
 
@@ -94,6 +96,11 @@ struct standin_card *card_at(int index) {
     }
     pthread_mutex_unlock(&lock);
     return card;
+}
+
+int card_claim(int index) {
+    bool is_exclusive = standin_number("STANDIN_EXCLUSIVE", 0);
+    return !is_exclusive || standin_lock_card(place_of(index)) ? 0 : STANDIN_DEVICE_UNAVAILABLE;
 }
 
 struct gpu_traits card_traits(void) {
@@ -165,6 +172,7 @@ int card_allocate(uint64_t *address, size_t bytes) {
         slot++;
     void *memory;
     if (slot == MAX_ALLOCATIONS || bytes > card_memory() - card->used_bytes ||
+        standin_has_condition("full") ||
         sim_driver.allocate(card->sim, MEMORY_DEVICE, bytes, &memory, &(struct failure){0}) !=
             AKD_OK)
         return STANDIN_OUT_OF_MEMORY;

@@ -95,9 +95,13 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice card) {
-    if (card_check(card) == 0)
+    _Static_assert((int)CUDA_ERROR_DEVICE_UNAVAILABLE == STANDIN_DEVICE_UNAVAILABLE &&
+                       (int)CUDA_ERROR_SYSTEM_NOT_READY == STANDIN_SYSTEM_NOT_READY,
+                   "CUDA numbers its errors otherwise");
+    int code = card_check(card) ? card_check(card) : card_claim(card);
+    if (code == 0)
         *context = (CUcontext)card_at(card);
-    return card_check(card);
+    return code;
 }
 
 CUresult cuDevicePrimaryCtxRelease(CUdevice card) {

@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -49,6 +50,27 @@ void standin_take_fault(char *line, size_t size) {
                         "STANDIN_FAULTS must be writable");
     }
     close(file);
+}
+
+static bool find_condition(const char *name, char path[PATH_MAX]) {
+    const char *folder = getenv("STANDIN_CONDITIONS");
+    return folder && snprintf(path, PATH_MAX, "%s/%s", folder, name) > 0;
+}
+
+bool standin_has_condition(const char *name) {
+    char path[PATH_MAX];
+    return find_condition(name, path) && access(path, F_OK) == 0;
+}
+
+/* A record lock belongs to the process, so that may take it twice. The file stays open. */
+bool standin_lock_card(int place) {
+    char path[PATH_MAX];
+    if (!find_condition("locks", path))
+        return true;
+    int file = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    standin_require(file >= 0, "STANDIN_CONDITIONS must be writable");
+    return fcntl(file, F_SETLK, &(struct flock){.l_type = F_WRLCK, .l_start = place, .l_len = 1}) ==
+           0;
 }
 
 void standin_abort(const char *rule) {

@@ -18,6 +18,9 @@
  *   STANDIN_LOG         a file that gains a line, such as "allocate 65536", for each call that is
  *                       costly: context, allocate, stage, pin, compile, load, blas, multiply. And
  *                       "enter N" for each process, where N is its card's place on the bus
+ *   STANDIN_CONDITIONS  a folder that all processes share. While it has a file `full`, no device
+ *                       memory is free; while it has `unready`, starting gives error 802.
+ *                       STANDIN_EXCLUSIVE is enforced by locks there
  *   STANDIN_FAULTS      a file, which may be written at any time. Each launch on a card that still
  *                       works takes its first line, if it has one, and does what that says:
  *                         lose       the kernel faults, and every later call fails with error 700
@@ -45,6 +48,7 @@
 enum standin_error {
     STANDIN_INVALID_VALUE = 1,
     STANDIN_OUT_OF_MEMORY = 2,
+    STANDIN_DEVICE_UNAVAILABLE = 46,
     STANDIN_NO_DEVICE = 100,
     STANDIN_INVALID_DEVICE = 101,
     STANDIN_INVALID_IMAGE = 200,
@@ -53,7 +57,8 @@ enum standin_error {
     STANDIN_NOT_FOUND = 500,
     STANDIN_NOT_READY = 600,
     STANDIN_ILLEGAL_ADDRESS = 700,
-    STANDIN_NOT_SUPPORTED = 801
+    STANDIN_NOT_SUPPORTED = 801,
+    STANDIN_SYSTEM_NOT_READY = 802
 };
 
 /* Holds the codes that the drivers tell apart to a vendor's header. */
@@ -71,6 +76,10 @@ const char *standin_text(const char *variable, const char *usual);
 __attribute__((format(printf, 1, 2))) void standin_log(const char *format, ...);
 /* Takes the next line of STANDIN_FAULTS. It is empty if there is none. */
 void standin_take_fault(char *line, size_t size);
+/* Whether STANDIN_CONDITIONS holds that file. */
+bool standin_has_condition(const char *name);
+/* False if another process has locked it. */
+bool standin_lock_card(int place);
 _Noreturn void standin_abort(const char *rule);
 
 #define standin_require(holds, rule) ((holds) ? (void)0 : standin_abort(rule))
@@ -119,6 +128,8 @@ int card_address(char *text, int size, int index);
 int card_uuid(char *bytes, size_t size, int index);
 const char *card_explain(int code);
 
+/* For a new context. An exclusive card is then this process's until it ends. */
+int card_claim(int index);
 /* Starts the card if it has not started. */
 struct standin_card *card_at(int index);
 /* The rest act on the calling thread's card. */
