@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from akd_bench import inputs, native
-from akd_bench.cases import LAYOUTS, OPERATIONS, REDUCTIONS, Case
+from akd_bench.cases import LAYOUTS, REDUCTIONS, Case
 from akd_bench.inputs import DTYPES, Array
 from akd_bench.race import Contender, Failure
 from akd_bench.session import Arena, Session
 
+NATIVE_OPERATIONS = ("sort", "argsort", "sort-by-key", "topk", "reduce", "scan")
+"""In the order of bench.h's enum."""
 POISON = 0xA5
 """Fills outputs, so that an earlier job's answer cannot pass for this one's."""
 ROUNDING = {"f16": 2**-10, "bf16": 2**-7, "f32": 2**-22, "f64": 1e-9}
@@ -61,7 +63,9 @@ class Problem:
         case = self.case
         is_reduction = case.operation in REDUCTIONS
         return native.Job(
-            operation=4 if is_reduction else min(OPERATIONS.index(case.operation), 3),
+            operation=NATIVE_OPERATIONS.index(
+                "reduce" if is_reduction else case.operation.removesuffix("-values")
+            ),
             layout=LAYOUTS.index(case.layout),
             type=native.type_code(case.type),
             reduction=REDUCTIONS.index(case.operation) if is_reduction else 0,
@@ -137,11 +141,19 @@ class Problem:
     def is_answer(self, values: Array | None, indices: Array | None, peer: bool = False) -> bool:
         if self.case.operation in REDUCTIONS:
             return values is not None and self._is_reduction(values, peer)
+        if self.case.operation == "scan":
+            return values is not None and self._is_running_sum(values, peer)
         values, indices = (x if x is None else np.ascontiguousarray(x) for x in (values, indices))
         job = self.job(values, indices)
         if peer and self.case.layout == "ragged":
             job.layout = LAYOUTS.index("rows")
         return bool(native.library().bench_first_wrong_row(job, peer) < 0)
+
+    def _is_running_sum(self, values: Array, peer: bool) -> bool:
+        """An error is measured against the largest sum, since the sums may pass near zero."""
+        sums = np.cumsum(self.matrix, axis=1, dtype=np.float64).reshape(-1)
+        slack = (1e-3 if peer else ROUNDING[self.case.type]) * np.abs(sums).max()
+        return bool(np.abs(values - sums).max() <= slack)
 
     @functools.cached_property
     def _expected(self) -> Array:

@@ -20,7 +20,8 @@ enum bench_operation {
     BENCH_ARGSORT,
     BENCH_SORT_BY_KEY, /* its values are the elements' indices, as wide as the keys */
     BENCH_TOPK,
-    BENCH_REDUCE
+    BENCH_REDUCE,
+    BENCH_SCAN /* an inclusive sum, of floats */
 };
 
 enum bench_layout {
@@ -74,8 +75,8 @@ akd_status bench_run(akd_client *client, const char *device, const struct bench_
 
 /* ---- answers.c ---- */
 
-/* The first row whose outputs are wrong, or -1, for any operation but a reduction. Peers may
- * break ties as they like, and take NaN for the largest of the top k. */
+/* The first row whose outputs are wrong, or -1, for any operation but a reduction or scan.
+ * Peers may break ties as they like, and take NaN for the largest of the top k. */
 int64_t bench_first_wrong_row(const struct bench_job *job, bool is_peer);
 /* For equal rows of 32- or 64-bit elements: unsigned numbers of twice that width, which sort as
  * the elements do, with the key on top of the index. */

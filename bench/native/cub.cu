@@ -1,6 +1,7 @@
 /* NVIDIA's CUB, on one job at a time whose arrays stay on the device. */
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_reduce.cuh>
+#include <cub/device/device_scan.cuh>
 #include <cub/device/device_segmented_sort.cuh>
 #include <cub/version.cuh>
 #include <functional>
@@ -73,6 +74,8 @@ static algorithm choose_for_floats(const bench_job &job, const float *input, flo
         return ALGORITHM(DeviceReduce::Sum, input, values, count);
     if (job.operation == BENCH_REDUCE && job.reduction == AKD_MAX)
         return ALGORITHM(DeviceReduce::Max, input, values, count);
+    if (job.operation == BENCH_SCAN)
+        return ALGORITHM(DeviceScan::InclusiveSum, input, values, count);
 #ifdef HAS_TOPK
     namespace execution = cuda::execution;
     auto any_order = execution::require(execution::determinism::not_guaranteed,

@@ -85,6 +85,8 @@ static akd_status run_call(akd_client *client, const char *device, const struct 
     switch (job->operation) {
     case BENCH_SORT:
         return akd_sort(client, ARGUMENTS(akd_sort_args, .output = values));
+    case BENCH_SCAN:
+        return akd_scan(client, ARGUMENTS(akd_scan_args, .reduction = AKD_SUM, .output = values));
     case BENCH_ARGSORT:
         return akd_argsort(
             client, ARGUMENTS(akd_argsort_args, .index_type = index_type, .indices = indices));

@@ -114,6 +114,7 @@ def test_the_extra_tests_pass_and_say_whether_cublas_ran(on_standin, build_dir, 
     status, report = on_standin("--operation=scan,matmul,nearest,user")
     assert status == 0
     assert "| long scan | 5,000 elements are right" in report
+    assert "| scan | scan f32 normal 5000 | akd " in report
     assert "| large nearest | searches of 52 vectors match" in report
     assert "| users code | two kernels" in report
     has_cublas = (build_dir / "standin/cuda/libcublas.so.13").exists()

@@ -12,6 +12,7 @@ endfunction()
 
 akd_gpu_test(cache cache.c)
 akd_gpu_test(dialect dialect.c)
+akd_gpu_test(long-sort long_sort.c)
 akd_gpu_test(offers offers.c)
 akd_gpu_test(programs programs.c)
 akd_gpu_test(scratch scratch.c)

@@ -101,7 +101,7 @@ def run_self_tests(
     ids = [device.id for device in devices]
     first_cuda = [name for name in ids if name.startswith("cuda")][:1]
     with ThreadPoolExecutor(1) as thread:
-        sanitized = thread.map(self_tests.run_sanitized_tests, first_cuda, [selection])
+        sanitized = thread.map(self_tests.run_sanitized_tests, [socket], first_cuda, [selection])
         yield from self_tests.run_tests(socket, ids, selection)
         for verdicts in sanitized:
             yield from verdicts

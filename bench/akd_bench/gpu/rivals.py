@@ -74,6 +74,8 @@ class Rivals:
             return lambda x: (None, torch.argsort(x, stable=True))
         if case.operation == "topk":
             return lambda x: tuple(torch.topk(x, case.kept))
+        if case.operation == "scan":
+            return lambda x: (torch.cumsum(x, -1), None)
         reduction = {"sum": torch.sum, "max": torch.amax}[case.operation]
         return lambda x: (reduction(x, dim=-1), None)
 

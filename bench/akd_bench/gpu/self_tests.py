@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -137,17 +138,15 @@ def _require_an_answer(socket: str, device: str) -> None:
         raise Failure(ended.stderr)
 
 
-def run_sanitized_tests(device: str, selection: Selection) -> list[Verdict]:
+def run_sanitized_tests(usual_socket: str, device: str, selection: Selection) -> list[Verdict]:
     """The tool refuses some devices and sandboxes. Once it has run a job, every failure counts."""
     folders = os.environ.get("PATH", ""), os.environ.get("CUDA_HOME", "/usr/local/cuda") + "/bin"
     tool = shutil.which(SANITIZER, path=os.pathsep.join(folders))
     if not tool:
         return [Verdict(device, SANITIZER, "not run, since it is not installed")]
-    selection = replace(
-        selection,
-        cases=min(selection.cases, SANITIZED_CASES),
-        largest=min(selection.largest, SANITIZED_ELEMENTS),
-    )
+    # A card in exclusive-process mode admits one daemon, which must be the usual one.
+    with suppress(Failure, subprocess.TimeoutExpired):
+        _require_an_answer(usual_socket, device)
     verdicts, refusal = [], None
     with tempfile.NamedTemporaryFile() as file:
         under = [
@@ -161,7 +160,14 @@ def run_sanitized_tests(device: str, selection: Selection) -> list[Verdict]:
         try:
             with running_daemon(under=under) as daemon:
                 _require_an_answer(daemon.socket, device)
-                verdicts = list(run_tests(daemon.socket, [device], selection))
+                smaller = replace(
+                    selection,
+                    cases=min(selection.cases, SANITIZED_CASES),
+                    largest=min(selection.largest, SANITIZED_ELEMENTS),
+                    # The tool starts slowly, which must not pass for a test that is stuck.
+                    deadline=max(selection.deadline, time.monotonic() + HUNG_SECONDS),
+                )
+                verdicts = list(run_tests(daemon.socket, [device], smaller))
         except (Failure, subprocess.TimeoutExpired) as error:
             refusal = str(error)
         log = Path(file.name).read_text(errors="replace")

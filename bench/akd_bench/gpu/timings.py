@@ -70,6 +70,7 @@ TRIALS = (
     *_sorts(2**26, "uniform"),
     *_topk(2**27, 256),
     *(Trial("reduce", Case(name, size=2**27), 0.95) for name in ("sum", "max")),
+    Trial("scan", Case("scan", "f32", "normal", 2**26), 0.9),
     *(_rows("sort", 2**24 // length, length) for length in (32, 1024, 2**14)),
     _rows("topk", 64, 50257, 50),
     _rows("topk", 64, 9295, 2048),
