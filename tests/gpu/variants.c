@@ -15,11 +15,11 @@ enum {
 
 /* A program's text ends with its plan. */
 static const char *lasting_copy(const char *text) {
-    static struct copy {
-        struct copy *next;
+    static struct lasting_text {
+        struct lasting_text *next;
         char text[];
     } * copies;
-    struct copy *copy = malloc(sizeof *copy + strlen(text) + 1);
+    struct lasting_text *copy = malloc(sizeof *copy + strlen(text) + 1);
     if (!copy)
         abort();
     copy->next = copies;

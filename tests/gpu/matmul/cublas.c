@@ -17,7 +17,7 @@ enum {
     COLUMNS = 137
 };
 
-static const struct product {
+static const struct product_case {
     akd_type type, result_type;
     int64_t left[3], right[3]; /* strides */
     double beta;
@@ -46,7 +46,7 @@ static struct operand factor(akd_type type, int64_t rows, int64_t columns,
                             .inner_stride = strides[2]};
 }
 
-static void describe(const struct product *product, int64_t rows, struct test_case *test) {
+static void describe(const struct product_case *product, int64_t rows, struct test_case *test) {
     *test =
         (struct test_case){.job = {.operation = OPERATION_MATMUL,
                                    .matmul = {0.75, product->beta},
@@ -57,7 +57,7 @@ static void describe(const struct product *product, int64_t rows, struct test_ca
 }
 
 /* Checks the product against the reference, and gives the lines of the log that are `line`. */
-static int count_after(const struct product *product, int64_t rows, const char *line) {
+static int count_after(const struct product_case *product, int64_t rows, const char *line) {
     const char *path = rig_set_path("STANDIN_LOG");
     struct test_case test;
     describe(product, rows, &test);

@@ -15,13 +15,13 @@ static void plan_two_tiles_at_a_time(struct gpu_plan *plan, const struct gpu_job
     plan_matmul_in_parts(plan, job, 2 * TILE * TILE * DEPTH);
 }
 
-struct run {
+struct profiled_run {
     struct gpu_backend *gpu;
     struct profile profile;
 };
 
 static akd_status run_job(void *context, const struct job *job, struct failure *failure) {
-    struct run *run = context;
+    struct profiled_run *run = context;
     return rig_run(run->gpu, *job, &run->profile, failure);
 }
 
@@ -38,7 +38,7 @@ static void describe(struct test_case *test, int64_t rows, int64_t depth) {
 }
 
 TEST_EACH(a_product_is_cut_between_matrices_or_between_rows, 2) {
-    struct run run = {.gpu = rig_open("sim")};
+    struct profiled_run run = {.gpu = rig_open("sim")};
     run.gpu->target.planner = plan_two_tiles_at_a_time;
     struct test_case test;
     describe(&test, _i ? 2 * TILE + 9 : TILE - 9, DEPTH);

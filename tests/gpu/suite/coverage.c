@@ -15,40 +15,41 @@ enum {
     ROUNDS = 5
 };
 
-struct progress {
+struct coverage_progress {
     struct gpu_backend *gpu;
     struct coverage coverage;
     int round;
-    struct tally {
+    struct kernel_runs {
         struct gpu_program program;
         const char *entry;
         int runs;
-    } tallies[MAX_KERNELS];
+    } kernels[MAX_KERNELS];
 };
 
-static struct tally *tally_of(struct progress *progress, const struct launch *launch) {
-    struct tally *tally = progress->tallies;
-    while (tally->entry && (strcmp(tally->entry, launch->entry) != 0 ||
-                            !program_equals(&tally->program, &launch->program)))
-        tally++;
-    if (tally == progress->tallies + MAX_KERNELS - 1)
+static struct kernel_runs *runs_of(struct coverage_progress *progress,
+                                   const struct launch *launch) {
+    struct kernel_runs *kernel = progress->kernels;
+    while (kernel->entry && (strcmp(kernel->entry, launch->entry) != 0 ||
+                             !program_equals(&kernel->program, &launch->program)))
+        kernel++;
+    if (kernel == progress->kernels + MAX_KERNELS - 1)
         ck_abort_msg("there are more than %d kernels", MAX_KERNELS);
-    tally->program = launch->program;
-    tally->entry = launch->entry;
-    return tally;
+    kernel->program = launch->program;
+    kernel->entry = launch->entry;
+    return kernel;
 }
 
 /* In any variant. */
-static bool has_run(const struct progress *progress, const char *file, const char *entry) {
-    for (const struct tally *tally = progress->tallies; tally->entry; tally++)
-        if (tally->runs && strcmp(tally->entry, entry) == 0 &&
-            strcmp(tally->program.file, file) == 0)
+static bool has_run(const struct coverage_progress *progress, const char *file, const char *entry) {
+    for (const struct kernel_runs *kernel = progress->kernels; kernel->entry; kernel++)
+        if (kernel->runs && strcmp(kernel->entry, entry) == 0 &&
+            strcmp(kernel->program.file, file) == 0)
             return true;
     return false;
 }
 
 /* If so, its launches are counted. */
-static bool wants_commands(struct progress *progress, const struct command *first) {
+static bool wants_commands(struct coverage_progress *progress, const struct command *first) {
     bool wanted = false;
     int64_t threads = 0;
     for (const struct command *command = first; command; command = command->next) {
@@ -56,18 +57,18 @@ static bool wants_commands(struct progress *progress, const struct command *firs
         if (!launch)
             continue;
         wanted |= progress->round ? !has_run(progress, launch->program.file, launch->entry)
-                                  : tally_of(progress, launch)->runs < progress->coverage.runs;
+                                  : runs_of(progress, launch)->runs < progress->coverage.runs;
         threads += command->size * launch->program.threads;
     }
     if (!wanted || threads > progress->coverage.max_threads << 2 * progress->round)
         return false;
     for (const struct command *command = first; command; command = command->next)
         if (command->launch)
-            tally_of(progress, command->launch)->runs++;
+            runs_of(progress, command->launch)->runs++;
     return true;
 }
 
-static bool wants_case(struct progress *progress, const struct test_case *test) {
+static bool wants_case(struct coverage_progress *progress, const struct test_case *test) {
     struct job job = test->job;
     struct failure failure;
     if (job_check(&job, &failure) != AKD_OK || job_elements(&job) < progress->coverage.min_length ||
@@ -88,7 +89,7 @@ static bool wants_case(struct progress *progress, const struct test_case *test) 
 }
 
 static akd_status run_job(void *context, const struct job *job, struct failure *failure) {
-    struct progress *progress = context;
+    struct coverage_progress *progress = context;
     /* Memory that an earlier job used would count as initialised. */
     progress->gpu->backend.trim(&progress->gpu->backend);
     akd_status status = rig_run(progress->gpu, *job, &(struct profile){0}, failure);
@@ -97,7 +98,7 @@ static akd_status run_job(void *context, const struct job *job, struct failure *
     return status;
 }
 
-static void run_round(struct progress *progress) {
+static void run_round(struct coverage_progress *progress) {
     char label[32];
     struct suite_options options = {
         .max_length = progress->coverage.max_length << 2 * progress->round, .only = label};
@@ -116,7 +117,7 @@ static void run_round(struct progress *progress) {
 }
 
 /* NULL if every kernel has run. */
-static const char *find_idle_kernel(const struct progress *progress,
+static const char *find_idle_kernel(const struct coverage_progress *progress,
                                     const struct variants *variants) {
     for (int at = 0; at < variants->count; at++)
         for (const char *const *entry = variants->items[at].entries; *entry; entry++)
@@ -139,8 +140,8 @@ void assert_covers(struct gpu_backend *gpu, struct coverage coverage) {
     assert_ok(find_variants_with(&gpu->target, &variants, &failure), &failure);
     ck_assert_int_gt(variants.count, 0);
 
-    static struct progress progress;
-    progress = (struct progress){.gpu = gpu, .coverage = coverage};
+    static struct coverage_progress progress;
+    progress = (struct coverage_progress){.gpu = gpu, .coverage = coverage};
     for (const char *idle; (idle = find_idle_kernel(&progress, &variants)); progress.round++) {
         ck_assert_msg(progress.round < ROUNDS, "no job is large enough to run %s", idle);
         run_round(&progress);
