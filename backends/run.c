@@ -97,7 +97,7 @@ akd_status run_advance(struct run *run, int64_t *steps, struct failure *failure)
     *steps = 0;
     if (run->stage == RUN_NEW) {
         if (run->job->context)
-            allowance_settle(run->job->context->allowance);
+            cache_quota_enforce(run->job->context->cache_quota);
         if (job_has(run->job, JOB_RAGGED))
             TRY(copy_offsets(run, steps, failure));
         run->stage = RUN_COPYING_OFFSETS;

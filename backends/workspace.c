@@ -69,7 +69,7 @@ static void shrink_pool(struct block_pool *pool, size_t limit) {
 
 /* These two need the lock. */
 static size_t bytes_in_all(const struct block_pool *pool) {
-    return pool->mapped_bytes + (pool->keeper ? pool->keeper->bytes : 0);
+    return pool->mapped_bytes + (pool->cache ? pool->cache->bytes : 0);
 }
 
 static bool has_room(const struct block_pool *pool, size_t bytes) {
@@ -79,10 +79,10 @@ static bool has_room(const struct block_pool *pool, size_t bytes) {
 static void make_room(struct block_pool *pool, size_t bytes) {
     shrink_pool(pool, 0);
     pthread_mutex_lock(&pool->lock);
-    struct keeper *keeper = has_room(pool, bytes) ? NULL : pool->keeper;
+    struct pool_cache *cache = has_room(pool, bytes) ? NULL : pool->cache;
     pthread_mutex_unlock(&pool->lock);
-    if (keeper)
-        keeper->give_way(keeper, NULL);
+    if (cache)
+        cache->evict(cache, NULL);
 }
 
 void block_pool_trim(struct block_pool *pool) {
@@ -103,31 +103,31 @@ void block_pool_offer(struct block_pool *pool) {
     pthread_mutex_unlock(&pool->lock);
 }
 
-bool block_pool_lend(struct block_pool *pool, struct keeper *keeper, struct allowance *allowance,
+bool block_pool_charge_cache(struct block_pool *pool, struct pool_cache *cache, struct cache_quota *quota,
                      size_t bytes) {
     for (bool trimmed = false;; trimmed = true) {
         pthread_mutex_lock(&pool->lock);
-        allowance->keeper = pool->keeper = keeper;
-        bool modest = keeper->bytes + bytes <= pool->mapped_limit / 2 &&
-                      allowance->bytes + bytes <= allowance->room;
-        bool lent = modest && has_room(pool, bytes);
-        keeper->bytes += lent ? bytes : 0;
-        allowance->bytes += lent ? bytes : 0;
+        quota->cache = pool->cache = cache;
+        bool is_within_limits = cache->bytes + bytes <= pool->mapped_limit / 2 &&
+                      quota->bytes + bytes <= quota->room;
+        bool fits = is_within_limits && has_room(pool, bytes);
+        cache->bytes += fits ? bytes : 0;
+        quota->bytes += fits ? bytes : 0;
         pthread_mutex_unlock(&pool->lock);
-        if (lent || !modest || trimmed)
-            return lent;
+        if (fits || !is_within_limits || trimmed)
+            return fits;
         shrink_pool(pool, 0);
     }
 }
 
-void allowance_repay(struct allowance *allowance, size_t bytes) {
-    allowance->keeper->bytes -= bytes;
-    allowance->bytes -= bytes;
+void cache_quota_release(struct cache_quota *quota, size_t bytes) {
+    quota->cache->bytes -= bytes;
+    quota->bytes -= bytes;
 }
 
-void allowance_settle(const struct allowance *allowance) {
-    if (allowance && allowance->bytes > allowance->room)
-        allowance->keeper->give_way(allowance->keeper, allowance);
+void cache_quota_enforce(const struct cache_quota *quota) {
+    if (quota && quota->bytes > quota->room)
+        quota->cache->evict(quota->cache, quota);
 }
 
 size_t block_pool_mapped_bytes(struct block_pool *pool) {

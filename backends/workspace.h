@@ -16,24 +16,24 @@ enum {
     WORKSPACE_INLINE_BYTES = 8192,
 };
 
-struct allowance;
+struct cache_quota;
 struct block;
 
 /* Holds memory of its own from job to job, within a pool's limit. It outlives the pool. */
-struct keeper {
+struct pool_cache {
     _Atomic size_t bytes;
-    /* Frees what no job is using: all that it keeps on that allowance, or on any if it is NULL. */
-    void (*give_way)(struct keeper *keeper, const struct allowance *allowance);
+    /* Frees what no job is using: all that it keeps on that quota, or on any if it is NULL. */
+    void (*evict)(struct pool_cache *cache, const struct cache_quota *quota);
 };
 
-/* What a keeper holds for one user, and the room that the user's running jobs leave for that. */
-struct allowance {
+/* What a cache holds for one user, and the room that the user's running jobs leave for that. */
+struct cache_quota {
     _Atomic size_t bytes, room;
-    struct keeper *_Atomic keeper;
+    struct pool_cache *_Atomic cache;
 };
 
-/* Has the keeper give way, if it holds more than there is room for. Takes NULL. */
-void allowance_settle(const struct allowance *allowance);
+/* Has the cache evict, if it holds more than there is room for. Takes NULL. */
+void cache_quota_enforce(const struct cache_quota *quota);
 
 /* Safe across threads. */
 struct block_pool {
@@ -42,18 +42,18 @@ struct block_pool {
     _Atomic size_t idle_bytes; /* may be read with no lock */
     size_t idle_limit;
     size_t mapped_bytes, mapped_limit;
-    struct keeper *keeper; /* or NULL */
+    struct pool_cache *cache; /* or NULL */
 };
 
 void block_pool_init(struct block_pool *pool, size_t idle_limit);
 /* From now on, a request that would map more than this in all fails. It starts with no limit. */
 void block_pool_limit(struct block_pool *pool, size_t bytes);
-/* Adds to the bytes of the pool's one keeper, unless they would pass the allowance's room or half
+/* Adds to the bytes of the pool's one cache, unless they would pass the quota's room or half
  * of the limit. */
-bool block_pool_lend(struct block_pool *pool, struct keeper *keeper, struct allowance *allowance,
+bool block_pool_charge_cache(struct block_pool *pool, struct pool_cache *cache, struct cache_quota *quota,
                      size_t bytes);
-void allowance_repay(struct allowance *allowance, size_t bytes);
-/* Unmaps every idle block. If the pool is still past its limit, its keeper gives way. */
+void cache_quota_release(struct cache_quota *quota, size_t bytes);
+/* Unmaps every idle block. If the pool is still past its limit, its cache evicts. */
 void block_pool_trim(struct block_pool *pool);
 /* Lets Linux take back the idle blocks when memory is short. */
 void block_pool_offer(struct block_pool *pool);

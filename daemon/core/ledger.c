@@ -25,7 +25,7 @@ akd_status ledger_find_account(struct ledger *ledger, uint32_t user, struct acco
     account->quota.weight = USUAL_WEIGHT;
     if (ledger->config)
         account->quota = config_quota(ledger->config, user, ledger->shared);
-    account->allowance.room = account->quota.workspace;
+    account->cache_quota.room = account->quota.workspace;
     SLIST_INSERT_HEAD(&ledger->accounts, account, next);
     *found = account;
     return AKD_OK;

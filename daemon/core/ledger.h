@@ -16,7 +16,7 @@ struct account {
     struct quota quota;
     struct quota used;          /* but for the weight */
     uint64_t resident_bytes;    /* the part of its device memory that only devices have a copy of */
-    struct allowance allowance; /* its room is what `used` leaves of the workspace quota */
+    struct cache_quota cache_quota; /* its room is what `used` leaves of the workspace quota */
     uint64_t passed_over;
 };
 

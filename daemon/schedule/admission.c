@@ -126,7 +126,7 @@ static void reserve(const struct task *task, int sign) {
              on_device = (uint64_t)sign * task->device_bytes;
     task->client->workspace += host + on_device;
     account->used.workspace += host;
-    account->allowance.room -= host;
+    account->cache_quota.room -= host;
     account->ledger->workspace += host;
     account->used.device_memory += on_device;
     task->device->reserved_bytes += on_device;

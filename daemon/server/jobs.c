@@ -108,7 +108,7 @@ static akd_status read_task(struct connection *connection, const Akd__Job *messa
     TRY(job_check_timeout(message->timeout_seconds, failure));
     TRY(device_name_copy(task->wanted, message->device ? message->device : "", failure));
     struct client *client = task->client = &connection->client;
-    task->context.allowance = &client->account->allowance;
+    task->context.cache_quota = &client->account->cache_quota;
     task->job.context = &task->context;
     if (operations[task->job.operation]->is_users_code && client->account->user != geteuid())
         return fail(failure, AKD_PERMISSION,

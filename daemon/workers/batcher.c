@@ -146,7 +146,7 @@ static struct job_batch *new_batch(struct task *first, int64_t rows, int64_t byt
         free(batch);
         return NULL;
     }
-    batch->task.context.allowance = first->context.allowance;
+    batch->task.context.cache_quota = first->context.cache_quota;
     job->context = &batch->task.context;
     char *next = batch->operands;
     FOR_EACH_OPERAND (slot, job) {

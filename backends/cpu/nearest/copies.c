@@ -16,7 +16,7 @@ enum panel_state {
 struct copy {
     struct copy *next;
     const void *buffer;
-    struct allowance *allowance;
+    struct cache_quota *quota;
     struct base base;
     _Atomic int users; /* rises only under the lock */
     size_t bytes;
@@ -25,14 +25,14 @@ struct copy {
     float centre[];
 };
 
-/* Those of that buffer and on that allowance. NULL stands for any. */
+/* Those of that buffer and on that quota. NULL stands for any. */
 static void remove_unused(struct copies *copies, const void *buffer,
-                          const struct allowance *allowance) {
+                          const struct cache_quota *quota) {
     struct copy *removed = NULL;
     pthread_mutex_lock(&copies->lock);
     for (struct copy **link = &copies->first, *copy; (copy = *link);) {
         if (copy->users > 0 || (buffer && copy->buffer != buffer) ||
-            (allowance && copy->allowance != allowance)) {
+            (quota && copy->quota != quota)) {
             link = &copy->next;
             continue;
         }
@@ -44,17 +44,17 @@ static void remove_unused(struct copies *copies, const void *buffer,
     for (struct copy *next; removed; removed = next) {
         next = removed->next;
         munmap(removed->panels, removed->bytes);
-        allowance_repay(removed->allowance, removed->bytes);
+        cache_quota_release(removed->quota, removed->bytes);
         free(removed);
     }
 }
 
-static void give_way(struct keeper *keeper, const struct allowance *allowance) {
-    remove_unused((struct copies *)keeper, NULL, allowance);
+static void evict(struct pool_cache *cache, const struct cache_quota *quota) {
+    remove_unused((struct copies *)cache, NULL, quota);
 }
 
 void copies_init(struct copies *copies) {
-    *copies = (struct copies){.keeper.give_way = give_way, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *copies = (struct copies){.cache.evict = evict, .lock = PTHREAD_MUTEX_INITIALIZER};
 }
 
 void copies_remove(struct copies *copies, const void *buffer) {
@@ -73,18 +73,18 @@ static struct copy *add_copy(struct copies *copies, struct block_pool *pool, con
                              size_t room, const struct base *base,
                              const struct nearest_scratch *scratch) {
     size_t panels = (size_t)panel_count(base), bytes = panels * (panel_bytes(base) + 1);
-    if (bytes > room || !block_pool_lend(pool, &copies->keeper, job->context->allowance, bytes))
+    if (bytes > room || !block_pool_charge_cache(pool, &copies->cache, job->context->cache_quota, bytes))
         return NULL;
     struct copy *copy = malloc(sizeof *copy + (size_t)base->shape.dimensions * sizeof(float));
     char *memory = copy ? pages_map(-1, bytes, true) : NULL;
     if (!memory) {
-        allowance_repay(job->context->allowance, bytes);
+        cache_quota_release(job->context->cache_quota, bytes);
         free(copy);
         return NULL;
     }
     *copy = (struct copy){.next = copies->first,
                           .buffer = job->input->buffer.start,
-                          .allowance = job->context->allowance,
+                          .quota = job->context->cache_quota,
                           .base = *base,
                           .bytes = bytes,
                           .panels = memory,
@@ -114,9 +114,9 @@ struct copy *copies_hold(struct copies *copies, struct block_pool *pool, const s
 }
 
 void copy_release(struct copy *copy) {
-    const struct allowance *allowance = copy->allowance;
+    const struct cache_quota *quota = copy->quota;
     copy->users--;
-    allowance_settle(allowance);
+    cache_quota_enforce(quota);
 }
 
 const struct panel *copy_panel(struct copy *copy, int64_t index,

@@ -1,5 +1,5 @@
 /* The coded copies of sealed arrays, which last from job to job. A copy is filled by the jobs that
- * scan it. It counts as its user's workspace, and gives way when other jobs need the memory. Safe
+ * scan it. It counts as its user's workspace, and is evicted when other jobs need the memory. Safe
  * across threads. */
 #ifndef AKD_CPU_NEAREST_COPIES_H
 #define AKD_CPU_NEAREST_COPIES_H
@@ -13,7 +13,7 @@ struct nearest_scratch;
 struct panel;
 
 struct copies {
-    struct keeper keeper;
+    struct pool_cache cache;
     pthread_mutex_t lock;
     struct copy *first;
 };
