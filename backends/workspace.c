@@ -103,13 +103,13 @@ void block_pool_offer(struct block_pool *pool) {
     pthread_mutex_unlock(&pool->lock);
 }
 
-bool block_pool_charge_cache(struct block_pool *pool, struct pool_cache *cache, struct cache_quota *quota,
-                     size_t bytes) {
+bool block_pool_charge_cache(struct block_pool *pool, struct pool_cache *cache,
+                             struct cache_quota *quota, size_t bytes) {
     for (bool trimmed = false;; trimmed = true) {
         pthread_mutex_lock(&pool->lock);
         quota->cache = pool->cache = cache;
-        bool is_within_limits = cache->bytes + bytes <= pool->mapped_limit / 2 &&
-                      quota->bytes + bytes <= quota->room;
+        bool is_within_limits =
+            cache->bytes + bytes <= pool->mapped_limit / 2 && quota->bytes + bytes <= quota->room;
         bool fits = is_within_limits && has_room(pool, bytes);
         cache->bytes += fits ? bytes : 0;
         quota->bytes += fits ? bytes : 0;

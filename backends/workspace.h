@@ -50,8 +50,8 @@ void block_pool_init(struct block_pool *pool, size_t idle_limit);
 void block_pool_limit(struct block_pool *pool, size_t bytes);
 /* Adds to the bytes of the pool's one cache, unless they would pass the quota's room or half
  * of the limit. */
-bool block_pool_charge_cache(struct block_pool *pool, struct pool_cache *cache, struct cache_quota *quota,
-                     size_t bytes);
+bool block_pool_charge_cache(struct block_pool *pool, struct pool_cache *cache,
+                             struct cache_quota *quota, size_t bytes);
 void cache_quota_release(struct cache_quota *quota, size_t bytes);
 /* Unmaps every idle block. If the pool is still past its limit, its cache evicts. */
 void block_pool_trim(struct block_pool *pool);

@@ -108,7 +108,7 @@ struct job_extras {
 
 /* What the daemon lends to a job. */
 struct job_context {
-    uint32_t *commit_word;       /* an enum commit_state in shared memory, or NULL */
+    uint32_t *commit_word;           /* an enum commit_state in shared memory, or NULL */
     struct cache_quota *cache_quota; /* for memory that outlasts the job */
 };
 

@@ -7,8 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "container.h"
 #include "cpu/cpu.h"
 #include "gpu/gpu.h"
+#include "pages.h"
 #include "pieces/pieces.h"
 #include "reference/reference.h"
 #include "run.h"
@@ -33,6 +35,7 @@ struct rig {
     struct block_pool pool;
     bool scribble;
     struct pieces_backend pieces; /* used if `staging_bytes` is set */
+    char *staging;
     pthread_mutex_t one_piece;
 };
 
@@ -84,20 +87,33 @@ static akd_status run_on_threads(struct rig *rig, const struct job *job, struct 
     return status;
 }
 
-static akd_status run_piece(struct pieces_backend *pieces, const struct job *whole,
-                            const struct job *piece, int thread, struct profile *profile,
-                            struct failure *failure) {
+static struct rig *rig_of(struct pieces_backend *pieces) {
+    return CONTAINER_OF(pieces, struct rig, pieces);
+}
+
+static char *staging_of(struct pieces_backend *pieces, const struct job *whole) {
     (void)whole;
-    struct rig *rig = (struct rig *)((char *)pieces - offsetof(struct rig, pieces));
-    FOR_EACH_OPERAND (slot, piece)
-        if (piece->operands[slot].data &&
-            (char *)piece->operands[slot].data + piece->operands[slot].bytes >
-                pieces->staging + (thread + 1) * pieces->staging_bytes)
-            return fail(failure, AKD_SYSTEM, "a piece does not fit its staging buffer");
+    return rig_of(pieces)->staging;
+}
+
+static akd_status run_piece(struct rig *rig, const struct job *whole, struct piece *piece) {
+    int64_t buffer_bytes = pieces_staging_bytes(&rig->pieces, whole) / rig->pieces.buffers;
+    FOR_EACH_OPERAND (slot, &piece->job) {
+        const struct operand *operand = &piece->job.operands[slot];
+        if (operand->data && (char *)operand->data + operand->bytes >
+                                 rig->staging + (piece->buffer + 1) * buffer_bytes)
+            return fail(&piece->failure, AKD_SYSTEM, "a piece does not fit its staging buffer");
+    }
+    return run_here(rig->backend, &rig->pool, &piece->job, NULL, &piece->profile, &piece->failure);
+}
+
+static bool start_piece(struct pieces_backend *pieces, const struct job *whole,
+                        struct piece *piece) {
+    struct rig *rig = rig_of(pieces);
     pthread_mutex_lock(&rig->one_piece);
-    akd_status status = run_here(rig->backend, &rig->pool, piece, NULL, profile, failure);
+    piece->failure.status = run_piece(rig, whole, piece);
     pthread_mutex_unlock(&rig->one_piece);
-    return status;
+    return true;
 }
 
 struct scribbler {
@@ -215,7 +231,8 @@ int main(int count, char **words) {
     int64_t passed = 0, refused = 0;
     struct suite_options options = {
         .context = &refused, .cases = SUITE_DEFAULT_CASES, .max_length = SUITE_DEFAULT_MAX_LENGTH};
-    static struct rig rig = {.pieces.run = run_piece, .one_piece = PTHREAD_MUTEX_INITIALIZER};
+    static struct rig rig = {.pieces = {.staging_of = staging_of, .start = start_piece},
+                             .one_piece = PTHREAD_MUTEX_INITIALIZER};
     int threads = 1;
     if (!parse_flags(count, words, &options, &rig, &threads)) {
         fputs(usage, stderr);
@@ -225,7 +242,8 @@ int main(int count, char **words) {
     snprintf(command, sizeof command, "%s %s --threads %d --pieces %" PRId64, words[0],
              words[optind], threads, rig.pieces.staging_bytes);
     pieces_init(&rig.pieces, threads);
-    rig.pieces.staging = malloc((size_t)(threads * rig.pieces.staging_bytes) + 1);
+    rig.pieces.buffers = threads;
+    rig.staging = malloc((size_t)threads * round_up((size_t)rig.pieces.staging_bytes + 1, 128));
     block_pool_init(&rig.pool, SIZE_MAX);
 
     struct failure failure;

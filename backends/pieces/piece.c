@@ -20,37 +20,26 @@ struct job piece_model(const struct pieces_plan *plan, int64_t outer, int64_t le
     return piece;
 }
 
-akd_status piece_lay_out(const struct pieces_plan *plan, struct job *piece, int thread,
+akd_status piece_lay_out(const struct pieces_plan *plan, struct piece *piece,
                          struct failure *failure) {
-    TRY(job_check(piece, failure));
-    char *next = plan->pieces->staging + thread * plan->pieces->staging_bytes;
-    FOR_EACH_OPERAND (slot, piece) {
-        piece->operands[slot].data = piece->operands[slot].bytes ? next : NULL;
-        next += round_up((size_t)piece->operands[slot].bytes, OPERAND_ALIGNMENT);
+    struct job *job = &piece->job;
+    TRY(job_check(job, failure));
+    char *next = plan->staging + piece->buffer * plan->buffer_bytes;
+    FOR_EACH_OPERAND (slot, job) {
+        job->operands[slot].data = job->operands[slot].bytes ? next : NULL;
+        next += round_up((size_t)job->operands[slot].bytes, OPERAND_ALIGNMENT);
     }
     return AKD_OK;
 }
 
-akd_status piece_gather(const struct pieces_plan *plan, struct job *piece, int64_t index,
-                        int thread, struct failure *failure) {
-    TRY(piece_lay_out(plan, piece, thread, failure));
-    int64_t position = plan->row.first_index + index * plan->stretch;
+akd_status piece_gather(const struct pieces_plan *plan, struct piece *piece,
+                        struct failure *failure) {
+    TRY(piece_lay_out(plan, piece, failure));
+    int64_t position = plan->row.first_index + piece->index * plan->stretch;
     for (enum slot slot = 0; slot < SLOT_OUTPUT; slot++)
         if (slot_item_bytes(plan->job, slot))
-            view_copy(view_of(piece, slot, 0, 0),
-                      view_of(plan->job, slot, plan->row_index, position), piece->input->length);
-    return AKD_OK;
-}
-
-akd_status piece_run(struct pieces_plan *plan, const struct job *piece, int thread,
-                     struct failure *failure) {
-    struct profile profile;
-    profile_reset(&profile);
-    TRY(plan->pieces->run(plan->pieces, plan->job, piece, thread, &profile, failure));
-    pthread_mutex_lock(&plan->lock);
-    plan->profile.launches += profile.launches;
-    plan->profile.traffic_bytes += profile.traffic_bytes;
-    plan->profile.wants_restart |= profile.wants_restart;
-    pthread_mutex_unlock(&plan->lock);
+            view_copy(view_of(&piece->job, slot, 0, 0),
+                      view_of(plan->job, slot, plan->row_index, position),
+                      piece->job.input->length);
     return AKD_OK;
 }

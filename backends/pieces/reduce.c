@@ -15,29 +15,34 @@ static int64_t stretch(const struct job *job, int64_t room) {
     return most < LEAF_LENGTH ? 0 : INT64_C(1) << (63 - __builtin_clzll((uint64_t)most));
 }
 
-static int64_t state_bytes(const struct job *job, int64_t stretch, int64_t pieces, int threads) {
-    (void)job, (void)stretch, (void)threads;
+static int64_t state_bytes(const struct job *job, int64_t stretch, int64_t pieces, int buffers) {
+    (void)job, (void)stretch, (void)buffers;
     return pieces * JOB_PARTIAL_BYTES;
 }
 
-static akd_status reduce_piece(struct pieces_plan *plan, int64_t index, int thread,
+static akd_status gather(struct pieces_plan *plan, struct piece *piece, struct failure *failure) {
+    piece->job = piece_model(plan, 1, stretch_length(plan, piece->index, plan->row.length), 1);
+    return piece_gather(plan, piece, failure);
+}
+
+static akd_status keep_partial(struct pieces_plan *plan, const struct piece *piece,
                                struct failure *failure) {
-    struct job piece = piece_model(plan, 1, stretch_length(plan, index, plan->row.length), 1);
-    TRY(piece_gather(plan, &piece, index, thread, failure));
-    TRY(piece_run(plan, &piece, thread, failure));
-    memcpy((struct partial *)plan->state + index, piece.output->data, JOB_PARTIAL_BYTES);
+    (void)failure;
+    memcpy((struct partial *)plan->state + piece->index, piece->job.output->data,
+           JOB_PARTIAL_BYTES);
     return AKD_OK;
 }
 
-static akd_status combine(struct pieces_plan *plan, int64_t index, int thread,
-                          struct failure *failure) {
-    (void)index, (void)thread;
+static akd_status combine(struct pieces_plan *plan, struct piece *piece, struct failure *failure) {
+    (void)piece;
     struct partial total = reduction_fold(plan->job, plan->state, plan->piece_count, plan->stretch);
     return reduce_deliver(plan->job, plan->row_index, &total, failure);
 }
 
 static int64_t begin_round(struct pieces_plan *plan, int round) {
-    plan->step = round == 0 ? reduce_piece : combine;
+    static const struct piece_steps partials = {.gather = gather, .scatter = keep_partial},
+                                    total = {.gather = combine};
+    plan->steps = round == 0 ? &partials : &total;
     return round == 0 ? plan->piece_count : round == 1;
 }
 

@@ -36,34 +36,39 @@ static void copy_batch(const struct job *piece, const struct job *whole, struct 
                   piece->operands[slot].length, piece->input->inner);
 }
 
-static akd_status run_batch(struct pieces_plan *plan, int64_t index, int thread,
-                            struct failure *failure) {
+static akd_status gather_batch(struct pieces_plan *plan, struct piece *piece,
+                               struct failure *failure) {
     const struct job *job = plan->job;
-    struct piece_rows batch = plan->batches[index];
+    struct piece_rows batch = plan->batches[piece->index];
     bool is_ragged = job_has(job, JOB_RAGGED);
     int64_t inner = is_ragged || batch.rows > job->input->inner ? job->input->inner : batch.rows;
-    struct job piece = piece_model(plan, is_ragged ? 1 : batch.rows / inner, batch.length, inner);
-    piece.flags |= job->flags & JOB_RAGGED;
-    piece.ragged_rows = is_ragged ? batch.rows : 0;
-    TRY(piece_lay_out(plan, &piece, thread, failure));
+    piece->job = piece_model(plan, is_ragged ? 1 : batch.rows / inner, batch.length, inner);
+    piece->job.flags |= job->flags & JOB_RAGGED;
+    piece->job.ragged_rows = is_ragged ? batch.rows : 0;
+    TRY(piece_lay_out(plan, piece, failure));
 
-    int64_t *offsets = piece.offsets.data;
+    int64_t *offsets = piece->job.offsets.data;
     for (int64_t at = 0; is_ragged && at <= batch.rows; at++)
         offsets[at] = at ? job_offsets(job)[batch.first_row + at] - batch.start : 0;
     for (enum slot slot = 0; slot < SLOT_OUTPUT; slot++)
-        copy_batch(&piece, job, batch, slot);
-    TRY(piece_run(plan, &piece, thread, failure));
+        copy_batch(&piece->job, job, batch, slot);
+    return AKD_OK;
+}
 
+static akd_status scatter_batch(struct pieces_plan *plan, const struct piece *piece,
+                                struct failure *failure) {
+    const struct job *job = plan->job;
+    struct piece_rows batch = plan->batches[piece->index];
     if (job->operation == OPERATION_REDUCE) {
         for (int64_t row = 0; row < batch.rows; row++)
             TRY(reduce_deliver(job, batch.first_row + row,
-                               view_of(&piece, SLOT_OUTPUT, row, 0).start, failure));
+                               view_of(&piece->job, SLOT_OUTPUT, row, 0).start, failure));
         return AKD_OK;
     }
-    shift_indices(&piece, batch.start);
+    shift_indices(&piece->job, batch.start);
     FOR_EACH_OUTPUT (slot, job)
         if (!job->operands[slot].is_unwanted)
-            copy_batch(&piece, job, batch, slot);
+            copy_batch(&piece->job, job, batch, slot);
     return AKD_OK;
 }
 
@@ -107,8 +112,9 @@ static struct piece_rows next_outside(struct pieces_plan *plan, struct row_weigh
 int64_t batches_begin(struct pieces_plan *plan) {
     const struct job *job = plan->job;
     struct row_weights weights = weigh(job);
-    plan->step = run_batch;
-    for (int64_t count = 0; count < BATCHES_PER_PHASE; count++) {
+    static const struct piece_steps steps = {.gather = gather_batch, .scatter = scatter_batch};
+    plan->steps = &steps;
+    for (int64_t count = 0; count < BATCHES_PER_ROUND; count++) {
         struct piece_rows *batch = &plan->batches[count];
         *batch = next_outside(plan, weights);
         if (batch->length > 0)
@@ -118,5 +124,5 @@ int64_t batches_begin(struct pieces_plan *plan) {
             return count;
         plan->next_row += batch->rows;
     }
-    return BATCHES_PER_PHASE;
+    return BATCHES_PER_ROUND;
 }

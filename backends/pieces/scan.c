@@ -7,19 +7,15 @@
 #include "common/scan.h"
 #include "pieces/piece.h"
 
-struct relay {
-    int64_t pieces_done;
-    struct job_extras carry;
-};
-
 static int64_t stretch(const struct job *job, int64_t room) {
     int64_t tiles = room / (type_size(job->input->type) + type_size(job->output->type)) / SCAN_TILE;
     return tiles < SCAN_PIECE_LEAST_TILES ? 0 : tiles * SCAN_TILE;
 }
 
-static int64_t state_bytes(const struct job *job, int64_t stretch, int64_t pieces, int threads) {
-    (void)job, (void)stretch, (void)pieces, (void)threads;
-    return sizeof(struct relay);
+/* The state is the carry, as the next piece takes it. */
+static int64_t state_bytes(const struct job *job, int64_t stretch, int64_t pieces, int buffers) {
+    (void)job, (void)stretch, (void)pieces, (void)buffers;
+    return sizeof(struct job_extras);
 }
 
 /* An exclusive scan is its first output, and then the inclusive one of all but the last element. */
@@ -27,61 +23,44 @@ static int64_t shift_of(const struct pieces_plan *plan) {
     return job_has(plan->job, SCAN_EXCLUSIVE);
 }
 
-static void deliver(const struct pieces_plan *plan, const struct job *piece, int64_t position) {
-    view_copy(view_of(plan->job, SLOT_OUTPUT, plan->row_index, plan->row.first_index + position),
-              view_of(piece, SLOT_OUTPUT, 0, 0), piece->input->length);
+static akd_status gather_first(struct pieces_plan *plan, struct piece *piece,
+                               struct failure *failure) {
+    piece->job = piece_model(plan, 1, 1, 1);
+    return piece_gather(plan, piece, failure);
 }
 
-static akd_status scan_first(struct pieces_plan *plan, int64_t index, int thread,
-                             struct failure *failure) {
-    struct job piece = piece_model(plan, 1, 1, 1);
-    TRY(piece_gather(plan, &piece, index, thread, failure));
-    TRY(piece_run(plan, &piece, thread, failure));
-    deliver(plan, &piece, 0);
+static akd_status gather(struct pieces_plan *plan, struct piece *piece, struct failure *failure) {
+    int64_t length = stretch_length(plan, piece->index, plan->row.length - shift_of(plan));
+    piece->job = piece_model(plan, 1, length, 1);
+    piece->job.flags = (piece->job.flags & ~(uint32_t)SCAN_EXCLUSIVE) | SCAN_PIECE;
+    TRY(piece_gather(plan, piece, failure));
+    piece->job.extras = plan->state;
     return AKD_OK;
 }
 
-/* False if an earlier piece has failed, whose failure then stands. */
-static bool await_turn(struct pieces_plan *plan, int64_t index) {
-    const struct relay *relay = plan->state;
-    pthread_mutex_lock(&plan->lock);
-    while (relay->pieces_done < index && plan->failed_step > index)
-        pthread_cond_wait(&plan->changed, &plan->lock);
-    bool has_turn = relay->pieces_done == index;
-    pthread_mutex_unlock(&plan->lock);
-    return has_turn;
+static void pass_on(struct pieces_plan *plan, const struct piece *piece) {
+    struct job_extras *carry = plan->state;
+    const struct operand *total = &piece->job.output[SCAN_CARRY];
+    carry->count = SCAN_CARRY_NUMBERS;
+    if (total->data)
+        memcpy(carry->numbers, total->data, (size_t)total->bytes);
 }
 
-static void pass_on(struct pieces_plan *plan, const struct job *piece) {
-    struct relay *relay = plan->state;
-    pthread_mutex_lock(&plan->lock);
-    relay->carry.count = SCAN_CARRY_NUMBERS;
-    if (piece->output[SCAN_CARRY].data)
-        memcpy(relay->carry.numbers, piece->output[SCAN_CARRY].data,
-               (size_t)piece->output[SCAN_CARRY].bytes);
-    relay->pieces_done++;
-    pthread_cond_broadcast(&plan->changed);
-    pthread_mutex_unlock(&plan->lock);
-}
-
-static akd_status scan_piece(struct pieces_plan *plan, int64_t index, int thread,
-                             struct failure *failure) {
-    int64_t length = stretch_length(plan, index, plan->row.length - shift_of(plan));
-    struct job piece = piece_model(plan, 1, length, 1);
-    piece.flags = (piece.flags & ~(uint32_t)SCAN_EXCLUSIVE) | SCAN_PIECE;
-    TRY(piece_gather(plan, &piece, index, thread, failure));
-    if (!await_turn(plan, index))
-        return AKD_OK;
-    piece.extras = &((struct relay *)plan->state)->carry;
-    TRY(piece_run(plan, &piece, thread, failure));
-    pass_on(plan, &piece);
-    deliver(plan, &piece, index * plan->stretch + shift_of(plan));
+static akd_status scatter(struct pieces_plan *plan, const struct piece *piece,
+                          struct failure *failure) {
+    (void)failure;
+    int64_t position =
+        job_has(&piece->job, SCAN_PIECE) ? piece->index * plan->stretch + shift_of(plan) : 0;
+    view_copy(view_of(plan->job, SLOT_OUTPUT, plan->row_index, plan->row.first_index + position),
+              view_of(&piece->job, SLOT_OUTPUT, 0, 0), piece->job.input->length);
     return AKD_OK;
 }
 
 static int64_t begin_round(struct pieces_plan *plan, int round) {
-    *(struct relay *)plan->state = (struct relay){0};
-    plan->step = round == 0 ? scan_piece : scan_first;
+    static const struct piece_steps inclusive = {gather, pass_on, scatter},
+                                    first = {gather_first, NULL, scatter};
+    *(struct job_extras *)plan->state = (struct job_extras){0};
+    plan->steps = round == 0 ? &inclusive : &first;
     if (round == 0)
         return divide_up(plan->row.length - shift_of(plan), plan->stretch);
     return round == 1 && shift_of(plan);

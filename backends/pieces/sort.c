@@ -12,7 +12,7 @@
 
 enum {
     /* Arrays of a number for each run: a stretch's two cuts, and two for the search. */
-    BOUNDS_PER_THREAD = 4
+    BOUNDS_PER_BUFFER = 4
 };
 
 static bool is_topk(const struct job *job) {
@@ -33,23 +33,24 @@ static int64_t stretch(const struct job *job, int64_t room) {
     return room / 2 / (type_size(job->input->type) + companion_bytes(job));
 }
 
-/* The state is the bounds of each thread and of all, then the runs' keys, then their companions. */
-static int64_t state_bytes(const struct job *job, int64_t stretch, int64_t pieces, int threads) {
+/* The state is the bounds of each staging buffer and of all, then the runs' keys, then their
+ * companions. */
+static int64_t state_bytes(const struct job *job, int64_t stretch, int64_t pieces, int buffers) {
     return pieces *
-           ((threads + 1) * BOUNDS_PER_THREAD * (int64_t)sizeof(int64_t) +
+           ((buffers + 1) * BOUNDS_PER_BUFFER * (int64_t)sizeof(int64_t) +
             run_length(job, stretch) * (type_size(job->input->type) + companion_bytes(job)));
 }
 
-static int64_t *bounds_of(const struct pieces_plan *plan, int thread) {
-    return (int64_t *)plan->state + plan->piece_count * thread * BOUNDS_PER_THREAD;
+static int64_t *bounds_of(const struct pieces_plan *plan, int buffer) {
+    return (int64_t *)plan->state + plan->piece_count * buffer * BOUNDS_PER_BUFFER;
 }
 
 static int64_t *shared_bounds(const struct pieces_plan *plan) {
-    return bounds_of(plan, plan->pieces->backend.threads);
+    return bounds_of(plan, plan->pieces->buffers);
 }
 
 static struct view run_keys(const struct pieces_plan *plan, int64_t run, int64_t position) {
-    return view_of_vector(bounds_of(plan, plan->pieces->backend.threads + 1),
+    return view_of_vector(bounds_of(plan, plan->pieces->buffers + 1),
                           type_size(plan->job->input->type),
                           run * run_length(plan->job, plan->stretch) + position);
 }
@@ -125,73 +126,86 @@ static struct job sort_model(const struct pieces_plan *plan, int64_t length) {
     return piece;
 }
 
-static akd_status select_from(struct pieces_plan *plan, struct job *piece, int64_t index,
-                              int thread, struct failure *failure) {
-    TRY(piece_gather(plan, piece, index, thread, failure));
-    TRY(piece_run(plan, piece, thread, failure));
-    shift_indices(piece, plan->row.first_index + index * plan->stretch);
-    return AKD_OK;
+static int64_t first_index_of(const struct pieces_plan *plan, const struct piece *piece) {
+    return plan->row.first_index + piece->index * plan->stretch;
 }
 
-static akd_status make_run(struct pieces_plan *plan, int64_t index, int thread,
-                           struct failure *failure) {
-    const struct job *job = plan->job;
-    int64_t length = stretch_length(plan, index, plan->row.length);
-    struct job piece = is_topk(job) ? piece_model(plan, 1, length, 1) : sort_model(plan, length);
-    piece.flags &= ~(uint32_t)(JOB_REVERSE | JOB_UNSORTED);
-    piece.topk.k = run_length(job, length);
-    if (job->operation == OPERATION_ARGSORT) {
-        TRY(piece_lay_out(plan, &piece, thread, failure));
-        int64_t *indices = piece.input[SORT_PAYLOAD].data;
+static akd_status gather_run(struct pieces_plan *plan, struct piece *piece,
+                             struct failure *failure) {
+    const struct job *whole = plan->job;
+    int64_t length = stretch_length(plan, piece->index, plan->row.length);
+    piece->job = is_topk(whole) ? piece_model(plan, 1, length, 1) : sort_model(plan, length);
+    piece->job.flags &= ~(uint32_t)(JOB_REVERSE | JOB_UNSORTED);
+    piece->job.topk.k = run_length(whole, length);
+    TRY(piece_gather(plan, piece, failure));
+    if (whole->operation == OPERATION_ARGSORT) {
+        int64_t *indices = piece->job.input[SORT_PAYLOAD].data, first = first_index_of(plan, piece);
         for (int64_t at = 0; at < length; at++)
-            indices[at] = plan->row.first_index + index * plan->stretch + at;
+            indices[at] = first + at;
     }
-    TRY(select_from(plan, &piece, index, thread, failure));
-    view_copy(run_keys(plan, index, 0), view_of(&piece, SLOT_OUTPUT, 0, 0), piece.topk.k);
-    if (companion_bytes(job))
-        view_copy(run_companions(plan, index, 0), view_of(&piece, companion_slot(&piece), 0, 0),
-                  piece.topk.k);
     return AKD_OK;
 }
 
-static akd_status sort_stretch(struct pieces_plan *plan, int64_t index, int thread,
-                               struct failure *failure) {
-    int64_t runs = plan->piece_count, rank = index * plan->stretch;
-    int64_t length = stretch_length(plan, index, run_length(plan->job, plan->row.length));
-    int64_t *first = bounds_of(plan, thread), *end = first + runs, *spare = end + runs;
+static akd_status keep_run(struct pieces_plan *plan, const struct piece *piece,
+                           struct failure *failure) {
+    (void)failure;
+    const struct job *job = &piece->job;
+    shift_indices(job, first_index_of(plan, piece));
+    view_copy(run_keys(plan, piece->index, 0), view_of(job, SLOT_OUTPUT, 0, 0), job->topk.k);
+    if (companion_bytes(plan->job))
+        view_copy(run_companions(plan, piece->index, 0), view_of(job, companion_slot(job), 0, 0),
+                  job->topk.k);
+    return AKD_OK;
+}
+
+static akd_status gather_stretch(struct pieces_plan *plan, struct piece *piece,
+                                 struct failure *failure) {
+    struct job *job = &piece->job;
+    int64_t runs = plan->piece_count, rank = piece->index * plan->stretch;
+    int64_t length = stretch_length(plan, piece->index, run_length(plan->job, plan->row.length));
+    int64_t *first = bounds_of(plan, piece->buffer), *end = first + runs, *spare = end + runs;
     find_cut(plan, rank, first, spare);
     find_cut(plan, rank + length, end, spare);
-    struct job piece = sort_model(plan, length);
-    TRY(piece_lay_out(plan, &piece, thread, failure));
+    *job = sort_model(plan, length);
+    TRY(piece_lay_out(plan, piece, failure));
     for (int64_t run = 0, filled = 0; run < runs; run++) {
         int64_t count = end[run] - first[run];
         if (count < 0 || count > length - filled)
             return fail(failure, AKD_DEVICE_FAILED, "a piece came back unsorted");
-        view_copy(view_of(&piece, SLOT_INPUT, 0, filled), run_keys(plan, run, first[run]), count);
-        if (piece.input[SORT_PAYLOAD].item_bytes)
-            view_copy(view_of(&piece, SLOT_INPUT + SORT_PAYLOAD, 0, filled),
+        view_copy(view_of(job, SLOT_INPUT, 0, filled), run_keys(plan, run, first[run]), count);
+        if (job->input[SORT_PAYLOAD].item_bytes)
+            view_copy(view_of(job, SLOT_INPUT + SORT_PAYLOAD, 0, filled),
                       run_companions(plan, run, first[run]), count);
         filled += count;
     }
-    TRY(piece_run(plan, &piece, thread, failure));
-    deliver(plan, &piece, rank);
+    return AKD_OK;
+}
+
+static akd_status scatter_stretch(struct pieces_plan *plan, const struct piece *piece,
+                                  struct failure *failure) {
+    (void)failure;
+    deliver(plan, &piece->job, piece->index * plan->stretch);
     return AKD_OK;
 }
 
 /* An unsorted top-k is each piece's own share of the best, in its order. */
-static akd_status select_share(struct pieces_plan *plan, int64_t index, int thread,
+static akd_status gather_share(struct pieces_plan *plan, struct piece *piece,
                                struct failure *failure) {
-    const int64_t *shares = shared_bounds(plan);
-    struct job piece = piece_model(plan, 1, stretch_length(plan, index, plan->row.length), 1);
-    piece.flags &= ~(uint32_t)JOB_REVERSE;
-    piece.topk.k = shares[index];
-    if (piece.topk.k == 0)
-        return AKD_OK;
+    piece->job = piece_model(plan, 1, stretch_length(plan, piece->index, plan->row.length), 1);
+    piece->job.flags &= ~(uint32_t)JOB_REVERSE;
+    piece->job.topk.k = shared_bounds(plan)[piece->index];
+    piece->is_needless = piece->job.topk.k == 0;
+    return piece->is_needless ? AKD_OK : piece_gather(plan, piece, failure);
+}
+
+static akd_status scatter_share(struct pieces_plan *plan, const struct piece *piece,
+                                struct failure *failure) {
+    (void)failure;
     int64_t rank = 0;
-    for (int64_t run = 0; run < index; run++)
-        rank += shares[run];
-    TRY(select_from(plan, &piece, index, thread, failure));
-    deliver(plan, &piece, rank);
+    for (int64_t run = 0; run < piece->index; run++)
+        rank += shared_bounds(plan)[run];
+    shift_indices(&piece->job, first_index_of(plan, piece));
+    deliver(plan, &piece->job, rank);
     return AKD_OK;
 }
 
@@ -200,11 +214,10 @@ static int64_t padding(const struct pieces_plan *plan) {
     return larger(missing, 0);
 }
 
-static akd_status pad(struct pieces_plan *plan, int64_t index, int thread,
-                      struct failure *failure) {
-    (void)thread, (void)failure;
-    int64_t rank = plan->row.length + index * plan->stretch;
-    int64_t count = stretch_length(plan, index, padding(plan));
+static akd_status pad(struct pieces_plan *plan, struct piece *piece, struct failure *failure) {
+    (void)failure;
+    int64_t rank = plan->row.length + piece->index * plan->stretch;
+    int64_t count = stretch_length(plan, piece->index, padding(plan));
     view_fill(output_at(plan, SLOT_OUTPUT, rank), format_nan(type_format(plan->job->input->type)),
               count);
     view_fill(output_at(plan, SLOT_OUTPUT + OUTPUT_INDICES, rank), UINT64_MAX, count);
@@ -212,19 +225,25 @@ static akd_status pad(struct pieces_plan *plan, int64_t index, int thread,
 }
 
 static int64_t begin_round(struct pieces_plan *plan, int round) {
+    static const struct piece_steps make_runs = {.gather = gather_run, .scatter = keep_run},
+                                    select_shares = {.gather = gather_share,
+                                                     .scatter = scatter_share},
+                                    sort_stretches = {.gather = gather_stretch,
+                                                      .scatter = scatter_stretch},
+                                    fill_padding = {.gather = pad};
     int64_t found = run_length(plan->job, plan->row.length), runs = plan->piece_count;
     /* An empty ragged row is all padding. */
     round += runs == 0 ? 2 : 0;
     if (round == 0) {
-        plan->step = make_run;
+        plan->steps = &make_runs;
         return runs;
     }
     if (round == 1 && job_has(plan->job, JOB_UNSORTED)) {
         find_cut(plan, found, shared_bounds(plan), shared_bounds(plan) + runs);
-        plan->step = select_share;
+        plan->steps = &select_shares;
         return runs;
     }
-    plan->step = round == 1 ? sort_stretch : pad;
+    plan->steps = round == 1 ? &sort_stretches : &fill_padding;
     int64_t items = round == 1 ? found : round == 2 ? padding(plan) : 0;
     return divide_up(items, plan->stretch);
 }

@@ -14,8 +14,8 @@ struct account {
     struct ledger *ledger;
     uint32_t user;
     struct quota quota;
-    struct quota used;          /* but for the weight */
-    uint64_t resident_bytes;    /* the part of its device memory that only devices have a copy of */
+    struct quota used;       /* but for the weight */
+    uint64_t resident_bytes; /* the part of its device memory that only devices have a copy of */
     struct cache_quota cache_quota; /* its room is what `used` leaves of the workspace quota */
     uint64_t passed_over;
 };

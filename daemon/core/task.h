@@ -14,6 +14,7 @@
 struct buffer;
 struct card;
 struct client;
+struct task_family;
 
 /* Whose share of a device a task uses. */
 struct owner {
@@ -49,8 +50,9 @@ struct task {
     enum task_stage stage;
     struct device *device;
     void *device_state;
-    TAILQ_ENTRY(task) waiting; /* in the list of whatever has it now */
-    akd_status stop;           /* AKD_CANCELLED or AKD_TIMED_OUT, once it has been asked to end */
+    struct task_family *family; /* its child tasks, while it runs in pieces */
+    TAILQ_ENTRY(task) waiting;  /* in the list of whatever has it now */
+    akd_status stop;            /* AKD_CANCELLED or AKD_TIMED_OUT, once it has been asked to end */
     int64_t expected_ns;
     uint64_t host_bytes, device_bytes; /* set aside for it */
     struct task_list followers;        /* while it is first in a line for memory */
@@ -89,7 +91,7 @@ struct device {
     struct device *user_workers; /* what runs users' code in its place; NULL until there is any */
     uint64_t memory_limit, reserved_bytes, resident_bytes;
     uint64_t passed_over;
-    struct device *divider; /* for jobs that are too large for it; NULL until there is one */
+    struct device *piecewise; /* for jobs that are too large for it; NULL until there is one */
     struct costs costs;
     int64_t backlog_ns, busy_ns;
     uint64_t jobs_active, jobs_done, restarts;

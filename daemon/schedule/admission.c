@@ -76,7 +76,7 @@ static void list_budgets(const struct task *task, struct budget budgets[BUDGET_C
     const struct ledger *ledger = account->ledger;
     budgets[0] = (struct budget){"the user's workspace quota", task->host_bytes,
                                  account->used.workspace, 0, account->quota.workspace};
-    /* A piece holds a thread that all users share, so it must not wait for its own user's jobs. */
+    /* A piece's job holds memory already, which the user's other jobs may be waiting for. */
     budgets[1] = (struct budget){
         "the user's device_memory quota", task->is_piece ? 0 : task->device_bytes,
         account->used.device_memory, account->resident_bytes, account->quota.device_memory};

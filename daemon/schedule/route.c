@@ -7,7 +7,7 @@
 #include "counts.h"
 #include "operations.h"
 #include "pieces/pieces.h"
-#include "schedule/divider.h"
+#include "schedule/piecewise.h"
 #include "workers/gpu_process.h"
 
 /* A smaller job has too few pieces of that size to share out. */
@@ -140,7 +140,7 @@ static bool open_splitter(struct scheduler *scheduler, struct device *const *car
     for (int at = 0; at < count; at++)
         least = cards[at]->memory_limit < least ? cards[at]->memory_limit : least;
     struct device **splitter = &scheduler->splitters[count];
-    if (!*splitter && (*splitter = divider_open(scheduler, "split", 1 + count, least)))
+    if (!*splitter && (*splitter = piecewise_open(scheduler, "split", 1 + count, least)))
         (*splitter)->is_splitter = true;
     return *splitter;
 }

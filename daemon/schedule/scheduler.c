@@ -6,7 +6,7 @@
 #include "counts.h"
 #include "operations.h"
 #include "pieces/pieces.h"
-#include "schedule/divider.h"
+#include "schedule/piecewise.h"
 #include "schedule/route.h"
 #include "workers/user_workers.h"
 
@@ -17,15 +17,15 @@ enum {
 static void assign(struct scheduler *scheduler, struct task *task, struct device *device);
 
 /* Whether a job that found too little memory on the GPU that it named can run there in pieces. */
-static bool can_divide(struct scheduler *scheduler, const struct task *task) {
+static bool can_run_in_pieces(struct scheduler *scheduler, const struct task *task) {
     struct device *device = task->device;
     if (!device->has_own_memory || task->is_piece || !pieces_can_cut(&task->job))
         return false;
-    if (!device->divider)
-        device->divider = divider_open(scheduler, device->id, 1, device->memory_limit);
-    if (device->divider)
-        device->divider->card = device->card;
-    return device->divider;
+    if (!device->piecewise)
+        device->piecewise = piecewise_open(scheduler, device->id, 1, device->memory_limit);
+    if (device->piecewise)
+        device->piecewise->card = device->card;
+    return device->piecewise;
 }
 
 /* For a task that is in no list and holds no memory. */
@@ -52,11 +52,11 @@ static void conclude(struct scheduler *scheduler, struct task *task) {
         assign(scheduler, task, device);
         return;
     }
-    if (status == AKD_NO_MEMORY && !task->stop && can_divide(scheduler, task)) {
+    if (status == AKD_NO_MEMORY && !task->stop && can_run_in_pieces(scheduler, task)) {
         snprintf(task->reason, sizeof task->reason, "in pieces, as the whole does not fit");
         task->room_for_pieces =
             (uint64_t)larger((int64_t)(device->memory_limit - device->resident_bytes), 1);
-        assign(scheduler, task, device->divider);
+        assign(scheduler, task, device->piecewise);
         return;
     }
     /* A worker knows only that it was told to cancel. */
@@ -230,8 +230,8 @@ void scheduler_init(struct scheduler *scheduler) {
 }
 
 static void close_device(struct device *device) {
-    if (device->divider)
-        device->divider->close(device->divider);
+    if (device->piecewise)
+        device->piecewise->close(device->piecewise);
     if (device->user_workers)
         device->user_workers->close(device->user_workers);
     device->close(device);

@@ -40,7 +40,7 @@ struct progress {
     uv_work_t preparation;
     struct run *run; /* NULL until its first turn */
     int64_t steps, next_step;
-    int busy; /* threads that are in a step, or 1 between phases */
+    int busy; /* threads that are in a step, and holds on the phase; or 1 between phases */
     akd_status stop;
     bool can_stop;
     int64_t started_ns, thread_ns;
@@ -426,6 +426,24 @@ akd_status threads_open(uv_loop_t *loop, const char *id, struct backend *backend
     }
     *device = &threads->device;
     return AKD_OK;
+}
+
+void threads_hold_phase(struct device *device, struct task *task) {
+    struct threads *threads = threads_of(device);
+    struct progress *progress = task->device_state;
+    thread_pool_lock(&threads->pool);
+    progress->busy++;
+    thread_pool_unlock(&threads->pool);
+}
+
+void threads_add_step(struct device *device, struct task *task) {
+    struct threads *threads = threads_of(device);
+    struct progress *progress = task->device_state;
+    thread_pool_lock(&threads->pool);
+    progress->busy--;
+    progress->steps++;
+    thread_pool_call(&threads->pool, 1, -1);
+    thread_pool_unlock(&threads->pool);
 }
 
 size_t threads_workspace_bytes(struct device *device) {

@@ -11,6 +11,11 @@
 akd_status threads_open(uv_loop_t *loop, const char *id, struct backend *backend,
                         struct device **device, struct failure *failure);
 
+/* For a step that starts work elsewhere: the task's phase cannot end until the hold is released. */
+void threads_hold_phase(struct device *device, struct task *task);
+/* Releases one hold, and gives the phase one more step. A task that has been stopped skips it. */
+void threads_add_step(struct device *device, struct task *task);
+
 /* In use, or kept for the next job. */
 size_t threads_workspace_bytes(struct device *device);
 void threads_limit_workspace(struct device *device, size_t bytes);

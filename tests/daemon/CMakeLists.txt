@@ -4,7 +4,8 @@ target_link_libraries(akd_raw_client PUBLIC akd_test_support akd_daemon)
 
 add_executable(clocked-akd step_clock.c $<TARGET_OBJECTS:akd_program>)
 target_link_libraries(clocked-akd PRIVATE akd_daemon akd_user)
-target_link_options(clocked-akd PRIVATE LINKER:--wrap=clock_gettime,--wrap=gpu_open,--wrap=run_step)
+target_link_options(clocked-akd PRIVATE LINKER:--wrap=clock_gettime,--wrap=run_step
+                                        LINKER:--wrap=gpu_open,--wrap=suite_run)
 add_dependencies(clocked-akd akd_program)
 target_compile_definitions(akd_raw_client INTERFACE CLOCKED_AKD="$<TARGET_FILE:clocked-akd>")
 add_dependencies(akd_raw_client clocked-akd)

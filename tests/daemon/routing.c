@@ -105,7 +105,8 @@ static void argsort_on(const struct machine *machine, const akd_argsort_args *ar
     ck_assert_int_eq(wrong, 0);
 }
 
-/* That makes akd start the threads that split a job, but not yet the trays for its pieces. */
+/* That makes akd start the threads that split a job, but not yet the staging buffer for its pieces.
+ */
 static void ask_for_forecast(const struct machine *machine, int64_t count) {
     Akd__Job job = AKD__JOB__INIT;
     job.type = AKD_U32;
@@ -133,7 +134,8 @@ static void check_split(const struct machine *machine) {
                              .input = akd_vector(AKD_U32, keys, count),
                              .indices = order};
 
-    /* With no descriptor for its trays the split is refused, and the job is routed afresh. */
+    /* With no descriptor for its staging buffer the split is refused, and the job is routed afresh.
+     */
     argsort_on(machine,
                &(akd_argsort_args){.size = sizeof args,
                                    .device = "cpu",
@@ -307,6 +309,7 @@ TEST(a_card_that_was_full_for_its_self_test_is_tried_again_and_ends_its_worker_w
     struct machine machine;
     setenv("STANDIN_CARDS", "1", 1);
     setenv("AKD_TEST_QUICK_CARD", "cuda:0", 1);
+    setenv("AKD_TEST_SELF_TEST", "op=sort u32", 1);
     boot(&machine, "worker_idle_seconds = 2");
     set_condition(&machine, "full", true);
     while (!record_of(&machine, "cuda:0").note[0])

@@ -8,6 +8,7 @@
 #include "clock.h"
 #include "gpu/gpu.h"
 #include "run.h"
+#include "suite/suite.h"
 
 /* For each byte of the job's element. No real job of these tests takes as long as one such step. */
 #define STEP_NS (10 * NS_PER_SECOND)
@@ -34,6 +35,7 @@ __attribute__((constructor)) static void start(int count, char **arguments) {
 /* The linker puts each wrapper in the place of the real function. */
 __typeof__(clock_gettime) __real_clock_gettime, __wrap_clock_gettime;
 __typeof__(gpu_open) __real_gpu_open, __wrap_gpu_open;
+__typeof__(suite_run) __real_suite_run, __wrap_suite_run;
 __typeof__(run_step) __real_run_step, __wrap_run_step;
 
 int __wrap_clock_gettime(clockid_t clock, struct timespec *time) {
@@ -50,6 +52,15 @@ akd_status __wrap_gpu_open(const char *driver, int index, struct backend **backe
     TRY(__real_gpu_open(driver, index, backend, failure));
     (*backend)->is_prepared = NULL;
     return AKD_OK;
+}
+
+/* A whole self-test takes a stand-in ten seconds or more. AKD_TEST_SELF_TEST picks some cases. */
+akd_status __wrap_suite_run(const struct suite_subject *subject,
+                            const struct suite_options *options, int64_t *passed,
+                            struct failure *failure) {
+    struct suite_options fewer = *options;
+    fewer.only = getenv("AKD_TEST_SELF_TEST");
+    return __real_suite_run(subject, &fewer, passed, failure);
 }
 
 void __wrap_run_step(struct run *run, int64_t index, int thread) {

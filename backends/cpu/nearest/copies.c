@@ -73,7 +73,8 @@ static struct copy *add_copy(struct copies *copies, struct block_pool *pool, con
                              size_t room, const struct base *base,
                              const struct nearest_scratch *scratch) {
     size_t panels = (size_t)panel_count(base), bytes = panels * (panel_bytes(base) + 1);
-    if (bytes > room || !block_pool_charge_cache(pool, &copies->cache, job->context->cache_quota, bytes))
+    if (bytes > room ||
+        !block_pool_charge_cache(pool, &copies->cache, job->context->cache_quota, bytes))
         return NULL;
     struct copy *copy = malloc(sizeof *copy + (size_t)base->shape.dimensions * sizeof(float));
     char *memory = copy ? pages_map(-1, bytes, true) : NULL;
