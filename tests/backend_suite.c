@@ -96,7 +96,7 @@ static char *staging_of(struct pieces_backend *pieces, const struct job *whole) 
     return rig_of(pieces)->staging;
 }
 
-static akd_status run_piece(struct rig *rig, const struct job *whole, struct piece *piece) {
+static akd_status run_piece(struct rig *rig, const struct job *whole, struct staged_piece *piece) {
     int64_t buffer_bytes = pieces_staging_bytes(&rig->pieces, whole) / rig->pieces.buffers;
     FOR_EACH_OPERAND (slot, &piece->job) {
         const struct operand *operand = &piece->job.operands[slot];
@@ -108,7 +108,7 @@ static akd_status run_piece(struct rig *rig, const struct job *whole, struct pie
 }
 
 static bool start_piece(struct pieces_backend *pieces, const struct job *whole,
-                        struct piece *piece) {
+                        struct staged_piece *piece) {
     struct rig *rig = rig_of(pieces);
     pthread_mutex_lock(&rig->one_piece);
     piece->failure.status = run_piece(rig, whole, piece);

@@ -20,7 +20,7 @@ struct job piece_model(const struct pieces_plan *plan, int64_t outer, int64_t le
     return piece;
 }
 
-akd_status piece_lay_out(const struct pieces_plan *plan, struct piece *piece,
+akd_status piece_lay_out(const struct pieces_plan *plan, struct staged_piece *piece,
                          struct failure *failure) {
     struct job *job = &piece->job;
     TRY(job_check(job, failure));
@@ -32,7 +32,7 @@ akd_status piece_lay_out(const struct pieces_plan *plan, struct piece *piece,
     return AKD_OK;
 }
 
-akd_status piece_gather(const struct pieces_plan *plan, struct piece *piece,
+akd_status piece_gather(const struct pieces_plan *plan, struct staged_piece *piece,
                         struct failure *failure) {
     TRY(piece_lay_out(plan, piece, failure));
     int64_t position = plan->row.first_index + piece->index * plan->stretch;

@@ -23,10 +23,11 @@ struct pieces_plan;
 /* What a round does on the host for each of its pieces, whose `index` counts from 0. */
 struct piece_steps {
     /* Sets piece->job, and fills its inputs. With no `scatter`, this is all that the round does. */
-    akd_status (*gather)(struct pieces_plan *plan, struct piece *piece, struct failure *failure);
+    akd_status (*gather)(struct pieces_plan *plan, struct staged_piece *piece,
+                         struct failure *failure);
     /* May be NULL. If not, the pieces run one at a time, and this keeps what the next one needs. */
-    void (*pass_on)(struct pieces_plan *plan, const struct piece *piece);
-    akd_status (*scatter)(struct pieces_plan *plan, const struct piece *piece,
+    void (*pass_on)(struct pieces_plan *plan, const struct staged_piece *piece);
+    akd_status (*scatter)(struct pieces_plan *plan, const struct staged_piece *piece,
                           struct failure *failure);
 };
 
@@ -50,7 +51,7 @@ struct pieces_plan {
     int64_t room; /* for a piece's operands */
     char *staging;
     int64_t buffer_bytes;
-    struct piece *in_flight; /* one for each staging buffer */
+    struct staged_piece *in_flight; /* one for each staging buffer */
 
     const struct piece_steps *steps; /* of the round that is under way */
     int64_t round_pieces;
@@ -76,7 +77,7 @@ struct pieces_plan {
 struct job piece_model(const struct pieces_plan *plan, int64_t outer, int64_t length,
                        int64_t inner);
 /* Checks the piece's job, and gives it operands in its staging buffer. */
-akd_status piece_lay_out(const struct pieces_plan *plan, struct piece *piece,
+akd_status piece_lay_out(const struct pieces_plan *plan, struct staged_piece *piece,
                          struct failure *failure);
 
 /* Of the stretch with that index, in `total` elements. */
@@ -85,7 +86,7 @@ static inline int64_t stretch_length(const struct pieces_plan *plan, int64_t ind
 }
 
 /* Lays out a piece of the long row, and fills its inputs from the stretch with its index. */
-akd_status piece_gather(const struct pieces_plan *plan, struct piece *piece,
+akd_status piece_gather(const struct pieces_plan *plan, struct staged_piece *piece,
                         struct failure *failure);
 
 /* What one element takes of a staging buffer, in all of a batch's operands. */

@@ -59,7 +59,7 @@ int64_t pieces_workspace_bytes(const struct pieces_backend *pieces, const struct
 
 /* ---- One piece's life ---- */
 
-static void record_failure(struct pieces_plan *plan, const struct piece *piece,
+static void record_failure(struct pieces_plan *plan, const struct staged_piece *piece,
                            const struct failure *failure) {
     pthread_mutex_lock(&plan->lock);
     if (piece->index < plan->failed_index) {
@@ -70,8 +70,8 @@ static void record_failure(struct pieces_plan *plan, const struct piece *piece,
 }
 
 /* Takes a piece that is in that state, and has that index unless it is negative. Needs the lock. */
-static struct piece *claim(struct pieces_plan *plan, enum piece_state state, int64_t index) {
-    for (struct piece *piece = plan->in_flight; piece < plan->in_flight + plan->first_steps;
+static struct staged_piece *claim(struct pieces_plan *plan, enum piece_state state, int64_t index) {
+    for (struct staged_piece *piece = plan->in_flight; piece < plan->in_flight + plan->first_steps;
          piece++) {
         if (piece->state == state && (index < 0 || piece->index == index)) {
             piece->state = PIECE_IN_HAND;
@@ -82,13 +82,13 @@ static struct piece *claim(struct pieces_plan *plan, enum piece_state state, int
 }
 
 /* Whether it has ended already. */
-static bool start(struct pieces_plan *plan, struct piece *piece) {
+static bool start(struct pieces_plan *plan, struct staged_piece *piece) {
     profile_reset(&piece->profile);
     return plan->pieces->start(plan->pieces, plan->job, piece);
 }
 
 /* For a piece that has ended. Gives one that was awaiting its turn, if that has now ended too. */
-static struct piece *conclude(struct pieces_plan *plan, struct piece *piece) {
+static struct staged_piece *conclude(struct pieces_plan *plan, struct staged_piece *piece) {
     if (piece->failure.status != AKD_OK) {
         record_failure(plan, piece, &piece->failure);
         return NULL;
@@ -98,7 +98,7 @@ static struct piece *conclude(struct pieces_plan *plan, struct piece *piece) {
     pthread_mutex_lock(&plan->lock);
     plan->profile.launches += piece->profile.launches;
     plan->profile.traffic_bytes += piece->profile.traffic_bytes;
-    struct piece *next = claim(plan, PIECE_AWAITING_TURN, ++plan->passed_on);
+    struct staged_piece *next = claim(plan, PIECE_AWAITING_TURN, ++plan->passed_on);
     pthread_mutex_unlock(&plan->lock);
     bool next_has_ended = next && start(plan, next);
 
@@ -109,7 +109,7 @@ static struct piece *conclude(struct pieces_plan *plan, struct piece *piece) {
 }
 
 /* Puts the round's next piece in a free buffer. Whether it has started, and ended already. */
-static bool refill(struct pieces_plan *plan, struct piece *piece) {
+static bool refill(struct pieces_plan *plan, struct staged_piece *piece) {
     pthread_mutex_lock(&plan->lock);
     bool has_next = plan->next_index < plan->round_pieces && plan->failure.status == AKD_OK;
     piece->index = plan->next_index;
@@ -130,7 +130,7 @@ static bool refill(struct pieces_plan *plan, struct piece *piece) {
     return has_turn && !piece->is_needless && start(plan, piece);
 }
 
-static void conclude_all(struct pieces_plan *plan, struct piece *piece) {
+static void conclude_all(struct pieces_plan *plan, struct staged_piece *piece) {
     while (piece)
         piece = conclude(plan, piece);
 }
@@ -141,7 +141,7 @@ static void step(struct plan *base, int64_t index, int thread) {
     struct pieces_plan *plan = (struct pieces_plan *)base;
     bool is_first = index < plan->first_steps;
     pthread_mutex_lock(&plan->lock);
-    struct piece *piece = is_first ? &plan->in_flight[index] : claim(plan, PIECE_ENDED, -1);
+    struct staged_piece *piece = is_first ? &plan->in_flight[index] : claim(plan, PIECE_ENDED, -1);
     pthread_mutex_unlock(&plan->lock);
     if (!is_first)
         conclude_all(plan, piece);
@@ -225,7 +225,7 @@ static akd_status make_plan(struct backend *backend, const struct job *job,
                     operations[job->operation]->name, batch_element_bytes(job),
                     room_for(pieces, job));
     struct pieces_plan *plan = workspace_take(workspace, sizeof *plan, failure);
-    struct piece *in_flight =
+    struct staged_piece *in_flight =
         plan ? workspace_take(workspace, (size_t)pieces->buffers * sizeof *in_flight, failure)
              : NULL;
     if (!in_flight)

@@ -13,7 +13,7 @@
 #define PIECES_LEAST_STAGING_BYTES (INT64_C(256) << 10)
 
 /* The piece that is in one staging buffer. */
-struct piece {
+struct staged_piece {
     struct job job;
     int buffer; /* its number */
     /* Its outcome, which whoever runs it fills in. */
@@ -40,13 +40,14 @@ struct pieces_backend {
     char *(*staging_of)(struct pieces_backend *pieces, const struct job *whole);
     /* True if the piece has ended by the time that this returns. If not, the phase must be held
      * open until it has. Then call piece_end, and add one step to the phase. */
-    bool (*start)(struct pieces_backend *pieces, const struct job *whole, struct piece *piece);
+    bool (*start)(struct pieces_backend *pieces, const struct job *whole,
+                  struct staged_piece *piece);
 };
 
 /* Fills in `backend`. The rest is the caller's. */
 void pieces_init(struct pieces_backend *pieces, int threads);
 
-static inline void piece_end(struct piece *piece) {
+static inline void piece_end(struct staged_piece *piece) {
     piece->state = PIECE_ENDED;
 }
 

@@ -20,12 +20,13 @@ static int64_t state_bytes(const struct job *job, int64_t stretch, int64_t piece
     return pieces * JOB_PARTIAL_BYTES;
 }
 
-static akd_status gather(struct pieces_plan *plan, struct piece *piece, struct failure *failure) {
+static akd_status gather(struct pieces_plan *plan, struct staged_piece *piece,
+                         struct failure *failure) {
     piece->job = piece_model(plan, 1, stretch_length(plan, piece->index, plan->row.length), 1);
     return piece_gather(plan, piece, failure);
 }
 
-static akd_status keep_partial(struct pieces_plan *plan, const struct piece *piece,
+static akd_status keep_partial(struct pieces_plan *plan, const struct staged_piece *piece,
                                struct failure *failure) {
     (void)failure;
     memcpy((struct partial *)plan->state + piece->index, piece->job.output->data,
@@ -33,7 +34,8 @@ static akd_status keep_partial(struct pieces_plan *plan, const struct piece *pie
     return AKD_OK;
 }
 
-static akd_status combine(struct pieces_plan *plan, struct piece *piece, struct failure *failure) {
+static akd_status combine(struct pieces_plan *plan, struct staged_piece *piece,
+                          struct failure *failure) {
     (void)piece;
     struct partial total = reduction_fold(plan->job, plan->state, plan->piece_count, plan->stretch);
     return reduce_deliver(plan->job, plan->row_index, &total, failure);

@@ -36,7 +36,7 @@ static void copy_batch(const struct job *piece, const struct job *whole, struct 
                   piece->operands[slot].length, piece->input->inner);
 }
 
-static akd_status gather_batch(struct pieces_plan *plan, struct piece *piece,
+static akd_status gather_batch(struct pieces_plan *plan, struct staged_piece *piece,
                                struct failure *failure) {
     const struct job *job = plan->job;
     struct piece_rows batch = plan->batches[piece->index];
@@ -55,7 +55,7 @@ static akd_status gather_batch(struct pieces_plan *plan, struct piece *piece,
     return AKD_OK;
 }
 
-static akd_status scatter_batch(struct pieces_plan *plan, const struct piece *piece,
+static akd_status scatter_batch(struct pieces_plan *plan, const struct staged_piece *piece,
                                 struct failure *failure) {
     const struct job *job = plan->job;
     struct piece_rows batch = plan->batches[piece->index];

@@ -23,13 +23,14 @@ static int64_t shift_of(const struct pieces_plan *plan) {
     return job_has(plan->job, SCAN_EXCLUSIVE);
 }
 
-static akd_status gather_first(struct pieces_plan *plan, struct piece *piece,
+static akd_status gather_first(struct pieces_plan *plan, struct staged_piece *piece,
                                struct failure *failure) {
     piece->job = piece_model(plan, 1, 1, 1);
     return piece_gather(plan, piece, failure);
 }
 
-static akd_status gather(struct pieces_plan *plan, struct piece *piece, struct failure *failure) {
+static akd_status gather(struct pieces_plan *plan, struct staged_piece *piece,
+                         struct failure *failure) {
     int64_t length = stretch_length(plan, piece->index, plan->row.length - shift_of(plan));
     piece->job = piece_model(plan, 1, length, 1);
     piece->job.flags = (piece->job.flags & ~(uint32_t)SCAN_EXCLUSIVE) | SCAN_PIECE;
@@ -38,7 +39,7 @@ static akd_status gather(struct pieces_plan *plan, struct piece *piece, struct f
     return AKD_OK;
 }
 
-static void pass_on(struct pieces_plan *plan, const struct piece *piece) {
+static void pass_on(struct pieces_plan *plan, const struct staged_piece *piece) {
     struct job_extras *carry = plan->state;
     const struct operand *total = &piece->job.output[SCAN_CARRY];
     carry->count = SCAN_CARRY_NUMBERS;
@@ -46,7 +47,7 @@ static void pass_on(struct pieces_plan *plan, const struct piece *piece) {
         memcpy(carry->numbers, total->data, (size_t)total->bytes);
 }
 
-static akd_status scatter(struct pieces_plan *plan, const struct piece *piece,
+static akd_status scatter(struct pieces_plan *plan, const struct staged_piece *piece,
                           struct failure *failure) {
     (void)failure;
     int64_t position =

@@ -126,11 +126,11 @@ static struct job sort_model(const struct pieces_plan *plan, int64_t length) {
     return piece;
 }
 
-static int64_t first_index_of(const struct pieces_plan *plan, const struct piece *piece) {
+static int64_t first_index_of(const struct pieces_plan *plan, const struct staged_piece *piece) {
     return plan->row.first_index + piece->index * plan->stretch;
 }
 
-static akd_status gather_run(struct pieces_plan *plan, struct piece *piece,
+static akd_status gather_run(struct pieces_plan *plan, struct staged_piece *piece,
                              struct failure *failure) {
     const struct job *whole = plan->job;
     int64_t length = stretch_length(plan, piece->index, plan->row.length);
@@ -146,7 +146,7 @@ static akd_status gather_run(struct pieces_plan *plan, struct piece *piece,
     return AKD_OK;
 }
 
-static akd_status keep_run(struct pieces_plan *plan, const struct piece *piece,
+static akd_status keep_run(struct pieces_plan *plan, const struct staged_piece *piece,
                            struct failure *failure) {
     (void)failure;
     const struct job *job = &piece->job;
@@ -158,7 +158,7 @@ static akd_status keep_run(struct pieces_plan *plan, const struct piece *piece,
     return AKD_OK;
 }
 
-static akd_status gather_stretch(struct pieces_plan *plan, struct piece *piece,
+static akd_status gather_stretch(struct pieces_plan *plan, struct staged_piece *piece,
                                  struct failure *failure) {
     struct job *job = &piece->job;
     int64_t runs = plan->piece_count, rank = piece->index * plan->stretch;
@@ -181,7 +181,7 @@ static akd_status gather_stretch(struct pieces_plan *plan, struct piece *piece,
     return AKD_OK;
 }
 
-static akd_status scatter_stretch(struct pieces_plan *plan, const struct piece *piece,
+static akd_status scatter_stretch(struct pieces_plan *plan, const struct staged_piece *piece,
                                   struct failure *failure) {
     (void)failure;
     deliver(plan, &piece->job, piece->index * plan->stretch);
@@ -189,7 +189,7 @@ static akd_status scatter_stretch(struct pieces_plan *plan, const struct piece *
 }
 
 /* An unsorted top-k is each piece's own share of the best, in its order. */
-static akd_status gather_share(struct pieces_plan *plan, struct piece *piece,
+static akd_status gather_share(struct pieces_plan *plan, struct staged_piece *piece,
                                struct failure *failure) {
     piece->job = piece_model(plan, 1, stretch_length(plan, piece->index, plan->row.length), 1);
     piece->job.flags &= ~(uint32_t)JOB_REVERSE;
@@ -198,7 +198,7 @@ static akd_status gather_share(struct pieces_plan *plan, struct piece *piece,
     return piece->is_needless ? AKD_OK : piece_gather(plan, piece, failure);
 }
 
-static akd_status scatter_share(struct pieces_plan *plan, const struct piece *piece,
+static akd_status scatter_share(struct pieces_plan *plan, const struct staged_piece *piece,
                                 struct failure *failure) {
     (void)failure;
     int64_t rank = 0;
@@ -214,7 +214,8 @@ static int64_t padding(const struct pieces_plan *plan) {
     return larger(missing, 0);
 }
 
-static akd_status pad(struct pieces_plan *plan, struct piece *piece, struct failure *failure) {
+static akd_status pad(struct pieces_plan *plan, struct staged_piece *piece,
+                      struct failure *failure) {
     (void)failure;
     int64_t rank = plan->row.length + piece->index * plan->stretch;
     int64_t count = stretch_length(plan, piece->index, padding(plan));

@@ -27,7 +27,7 @@ enum {
 struct child_task {
     struct task task;
     struct task_family *family;
-    struct piece *piece;
+    struct staged_piece *piece;
     atomic_bool is_ready; /* a thread has gathered it, and the loop has yet to submit it */
     bool is_submitted;
 };
@@ -76,7 +76,7 @@ static char *staging_of(struct pieces_backend *pieces, const struct job *whole) 
 }
 
 static bool start_piece(struct pieces_backend *pieces, const struct job *whole,
-                        struct piece *piece) {
+                        struct staged_piece *piece) {
     struct piecewise_device *piecewise = CONTAINER_OF(pieces, struct piecewise_device, pieces);
     struct child_task *child = &task_of(whole)->family->children[piece->buffer];
     threads_hold_phase(piecewise->threads, task_of(whole));

@@ -5,6 +5,7 @@
 
 #include "clock.h"
 #include "container.h"
+#include "core/backoff.h"
 #include "counts.h"
 #include "job_message.h"
 
@@ -59,9 +60,9 @@ static void on_timer_closed(uv_handle_t *timer) {
     discovery->state = DISCOVERY_DONE;
     discovery->has_ended_once = true;
     discovery->ended_ns = clock_ns();
-    discovery->pause_ns = discovery->pause_ns ? smaller(2 * discovery->pause_ns, LONGEST_PAUSE_NS)
-                          : discovery->is_complete ? USERS_PAUSE_NS
-                                                   : FIRST_PAUSE_NS;
+    discovery->pause_ns = (int64_t)backoff_next(
+        (uint64_t)discovery->pause_ns, discovery->is_complete ? USERS_PAUSE_NS : FIRST_PAUSE_NS,
+        LONGEST_PAUSE_NS);
     discovery->done(discovery);
 }
 

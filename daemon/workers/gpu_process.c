@@ -7,9 +7,11 @@
 
 #include "clock.h"
 #include "container.h"
+#include "core/backoff.h"
 #include "core/log.h"
 #include "job_check.h"
 #include "workers/exports.h"
+#include "workers/self_test_record.h"
 
 /* The pause before a dead worker is replaced doubles each time, until a job succeeds. */
 enum {
@@ -21,15 +23,15 @@ enum {
  * is given longer, since one launch on it can take a minute. */
 enum {
     WATCHDOG_TICKS = 4,
-    EMULATED_PATIENCE = 10
+    EMULATED_SLOWDOWN = 10
 };
 
-/* A disposable worker has so long to heed a cancel, and so stay warm. */
+/* A disposable worker that does not end a cancelled task in this time is killed. */
 enum {
     GRACE_MS = 100
 };
 
-/* A worker that a signal has stopped holds up an impatient task for about this long. */
+/* How often akd looks whether a signal has stopped a worker that has tasks. */
 enum {
     STOP_CHECK_MS = 500
 };
@@ -37,19 +39,6 @@ enum {
 /* So that the ring always has room for their cancels. Further jobs go by the socket. */
 enum {
     MAX_JOBS_ON_RING = RING_QUEUE_BYTES / RING_MAX_MESSAGE / 2
-};
-
-/* The pause before a self-test that could not finish is tried again. It doubles each time. */
-enum {
-    FIRST_RETEST_MS = 1000,
-    LONGEST_RETEST_MS = 10 * 60 * 1000
-};
-
-enum self_test_state {
-    SELF_TEST_DUE,
-    SELF_TEST_RUNNING,
-    SELF_TEST_PASSED,
-    SELF_TEST_FAILED
 };
 
 /* A task's request to the worker. */
@@ -80,17 +69,11 @@ struct gpu_process {
     uint64_t pause_ms, hang_ms, steps;
     int quiet_ticks;
 
-    enum self_test_state self_test;
-    uint64_t self_test_request;
-    uint64_t retest_pause_ms, retest_at_ms;
+    struct self_test_record self_test;
     bool closing;
 };
 
 static void dispatch(struct gpu_process *process);
-
-static uint64_t doubled(uint64_t pause, uint64_t first, uint64_t longest) {
-    return !pause ? first : 2 * pause < longest ? 2 * pause : longest;
-}
 
 static struct gpu_process *process_of(struct device *device) {
     return CONTAINER_OF(device, struct gpu_process, device);
@@ -118,7 +101,7 @@ static void kill_worker(struct gpu_process *process) {
 
 static bool is_at_rest(const struct gpu_process *process) {
     return process->worker && !process->is_killed && TAILQ_EMPTY(&process->sent) &&
-           process->self_test != SELF_TEST_RUNNING;
+           process->self_test.state != SELF_TEST_RUNNING;
 }
 
 /* ---- Ending a worker that is sound ---- */
@@ -175,7 +158,7 @@ static void restart_idle_timer(struct gpu_process *process) {
 static void on_watchdog(uv_timer_t *timer) {
     struct gpu_process *process = timer->data;
     if (!process->worker ||
-        (TAILQ_EMPTY(&process->sent) && process->self_test != SELF_TEST_RUNNING)) {
+        (TAILQ_EMPTY(&process->sent) && process->self_test.state != SELF_TEST_RUNNING)) {
         uv_timer_stop(timer);
     } else if (++process->quiet_ticks > WATCHDOG_TICKS) {
         failure_set(&process->last_word, AKD_DEVICE_FAILED,
@@ -194,9 +177,9 @@ static void watch(struct gpu_process *process) {
     uv_timer_start(&process->watchdog, on_watchdog, tick_ms, tick_ms);
 }
 
-/* A caller that named the device may be content to wait. But one on `auto` has to name it too, if
- * an array is resident there. */
-static bool has_impatient_task(const struct task_list *list) {
+/* A caller that chose the device waits for a stopped worker. A task on `auto`, on a resident array
+ * or with a cancel must not. */
+static bool has_urgent_task(const struct task_list *list) {
     const struct task *task = TAILQ_FIRST(list);
     while (task && !task->stop && !task_is_auto(task) && !job_has_resident_operand(&task->job))
         task = TAILQ_NEXT(task, waiting);
@@ -209,7 +192,7 @@ static void on_stop_check(uv_timer_t *timer) {
     struct gpu_process *process = timer->data;
     if (!process->worker || TAILQ_EMPTY(&process->sent))
         uv_timer_stop(timer);
-    else if ((has_impatient_task(&process->sent) || has_impatient_task(&process->waiting)) &&
+    else if ((has_urgent_task(&process->sent) || has_urgent_task(&process->waiting)) &&
              child_continue(process->worker))
         log_line("%s: its worker was stopped with a job, and is continued", process->device.id);
 }
@@ -231,42 +214,13 @@ static void on_grace_over(uv_timer_t *timer) {
 
 /* ---- What the worker says, and its end ---- */
 
-/* A card that is full, or a worker that is killed, says nothing of whether the results are right.
- */
-static void postpone_self_test(struct gpu_process *process, const struct failure *cause) {
-    struct device *device = &process->device;
-    process->self_test = SELF_TEST_DUE;
-    process->retest_pause_ms =
-        doubled(process->retest_pause_ms, FIRST_RETEST_MS, LONGEST_RETEST_MS);
-    process->retest_at_ms = uv_now(process->options.loop) + process->retest_pause_ms;
-    snprintf(device->note, sizeof device->note,
-             "`auto` will try it again later, as its self-test could not finish: %.400s",
-             cause->message);
-    log_line("%s: %s", device->id, device->note);
-}
-
-static void on_self_test(struct gpu_process *process, const Akd__Reply *reply) {
-    struct device *device = &process->device;
-    struct failure outcome;
-    akd_status status = reply_status(reply, &outcome);
-    if (status == AKD_OK) {
-        process->self_test = SELF_TEST_PASSED;
-        device->note[0] = '\0';
-    } else if (status == AKD_NO_MEMORY || status == AKD_SYSTEM) {
-        postpone_self_test(process, &outcome);
-    } else {
-        process->self_test = SELF_TEST_FAILED;
-        snprintf(device->note, sizeof device->note,
-                 "`auto` will not use it, as its self-test failed: %.400s", outcome.message);
-        log_line("%s: `auto` will not use it, as its self-test failed: %s", device->id,
-                 outcome.message);
-    }
-}
-
 static void on_reply(const Akd__Reply *reply, void *context) {
     struct gpu_process *process = context;
-    if (process->self_test == SELF_TEST_RUNNING && reply->id == process->self_test_request)
-        on_self_test(process, reply);
+    if (process->self_test.state == SELF_TEST_RUNNING && reply->id == process->self_test.request) {
+        struct failure outcome;
+        reply_status(reply, &outcome);
+        self_test_record_outcome(&process->self_test, &process->device, &outcome);
+    }
     if (reply->id == 0 || reply->status == AKD_DEVICE_FAILED) {
         reply_status(reply, &process->last_word);
         kill_worker(process);
@@ -341,10 +295,10 @@ static void recover(struct gpu_process *process, const char *how) {
         failure_set(&process->last_word, AKD_DEVICE_FAILED, "its worker %s", how);
     log_line("%s: %s", process->device.id, process->last_word.message);
     process->device.restarts++;
-    if (process->self_test == SELF_TEST_RUNNING)
-        postpone_self_test(process, &process->last_word);
-    process->pause_ms = doubled(process->options.is_disposable ? 0 : process->pause_ms,
-                                FIRST_PAUSE_MS, LONGEST_PAUSE_MS);
+    if (process->self_test.state == SELF_TEST_RUNNING)
+        self_test_postpone(&process->self_test, &process->device, &process->last_word);
+    process->pause_ms = backoff_next(process->options.is_disposable ? 0 : process->pause_ms,
+                                     FIRST_PAUSE_MS, LONGEST_PAUSE_MS);
     uv_timer_start(&process->pause, on_pause_over, process->pause_ms, 0);
 
     for (struct task *task; (task = TAILQ_LAST(&process->sent, task_list));) {
@@ -444,11 +398,11 @@ static void warm_up(struct gpu_process *process) {
     struct failure failure;
     process->wants_warm_up = false;
     if (start_worker(process, &failure) != AKD_OK) {
-        if (process->self_test == SELF_TEST_DUE)
-            postpone_self_test(process, &failure);
-    } else if (process->self_test == SELF_TEST_DUE) {
-        process->self_test_request = ask(process, QUESTION_OF_KIND(SELF_TEST));
-        process->self_test = SELF_TEST_RUNNING;
+        if (process->self_test.state == SELF_TEST_DUE)
+            self_test_postpone(&process->self_test, &process->device, &failure);
+    } else if (process->self_test.state == SELF_TEST_DUE) {
+        process->self_test.request = ask(process, QUESTION_OF_KIND(SELF_TEST));
+        process->self_test.state = SELF_TEST_RUNNING;
     } else {
         ask(process, QUESTION_OF_KIND(STATUS));
     }
@@ -552,7 +506,7 @@ struct device *gpu_process_open(const struct worker_options *options, const char
                    .close = close_device},
         .options = *options,
         .claim.notify = on_card_news,
-        .hang_ms = options->hang_seconds * 1000 * (info->emulated ? EMULATED_PATIENCE : 1),
+        .hang_ms = options->hang_seconds * 1000 * (info->emulated ? EMULATED_SLOWDOWN : 1),
     };
     snprintf(process->device.id, sizeof process->device.id, "%s", id);
     TAILQ_INIT(&process->waiting);
@@ -567,13 +521,12 @@ struct device *gpu_process_open(const struct worker_options *options, const char
 
 enum gpu_readiness gpu_process_readiness(const struct device *device) {
     const struct gpu_process *process = CONTAINER_OF(device, const struct gpu_process, device);
-    if (process->self_test == SELF_TEST_FAILED || is_pausing(process) || process->is_killed ||
-        uv_now(process->options.loop) < process->retest_at_ms)
+    if (self_test_bars_device(&process->self_test) || is_pausing(process) || process->is_killed)
         return GPU_UNFIT;
-    if (process->self_test == SELF_TEST_DUE || !process->worker)
+    if (process->self_test.state == SELF_TEST_DUE || !process->worker)
         return GPU_COLD;
-    return process->self_test == SELF_TEST_PASSED && process->has_answered ? GPU_READY
-                                                                           : GPU_WARMING;
+    return process->self_test.state == SELF_TEST_PASSED && process->has_answered ? GPU_READY
+                                                                                 : GPU_WARMING;
 }
 
 void gpu_process_warm_up(struct device *device) {

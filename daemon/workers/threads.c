@@ -33,7 +33,7 @@ enum {
 };
 
 /* A task's progress. The lock guards all but `run`, which the counts hand from thread to thread. */
-struct progress {
+struct task_progress {
     struct fair_entry entry;
     struct task *task;
     struct threads *threads;
@@ -72,13 +72,13 @@ static struct threads *threads_of(struct device *device) {
     return CONTAINER_OF(device, struct threads, device);
 }
 
-static struct progress *progress_of(struct fair_entry *entry) {
-    return CONTAINER_OF(entry, struct progress, entry);
+static struct task_progress *progress_of(struct fair_entry *entry) {
+    return CONTAINER_OF(entry, struct task_progress, entry);
 }
 
 /* ---- On the threads ---- */
 
-static bool has_step(const struct progress *progress) {
+static bool has_step(const struct task_progress *progress) {
     return progress->next_step < progress->steps && !(progress->stop && progress->can_stop);
 }
 
@@ -87,7 +87,7 @@ static bool is_ready(struct fair_entry *entry) {
 }
 
 /* Gives the size of the next phase, or 0 once the task has its outcome. */
-static int64_t next_phase(struct progress *progress, akd_status stop) {
+static int64_t next_phase(struct task_progress *progress, akd_status stop) {
     struct task *task = progress->task;
     if (!progress->run) {
         progress->started_ns = clock_ns();
@@ -113,7 +113,7 @@ static int64_t next_phase(struct progress *progress, akd_status stop) {
     return 0;
 }
 
-static void end_task(struct threads *threads, struct progress *progress) {
+static void end_task(struct threads *threads, struct task_progress *progress) {
     fair_queue_remove(&progress->entry);
     TAILQ_INSERT_TAIL(&threads->ended, progress->task, waiting);
     bool is_last = fair_queue_is_empty(&threads->queue);
@@ -124,7 +124,7 @@ static void end_task(struct threads *threads, struct progress *progress) {
 }
 
 /* Runs one step, or moves to the next phase, with the lock released meanwhile. */
-static void take_turn(struct threads *threads, struct progress *progress, int thread) {
+static void take_turn(struct threads *threads, struct task_progress *progress, int thread) {
     bool stepping = has_step(progress);
     int64_t step = stepping ? progress->next_step++ : 0, steps = 0;
     akd_status stop = progress->can_stop ? progress->stop : AKD_OK;
@@ -260,14 +260,14 @@ static void report_ended(uv_poll_t *wake, int status, int events) {
 
 /* With the lock held, for the only task. Most GPU jobs end within one step, and to wake the thread
  * and be woken by it would take longer than they do. */
-static void take_turns_on_loop(struct threads *threads, struct progress *progress) {
+static void take_turns_on_loop(struct threads *threads, struct task_progress *progress) {
     do
         take_turn(threads, progress, 0);
     while (progress->entry.share &&
            (!has_step(progress) || (progress->steps == 1 && progress->thread_ns < LOOP_NS)));
 }
 
-static void enqueue(struct threads *threads, struct progress *progress, bool starts_on_loop) {
+static void enqueue(struct threads *threads, struct task_progress *progress, bool starts_on_loop) {
     struct task *task = progress->task;
     int64_t work_bytes = job_work(&task->job);
     bool is_small = work_bytes <= SMALL_JOB_BYTES;
@@ -294,7 +294,7 @@ static void enqueue(struct threads *threads, struct progress *progress, bool sta
 }
 
 static void prepare(uv_work_t *request) {
-    struct progress *progress = request->data;
+    struct task_progress *progress = request->data;
     struct backend *backend = progress->threads->backend;
     struct task *task = progress->task;
     task->failure.status = backend->prepare(backend, &task->job, &task->failure);
@@ -302,7 +302,7 @@ static void prepare(uv_work_t *request) {
 
 static void prepared(uv_work_t *request, int status) {
     (void)status;
-    struct progress *progress = request->data;
+    struct task_progress *progress = request->data;
     progress->threads->steps++;
     if (progress->task->failure.status == AKD_OK)
         enqueue(progress->threads, progress, false);
@@ -325,14 +325,14 @@ static void submit(struct device *device, struct task *task) {
         return;
     }
     device->jobs_queued++;
-    struct progress *progress = task->device_state = malloc(sizeof *progress);
+    struct task_progress *progress = task->device_state = malloc(sizeof *progress);
     if (!progress) {
         failure_set_errno(&task->failure, "cannot queue a job");
         report(threads, task);
         return;
     }
-    *progress =
-        (struct progress){.task = task, .threads = threads, .can_stop = true, .widest_phase = 1};
+    *progress = (struct task_progress){
+        .task = task, .threads = threads, .can_stop = true, .widest_phase = 1};
     progress->preparation.data = progress;
     struct backend *backend = threads->backend;
     bool starts_on_loop = task->is_alone && device->jobs_queued == 1 && backend->is_prepared &&
@@ -345,7 +345,7 @@ static void submit(struct device *device, struct task *task) {
 
 static void cancel(struct device *device, struct task *task) {
     struct threads *threads = threads_of(device);
-    struct progress *progress = task->device_state;
+    struct task_progress *progress = task->device_state;
     thread_pool_lock(&threads->pool);
     progress->stop = task->stop;
     /* It may be far down its client's queue, even if it has begun. */
@@ -430,7 +430,7 @@ akd_status threads_open(uv_loop_t *loop, const char *id, struct backend *backend
 
 void threads_hold_phase(struct device *device, struct task *task) {
     struct threads *threads = threads_of(device);
-    struct progress *progress = task->device_state;
+    struct task_progress *progress = task->device_state;
     thread_pool_lock(&threads->pool);
     progress->busy++;
     thread_pool_unlock(&threads->pool);
@@ -438,7 +438,7 @@ void threads_hold_phase(struct device *device, struct task *task) {
 
 void threads_add_step(struct device *device, struct task *task) {
     struct threads *threads = threads_of(device);
-    struct progress *progress = task->device_state;
+    struct task_progress *progress = task->device_state;
     thread_pool_lock(&threads->pool);
     progress->busy--;
     progress->steps++;

@@ -16,15 +16,16 @@ struct report {
     int32_t count, process;
 };
 
-struct errand {
+struct test_launch {
     int32_t deed;
     akd_argument arguments[2];
     akd_launch_args args;
 };
 
-/* The arguments lie in the errand. */
-akd_launch_args *errand_args(struct errand *errand, enum deed deed, struct report *report);
-akd_status run_errand(akd_client *client, enum deed deed, struct report *report);
+/* The arguments lie in the launch. */
+akd_launch_args *test_launch_args(struct test_launch *launch, enum deed deed,
+                                  struct report *report);
+akd_status run_test_launch(akd_client *client, enum deed deed, struct report *report);
 /* The process that a well-behaved job runs in. */
 pid_t worker_of(akd_client *client);
 

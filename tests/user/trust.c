@@ -21,7 +21,7 @@ TEST(a_daemon_refuses_another_users_code) {
     ck_assert(chmod(daemon.folder, 0711) == 0 && setegid(MEMBERS) == 0 && seteuid(STRANGER) == 0);
     akd_client *client = daemon_client(&daemon, "cpu");
     ck_assert(sorts_rightly(client, 1000, 1));
-    assert_fails(run_errand(client, BEHAVE, &(struct report){0}), AKD_PERMISSION,
+    assert_fails(run_test_launch(client, BEHAVE, &(struct report){0}), AKD_PERMISSION,
                  "will not run user 60001's own code");
     ck_assert(seteuid(0) == 0 && setegid(0) == 0);
     akd_close(client);
@@ -54,7 +54,8 @@ TEST(code_goes_to_the_users_own_daemon_where_there_is_a_system_one) {
     int events;
     assert_ok(akd_event_descriptor(client, &events));
     akd_job *job;
-    assert_ok(akd_submit_launch(client, errand_args(&(struct errand){0}, BEHAVE, report), &job));
+    assert_ok(akd_submit_launch(client, test_launch_args(&(struct test_launch){0}, BEHAVE, report),
+                                &job));
     akd_status status;
     do
         ck_assert_int_eq(poll(&(struct pollfd){events, POLLIN, 0}, 1, -1), 1);

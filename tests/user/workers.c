@@ -48,12 +48,12 @@ TEST_EACH(a_failure_ends_its_job_and_leaves_its_arrays_as_they_were, 2) {
     akd_client *client = daemon_client(&daemon, "cpu");
     pid_t worker = worker_of(client);
     struct report *report = shared_report(client);
-    struct errand bad, good;
+    struct test_launch bad, good;
     struct report beside = {0};
     akd_job *jobs[2];
-    assert_ok(
-        akd_submit_launch(client, errand_args(&bad, _i ? SKIP_BARRIER : CRASH, report), &jobs[0]));
-    assert_ok(akd_submit_launch(client, errand_args(&good, BEHAVE, &beside), &jobs[1]));
+    assert_ok(akd_submit_launch(client, test_launch_args(&bad, _i ? SKIP_BARRIER : CRASH, report),
+                                &jobs[0]));
+    assert_ok(akd_submit_launch(client, test_launch_args(&good, BEHAVE, &beside), &jobs[1]));
     assert_fails(akd_wait(jobs[0], AKD_FOREVER), AKD_KERNEL_FAILED,
                  _i ? "only some threads of block 0" : "failed on cpu: its worker ended");
     ck_assert(report->count == 0 && !is_running(worker));
@@ -68,11 +68,11 @@ TEST(a_timeout_kills_the_worker) {
     akd_client *client = daemon_client(&daemon, "cpu");
     pid_t worker = worker_of(client);
     struct report *report = shared_report(client);
-    struct errand errand;
-    errand_args(&errand, SPIN, report);
+    struct test_launch launch;
+    test_launch_args(&launch, SPIN, report);
     /* On a busy machine, the timeout may come before the kernel has begun. */
-    for (errand.args.timeout = 0.05; is_running(worker); errand.args.timeout *= 2)
-        assert_fails(akd_launch(client, &errand.args), AKD_TIMED_OUT, "timeout");
+    for (launch.args.timeout = 0.05; is_running(worker); launch.args.timeout *= 2)
+        assert_fails(akd_launch(client, &launch.args), AKD_TIMED_OUT, "timeout");
     ck_assert_int_eq(report->count, 0);
     ck_assert_int_ne(worker_of(client), worker);
     finish(client, &daemon);
@@ -91,12 +91,12 @@ TEST(other_jobs_pass_one_that_never_ends_until_a_cancel_kills_it) {
     struct test_daemon daemon = daemon_start();
     akd_client *client = daemon_client(&daemon, "cpu");
     pid_t first = worker_of(client);
-    struct errand errand;
+    struct test_launch launch;
     akd_job *endless, *queued;
-    assert_ok(
-        akd_submit_launch(client, errand_args(&errand, SPIN, shared_report(client)), &endless));
+    assert_ok(akd_submit_launch(client, test_launch_args(&launch, SPIN, shared_report(client)),
+                                &endless));
     await_spinning(first);
-    assert_ok(akd_submit_launch(client, &errand.args, &queued));
+    assert_ok(akd_submit_launch(client, &launch.args, &queued));
     ck_assert_int_eq(akd_cancel(queued), AKD_CANCELLED);
     ck_assert_int_ne(worker_of(client), first);
     ck_assert_int_eq(akd_wait(endless, 0), AKD_PENDING);
