@@ -1,6 +1,6 @@
-/* Each allocation and system call of an errand fails in turn, in libakd and then in akd. The errand
- * must give the right answer or an error. Afterwards the same client must get it done, and neither
- * side may have leaked a descriptor, a mapping or (under AddressSanitizer) memory. */
+/* Each allocation and system call of a scenario fails in turn, in libakd and then in akd. The
+ * scenario must give the right answer or an error. Afterwards the same client must get it done, and
+ * neither side may have leaked a descriptor, a mapping or (under AddressSanitizer) memory. */
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,9 +20,9 @@ enum {
 
 static uint32_t keys[MANY], sorted[MANY];
 
-/* ---- Errands ---- */
+/* ---- Scenarios ---- */
 
-/* An assertion allocates, and so must wait until the errand is over. */
+/* An assertion allocates, and so must wait until the scenario is over. */
 static akd_status right_if(bool condition, akd_status status) {
     return condition ? status : AKD_WRONG_RESULT;
 }
@@ -91,10 +91,10 @@ static akd_status sort_on_a_gpu(akd_client *client) {
     return sort_on(client, "sim", FEW);
 }
 
-typedef akd_status errand(akd_client *client);
+typedef akd_status scenario(akd_client *client);
 
-static errand *const errands[] = {sort_here_and_there, sort_in_place, submit_and_cancel,
-                                  use_named_array, sort_on_a_gpu};
+static scenario *const scenarios[] = {sort_here_and_there, sort_in_place, submit_and_cancel,
+                                      use_named_array, sort_on_a_gpu};
 
 /* ---- Trials ---- */
 
@@ -134,8 +134,8 @@ static void finish_faulty_daemon(struct trial *trial) {
     munmap(trial->daemons_plan, sizeof(struct fault_plan));
 }
 
-/* False if the errand has fewer calls than the plan lets by. */
-static bool run_trial(const struct trial *trial, errand *run) {
+/* False if the scenario has fewer calls than the plan lets by. */
+static bool run_trial(const struct trial *trial, scenario *run) {
     struct fault_plan *plan = trial->plan;
     akd_client *observer = daemon_client(&trial->daemon, "cpu"), *client;
     wait_until(daemon_info(observer).clients == 1);
@@ -169,9 +169,9 @@ static bool run_trial(const struct trial *trial, errand *run) {
 }
 
 enum {
-    /* Each errand meets a passing fault and then a lasting one. But the GPU's, which is the last,
+    /* Each scenario meets a passing fault and then a lasting one. But the GPU's, which is the last,
      * starts three processes and is nothing new to libakd: it gets one series. */
-    CPU_TRIALS = 2 * (COUNT_OF(errands) - 1),
+    CPU_TRIALS = 2 * (COUNT_OF(scenarios) - 1),
     NO_FAULT = -1,
     LEAST_CALLS = 20
 };
@@ -183,7 +183,7 @@ TEST_EACH(libakd_survives_the_failure_of_each_call, CPU_TRIALS) {
     int64_t calls = 0;
     do
         plan = (struct fault_plan){.lasts = _i % 2, .calls_left = calls++};
-    while (run_trial(&trial, errands[_i / 2]));
+    while (run_trial(&trial, scenarios[_i / 2]));
     ck_assert_int_gt(calls, LEAST_CALLS);
     finish_faulty_daemon(&trial);
 }
@@ -197,7 +197,7 @@ TEST_EACH(akd_survives_the_failure_of_each_call, CPU_TRIALS + 1) {
         trial.plan = trial.daemons_plan;
         trial.plan->lasts = _i % 2;
         trial.plan->calls_left = calls;
-        goes_on = run_trial(&trial, errands[_i / 2]) || calls == NO_FAULT;
+        goes_on = run_trial(&trial, scenarios[_i / 2]) || calls == NO_FAULT;
         finish_faulty_daemon(&trial);
     }
     ck_assert_int_gt(calls, LEAST_CALLS);
