@@ -2,7 +2,9 @@ add_library(akd_simd STATIC isa.c)
 target_link_libraries(akd_simd PUBLIC akd_kernel_headers)
 
 set(isas baseline)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+# ThreadSanitizer checks the plans, which every instruction set shares, so it builds only one.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT AKD_SANITIZE STREQUAL thread)
+  target_compile_definitions(akd_kernel_headers INTERFACE SIMD_HAS_AVX)
   list(APPEND isas avx2 avx512)
   set(avx2_flags -march=x86-64-v3)
   set(avx512_flags -march=x86-64-v4 -mprefer-vector-width=512)

@@ -1,7 +1,7 @@
 #include "simd/isa.h"
 
 enum isa isa_best(void) {
-#ifdef __x86_64__
+#ifdef SIMD_HAS_AVX
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2") ||
         !__builtin_cpu_supports("fma"))
         return ISA_BASELINE;

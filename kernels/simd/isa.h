@@ -24,7 +24,7 @@ enum isa isa_best(void);
 
 /* SIMD_NAMES lists one variant's tables, for an extern declaration. SIMD_TABLES is an initialiser
  * of their addresses, indexed by `enum isa`. */
-#ifdef __x86_64__
+#ifdef SIMD_HAS_AVX
 #define SIMD_NAMES(name) name##_baseline, name##_avx2, name##_avx512
 #define SIMD_TABLES(name) \
     { &name##_baseline, &name##_avx2, &name##_avx512 }

@@ -24,8 +24,6 @@ PRINTS = {
     "flight_delays.py": "F9 20.2 minutes\nEV 20.0 minutes\nYV 19.0 minutes\n",
 }
 C_EXAMPLES = [ROOT / "examples" / name for name in PRINTS if name.endswith(".c")]
-# These builds prove the packaging, so they need not wait for the optimiser.
-QUICK = ["-DCMAKE_BUILD_TYPE=Debug", "-DCMAKE_C_FLAGS_DEBUG=-O0"]
 
 
 def run(*command, **options):
@@ -40,14 +38,12 @@ def prefix(prefix):
     return prefix.rename(prefix.with_name("moved"))
 
 
-@pytest.fixture(scope="module", autouse=True)
-def compiler_cache(tmp_path_factory):
-    """The fetched build and the wheel compile most files alike, so the second takes the first's."""
-    with pytest.MonkeyPatch.context() as patch:
-        if shutil.which("ccache"):
-            patch.setenv("CMAKE_C_COMPILER_LAUNCHER", "ccache")
-            patch.setenv("CCACHE_DIR", str(tmp_path_factory.mktemp("ccache")))
-        yield
+@pytest.fixture(scope="module")
+def settings(build_dir):
+    """The main build's, so that its compiler cache spares later builds from compiling again."""
+    names = "AKD_WERROR|CMAKE_BUILD_TYPE|CMAKE_C_COMPILER|CMAKE_C_COMPILER_LAUNCHER"
+    found = re.findall(rf"^({names}):\w+=(.*)", (build_dir / "CMakeCache.txt").read_text(), re.M)
+    return [f"-D{name}={value}" for name, value in found]
 
 
 @pytest.fixture
@@ -90,9 +86,9 @@ def test_a_c_program_builds_by_pkg_config(source, prefix, new_user, tmp_path):
 
 
 @pytest.mark.parametrize("fetched", [False, True], ids=["find_package", "FetchContent"])
-def test_c_programs_build_by_cmake(fetched, prefix, new_user, tmp_path):
+def test_c_programs_build_by_cmake(fetched, prefix, settings, new_user, tmp_path):
     origin = f"-DAKD_SOURCE={ROOT}" if fetched else f"-DCMAKE_PREFIX_PATH={prefix}"
-    run("cmake", "-S", ROOT / "examples", "-B", tmp_path, "-GNinja", origin, *QUICK)
+    run("cmake", "-S", ROOT / "examples", "-B", tmp_path, "-GNinja", origin, *settings)
     run("cmake", "--build", tmp_path, "--target", *(source.stem for source in C_EXAMPLES))
     for source in C_EXAMPLES:
         assert run(tmp_path / source.stem, env=new_user) == PRINTS[source.name]
@@ -117,12 +113,12 @@ def test_the_deb_holds_a_working_akd_and_its_manuals(build_dir, new_user, tmp_pa
 
 
 @pytest.fixture(scope="module")
-def environment(tmp_path_factory):
+def environment(settings, tmp_path_factory):
     """A new virtual environment with the wheel in it, which borrows the tests' NumPy."""
     folder = tmp_path_factory.mktemp("wheel")
     pip = [sys.executable, "-m", "pip"]
-    quick = ["-Ccmake.build-type=Debug", f"-Ccmake.args={QUICK[1]}"]
-    run(*pip, "wheel", "--no-deps", "--no-build-isolation", *quick, "-w", folder, ROOT)
+    options = [f"-Ccmake.args={setting}" for setting in settings]
+    run(*pip, "wheel", "--no-deps", "--no-build-isolation", *options, "-w", folder, ROOT)
     wheel = next(folder.glob("akd-*-cp310-abi3-*.whl"))
     run(sys.executable, "-m", "venv", "--without-pip", folder / "venv")
     run(*pip, "--python", folder / "venv/bin/python", "install", "--no-deps", wheel)
