@@ -12,7 +12,10 @@ from akd_bench.suites import SUITES
 
 
 @pytest.fixture
-def bench(build_dir):
+def bench(build_dir, tmp_path, monkeypatch):
+    # With no real inputs, whether or not scripts/bench has fetched them.
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+
     def run(*words):
         command = [sys.executable, "-m", "akd_bench", "--build", build_dir, *words]
         return subprocess.run(command, capture_output=True, text=True, check=False)

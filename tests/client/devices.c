@@ -50,9 +50,10 @@ TEST(cpu_matches_the_reference_on_long_rows) {
     pass_suite("cpu", "3", (akd_selftest_args){.seed = 10, .cases = 224, .max_length = 1 << 21});
 }
 
-/* No sanitizer sees PoCL's kernels, and compiling them again would take minutes. */
+/* No sanitizer sees PoCL's kernels, and compiling them again would take minutes. These cases
+ * are the first of gpu-suite-pocl's, whose kernels are in the cache. */
 #ifndef __SANITIZE_ADDRESS__
 TEST(opencl_matches_the_reference) {
-    pass_suite("opencl", "1", (akd_selftest_args){.seed = 11, .cases = 200, .max_length = 1 << 16});
+    pass_suite("opencl", "1", (akd_selftest_args){.cases = 200, .max_length = 1 << 16});
 }
 #endif

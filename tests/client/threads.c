@@ -46,17 +46,6 @@ static int count_helpers(void) {
     return count;
 }
 
-static long resident_bytes(void) {
-    long pages[2];
-    char text[128], *rest;
-    FILE *file = fopen("/proc/self/statm", "re");
-    ck_assert(file && fgets(text, sizeof text, file));
-    fclose(file);
-    pages[0] = strtol(text, &rest, 10);
-    pages[1] = strtol(rest, NULL, 10);
-    return pages[1] * getpagesize();
-}
-
 static int default_threads(const char *own, const char *openmps) {
     own ? setenv("AKD_THREADS", own, 1) : unsetenv("AKD_THREADS");
     openmps ? setenv("OMP_NUM_THREADS", openmps, 1) : unsetenv("OMP_NUM_THREADS");
@@ -99,21 +88,53 @@ TEST(no_thread_starts_for_small_jobs_or_with_a_limit_of_one) {
     akd_close(alone);
 }
 
-TEST(an_idle_client_ends_its_threads_and_gives_back_its_memory) {
+/* The sanitizers keep memory of their own. */
+#if !defined __SANITIZE_THREAD__ && !defined __SANITIZE_ADDRESS__
+static long resident_bytes(void) {
+    long pages[2];
+    char text[128], *rest;
+    FILE *file = fopen("/proc/self/statm", "re");
+    ck_assert(file && fgets(text, sizeof text, file));
+    fclose(file);
+    pages[0] = strtol(text, &rest, 10);
+    pages[1] = strtol(rest, NULL, 10);
+    return pages[1] * getpagesize();
+}
+
+TEST(an_idle_client_gives_back_its_memory) {
     const int64_t count = 4 * (int64_t)LONG;
     akd_client *client = local_client(3);
+    long before = resident_bytes();
     uint32_t *keys = shared_keys(client, count);
     akd_sort_args args = sort_args(keys, count, keys);
     assert_ok(akd_sort(client, &args));
     akd_free(client, keys);
-    long before = resident_bytes();
+    /* The keys' buffer and the sorted copy each took four times this. */
+    wait_until(resident_bytes() - before < count);
+    akd_close(client);
+}
+#endif
+
+static void await_helpers(akd_client *client) {
+    akd_job *job = submit_endless(client);
     wait_until(count_helpers() > 0);
+    assert_fails(akd_cancel(job), AKD_CANCELLED, "cancelled");
+}
+
+TEST(threads_end_when_their_client_is_idle_or_closed) {
+    akd_client *client = local_client(3);
+    await_helpers(client);
     wait_until(count_helpers() == 0);
-    /* The keys' buffer, and the sorted copy. */
-    ck_assert_int_ge(before - resident_bytes(), count * 7);
-    ck_assert(sorts_rightly(client, LONG, 1));
+    await_helpers(client);
     akd_close(client);
     wait_until(count_helpers() == 0);
+}
+
+/* Long enough for backends/cpu/sort/waves.c. */
+TEST(threads_share_a_sort_whose_output_is_its_workspace) {
+    akd_client *client = local_client(3);
+    ck_assert(sorts_rightly(client, LONG + 77, 1));
+    akd_close(client);
 }
 
 TEST(a_sum_has_the_same_bits_whatever_the_threads_and_the_rounding_mode) {
@@ -198,7 +219,7 @@ TEST_EACH(a_child_of_fork_has_threads_of_its_own, 2) {
     if (child == 0) {
         bool is_right = (!running || akd_wait(running, AKD_FOREVER) == AKD_CANCELLED) &&
                         sorts_rightly(client, LONG, 2);
-        wait_until(count_helpers() > 0);
+        await_helpers(client);
         akd_close(client);
         _exit(!is_right);
     }
