@@ -85,6 +85,11 @@ static inline int64_t job_work(const struct job *job) {
     return operation->work_bytes ? operation->work_bytes(job) : job_traffic(job);
 }
 
+/* Whether its workspace is sure to be under 1 MiB on any device, so that nobody need ask. */
+static inline bool job_is_tiny(const struct job *job) {
+    return job_work(job) < 16 << 10;
+}
+
 /* About the least that one CPU thread takes for it. */
 static inline int64_t job_least_ns(const struct job *job) {
     const int64_t read_bytes_per_ns = 32, sorted_bytes_per_ns = 4;

@@ -1,5 +1,5 @@
-/* The GPU back end, as the daemon sees it. Both calls load a vendor's libraries, so they are made
- * only in a child process, and each child uses one driver. */
+/* The GPU back end, as the daemon sees it. gpu_discover and gpu_open load a vendor's libraries, so
+ * they are called only in a child process, and each child uses one driver. */
 #ifndef AKD_GPU_H
 #define AKD_GPU_H
 
@@ -23,6 +23,11 @@ struct gpu_info {
 
 /* "cuda", "opencl" and so on, the most preferred first; NULL past the last. Loads nothing. */
 const char *gpu_driver_name(int index);
+
+/* The device memory that a job's plan takes beside its operands, found by a dry run of its planner.
+ * It reads no operand, loads nothing and takes microseconds. `pool` holds the plan meanwhile. */
+int64_t gpu_scratch_bytes(const struct gpu_traits *traits, const struct job *job,
+                          struct block_pool *pool);
 
 /* Lists a driver's devices, usable or not. Fails, with what to install, if it has none. */
 akd_status gpu_discover(const char *driver, struct gpu_info devices[GPU_MAX_DEVICES], int *count,

@@ -151,6 +151,8 @@ static void check_launch(struct gpu_plan *plan, int threads, const char *entry, 
 
 void gpu_launch_list(struct gpu_plan *plan, const struct gpu_program *program, const char *entry,
                      int64_t blocks, const struct gpu_argument *arguments, size_t count) {
+    if (plan->target.limit && plan->target.limit->left-- == 0)
+        longjmp(plan->target.limit->reached, 1);
     check_launch(plan, program->threads, entry, blocks, count);
     struct launch *launch =
         gpu_host_memory(plan, (int64_t)(sizeof *launch + count * sizeof *arguments));
@@ -302,43 +304,4 @@ akd_status gpu_record(struct gpu_plan *plan, const struct plan_target *target,
     if (has_failed(plan))
         *failure = plan->failure;
     return plan->failure.status;
-}
-
-static akd_status visit_launches(const struct plan_target *target, const struct job *job,
-                                 struct block_pool *pool, launch_visitor *visit, void *context,
-                                 struct failure *failure) {
-    struct workspace workspace;
-    workspace_init(&workspace, pool);
-    struct gpu_plan plan;
-    akd_status status = gpu_record(&plan, target, job, &workspace, failure);
-    for (struct command *command = plan.commands; command && status == AKD_OK;
-         command = command->next)
-        if (visit && command->launch)
-            status = visit(context, command, failure);
-    workspace_release(&workspace);
-    return status;
-}
-
-akd_status gpu_dry_run(const struct plan_target *target, const struct job *job,
-                       struct block_pool *pool, launch_visitor *visit, void *context,
-                       struct failure *failure) {
-    if (job_output_bytes(job) == 0)
-        return AKD_OK;
-    if (!job_has(job, JOB_RAGGED))
-        return visit_launches(target, job, pool, visit, context, failure);
-
-    /* Enough for a planner to see several rows, and few enough to plan in no time. */
-    enum {
-        MODEL_ROWS = 4
-    };
-    int64_t offsets[MODEL_ROWS + 1] = {0};
-    struct job model = *job;
-    model.ragged_rows = job->ragged_rows < MODEL_ROWS ? job->ragged_rows : MODEL_ROWS;
-    model.offsets.data = offsets;
-    for (int64_t length = 1; length == 1 || length / 2 < job->input->length; length *= 2) {
-        for (int row = 1; row <= MODEL_ROWS; row++)
-            offsets[row] = row * length < job->input->length ? row * length : job->input->length;
-        TRY(visit_launches(target, &model, pool, visit, context, failure));
-    }
-    return AKD_OK;
 }

@@ -2,9 +2,11 @@
  * job's inputs into its outputs, all in device memory. docs/gpu.md has an example.
  *
  * A planner only records. The commands run later, in order, with nothing read back between them,
- * and perhaps not at all: jobs are also planned just to learn which kernels they need. A call that
- * fails is remembered, and makes the later ones do nothing, so a planner checks none of them but
- * gpu_host_memory. */
+ * and perhaps not at all: jobs are also planned just to learn which kernels and how much scratch
+ * they need. That may stop at any launch, so a planner holds nothing that must be freed.
+ *
+ * A call that fails is remembered, and makes the later ones do nothing, so a planner checks none of
+ * them but gpu_host_memory. */
 #ifndef AKD_GPU_PLANNER_H
 #define AKD_GPU_PLANNER_H
 

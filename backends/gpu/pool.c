@@ -6,9 +6,7 @@
 #include "pages.h"
 
 enum {
-    SMALLEST_BYTES = 64 << 10,
-    /* Sizes in each doubling. Jobs of nearly one size share memory, and an eighth may be wasted. */
-    CLASSES_PER_DOUBLING = 8
+    SMALLEST_BYTES = 64 << 10
 };
 
 void pool_init(struct pool *pool, struct gpu_device *device, enum memory_kind kind,
@@ -28,7 +26,7 @@ static size_t size_class(const struct pool *pool, size_t bytes) {
     if (bytes <= SMALLEST_BYTES)
         return SMALLEST_BYTES;
     size_t power = (size_t)1 << (63 - __builtin_clzll(bytes));
-    size_t rounded = round_up(bytes, power / CLASSES_PER_DOUBLING);
+    size_t rounded = round_up(bytes, power / POOL_CLASSES_PER_DOUBLING);
     return rounded > (size_t)pool->device->info.traits.largest_allocation ? bytes : rounded;
 }
 

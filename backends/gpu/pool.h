@@ -5,6 +5,12 @@
 
 #include "gpu/driver.h"
 
+/* Requests are rounded up to size classes, so that jobs of nearly one size share memory. Up to an
+ * eighth is wasted. */
+enum {
+    POOL_CLASSES_PER_DOUBLING = 8
+};
+
 struct allocation {
     struct allocation *next;
     void *memory;

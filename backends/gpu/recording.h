@@ -3,6 +3,8 @@
 #ifndef AKD_GPU_RECORDING_H
 #define AKD_GPU_RECORDING_H
 
+#include <setjmp.h>
+
 #include "gpu/settings.h"
 #include "workspace.h"
 
@@ -57,6 +59,12 @@ struct command {
     struct gemm_call *gemm_call;
 };
 
+/* Ends the planning of a job early, by a longjmp. */
+struct launch_limit {
+    int left;
+    jmp_buf reached;
+};
+
 /* The device and options that a plan is made for. */
 struct plan_target {
     const struct gpu_traits *traits;
@@ -64,7 +72,8 @@ struct plan_target {
     const struct settings *settings; /* may be NULL */
     /* Operands lie as far from a 16-byte boundary as the host's do, as resident arrays would. */
     bool keeps_misalignment;
-    struct tunables *asked; /* may be NULL; gains each that the planner asks for */
+    struct tunables *asked;     /* may be NULL; gains each that the planner asks for */
+    struct launch_limit *limit; /* may be NULL */
 };
 
 struct gpu_plan {

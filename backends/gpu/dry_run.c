@@ -1,0 +1,116 @@
+/* Planning a job without running it: to learn which kernels it needs, and how much scratch. No
+ * operand is read, so ragged rows are made up. */
+#include "gpu/pool.h"
+#include "gpu/recording.h"
+#include "job_check.h"
+#include "operations.h"
+
+enum {
+    /* Enough for a planner to see several rows, and few enough to plan in no time. */
+    MODEL_ROWS = 4,
+    /* A planner that records more is repeating itself, in scratch that it already has. Recording
+     * this many takes some tens of microseconds. */
+    MEASURED_LAUNCHES = 128,
+    /* The tables that planners upload about each ragged row, which the made-up rows leave out. */
+    BYTES_PER_RAGGED_ROW = 32
+};
+
+/* Makes `job` the same job on a few ragged rows of that length. */
+static void make_up_rows(struct job *job, int64_t length, int64_t offsets[MODEL_ROWS + 1]) {
+    job->ragged_rows = smaller(job->ragged_rows, MODEL_ROWS);
+    job->data[SLOT_OFFSETS] = offsets;
+    for (int row = 0; row <= MODEL_ROWS; row++)
+        offsets[row] = smaller(row * length, job->length);
+}
+
+static akd_status visit_launches(const struct plan_target *target, const struct job *job,
+                                 struct block_pool *pool, launch_visitor *visit, void *context,
+                                 struct failure *failure) {
+    struct workspace workspace;
+    workspace_init(&workspace, pool);
+    struct gpu_plan plan;
+    akd_status status = gpu_record(&plan, target, job, &workspace, failure);
+    for (struct command *command = plan.commands; command && status == AKD_OK;
+         command = command->next)
+        if (visit && command->launch)
+            status = visit(context, command, failure);
+    workspace_release(&workspace);
+    return status;
+}
+
+akd_status gpu_dry_run(const struct plan_target *target, const struct job *job,
+                       struct block_pool *pool, launch_visitor *visit, void *context,
+                       struct failure *failure) {
+    if (job_output_bytes(job) == 0)
+        return AKD_OK;
+    if (!job_has(job, JOB_RAGGED))
+        return visit_launches(target, job, pool, visit, context, failure);
+    int64_t offsets[MODEL_ROWS + 1];
+    struct job model = *job;
+    for (int64_t length = 1; length == 1 || length / 2 < job->length; length *= 2) {
+        make_up_rows(&model, length, offsets);
+        TRY(visit_launches(target, &model, pool, visit, context, failure));
+    }
+    return AKD_OK;
+}
+
+/* A planner keeps all its state in the plan and the workspace, so it can be left at any launch. */
+static void record_first_launches(struct gpu_plan *plan, const struct gpu_traits *traits,
+                                  const struct job *job, struct workspace *workspace) {
+    struct launch_limit limit = {.left = MEASURED_LAUNCHES};
+    if (setjmp(limit.reached) == 0)
+        gpu_record(plan, &(struct plan_target){.traits = traits, .limit = &limit}, job, workspace,
+                   &(struct failure){0});
+}
+
+static int64_t measure(const struct gpu_traits *traits, const struct job *job,
+                       struct block_pool *pool) {
+    struct workspace workspace;
+    struct gpu_plan plan;
+    workspace_init(&workspace, pool);
+    record_first_launches(&plan, traits, job, &workspace);
+    workspace_release(&workspace);
+    return plan.scratch_bytes;
+}
+
+/* Turns a ragged job into one on the same elements in equal rows: as many as it has, or fewer if
+ * the operation needs them longer. False if no such job is valid. */
+static bool make_rows_equal(struct job *job) {
+    const struct job ragged = *job;
+    for (int64_t rows = smaller(ragged.ragged_rows, ragged.length); rows > 0; rows /= 2) {
+        *job = ragged;
+        job->flags &= ~(uint32_t)JOB_RAGGED;
+        job->ragged_rows = 0;
+        job->outer = rows;
+        job->length = divide_up(ragged.length, rows);
+        job_pack_strides(job);
+        if (job_check(job, &(struct failure){0}) == AKD_OK)
+            return true;
+    }
+    return false;
+}
+
+/* The real rows are some mix of two extremes: one row that has every element, and equal rows. */
+static int64_t measure_ragged(const struct gpu_traits *traits, struct job job,
+                              struct block_pool *pool) {
+    int64_t offsets[MODEL_ROWS + 1], bytes = job.ragged_rows * BYTES_PER_RAGGED_ROW;
+    struct job one_row = job;
+    make_up_rows(&one_row, job.length, offsets);
+    bytes += measure(traits, &one_row, pool);
+    return bytes + (make_rows_equal(&job) ? measure(traits, &job, pool) : 0);
+}
+
+int64_t gpu_scratch_bytes(const struct gpu_traits *traits, const struct job *job,
+                          struct block_pool *pool) {
+    if (job->operation == OPERATION_FETCH || job_output_bytes(job) == 0 ||
+        traits->multiprocessors < 1)
+        return 0;
+    /* A plan that passes the limit on one allocation would stop there, and seem small. */
+    struct gpu_traits unlimited = *traits;
+    unlimited.largest_allocation = INT64_MAX;
+    struct job model = *job;
+    model.resident_slots = 0;
+    int64_t bytes = job_has(job, JOB_RAGGED) ? measure_ragged(&unlimited, model, pool)
+                                             : measure(&unlimited, &model, pool);
+    return bytes + bytes / POOL_CLASSES_PER_DOUBLING;
+}
