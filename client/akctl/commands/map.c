@@ -10,7 +10,7 @@
 #include "reducer.h"
 #include "report.h"
 
-/* More than libakd takes, so that it words the refusal of a few too many. */
+/* More than libakd takes, so that a few too many get libakd's own error message. */
 enum {
     MOST_NAMES = 64
 };

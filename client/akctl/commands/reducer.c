@@ -40,7 +40,7 @@ bool reducer_prepare(struct reduction_job *reducer, struct akctl_session *sessio
         {JOB_ARGUMENTS(akd_reduce_args, session), .input.type = input->type, .reduction = reduction,
          .skip_nan = options->skip_nan, .wrap = options->wrap, .result_type = options->result_type},
         .result = *input};
-    /* libakd words the refusal of a type that the reduction does not take. */
+    /* If the reduction does not take the type, libakd reports that. */
     reducer->result.type = result ? result : input->type;
     if (input->type == AKD_TIME && input->meaning == TIME_DURATION && !options->result_type &&
         (reduction == AKD_SUM || reduction == AKD_MEAN)) {

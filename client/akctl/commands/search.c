@@ -20,7 +20,7 @@ static _Noreturn void die_of_disorder(const struct operand *sorted, int64_t inde
         is_text ? table_line_of(&sorted->input.table, index) : index, texts[0], texts[1]);
 }
 
-/* libakd does not look, and its answers would mean nothing. */
+/* libakd does not check that the values are sorted, and its answers would mean nothing. */
 static void require_order(const struct operand *sorted) {
     long double last = -INFINITY;
     for (int64_t at = 0, count = shape_count(&sorted->array.shape); at < count; at++) {

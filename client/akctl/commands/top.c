@@ -16,7 +16,8 @@
 #define FRAME_END "\033[?7h"
 
 enum {
-    /* The summary's 2, the cursor's, and for each table a gap, its titles and "and N more". */
+    /* Lines: 2 for the summary, 1 for the cursor, and for each table a gap, its titles and "and N
+     * more". */
     FIXED_LINES = 12,
     FRAME_BYTES = 1 << 16 /* a frame goes out in one write, so that it does not flicker */
 };

@@ -1,5 +1,5 @@
-/* topk, in bounded memory. The best so far lie before each new piece of a row, in their input
- * order, so that one stable top-k of both gives the best so far again. */
+/* topk, in bounded memory. The best elements so far are put in front of each new piece of a row, in
+ * their input order. One stable top-k of both then gives the new best so far. */
 #include <inttypes.h>
 #include <stdlib.h>
 

@@ -21,7 +21,7 @@ void output_array(struct output_file *output, const struct array *array);
 struct array array_for_binary(struct array array);
 /* Finishes this, the last output, and puts all of them in place. */
 void output_commit(struct output_file *output);
-/* What parts the cells of a line, for a result that is always written in rows. */
+/* The delimiter between cells, for a result that is always written in rows. */
 static inline char output_delimiter(const struct output_file *output) {
     return (char)(output->separator == '\n' ? '\t' : output->separator);
 }

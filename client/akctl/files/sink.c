@@ -38,7 +38,8 @@ static void discard_on_signals(void) {
             sigaction(fatal[at], &action, NULL);
 }
 
-/* No signal may come between a file's creation or renaming and the list's. */
+/* A signal handler reads the list of unfinished files, so signals are blocked while a file and its
+ * entry are made or renamed. */
 static sigset_t block_signals(void) {
     sigset_t all, old;
     sigfillset(&all);

@@ -10,7 +10,8 @@ struct text_column {
     struct element element;
     bool fixed; /* --dtype named the type */
     struct bytes values;
-    /* The first line of each sort, or 0. These outlast values that the owner has dropped. */
+    /* The first line that had each kind of cell, or 0. These are kept when the values are
+     * dropped. */
     struct {
         int64_t number, date, missing, real, negative;
         int64_t inexact;   /* an integer that f64 would round */

@@ -171,7 +171,7 @@ static struct fit measure(struct walk walk) {
         if (widths[at] > 1 && same > best.records)
             best = (struct fit){widths[at], same};
     }
-    /* A title can outnumber the rows, but it does not come last. */
+    /* A title may have more lines than the table has rows, but it is never at the end. */
     bool is_table = 2 * best.records > count || (best.records && widths[count - 1] == best.width);
     return is_table ? best : (struct fit){1, 0};
 }
@@ -235,7 +235,8 @@ static bool is_title(struct walk walk, size_t width) {
         return false;
     if (width > 1)
         return record->count < width || record_filled(record) == 1 || *first.start == '#';
-    /* In one column, only its looks tell a title from a header above a bad cell. */
+    /* In a file of one column, only the first line's text tells a title from a header above a bad
+     * cell. */
     bool looks_like_title = *first.start == '#' || memchr(first.start, ' ', span_length(first));
     int64_t next_line = walk.next_line;
     return step(&walk) && cell_at(&walk, 0).kind == CELL_TEXT &&

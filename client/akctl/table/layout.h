@@ -1,5 +1,5 @@
-/* Works out, from the start of a text file, what parts its cells, where its data begins and which
- * column is wanted. It says what it assumed, and dies where it would have to guess. */
+/* Detects, from the start of a text file, its delimiter, where its data begins and which column is
+ * wanted. It says what it assumed, and dies where it would have to guess. */
 #ifndef AKCTL_LAYOUT_H
 #define AKCTL_LAYOUT_H
 

@@ -245,7 +245,7 @@ static void check_decimal_mark(const struct table *table, struct text_column *co
         column->decimal.line = table->line;
         snprintf(column->decimal.example, sizeof column->decimal.example, "%s", quoted);
     }
-    /* Semicolons are the sign of a country where 1.234 may be a whole number. */
+    /* Semicolon-separated files come from locales where 1.234 may mean 1234. */
     bool usual = cell->mark == ',' ? layout->has_decimal_comma && !layout->has_decimal_point
                  : layout->has_decimal_comma
                      ? layout->dialect.delimiter == ','
@@ -289,7 +289,8 @@ static void take_cell(const struct table *table, struct text_column *column, siz
                     advice_on_first_row(table));
 }
 
-/* An empty cell is more often a corner beside labels than a missing value. */
+/* In a matrix, an empty cell is more often the corner between row and column labels than a missing
+ * value. */
 static void take_matrix_row(struct table *table) {
     size_t filled = record_filled(&table->record);
     table->matrix_width = (size_t)larger((int64_t)table->layout.header_cells, (int64_t)filled);
@@ -372,7 +373,7 @@ static const char *take_records(struct table *table, struct text_span text) {
         if (!record_split(&table->record, table->layout.dialect, text, table->source->ended))
             return text.start;
         bool is_last = table->record.count > 1 && table->record.text.end >= last_cell_end;
-        /* Whether it is the last, only more text can tell. */
+        /* Only more input can show whether this is the last record. */
         if (is_last && !table->source->ended && span_length(text) < BATCH_BYTES)
             return text.start;
         take_record(table, is_last && table->source->ended);

@@ -17,7 +17,7 @@ enum {
 
 enum {
     MAX_OUTPUTS = 2,
-    /* One more than an expression may have, so that libakd has the words for too many. */
+    /* One more than an expression may have, so that too many get libakd's own error message. */
     MAX_FURTHER_INPUTS = 33
 };
 

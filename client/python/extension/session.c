@@ -3,7 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* NumPy too keeps the GIL for less, since getting it back from a busy thread takes milliseconds. */
+/* A smaller job keeps the GIL, as in NumPy: taking it back from a busy thread costs
+ * milliseconds. */
 enum {
     BRIEF_JOB_ELEMENTS = 500
 };

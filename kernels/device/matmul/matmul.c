@@ -1,6 +1,8 @@
-/* Matrix products. A block walks the depth a slab at a time. While it multiplies one slab of each
- * factor out of shared memory, the next is on its way into registers, and from there goes into the
- * other half of shared memory, so that a slab takes one barrier. Each sum is made in order.
+/* Tiled GEMM, with register blocking and double buffering.
+ *
+ * A block walks the depth a slab at a time. While it multiplies one slab of each factor out of
+ * shared memory, the next is on its way into registers, and from there goes into the other half of
+ * shared memory, so that a slab takes one barrier. Each sum is made in order.
  *
  * The sums take most of a thread's registers, and hide latency in place of occupancy. */
 #define RESIDENT_BLOCKS 2
@@ -86,9 +88,9 @@ INLINE void store_slab(const struct loader *loader, SHARED struct slab *slab,
             real_of_word(loader->words[at], format);
 }
 
-/* Where in the tile a thread's cell lies, along the side on which the thread has that seat. */
-INLINE u32 line_of(u32 seat, u32 cell) {
-    return cell / RUN * (MATMUL_SIDE * RUN) + seat * RUN + cell % RUN;
+/* Where in the tile a thread's cell lies, along the side where the thread has that coordinate. */
+INLINE u32 line_of(u32 coordinate, u32 cell) {
+    return cell / RUN * (MATMUL_SIDE * RUN) + coordinate * RUN + cell % RUN;
 }
 
 INLINE void multiply_slab(SHARED const struct slab *left, SHARED const struct slab *right, u32 down,

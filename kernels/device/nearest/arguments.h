@@ -4,7 +4,7 @@
 
 #include "common/nearest.h"
 
-/* A round pits a slab of vectors against the best so far, for a group of queries. Each query has a
+/* A round compares a slab of vectors with the best so far, for a group of queries. Each query has a
  * row of ranks: `carried` from the round before, and then one for each vector. */
 struct slab {
     struct vectors base, queries; /* the group's */

@@ -1,9 +1,10 @@
-/* Nearest neighbours, in rounds that each end in a top-k of ranks.
+/* Exact brute-force k-nearest neighbours by filter and refine, in rounds that each end in a top-k
+ * of ranks.
  *
  * A block takes a vector for each thread, and QUERIES queries, and multiplies them in f32 through
- * shared memory. If the most that this can be wrong by would not put a vector ahead of the query's
- * k-th best so far, it is out. Its thread scores any other exactly, in f64 lanes
- * that would spill at half occupancy. */
+ * shared memory. A vector is dropped if that score plus its error bound cannot beat the query's
+ * k-th best so far. Its thread scores any other exactly, in f64 accumulators that would spill at
+ * half occupancy. */
 #define RESIDENT_BLOCKS (768 / THREADS)
 
 #include "device/dialect.h"

@@ -72,8 +72,8 @@ MATHS_ON_VECTORS(pow, MATHS_TWO)
 #define isnan(x) (__builtin_isnan(x) != 0)
 #define isinf(x) (__builtin_isinf(x) != 0)
 
-/* Each argument is evaluated once. A NaN gives way to a number. Calls may nest, so each has
- * variables of its own. */
+/* Each argument is evaluated once. Of a NaN and a number, the number wins. Calls may nest, so each
+ * has variables of its own. */
 #define MATHS_PICK_AS(one, other, beats, x, y)          \
     ({                                                  \
         __auto_type one = (x);                          \
