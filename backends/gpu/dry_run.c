@@ -18,9 +18,9 @@ enum {
 /* Makes `job` the same job on a few ragged rows of that length. */
 static void make_up_rows(struct job *job, int64_t length, int64_t offsets[MODEL_ROWS + 1]) {
     job->ragged_rows = smaller(job->ragged_rows, MODEL_ROWS);
-    job->data[SLOT_OFFSETS] = offsets;
+    job->offsets.data = offsets;
     for (int row = 0; row <= MODEL_ROWS; row++)
-        offsets[row] = smaller(row * length, job->length);
+        offsets[row] = smaller(row * length, job->input->length);
 }
 
 static akd_status visit_launches(const struct plan_target *target, const struct job *job,
@@ -47,7 +47,7 @@ akd_status gpu_dry_run(const struct plan_target *target, const struct job *job,
         return visit_launches(target, job, pool, visit, context, failure);
     int64_t offsets[MODEL_ROWS + 1];
     struct job model = *job;
-    for (int64_t length = 1; length == 1 || length / 2 < job->length; length *= 2) {
+    for (int64_t length = 1; length == 1 || length / 2 < job->input->length; length *= 2) {
         make_up_rows(&model, length, offsets);
         TRY(visit_launches(target, &model, pool, visit, context, failure));
     }
@@ -77,12 +77,12 @@ static int64_t measure(const struct gpu_traits *traits, const struct job *job,
  * the operation needs them longer. False if no such job is valid. */
 static bool make_rows_equal(struct job *job) {
     const struct job ragged = *job;
-    for (int64_t rows = smaller(ragged.ragged_rows, ragged.length); rows > 0; rows /= 2) {
+    for (int64_t rows = smaller(ragged.ragged_rows, ragged.input->length); rows > 0; rows /= 2) {
         *job = ragged;
         job->flags &= ~(uint32_t)JOB_RAGGED;
         job->ragged_rows = 0;
-        job->outer = rows;
-        job->length = divide_up(ragged.length, rows);
+        job->input->outer = rows;
+        job->input->length = divide_up(ragged.input->length, rows);
         job_pack_strides(job);
         if (job_check(job, &(struct failure){0}) == AKD_OK)
             return true;
@@ -95,7 +95,7 @@ static int64_t measure_ragged(const struct gpu_traits *traits, struct job job,
                               struct block_pool *pool) {
     int64_t offsets[MODEL_ROWS + 1], bytes = job.ragged_rows * BYTES_PER_RAGGED_ROW;
     struct job one_row = job;
-    make_up_rows(&one_row, job.length, offsets);
+    make_up_rows(&one_row, job.input->length, offsets);
     bytes += measure(traits, &one_row, pool);
     return bytes + (make_rows_equal(&job) ? measure(traits, &job, pool) : 0);
 }
@@ -109,7 +109,8 @@ int64_t gpu_scratch_bytes(const struct gpu_traits *traits, const struct job *job
     struct gpu_traits unlimited = *traits;
     unlimited.largest_allocation = INT64_MAX;
     struct job model = *job;
-    model.resident_slots = 0;
+    FOR_EACH_OPERAND (slot, job)
+        model.operands[slot].is_resident = false;
     int64_t bytes = job_has(job, JOB_RAGGED) ? measure_ragged(&unlimited, model, pool)
                                              : measure(&unlimited, &model, pool);
     return bytes + bytes / POOL_CLASSES_PER_DOUBLING;

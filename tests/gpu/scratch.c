@@ -20,7 +20,7 @@ static int64_t planned_bytes(struct gpu_backend *gpu, const struct test_case *te
     struct job job = test->job;
     static int64_t offsets[MOST_RAGGED_ROWS + 1];
     if (job_has(&job, JOB_RAGGED))
-        random_offsets(test, job.data[SLOT_OFFSETS] = offsets);
+        random_offsets(test, job.offsets.data = offsets);
     struct workspace workspace;
     workspace_init(&workspace, &gpu->dry_run_pool);
     struct gpu_plan plan;
