@@ -33,6 +33,19 @@ static akd_status move_to_workspace(struct run *run, enum slot slot, struct fail
     return operand->data ? AKD_OK : AKD_NO_MEMORY;
 }
 
+static bool needs_own_memory(const struct operand *output, bool in_place) {
+    return !output->data || (in_place && !output->is_resident);
+}
+
+int64_t run_copy_bytes(const struct job *job) {
+    bool in_place = job_is_in_place(job);
+    int64_t bytes = job->offsets.bytes;
+    FOR_EACH_OUTPUT (slot, job)
+        if (needs_own_memory(&job->operands[slot], in_place))
+            bytes += job->operands[slot].bytes;
+    return bytes;
+}
+
 /* Sets `steps` only if the copy takes several. */
 static akd_status copy_offsets(struct run *run, int64_t *steps, struct failure *failure) {
     run->offsets = (struct own_offsets){.job = &run->moved, .shared = job_offsets(run->job)};
@@ -57,7 +70,7 @@ static akd_status make_plan(struct run *run, struct failure *failure) {
         void *destination = output->is_resident ? NULL : output->data;
         run->commits[slot - SLOT_OUTPUT].destination = destination;
         has_output |= output->bytes > 0;
-        if (output->bytes && (!output->data || (run->in_place && destination)))
+        if (output->bytes && needs_own_memory(output, run->in_place))
             TRY(move_to_workspace(run, slot, failure));
     }
     if (!has_output)

@@ -32,6 +32,10 @@ struct run {
     struct workspace workspace;
 };
 
+/* The workspace that a run takes beside its plan's: for its copy of the offsets, and for outputs
+ * that were left out or that overlap an input. */
+int64_t run_copy_bytes(const struct job *job);
+
 /* Takes a job that has passed job_check and job_check_operands, and that outlives the run. It does
  * no work yet. */
 void run_init(struct run *run, struct backend *backend, struct block_pool *pool,

@@ -11,8 +11,9 @@
 #include "profile.h"
 
 /* X(CONSTANT, name, family, planner). A row promises NAME_operation in jobs/operations/; to test
- * it, reference_FAMILY and FAMILY_cases; and to run it, cpu_plan_PLANNER and gpu_plan_PLANNER,
- * which for a composite exist already. Its place in the list is its number on the wire. */
+ * it, reference_FAMILY and FAMILY_cases; and to run it, cpu_plan_PLANNER, cpu_workspace_PLANNER
+ * and gpu_plan_PLANNER, which for a composite exist already. Its place in the list is its number on
+ * the wire. */
 #define OPERATION_LIST(X)                                     \
     X(SORT, sort, sort, sort)                                 \
     X(ARGSORT, argsort, sort, sort)                           \

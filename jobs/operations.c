@@ -114,15 +114,6 @@ int64_t job_output_bytes(const struct job *job) {
     return bytes;
 }
 
-int64_t job_workspace_bytes(const struct job *job, bool on_gpu) {
-    const struct operation_entry *operation = operations[job->operation];
-    if (on_gpu && operation->scratch_bytes)
-        return operation->scratch_bytes(job);
-    if (operation->workspace_bytes)
-        return operation->workspace_bytes(job);
-    return operation->one_pass ? 2 * job_output_bytes(job) : job_traffic(job);
-}
-
 static akd_status measure_fetch(struct job *job, struct failure *failure) {
     if (!job->input->is_resident || job->output->is_resident || job_rows(job) != 1 ||
         job->input->stride != 1)

@@ -50,11 +50,6 @@ struct operation_entry {
     bool is_users_code; /* native code: for a disposable worker of that user alone */
     bool one_pass;      /* costs no more than a copy of its input would */
     const struct shared_scan *shared_scan; /* or NULL */
-    /* May be NULL. The host memory that its plan takes, where that is not about the size of its
-     * operands, or for a one-pass job, twice that of its outputs. */
-    int64_t (*workspace_bytes)(const struct job *job);
-    /* May be NULL. The most that it takes on any GPU, where that is not the same. */
-    int64_t (*scratch_bytes)(const struct job *job);
     /* May be NULL. What it costs, as the bytes that a sort would get through meanwhile, where that
      * is far more than its operands' own. */
     int64_t (*work_bytes)(const struct job *job);
@@ -107,8 +102,6 @@ int64_t job_output_bytes(const struct job *job);
 /* Whether only a first part of that output is written, and how much, once the count is there. */
 bool job_is_sized_by_data(const struct job *job, enum slot slot);
 int64_t job_written_bytes(const struct job *job, enum slot slot);
-/* About what a back end takes beside the operands, leaving out what it takes for each thread. */
-int64_t job_workspace_bytes(const struct job *job, bool on_gpu);
 
 /* Checks that several operations share. Each fills in the default. */
 

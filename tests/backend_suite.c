@@ -10,6 +10,7 @@
 #include "container.h"
 #include "cpu/cpu.h"
 #include "gpu/gpu.h"
+#include "operations.h"
 #include "pages.h"
 #include "pieces/pieces.h"
 #include "reference/reference.h"
@@ -29,6 +30,8 @@ static const char usage[] =
 enum {
     MAX_THREADS = 64
 };
+
+static struct cpu_backend cpu;
 
 struct rig {
     struct backend *backend;
@@ -73,6 +76,19 @@ static void run_phase(struct run *run, int64_t steps) {
         pthread_join(threads[number].id, NULL);
 }
 
+/* The daemon sets aside what the planner says. Threads' scratch is only estimated. */
+static akd_status check_workspace(const struct job *job, const struct profile *profile,
+                                  struct failure *failure) {
+    int threads = cpu.backend.threads;
+    int64_t said = run_copy_bytes(job) + cpu_workspace_bytes(job, threads);
+    int64_t most = job_is_tiny(job) ? 1 << 20 : said + threads * (INT64_C(4) << 20);
+    if ((int64_t)profile->workspace_bytes > most)
+        return fail(failure, AKD_WRONG_RESULT,
+                    "it took %" PRIu64 " bytes of workspace, but its planner said %" PRId64,
+                    profile->workspace_bytes, said);
+    return AKD_OK;
+}
+
 static akd_status run_on_threads(struct rig *rig, const struct job *job, struct failure *failure) {
     bool cuts = rig->pieces.staging_bytes && pieces_can_cut(job);
     struct backend *backend = cuts ? &rig->pieces.backend : rig->backend;
@@ -83,8 +99,10 @@ static akd_status run_on_threads(struct rig *rig, const struct job *job, struct 
     akd_status status;
     for (int64_t steps; (status = run_advance(&run, &steps, failure)) == AKD_OK && steps > 0;)
         run_phase(&run, steps);
-    run_finish(&run, &(struct profile){0});
-    return status;
+    struct profile profile = {0};
+    run_finish(&run, &profile);
+    return status == AKD_OK && backend == &cpu.backend ? check_workspace(job, &profile, failure)
+                                                       : status;
 }
 
 static struct rig *rig_of(struct pieces_backend *pieces) {
@@ -183,7 +201,6 @@ static void print_refusal(const char *description, const char *reason, void *cou
 
 static akd_status open_backend(const char *device, int threads, struct backend **backend,
                                struct failure *failure) {
-    static struct cpu_backend cpu;
     *backend = strcmp(device, "cpu") == 0 ? &cpu.backend : &reference_backend;
     if (strcmp(device, "cpu") == 0 || strcmp(device, "reference") == 0)
         return cpu_backend_init(&cpu, threads, getenv("AKD_ISA"), failure);

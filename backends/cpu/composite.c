@@ -2,6 +2,7 @@
 #include "composite.h"
 
 #include "container.h"
+#include "counts.h"
 #include "cpu/cpu.h"
 #include "operations.h"
 
@@ -98,4 +99,27 @@ akd_status cpu_plan_composite(const struct cpu_backend *cpu, const struct job *j
         *failure = composite->composer.failure;
     *plan = &composite->plan;
     return composite->composer.failure.status;
+}
+
+/* A composer that only counts: all the temporaries, and the sub-job that takes the most. */
+struct workspace_counter {
+    struct composer composer;
+    int64_t temporary_bytes, sub_job_bytes;
+};
+
+static void *count_temporary(struct composer *composer, int64_t bytes) {
+    ((struct workspace_counter *)composer)->temporary_bytes += bytes;
+    return composer;
+}
+
+static void count_sub_job(struct composer *composer, const struct job *part) {
+    struct workspace_counter *counter = (struct workspace_counter *)composer;
+    counter->sub_job_bytes = larger(counter->sub_job_bytes, cpu_workspace_bytes(part, 0));
+}
+
+int64_t cpu_workspace_composite(const struct job *job) {
+    struct workspace_counter counter = {
+        .composer = {.allocate = count_temporary, .add = count_sub_job}};
+    operations[job->operation]->compose(&counter.composer, job);
+    return counter.temporary_bytes + counter.sub_job_bytes;
 }

@@ -3,16 +3,35 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "counts.h"
+#include "operations.h"
+
 static const char *const isa_names[] = {"baseline", "avx2", "avx512"};
 
-#define TABLE_ROW(constant, name, family, planner) [OPERATION_##constant] = cpu_plan_##planner,
+/* What a large job takes for each thread, such as a sort's buffers. A smaller job takes about twice
+ * the data that passes through them. */
+#define THREAD_SCRATCH_BYTES (INT64_C(4) << 20)
 
-static cpu_planner *const planners[] = {OPERATION_LIST(TABLE_ROW)};
+#define TABLE_ROW(constant, name, family, planner) \
+    [OPERATION_##constant] = {cpu_plan_##planner, cpu_workspace_##planner},
+
+static const struct {
+    cpu_planner *plan;
+    cpu_workspace_query *workspace;
+} planners[] = {OPERATION_LIST(TABLE_ROW)};
+
+int64_t cpu_workspace_bytes(const struct job *job, int threads) {
+    int64_t bytes = job_output_bytes(job) ? planners[job->operation].workspace(job) : 0;
+    int64_t buffered =
+        operations[job->operation]->one_pass ? job_output_bytes(job) : job_traffic(job);
+    return bytes + smaller(2 * buffered, threads * THREAD_SCRATCH_BYTES);
+}
 
 static akd_status plan_job(struct backend *backend, const struct job *job,
                            struct workspace *workspace, struct plan **plan,
                            struct failure *failure) {
-    return planners[job->operation]((struct cpu_backend *)backend, job, workspace, plan, failure);
+    return planners[job->operation].plan((struct cpu_backend *)backend, job, workspace, plan,
+                                         failure);
 }
 
 static void detach(struct backend *backend, void *memory) {

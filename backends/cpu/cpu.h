@@ -18,12 +18,21 @@ struct cpu_backend {
 akd_status cpu_backend_init(struct cpu_backend *cpu, int threads, const char *isa_name,
                             struct failure *failure);
 
+/* The workspace that a job's plan takes on so many threads, as its planner gives it. It reads no
+ * operand, and its time does not grow with the job. */
+int64_t cpu_workspace_bytes(const struct job *job, int threads);
+
 /* One planner for each family of operations, as `plan` in struct backend. */
 typedef akd_status cpu_planner(const struct cpu_backend *cpu, const struct job *job,
                                struct workspace *workspace, struct plan **plan,
                                struct failure *failure);
 
-#define CPU_PLANNER(constant, name, family, planner) cpu_planner cpu_plan_##planner;
+/* Beside each planner: the most that its plan takes, apart from each thread's scratch. */
+typedef int64_t cpu_workspace_query(const struct job *job);
+
+#define CPU_PLANNER(constant, name, family, planner) \
+    cpu_planner cpu_plan_##planner;                  \
+    cpu_workspace_query cpu_workspace_##planner;
 OPERATION_LIST(CPU_PLANNER)
 
 #endif

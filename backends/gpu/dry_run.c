@@ -8,8 +8,8 @@
 enum {
     /* Enough for a planner to see several rows, and few enough to plan in no time. */
     MODEL_ROWS = 4,
-    /* A planner that records more is repeating itself, in scratch that it already has. Recording
-     * this many takes some tens of microseconds. */
+    /* A planner that records more is repeating itself, mostly in scratch that it already has.
+     * Recording this many takes some tens of microseconds. */
     MEASURED_LAUNCHES = 128,
     /* The tables that planners upload about each ragged row, which the made-up rows leave out. */
     BYTES_PER_RAGGED_ROW = 32

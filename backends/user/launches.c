@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "user/user.h"
+
 enum {
     /* The elements that one thread folds or merges: on a GPU, few enough that a warp's stay in its
      * cache, and on the CPU, enough to hide the cost of starting. Each is a power of two. */
@@ -144,15 +146,27 @@ static void list_sort(const struct job *job, int64_t run, struct user_launches *
                     array_at(MEMORY_FAULT, 0));
 }
 
+static void list_algorithm(const struct job *job, bool on_cpu, struct user_launches *launches) {
+    (job->operation == OPERATION_USER_SORT ? list_sort : list_fold)(job, on_cpu ? CPU_RUN : GPU_RUN,
+                                                                    launches);
+}
+
 akd_status user_launches_of(const struct job *job, bool on_cpu, struct user_launches *launches,
                             struct failure *failure) {
     memset(launches, 0, offsetof(struct user_launches, list));
     TRY(user_program_of(job, on_cpu, &launches->code, failure));
     if (job->operation == OPERATION_USER_KERNEL)
         return list_kernel(job, launches, failure);
-    (job->operation == OPERATION_USER_SORT ? list_sort : list_fold)(job, on_cpu ? CPU_RUN : GPU_RUN,
-                                                                    launches);
+    list_algorithm(job, on_cpu, launches);
     return AKD_OK;
+}
+
+int64_t user_scratch_bytes(const struct job *job, bool on_cpu) {
+    struct user_launches launches;
+    memset(&launches, 0, offsetof(struct user_launches, list));
+    if (job->operation != OPERATION_USER_KERNEL)
+        list_algorithm(job, on_cpu, &launches);
+    return launches.scratch_bytes;
 }
 
 akd_status user_fail_by_fault(const struct job *job, int64_t row, struct failure *failure) {

@@ -5,6 +5,9 @@
 
 #include "backend.h"
 
+/* What a job's launches take beside its operands. Any process may ask, since it reads no code. */
+int64_t user_scratch_bytes(const struct job *job, bool on_cpu);
+
 /* `isa_name` is as for cpu_backend_init. */
 akd_status user_open_cpu(int threads, const char *isa_name, struct backend **backend,
                          struct failure *failure);

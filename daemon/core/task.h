@@ -40,9 +40,9 @@ struct task {
     struct owner owner;
     char wanted[DEVICE_NAME_SIZE]; /* the device that the client named */
     bool is_piece;                 /* of a larger job, which has set its host memory aside */
-    bool is_alone;            /* when it arrived, this process had no other job, read or unread */
-    int shortages;            /* the times that a device had too little memory for it */
-    uint64_t room_for_pieces; /* on the device that it did not fit; otherwise 0 */
+    bool is_alone;       /* when it arrived, this process had no other job, read or unread */
+    int shortages;       /* the times that a device had too little memory for it */
+    int64_t piece_bytes; /* the most in a piece, if it did not fit its GPU; otherwise 0 */
     int64_t arrival_ns;
     int clients_cpu; /* that its client has left idle until the reply, or -1 */
     void (*done)(struct task *task);
@@ -76,8 +76,7 @@ struct device {
     void (*cancel)(struct device *device, struct task *task);
     /* Called when it has no task. It frees itself, in the loop's own time. */
     void (*close)(struct device *device);
-    /* May be NULL. The host memory that a job takes here, where that is not the operation's usual.
-     */
+    /* May be NULL. The host memory that a job takes here, if no planner of a device runs it. */
     int64_t (*workspace_bytes)(struct device *device, const struct job *job);
 
     void (*finished)(struct task *task, void *context);

@@ -4,16 +4,24 @@
 
 #include "core/buffers.h"
 #include "counts.h"
+#include "cpu/cpu.h"
+#include "run.h"
+#include "user/user.h"
 
 /* A job that needs less takes it from the margin that the limit leaves, and never waits. */
 #define UNCOUNTED_BYTES (INT64_C(1) << 20)
-/* What a large job takes for each thread, such as a sort's buffers. */
-#define THREAD_BYTES (INT64_C(4) << 20)
 
-/* The pool of workspaces has a hard limit too, in case a back end takes more. */
-static int64_t expected_workspace(const struct job *job, bool on_gpu, int threads) {
-    int64_t bytes = job_workspace_bytes(job, on_gpu);
-    return bytes + smaller(bytes, (on_gpu ? 1 : threads) * THREAD_BYTES);
+int64_t admission_plan_bytes(struct admission *admission, struct device *device,
+                             const struct job *job) {
+    if (device->workspace_bytes)
+        return device->workspace_bytes(device, job);
+    if (job_is_tiny(job))
+        return 0;
+    if (operations[job->operation]->is_users_code)
+        return user_scratch_bytes(job, !device->has_own_memory);
+    return device->has_own_memory
+               ? gpu_scratch_bytes(&device->info.traits, job, &admission->dry_run_pool)
+               : cpu_workspace_bytes(job, admission->threads);
 }
 
 /* The operands that a GPU has no copy of yet. */
@@ -31,7 +39,7 @@ static int64_t arriving_bytes(const struct task *task) {
     return bytes;
 }
 
-/* The scratch size is an upper bound. If only that exceeds free device memory, the job is admitted
+/* The scratch size has a margin. If only that exceeds free device memory, the job is admitted
  * with all of it, and the worker reports a real shortage. A piece that has run short once also gets
  * all of it, since an allocator takes more than it is asked for. */
 static int64_t bytes_on_device(const struct task *task, int64_t scratch) {
@@ -42,13 +50,10 @@ static int64_t bytes_on_device(const struct task *task, int64_t scratch) {
     return task->is_piece && task->shortages ? room : smaller(operands + scratch, room);
 }
 
-static void measure(const struct admission *admission, struct task *task) {
+static void measure(struct admission *admission, struct task *task) {
     const struct job *job = &task->job;
     struct device *device = task->device;
-    int64_t workspace = device->workspace_bytes
-                            ? device->workspace_bytes(device, job)
-                            : expected_workspace(job, device->has_own_memory, admission->threads);
-    int64_t host = job->offsets.bytes + (job_is_in_place(job) ? job_output_bytes(job) : 0);
+    int64_t workspace = admission_plan_bytes(admission, device, job), host = run_copy_bytes(job);
     int64_t on_device = device->has_own_memory ? bytes_on_device(task, workspace) : 0;
     host += device->has_own_memory ? 0 : workspace;
     host += device->info.emulated ? on_device : 0;

@@ -62,12 +62,19 @@ static struct task *task_of(const struct job *whole) {
     return CONTAINER_OF(whole->context, struct task, context);
 }
 
+/* Pieces are smaller if the device holds resident arrays, or if two would not fit with their
+ * scratch, which is taken to be in proportion to the whole job's. */
+void piecewise_size_pieces(struct task *task, int64_t scratch_bytes) {
+    int64_t room = (int64_t)(task->device->memory_limit - task->device->resident_bytes);
+    int64_t growth = 1 + divide_up(scratch_bytes, larger(job_traffic(&task->job), 1));
+    task->piece_bytes =
+        larger(room / larger(PIECES_PER_DEVICE_MEMORY, 2 * growth), PIECES_LEAST_STAGING_BYTES);
+}
+
 /* ---- On the threads ---- */
 
-/* Arrays that only the device has a copy of leave less room for pieces. */
 static int64_t piece_bytes(const struct job *whole) {
-    int64_t room = (int64_t)task_of(whole)->room_for_pieces;
-    return room ? larger(room / PIECES_PER_DEVICE_MEMORY, PIECES_LEAST_STAGING_BYTES) : INT64_MAX;
+    return task_of(whole)->piece_bytes ? task_of(whole)->piece_bytes : INT64_MAX;
 }
 
 static char *staging_of(struct pieces_backend *pieces, const struct job *whole) {

@@ -9,5 +9,7 @@
  * the memory is too little, or it cannot be started. */
 struct device *piecewise_open(struct scheduler *scheduler, const char *id, int device_count,
                               uint64_t memory_limit);
+/* For a task that did not fit its GPU, where its plan would have taken that much scratch. */
+void piecewise_size_pieces(struct task *task, int64_t scratch_bytes);
 
 #endif

@@ -145,9 +145,9 @@ static bool open_splitter(struct scheduler *scheduler, struct device *const *car
     return *splitter;
 }
 
-/* A sort's workspace is about as large as its operands. */
-static bool fits(const struct job *job, const struct device *card) {
-    return (uint64_t)job_traffic(job) <= card->memory_limit / 2;
+static bool fits(struct scheduler *scheduler, const struct job *job, struct device *card) {
+    int64_t bytes = job_traffic(job) + admission_plan_bytes(&scheduler->admission, card, job);
+    return (uint64_t)bytes <= card->memory_limit;
 }
 
 /* Whether it is the next of its model to need a worker: all those that have one are busy. */
@@ -173,7 +173,7 @@ static bool consider_gpus(struct scheduler *scheduler, const struct task *task,
     for (int at = 0; at < count; at++) {
         bool is_ready = gpu_process_readiness(cards[at]) == GPU_READY;
         any_is_ready |= is_ready;
-        if (is_ready && fits(job, cards[at]))
+        if (is_ready && fits(scheduler, job, cards[at]))
             consider(best, (struct choice){cards[at], expected_end_ns(cards[at], job, false)});
     }
     bool may_split = !task->is_piece && !task->shortages &&
@@ -186,7 +186,8 @@ static bool consider_gpus(struct scheduler *scheduler, const struct task *task,
     int64_t end_ns = smaller(best[0].end_ns, expected_end_ns(scheduler->own, job, true));
     for (int at = 0; at < count; at++)
         if (gpu_process_readiness(cards[at]) == GPU_COLD && is_next_to_warm_up(cards, count, at) &&
-            (fits(job, cards[at]) ? expected_end_ns(cards[at], job, false) < end_ns : may_split))
+            (fits(scheduler, job, cards[at]) ? expected_end_ns(cards[at], job, false) < end_ns
+                                             : may_split))
             gpu_process_warm_up(cards[at]);
     return count > 0 || !view_search_all(view);
 }

@@ -11,7 +11,8 @@
 #include "workers/user_workers.h"
 
 enum {
-    PIECE_TRIES = 4
+    PIECE_TRIES = 4,
+    DRY_RUN_POOL_BYTES = 1 << 20
 };
 
 static void assign(struct scheduler *scheduler, struct task *task, struct device *device);
@@ -54,8 +55,8 @@ static void conclude(struct scheduler *scheduler, struct task *task) {
     }
     if (status == AKD_NO_MEMORY && !task->stop && can_run_in_pieces(scheduler, task)) {
         snprintf(task->reason, sizeof task->reason, "in pieces, as the whole does not fit");
-        task->room_for_pieces =
-            (uint64_t)larger((int64_t)(device->memory_limit - device->resident_bytes), 1);
+        piecewise_size_pieces(task,
+                              admission_plan_bytes(&scheduler->admission, device, &task->job));
         assign(scheduler, task, device->piecewise);
         return;
     }
@@ -221,6 +222,7 @@ static void on_searched(struct cards *cards) {
 void scheduler_init(struct scheduler *scheduler) {
     TAILQ_INIT(&scheduler->unrouted);
     TAILQ_INIT(&scheduler->admission.waiting);
+    block_pool_init(&scheduler->admission.dry_run_pool, DRY_RUN_POOL_BYTES);
     scheduler_adopt(scheduler, scheduler->own);
     scheduler->cards.loop = scheduler->loop;
     scheduler->cards.liveness_pipe = scheduler->liveness_pipe;
@@ -249,4 +251,5 @@ void scheduler_close(struct scheduler *scheduler) {
 
 void scheduler_free(struct scheduler *scheduler) {
     cards_free(&scheduler->cards);
+    block_pool_trim(&scheduler->admission.dry_run_pool);
 }

@@ -65,11 +65,6 @@ static void compose(struct composer *composer, const struct job *job) {
     }
 }
 
-/* Two orders and a key, beside a sort's own keys and values. */
-static int64_t lexsort_workspace(const struct job *job) {
-    return job->input->length * 7 * type_size(AKD_I64);
-}
-
 const struct operation_entry lexsort_operation = {
     .name = "lexsort",
     .inputs = OPERANDS("input", "keys[0]", "keys[1]", "keys[2]", "keys[3]", "keys[4]", "keys[5]",
@@ -78,7 +73,6 @@ const struct operation_entry lexsort_operation = {
     .takes_input_list = true,
     .flags = JOB_RAGGED | JOB_DESCENDING | JOB_NAN_FIRST | LEXSORT_CONTINUES |
              (LEXSORT_REVERSES(JOB_MAX_INPUTS) - LEXSORT_REVERSES(0)),
-    .workspace_bytes = lexsort_workspace,
     .measure = measure,
     .compose = compose,
 };

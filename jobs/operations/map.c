@@ -164,10 +164,6 @@ static int64_t map_work(const struct job *job) {
     return job_traffic(job) + job->input->length * (int64_t)strlen(job->extras->text) / 8;
 }
 
-static int64_t map_workspace(const struct job *job) {
-    return job->input->length < 1 << 20 ? job->input->length : 1 << 20;
-}
-
 #define ARRAYS \
     OPERANDS("array 0", "array 1", "array 2", "array 3", "array 4", "array 5", "array 6", "array 7")
 
@@ -178,7 +174,6 @@ const struct operation_entry map_operation = {
     .takes_input_list = true,
     .is_inexact = true,
     .one_pass = true,
-    .workspace_bytes = map_workspace,
     .work_bytes = map_work,
     .measure = measure_map,
 };
@@ -191,7 +186,6 @@ const struct operation_entry mapreduce_operation = {
     .flags = JOB_SKIP_NAN | JOB_WRAP | JOB_INITIAL,
     .is_inexact = true,
     .one_pass = true,
-    .workspace_bytes = map_workspace,
     .work_bytes = map_work,
     .measure = measure_mapreduce,
 };

@@ -11,9 +11,6 @@
 
 /* More would take years, and less cannot overflow a count of work. */
 #define MAX_TERMS 0x1p56
-/* Each thread's blocks, and the partial sums of a deep product. */
-#define MAX_SPARE_BYTES (INT64_C(32) << 20)
-
 enum {
     SHAPE_TEXT_SIZE = 72,
     /* In the time that a sort takes over one byte of its traffic, a core multiplies this many
@@ -114,19 +111,11 @@ static int64_t matmul_work(const struct job *job) {
            job_traffic(job) / STREAMED_BYTES_PER_WORK;
 }
 
-/* A 16-bit result is summed in f32 first. */
-static int64_t matmul_workspace(const struct job *job) {
-    int64_t traffic = job_traffic(job);
-    return (type_size(job->output->type) == 2 ? 2 * job->output->bytes : 0) +
-           (traffic < MAX_SPARE_BYTES / 2 ? 2 * traffic : MAX_SPARE_BYTES);
-}
-
 const struct operation_entry matmul_operation = {
     .name = "matmul",
     .inputs = OPERANDS("input", "right", "addend"),
     .outputs = OPERANDS("output"),
     .is_inexact = true,
-    .workspace_bytes = matmul_workspace,
     .work_bytes = matmul_work,
     .measure = measure_matmul,
 };

@@ -56,22 +56,6 @@ static akd_status measure_nearest(struct job *job, struct failure *failure) {
     return AKD_OK;
 }
 
-/* Each query as floats and as codes, its bookkeeping, and its best so far. */
-static int64_t nearest_workspace(const struct job *job) {
-    return nearest_query_count(job) * (job->input->length * 5 + 128) +
-           job->output[OUTPUT_INDICES].bytes;
-}
-
-/* A round's ranks, and the lists of its top-k: k for each of a group of queries, and some more. */
-static int64_t nearest_scratch(const struct job *job) {
-    const int64_t round = NEAREST_ROUND_PAIRS, bytes_per_pair = 14, bytes_per_best = 128;
-    int64_t queries = nearest_query_count(job);
-    int64_t pairs =
-        smaller(smaller(queries, round) * job->input->outer, larger(round, job->topk.k));
-    int64_t best = smaller(queries * job->topk.k, round / 16 + job->topk.k);
-    return pairs * bytes_per_pair + best * bytes_per_best;
-}
-
 /* While a sort gets through a byte, a scan reads 4, or multiplies 128 pairs of elements. A small
  * job scores every pair exactly, which the constant stands for. */
 static int64_t nearest_work(const struct job *job) {
@@ -95,8 +79,6 @@ const struct operation_entry nearest_operation = {
     .flags = JOB_IDS | NEAREST_COSINE | NEAREST_L2,
     .optional_outputs = 1 << OUTPUT_VALUES | 1 << OUTPUT_INDICES,
     .shared_scan = &shared_scan,
-    .workspace_bytes = nearest_workspace,
-    .scratch_bytes = nearest_scratch,
     .work_bytes = nearest_work,
     .measure = measure_nearest,
 };

@@ -13,10 +13,6 @@ enum {
     NEAREST_QUERIES  /* an input: a row for each query */
 };
 
-/* The pairs that a GPU ranks in a round, unless k is more: 64 MB, and work enough to hide its
- * launches. */
-#define NEAREST_ROUND_PAIRS (INT64_C(1) << 23)
-
 static inline int64_t nearest_query_count(const struct job *job) {
     return job->input[NEAREST_QUERIES].outer;
 }

@@ -64,36 +64,6 @@ static akd_status measure_topk(struct job *job, struct failure *failure) {
     return AKD_OK;
 }
 
-/* A pair of key and tag has halves of 4 or 8 bytes, which can be more than the operands have. */
-static int64_t stable_sort_workspace(const struct job *job) {
-    int64_t value_size =
-        job->operation == OPERATION_SORT_BY_KEY ? job->input[SORT_PAYLOAD].item_bytes : 0;
-    bool is_wide =
-        type_size(job->input->type) > 4 || value_size == 8 || job->input->length > UINT32_MAX;
-    int64_t places = value_size & (value_size - 1) ? 4 : 0;
-    return larger(job_traffic(job), job_elements(job) * ((is_wide ? 16 : 8) + places));
-}
-
-/* Two planes of keys and their tags, the places of values that follow later, and copies of rows
- * that must be transposed. */
-static int64_t sort_scratch(const struct job *job) {
-    int64_t key = type_size(job->input->type), tag = job->operation == OPERATION_SORT ? 0 : 4;
-    int64_t places = job->operation == OPERATION_SORT_BY_KEY ? tag : 0;
-    int64_t planes = job->input->stride == 1 && job->input->inner == 1 ? 2 : 4;
-    return job_elements(job) * (planes * (key + tag) + places + 2);
-}
-
-/* A long or interleaved row has a list of the elements that pass a sampled threshold, and sorts
- * that. */
-static int64_t topk_scratch(const struct job *job) {
-    const int64_t block_length = 1024,
-                  bytes_per_survivor = type_size(job->input->type) == 8 ? 68 : 38;
-    int64_t survivors = job_rows(job) * (2 * job->topk.k + 256) + job_elements(job) / 16;
-    if (job->input->length <= block_length && job->input->stride == 1)
-        return 0;
-    return smaller(survivors, job_elements(job)) * bytes_per_survivor;
-}
-
 enum {
     ORDER_FLAGS = JOB_RAGGED | JOB_DESCENDING | JOB_NAN_FIRST
 };
@@ -104,7 +74,6 @@ const struct operation_entry sort_operation = {
     .outputs = OPERANDS("output"),
     .flags = ORDER_FLAGS,
     .is_row_wise = true,
-    .scratch_bytes = sort_scratch,
     .measure = measure_sort,
 };
 
@@ -114,8 +83,6 @@ const struct operation_entry argsort_operation = {
     .outputs = OPERANDS(NULL, "indices"),
     .flags = ORDER_FLAGS,
     .is_row_wise = true,
-    .workspace_bytes = stable_sort_workspace,
-    .scratch_bytes = sort_scratch,
     .measure = measure_argsort,
 };
 
@@ -126,8 +93,6 @@ const struct operation_entry sort_by_key_operation = {
     .flags = ORDER_FLAGS,
     .optional_outputs = 1 << OUTPUT_VALUES,
     .is_row_wise = true,
-    .workspace_bytes = stable_sort_workspace,
-    .scratch_bytes = sort_scratch,
     .measure = measure_sort_by_key,
 };
 
@@ -139,6 +104,5 @@ const struct operation_entry topk_operation = {
     .optional_outputs = 1 << OUTPUT_VALUES | 1 << OUTPUT_INDICES,
     .one_pass = true,
     .is_row_wise = true,
-    .scratch_bytes = topk_scratch,
     .measure = measure_topk,
 };

@@ -78,11 +78,6 @@ static akd_status measure_reduce(struct job *job, struct failure *failure) {
     return AKD_OK;
 }
 
-/* A partial for each block, of which rows that interleave have the most. */
-static int64_t reduce_scratch(const struct job *job) {
-    return job_elements(job) / 8;
-}
-
 const struct operation_entry reduce_operation = {
     .name = "reduce",
     .inputs = OPERANDS("input"),
@@ -90,7 +85,6 @@ const struct operation_entry reduce_operation = {
     .flags = JOB_RAGGED | JOB_SKIP_NAN | JOB_WRAP | JOB_INITIAL | JOB_PARTIAL,
     .one_pass = true,
     .is_row_wise = true,
-    .scratch_bytes = reduce_scratch,
     .measure = measure_reduce,
 };
 

@@ -51,11 +51,6 @@ static akd_status measure_scan(struct job *job, struct failure *failure) {
     return AKD_OK;
 }
 
-/* At most the state of each strided row that is too long for one step. */
-static int64_t scan_workspace(const struct job *job) {
-    return job->input->inner > 1 ? job_elements(job) : job_elements(job) / 50;
-}
-
 const struct operation_entry scan_operation = {
     .name = "scan",
     .inputs = OPERANDS("input"),
@@ -64,7 +59,6 @@ const struct operation_entry scan_operation = {
              SCAN_KEEPS_OUTSIDE,
     .is_row_wise = true,
     .one_pass = true,
-    .workspace_bytes = scan_workspace,
     .measure = measure_scan,
 };
 

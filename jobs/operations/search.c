@@ -27,17 +27,12 @@ static int64_t search_work(const struct job *job) {
     return job->input[SORT_PAYLOAD].bytes;
 }
 
-static int64_t search_workspace(const struct job *job) {
-    return job->input->bytes / 4 < 64 * job->input[SORT_PAYLOAD].bytes ? job->input->bytes / 4 : 0;
-}
-
 const struct operation_entry searchsorted_operation = {
     .name = "searchsorted",
     .inputs = OPERANDS("input", "queries"),
     .outputs = OPERANDS(NULL, "indices"),
     .flags = SEARCH_RIGHT,
     .one_pass = true,
-    .workspace_bytes = search_workspace,
     .work_bytes = search_work,
     .measure = measure_searchsorted,
 };
@@ -59,21 +54,11 @@ static int64_t take_work(const struct job *job) {
     return job->input[TAKE_INDICES].bytes + 2 * job->output->bytes;
 }
 
-int64_t take_packed_bytes(const struct job *job) {
-    /* A row that spans less stays in the second cache as it is. */
-    const int64_t least_span_bytes = 1 << 20;
-    bool repays = job_rows(job) == 1 && (job->input->stride > 1 || job->input->stride < -1) &&
-                  job->input->bytes >= least_span_bytes &&
-                  2 * job->input[TAKE_INDICES].length >= job->input->length;
-    return repays ? job->input->length * type_size(job->input->type) : 0;
-}
-
 const struct operation_entry take_operation = {
     .name = "take",
     .inputs = OPERANDS("input", "indices"),
     .outputs = OPERANDS("output"),
     .one_pass = true,
-    .workspace_bytes = take_packed_bytes,
     .work_bytes = take_work,
     .measure = measure_take,
 };
@@ -99,10 +84,6 @@ static int64_t runs_work(const struct job *job) {
     return job_has(job, JOB_UNPADDED) ? job->input->bytes : job_traffic(job);
 }
 
-static int64_t runs_workspace(const struct job *job) {
-    return job->input->length / 8;
-}
-
 const struct operation_entry runs_operation = {
     .name = "runs",
     .inputs = OPERANDS("input"),
@@ -112,6 +93,5 @@ const struct operation_entry runs_operation = {
     .count_output = RUNS_COUNT,
     .flags = JOB_UNPADDED,
     .work_bytes = runs_work,
-    .workspace_bytes = runs_workspace,
     .measure = measure_runs,
 };

@@ -16,8 +16,5 @@ enum {
 
 /* The failure for the first index that is out of range. */
 akd_status take_fail(const struct job *job, int64_t position, struct failure *failure);
-/* The CPU packs one long row with gaps before it takes much of it, so that more of it stays in the
- * caches. This is the size of that copy, or 0. */
-int64_t take_packed_bytes(const struct job *job);
 
 #endif

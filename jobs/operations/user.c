@@ -142,42 +142,25 @@ static akd_status measure_algorithm(struct job *job, struct failure *failure) {
     return AKD_OK;
 }
 
-static int64_t kernel_workspace(const struct job *job) {
-    (void)job;
-    return 0;
-}
-
-/* A GPU's runs are the shortest, and leave totals for one element in 15. A scan has them twice. */
-static int64_t fold_workspace(const struct job *job) {
-    const struct user_argument *arguments = user_numbers(job)->arguments;
-    return arguments[USER_INPUT].bytes / arguments[USER_INPUT].element_bytes / 7 *
-           arguments[USER_OUTPUT].element_bytes;
-}
-
-static int64_t sort_workspace(const struct job *job) {
-    return job->output->bytes;
-}
-
 /* Code may do any amount of work on a few bytes, so its job never counts as a small one. */
 static int64_t user_work(const struct job *job) {
     return job_traffic(job) + (INT64_C(1) << 20);
 }
 
-#define USER_OPERATION(own_name, own_flags, workspace, own_measure)                         \
-    {                                                                                       \
-        .name = (own_name),                                                                 \
-        .inputs = OPERANDS("read array 1", "read array 2", "read array 3", "read array 4",  \
-                           "read array 5", "read array 6", "read array 7", "read array 8"), \
-        .outputs = OPERANDS("written array 1", "written array 2", "written array 3"),       \
-        .flags = (own_flags), .is_inexact = true, .is_users_code = true,                    \
-        .workspace_bytes = (workspace), .work_bytes = user_work, .measure = (own_measure)   \
+#define USER_OPERATION(own_name, own_flags, own_measure)                                          \
+    {                                                                                             \
+        .name = (own_name),                                                                       \
+        .inputs = OPERANDS("read array 1", "read array 2", "read array 3", "read array 4",        \
+                           "read array 5", "read array 6", "read array 7", "read array 8"),       \
+        .outputs = OPERANDS("written array 1", "written array 2", "written array 3"),             \
+        .flags = (own_flags), .is_inexact = true, .is_users_code = true, .work_bytes = user_work, \
+        .measure = (own_measure)                                                                  \
     }
 
-const struct operation_entry user_kernel_operation =
-    USER_OPERATION("launch", 0, kernel_workspace, measure_kernel);
+const struct operation_entry user_kernel_operation = USER_OPERATION("launch", 0, measure_kernel);
 const struct operation_entry user_reduce_operation =
-    USER_OPERATION("reduce_with", JOB_INITIAL, fold_workspace, measure_algorithm);
+    USER_OPERATION("reduce_with", JOB_INITIAL, measure_algorithm);
 const struct operation_entry user_scan_operation =
-    USER_OPERATION("scan_with", JOB_INITIAL | USER_EXCLUSIVE, fold_workspace, measure_algorithm);
+    USER_OPERATION("scan_with", JOB_INITIAL | USER_EXCLUSIVE, measure_algorithm);
 const struct operation_entry user_sort_operation =
-    USER_OPERATION("sort_with", 0, sort_workspace, measure_algorithm);
+    USER_OPERATION("sort_with", 0, measure_algorithm);

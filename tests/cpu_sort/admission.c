@@ -28,7 +28,7 @@ TEST_EACH(narrow_keys_and_values_take_about_the_workspace_that_is_expected, 4) {
     ck_assert_int_eq(cpu_backend_init(&cpu, 1, NULL, &failure), AKD_OK);
     block_pool_init(&pool, 0);
     ck_assert_int_eq(run_here(&cpu.backend, &pool, &job, NULL, &profile, &failure), AKD_OK);
-    ck_assert_int_le((int64_t)profile.workspace_bytes, job_workspace_bytes(&job, false) * 9 / 8);
+    ck_assert_int_le((int64_t)profile.workspace_bytes, cpu_workspace_bytes(&job, 1));
     FOR_EACH_OPERAND (slot, &job)
         free(job.operands[slot].data);
 }

@@ -48,7 +48,6 @@ static bool is_small(const struct job *job) {
         REQUIRE(job->operands[slot].bytes >= 0);
     /* The scheduler adds these up, whatever the job's size. */
     REQUIRE(job_traffic(job) >= 0 && job_work(job) >= 0);
-    REQUIRE(!operation->workspace_bytes || operation->workspace_bytes(job) >= 0);
     return job_traffic(job) <= SMALL_JOB_BYTES && job->input->bytes <= SMALL_JOB_BYTES &&
            job_work(job) <= 16 * SMALL_JOB_BYTES;
 }

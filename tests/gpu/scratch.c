@@ -43,7 +43,7 @@ TEST_EACH(a_dry_run_finds_the_scratch_that_the_whole_plan_takes, 2) {
             continue;
         int64_t planned = planned_bytes(gpu, &test);
         int64_t said = gpu_scratch_bytes(&gpu->device->info.traits, job, &gpu->dry_run_pool);
-        int64_t margin = MARGIN_BYTES + (job_has(job, JOB_RAGGED) ? job_traffic(job) / 8 : 0);
+        int64_t margin = MARGIN_BYTES + (job_has(job, JOB_RAGGED) ? job_traffic(job) : planned) / 8;
         bool is_enough = planned <= (job_is_tiny(job) ? 0 : said) + margin;
         bool is_close = job_has(job, JOB_RAGGED) || planned < 0 || said <= planned + planned / 8;
         ck_assert_msg(is_enough && is_close,

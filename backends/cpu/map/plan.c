@@ -99,3 +99,9 @@ akd_status cpu_plan_map(const struct cpu_backend *cpu, const struct job *job,
     *plan = &map->plan;
     return job->operation == OPERATION_MAP ? AKD_OK : plan_reduction(map, cpu, workspace, failure);
 }
+
+/* A partial for each step, with the shortest steps that any expression has. */
+int64_t cpu_workspace_map(const struct job *job) {
+    int64_t steps = job->input->length / (STRETCH_WORK / EXPRESSION_MAX_STEPS / 2);
+    return job->operation == OPERATION_MAP ? 0 : steps * (int64_t)sizeof(struct partial);
+}

@@ -140,6 +140,17 @@ static akd_status place_factor(const struct multiplication *work, struct factor 
     return factor->blocks ? AKD_OK : AKD_NO_MEMORY;
 }
 
+/* The sums need memory of their own if the depth is split, or if the result has a narrower type. */
+int64_t cpu_workspace_matmul(const struct job *job) {
+    struct matmul product = matmul_of(job);
+    if (product.shape.depth == 0)
+        return 0;
+    int64_t stretches = divide_up(product.shape.depth, tiling_of(&product.shape).stretch);
+    if (stretches == 1 && job->output->type == product.sum_type)
+        return 0;
+    return stretches * operand_items(job->output) * type_size(product.sum_type);
+}
+
 static akd_status plan_calls(struct multiplication *work, const struct cpu_backend *cpu,
                              const struct job *job, struct workspace *workspace,
                              struct failure *failure) {
@@ -161,9 +172,9 @@ static akd_status plan_calls(struct multiplication *work, const struct cpu_backe
                      failure));
 
     work->sums = work->totals.results;
-    if (stretches == 1 && job->output->type == work->product.sum_type)
+    int64_t bytes = cpu_workspace_matmul(job);
+    if (bytes == 0)
         return AKD_OK;
-    int64_t bytes = stretches * work->totals.part_stride * type_size(work->product.sum_type);
     work->totals.sums = work->sums = workspace_take(workspace, (size_t)bytes, failure);
     work->totals.parts = stretches;
     return work->sums ? AKD_OK : AKD_NO_MEMORY;

@@ -286,3 +286,13 @@ akd_status cpu_plan_nearest(const struct cpu_backend *cpu, const struct job *job
         TAKE(search->scratches[thread].wide, job->input->length);
     return plan_filters(search, cpu, workspace, failure);
 }
+
+/* For each query: its state, its filter, its vector as floats and as codes, and its heap. */
+int64_t cpu_workspace_nearest(const struct job *job) {
+    const struct nearest_search *search = NULL;
+    size_t dimensions = (size_t)job->input->length + CODE_GROUP;
+    return nearest_query_count(job) *
+           (int64_t)(sizeof *search->queries + sizeof *search->filters +
+                     dimensions * (sizeof *search->vectors + sizeof *search->codes) +
+                     (size_t)job->topk.k * sizeof *search->heaps);
+}

@@ -46,3 +46,9 @@ akd_status cpu_plan_reduce(const struct cpu_backend *cpu, const struct job *job,
     *made = &plan->plan;
     return plan->scratch ? AKD_OK : AKD_NO_MEMORY;
 }
+
+/* Its tree holds a few partials for each thread, however long the rows are. */
+int64_t cpu_workspace_reduce(const struct job *job) {
+    (void)job;
+    return 0;
+}

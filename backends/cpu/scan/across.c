@@ -50,6 +50,14 @@ static void step(struct plan *plan, int64_t index, int thread) {
         scan->kernel->end_stream();
 }
 
+/* Rows that take several phases keep their state between them. */
+int64_t scan_across_workspace(const struct job *job) {
+    int64_t steps = divide_up(band_count(job), bands_per_step(job));
+    return job->input->length > lines_per_phase(job)
+               ? steps * (int64_t)sizeof *(struct scan){0}.states
+               : 0;
+}
+
 akd_status scan_plan_across(struct scan *scan, struct workspace *workspace,
                             struct failure *failure) {
     const struct job *job = scan->job;
@@ -58,6 +66,6 @@ akd_status scan_plan_across(struct scan *scan, struct workspace *workspace,
     scan->steps = divide_up(band_count(job), bands_per_step(job));
     if (scan->phases == 1)
         return AKD_OK;
-    scan->states = workspace_take(workspace, (size_t)scan->steps * sizeof *scan->states, failure);
+    scan->states = workspace_take(workspace, (size_t)scan_across_workspace(job), failure);
     return scan->states ? AKD_OK : AKD_NO_MEMORY;
 }

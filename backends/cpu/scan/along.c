@@ -144,6 +144,10 @@ static void step(struct plan *plan, int64_t index, int thread) {
     fill_outside(job, rows_end > begin ? rows_end : begin, end);
 }
 
+int64_t scan_along_workspace(const struct job *job) {
+    return divide_up(job_elements(job), STRETCH) * (int64_t)sizeof(struct carry);
+}
+
 akd_status scan_plan_along(struct scan *scan, struct workspace *workspace,
                            struct failure *failure) {
     scan->plan.step = step;
@@ -153,7 +157,7 @@ akd_status scan_plan_along(struct scan *scan, struct workspace *workspace,
         !(scan->kept =
               workspace_take(workspace, (size_t)scan->threads * sizeof(double[STRETCH]), failure)))
         return AKD_NO_MEMORY;
-    scan->carries = workspace_take(workspace, (size_t)scan->steps * sizeof *scan->carries, failure);
+    scan->carries = workspace_take(workspace, (size_t)scan_along_workspace(scan->job), failure);
     for (int64_t at = 0; scan->carries && at < scan->steps; at++)
         atomic_init(&scan->carries[at].is_ready, false);
     return scan->carries ? AKD_OK : AKD_NO_MEMORY;

@@ -41,3 +41,7 @@ akd_status cpu_plan_scan(const struct cpu_backend *cpu, const struct job *job,
     *plan = &scan->plan;
     return (suits_across(job) ? scan_plan_across : scan_plan_along)(scan, workspace, failure);
 }
+
+int64_t cpu_workspace_scan(const struct job *job) {
+    return (suits_across(job) ? scan_across_workspace : scan_along_workspace)(job);
+}

@@ -30,5 +30,6 @@ akd_status scan_plan_across(struct scan *scan, struct workspace *workspace,
 
 /* The inclusive scan of part of a row, which feeds the outputs that lie `shift` further on. */
 struct scan_part scan_part_of(const struct scan *scan, int64_t row, int64_t first, int64_t end);
+cpu_workspace_query scan_along_workspace, scan_across_workspace;
 
 #endif

@@ -95,12 +95,20 @@ static akd_status advance(struct plan *plan, int64_t *steps, struct failure *fai
     return AKD_OK;
 }
 
+static int64_t chunk_count(const struct job *job) {
+    return job->input->length ? divide_up(job->input->length, ELEMENTS_PER_STEP) : 1;
+}
+
+/* A count for each chunk, and a bit for each element. */
+int64_t cpu_workspace_runs(const struct job *job) {
+    return (chunk_count(job) + divide_up(job->input->length, 64)) * (int64_t)sizeof(u64);
+}
+
 akd_status cpu_plan_runs(const struct cpu_backend *cpu, const struct job *job,
                          struct workspace *workspace, struct plan **plan, struct failure *failure) {
-    int64_t chunks = job->input->length ? divide_up(job->input->length, ELEMENTS_PER_STEP) : 1;
-    int64_t words = chunks + divide_up(job->input->length, 64);
+    int64_t chunks = chunk_count(job);
     struct runs *runs =
-        workspace_take(workspace, sizeof *runs + (size_t)words * sizeof(u64), failure);
+        workspace_take(workspace, sizeof *runs + (size_t)cpu_workspace_runs(job), failure);
     if (!runs)
         return AKD_NO_MEMORY;
     *runs = (struct runs){.plan = {advance, step, NULL},

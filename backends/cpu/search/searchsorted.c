@@ -83,14 +83,19 @@ static akd_status advance(struct plan *plan, int64_t *steps, struct failure *fai
     return AKD_OK;
 }
 
+/* Whether there are enough queries to repay building a tree over so many leaves. */
+static bool wants_tree(const struct job *job, int64_t leaves) {
+    return job->input->stride == 1 && job->input->bytes > SEARCH_NODE_BYTES &&
+           leaves <= job->input[SEARCH_QUERIES].length * LEAVES_PER_QUERY;
+}
+
 static akd_status lay_out_tree(struct sorted_search *search, struct workspace *workspace,
                                struct failure *failure) {
     struct sorted_row *row = &search->row;
     int64_t size = type_size(search->job->input->type), fanout = SEARCH_NODE_BYTES / size;
     row->lead = (int64_t)((uintptr_t)row->elements % SEARCH_NODE_BYTES) / size;
     search->leaves = divide_up(row->lead + row->length, fanout);
-    if (row->stride != 1 || row->length <= fanout ||
-        search->leaves > search->job->input[SEARCH_QUERIES].length * LEAVES_PER_QUERY)
+    if (!wants_tree(search->job, search->leaves))
         return AKD_OK;
     for (int64_t entries = search->leaves; entries > 1; entries = divide_up(entries, fanout)) {
         int64_t bytes = divide_up(entries, fanout) * SEARCH_NODE_BYTES,
@@ -120,4 +125,10 @@ akd_status cpu_plan_searchsorted(const struct cpu_backend *cpu, const struct job
                 .order = job_order(job)}};
     *plan = &search->plan;
     return lay_out_tree(search, workspace, failure);
+}
+
+/* Each level of the tree is smaller than the one below by the fanout. */
+int64_t cpu_workspace_searchsorted(const struct job *job) {
+    int64_t bytes = job->input->bytes, fanout = SEARCH_NODE_BYTES / type_size(job->input->type);
+    return wants_tree(job, bytes / SEARCH_NODE_BYTES) ? bytes / (fanout - 1) : 0;
 }

@@ -235,6 +235,17 @@ static akd_status advance(struct plan *plan, int64_t *steps, struct failure *fai
                                          : take_fail(take->job, take->first_fault, failure);
 }
 
+/* The CPU packs one long row with gaps before it takes much of it, so that more of it stays in the
+ * caches. This is the size of that copy, or 0. */
+int64_t cpu_workspace_take(const struct job *job) {
+    /* A row that spans less stays in the second cache as it is. */
+    const int64_t least_span_bytes = 1 << 20;
+    bool repays = job_rows(job) == 1 && (job->input->stride > 1 || job->input->stride < -1) &&
+                  job->input->bytes >= least_span_bytes &&
+                  2 * job->input[TAKE_INDICES].length >= job->input->length;
+    return repays ? job->input->length * type_size(job->input->type) : 0;
+}
+
 akd_status cpu_plan_take(const struct cpu_backend *cpu, const struct job *job,
                          struct workspace *workspace, struct plan **plan, struct failure *failure) {
     struct take *take = workspace_take(workspace, sizeof *take, failure);
@@ -251,7 +262,7 @@ akd_status cpu_plan_take(const struct cpu_backend *cpu, const struct job *job,
     take->strided = NULL;
     atomic_init(&take->first_fault, NO_FAULT);
     *plan = &take->plan;
-    size_t packed_bytes = (size_t)take_packed_bytes(job);
+    size_t packed_bytes = (size_t)cpu_workspace_take(job);
     if (packed_bytes == 0)
         return AKD_OK;
     take->strided = job;

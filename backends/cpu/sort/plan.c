@@ -100,27 +100,43 @@ static struct strided shaped_array(const struct job *job, void *data, i64 size) 
     return (struct strided){data, job->input->inner * size, (size_t)size};
 }
 
-/* Returns the size of a tag, or 0 for want of memory. */
-static i64 choose_tags(struct sorting *sorting, struct failure *failure) {
-    const struct job *job = sorting->job;
+/* Other payloads are moved at the end, by their sorted indices. */
+static bool payload_is_tag(const struct job *job) {
     i64 size = job->input[SORT_PAYLOAD].item_bytes;
-    if (job->operation == OPERATION_SORT_BY_KEY && size <= (i64)sizeof(u64) &&
-        !(size & (size - 1))) {
+    return job->operation == OPERATION_SORT_BY_KEY && size <= (i64)sizeof(u64) &&
+           !(size & (size - 1));
+}
+
+static i64 tag_size(const struct job *job) {
+    if (payload_is_tag(job))
+        return job->input[SORT_PAYLOAD].item_bytes;
+    return job->input->length - 1 > UINT32_MAX ? sizeof(u64) : sizeof(u32);
+}
+
+/* An item is a key and a tag, padded to the same size. */
+static i64 tagged_key_size(const struct job *job) {
+    return larger(sizeof(u32), larger(type_size(job->input->type), tag_size(job)));
+}
+
+/* False for want of memory. */
+static bool choose_tags(struct sorting *sorting, struct failure *failure) {
+    const struct job *job = sorting->job;
+    i64 size = tag_size(job);
+    if (payload_is_tag(job)) {
         sorting->tag_kind = TAG_PAYLOAD;
         sorting->input.tags = shaped_array(job, job->input[SORT_PAYLOAD].data, size);
         sorting->output.tags = shaped_array(job, job->output[SORTED_PAYLOAD].data, size);
-        return size;
+        return true;
     }
     sorting->tag_kind = TAG_INDEX;
-    size = job->input->length - 1 > UINT32_MAX ? sizeof(u64) : sizeof(u32);
     if (job->operation == OPERATION_ARGSORT) {
         sorting->output.tags = shaped_array(job, job->output[OUTPUT_INDICES].data,
                                             type_size(job->output[OUTPUT_INDICES].type));
-        return size;
+        return true;
     }
     void *indices = workspace_take(sorting->workspace, (size_t)(job_elements(job) * size), failure);
     sorting->output.tags = shaped_array(job, indices, size);
-    return indices ? size : 0;
+    return indices;
 }
 
 /* Whether floats from the first row are whole, and most of them small enough to be counted. */
@@ -168,10 +184,9 @@ akd_status cpu_plan_sort(const struct cpu_backend *cpu, const struct job *job,
         .step_items = larger(MIN_STEP_ITEMS, smaller(share, MAX_STEP_ITEMS) & -MIN_STEP_ITEMS),
     };
     if (job->operation != OPERATION_SORT) {
-        i64 tag_size = choose_tags(sorting, failure);
-        if (!tag_size)
+        if (!choose_tags(sorting, failure))
             return AKD_NO_MEMORY;
-        sorting->key_size = (size_t)larger(sizeof(u32), larger(size, tag_size));
+        sorting->key_size = (size_t)tagged_key_size(job);
         sorting->item_size = 2 * sorting->key_size;
     }
     sorting->keys = key_kernels_for(cpu->isa, sorting->key_size);
@@ -185,4 +200,13 @@ akd_status cpu_plan_sort(const struct cpu_backend *cpu, const struct job *job,
     }
     *plan = &sorting->plan;
     return AKD_OK;
+}
+
+/* Rows that are longer than a leaf are scattered into a copy of their items. */
+int64_t cpu_workspace_sort(const struct job *job) {
+    i64 item_size =
+        job->operation == OPERATION_SORT ? type_size(job->input->type) : 2 * tagged_key_size(job);
+    bool keeps_indices = job->operation == OPERATION_SORT_BY_KEY && !payload_is_tag(job);
+    return job_elements(job) * ((job->input->length > LEAF_MAX_COUNT / 4 ? item_size : 0) +
+                                (keeps_indices ? tag_size(job) : 0));
 }

@@ -200,3 +200,13 @@ akd_status plan_bulk(const struct cpu_backend *cpu, const struct job *job,
     *plan = &selection->plan;
     return start_searches(bulk, failure);
 }
+
+/* Each row's search, its slices and its candidates; then the winners, and their sort as pairs of up
+ * to 16 bytes. */
+int64_t bulk_workspace(const struct job *job) {
+    int64_t rows = job_rows(job), winners = rows * job->topk.k;
+    int64_t slices = rows + (job_elements(job) + winners) / SLICE_LENGTH;
+    int64_t sorted = job_has(job, JOB_UNSORTED) ? 0 : job_output_bytes(job) + 16 * winners;
+    return rows * (int64_t)sizeof(struct kth_search) + slices * (int64_t)sizeof(struct slice) +
+           search_store_bytes(job) + sorted;
+}

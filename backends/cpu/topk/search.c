@@ -321,3 +321,9 @@ int64_t search_most_held(const struct kth_search *search) {
 int64_t search_most_read(const struct cpu_selection *selection, const struct kth_search *search) {
     return larger(CHUNK_LENGTH, is_sampled(search) ? row_sample(selection, search).count : 0);
 }
+
+int64_t search_store_bytes(const struct job *job) {
+    int64_t stored =
+        smaller(job_elements(job) / 2, MOST_STORED_K_TIMES * job_rows(job) * job->topk.k);
+    return stored * (type_size(job->input->type) + (int64_t)sizeof(uint32_t));
+}

@@ -72,5 +72,7 @@ void begin_histogram(const struct cpu_selection *selection, struct kth_search *s
 struct candidates read_chunk(const struct cpu_selection *selection,
                              const struct topk_scratch *scratch, const struct slice *slice,
                              int64_t at);
+/* About the most that the pools and bands of all the rows take. */
+int64_t search_store_bytes(const struct job *job);
 
 #endif

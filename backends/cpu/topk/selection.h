@@ -41,6 +41,7 @@ struct topk_scratch {
 akd_status plan_stream(const struct cpu_backend *cpu, const struct job *job, int64_t longest,
                        struct workspace *workspace, struct plan **plan, struct failure *failure);
 cpu_planner plan_bulk;
+cpu_workspace_query bulk_workspace;
 
 /* Of up to MOST_TINY_ROWS rows from `first`, writes the results of those no longer than `longest`.
  * Lists the others, counting from `first`, and returns their number. */

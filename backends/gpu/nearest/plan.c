@@ -15,6 +15,10 @@ enum {
     MANY_QUERIES = 16
 };
 
+/* The pairs that a GPU ranks in a round, unless k is more: 64 MB, and work enough to hide its
+ * launches. */
+#define ROUND_PAIRS (INT64_C(1) << 23)
+
 struct nearest_planner {
     struct gpu_plan *plan;
     const struct gpu_job *job;
@@ -85,15 +89,14 @@ void gpu_plan_nearest(struct gpu_plan *plan, const struct gpu_job *job) {
         return;
     }
     int64_t count = nearest_query_count(&job->job), k = job->job.topk.k;
-    int64_t group = smaller(smaller(count, MOST_GROUP), divide_up(NEAREST_ROUND_PAIRS, k * GROWTH));
+    int64_t group = smaller(smaller(count, MOST_GROUP), divide_up(ROUND_PAIRS, k * GROWTH));
     int64_t tile_queries = group <= FEW_QUERIES ? FEW_QUERIES : MANY_QUERIES;
     struct nearest_planner search = {
         .plan = plan,
         .job = job,
         .program = {"device/nearest/nearest.c", GPU_LEAST_THREADS, {{"QUERIES", tile_queries}}},
         .tile_queries = tile_queries,
-        .longest_slab = smaller(k > NEAREST_ROUND_PAIRS ? k : NEAREST_ROUND_PAIRS / group,
-                                job->job.input->outer)};
+        .longest_slab = smaller(k > ROUND_PAIRS ? k : ROUND_PAIRS / group, job->job.input->outer)};
     search.squares = gpu_scratch(plan, group * type_size(AKD_F64));
     search.lengths = gpu_scratch(plan, group * type_size(AKD_F64));
     search.best = gpu_scratch(plan, group * k * type_size(AKD_U64));
