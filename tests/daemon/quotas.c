@@ -116,7 +116,7 @@ TEST(a_job_that_does_not_fit_yet_waits) {
     enum {
         ROWS = 1 << 18
     };
-    struct test_daemon daemon = daemon_start_with("[users]\nworkspace = 10M");
+    struct test_daemon daemon = daemon_start_with("[users]\nworkspace = 8M");
     akd_client *client = daemon_client(&daemon, "cpu");
     static double products[ROWS];
     akd_reduce_args large = endless_args();

@@ -217,7 +217,9 @@ TEST(what_one_connection_may_send_and_hold) {
         .input[0] = {.type = AKD_F64, .outer = 1, .length = POWER(38), .inner = 1},
         .reduce.reduction = AKD_PROD};
     struct job_message message;
-    job_to_message(&endless, (struct place[PLACE_COUNT]){{1, 0}, [SLOT_OUTPUT] = {2, 0}}, &message);
+    job_to_message(&endless,
+                   (struct place[PLACE_COUNT]){[SLOT_INPUT] = {1, 0}, [SLOT_OUTPUT] = {2, 0}},
+                   &message);
     message.job.device = "cpu";
     Akd__Job job = message.job;
     job.text = (char *)text_of("t", 2049, "");
@@ -258,7 +260,7 @@ TEST(a_users_whole_quota_of_jobs_can_wait_for_memory) {
         JOBS_EACH = 4096,
         LENGTH = 1 << 17
     };
-    start_with("[users]\nworkspace = 9M");
+    start_with("[users]\nworkspace = 5M");
     static double products[1 << 18];
     akd_reduce_args hog = endless_args();
     hog.input.shape[0] = COUNT_OF(products);
@@ -270,7 +272,9 @@ TEST(a_users_whole_quota_of_jobs_can_wait_for_memory) {
 
     struct job sort = {.input[0] = operand_vector(AKD_U32, NULL, LENGTH)};
     struct job_message message;
-    job_to_message(&sort, (struct place[PLACE_COUNT]){{1, 0}, [SLOT_OUTPUT] = {1, 0}}, &message);
+    job_to_message(&sort,
+                   (struct place[PLACE_COUNT]){[SLOT_INPUT] = {1, 0}, [SLOT_OUTPUT] = {1, 0}},
+                   &message);
     message.job.device = "cpu";
     struct raw_client raws[CLIENTS];
     for (struct raw_client *raw = raws; raw < raws + CLIENTS; raw++) {
