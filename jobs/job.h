@@ -29,7 +29,8 @@
     X(MAPREDUCE, mapreduce, map, map)                         \
     X(MATMUL, matmul, matmul, matmul)                         \
     X(NEAREST, nearest, nearest, nearest)                     \
-    X(QUANTILE, quantile, quantile, composite)
+    X(QUANTILE, quantile, quantile, composite)                \
+    X(MERGE, merge, merge, merge)
 
 enum operation {
 #define OPERATION_CONSTANT(constant, name, family, planner) OPERATION_##constant,

@@ -10,9 +10,8 @@ struct sorted_order sorted_order_of(akd_type type, bool descending, bool nan_fir
                                     bool is_stable) {
     struct element_format format = type_format(type);
     struct element_format wide = {64, format.kind, format.fraction_bits + 64 - format.bits};
-    return (struct sorted_order){format.bits / 8, format,
-                                 descending,      nan_first,
-                                 is_stable,       key_order_of(wide, descending, nan_first)};
+    return (struct sorted_order){format.bits / 8, format, is_stable,
+                                 key_order_of(wide, descending, nan_first)};
 }
 
 static uint64_t widen(const struct sorted_order *order, const void *key) {

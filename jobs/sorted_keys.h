@@ -8,7 +8,6 @@
 struct sorted_order {
     size_t size; /* of a key */
     struct element_format format;
-    bool descending, nan_first;
     bool is_stable; /* the zeros tie, and so do all NaNs */
     struct key_order widened;
 };

@@ -56,6 +56,9 @@ static void write_parameters(const struct job *job, struct job_message *message)
     } else if (job->operation == OPERATION_LEXSORT) {
         for (int key = 1; key < job->input_count; key++)
             wire->numbers[wire->n_numbers++] = job->input[key].type;
+    } else if (job->operation == OPERATION_MERGE) {
+        for (int run = 1; run < job->input_count; run++)
+            wire->numbers[wire->n_numbers++] = job->input[run].length;
     } else if (job->operation != OPERATION_TOPK) {
         SET_UNLESS(wire, reduction, job->reduce.reduction, 0);
         SET_UNLESS(wire, initial, job->reduce.initial, 0);
@@ -166,6 +169,12 @@ static akd_status read_parameters(const Akd__Job *message, struct job *job,
         for (const int64_t *type = message->numbers; count > 0; count--, type++)
             job->input[job->input_count++].type =
                 (akd_type)((uint64_t)*type < UINT32_MAX ? *type : UINT32_MAX);
+        return AKD_OK;
+    case OPERATION_MERGE:
+        if (count >= JOB_MAX_INPUTS)
+            return fail(failure, AKD_LIMIT, "merge takes %d inputs, and no more", JOB_MAX_INPUTS);
+        for (job->input_count = 1; job->input_count <= (int)count; job->input_count++)
+            job->input[job->input_count].length = message->numbers[job->input_count - 1];
         return AKD_OK;
     default:
         job->reduce.reduction = (akd_reduction)message->reduction;

@@ -6,7 +6,7 @@
 #include "pieces/piece.h"
 
 enum {
-    /* The operands' padding, the last offset and a scan's carry. */
+    /* The operands' padding, and the last offset, a merge's offsets or a scan's carry. */
     STAGING_MARGIN = 8 * OPERAND_ALIGNMENT,
     /* Below this a piece costs more to send than to run. */
     LEAST_WORTHY_BYTES = 1 << 20,

@@ -2,8 +2,8 @@
  *
  * The first leaves each piece as a sorted run, or the run of its best k, with a companion for each
  * key: its value, id or index. The host then finds by binary search which part of each run belongs
- * in each stretch of the output. The second round sorts those parts, in the order of their runs, so
- * ties stay in the order of the input. */
+ * in each stretch of the output. The second round merges those parts or, with companions, sorts
+ * them in the order of their runs, so that ties stay in the order of the input. */
 #include <string.h>
 
 #include "operations/ordering.h"
@@ -167,6 +167,11 @@ static akd_status gather_stretch(struct pieces_plan *plan, struct staged_piece *
     find_cut(plan, rank, first, spare);
     find_cut(plan, rank + length, end, spare);
     *job = sort_model(plan, length);
+    if (job->operation == OPERATION_SORT && runs <= MERGE_MOST_ROWS) {
+        job->operation = OPERATION_MERGE;
+        job->flags |= JOB_RAGGED;
+        job->ragged_rows = runs - 1;
+    }
     TRY(piece_lay_out(plan, piece, failure));
     for (int64_t run = 0, filled = 0; run < runs; run++) {
         int64_t count = end[run] - first[run];
@@ -176,6 +181,8 @@ static akd_status gather_stretch(struct pieces_plan *plan, struct staged_piece *
         if (job->input[SORT_PAYLOAD].item_bytes)
             view_copy(view_of(job, SLOT_INPUT + SORT_PAYLOAD, 0, filled),
                       run_companions(plan, run, first[run]), count);
+        if (job->offsets.data)
+            ((int64_t *)job->offsets.data)[run] = filled;
         filled += count;
     }
     return AKD_OK;

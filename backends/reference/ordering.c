@@ -1,4 +1,4 @@
-/* The sorts, quantiles and top-k: a merge sort of each row, on the elements' values. */
+/* The sorts, merges, quantiles and top-k: a merge sort of each row, on the elements' values. */
 #include <math.h>
 #include <string.h>
 
@@ -106,6 +106,22 @@ akd_status reference_sort(const struct job *job, struct workspace *workspace,
             store_sorted(job, row, job_shaped_start(job, index), rank, items[rank]);
     }
     return AKD_OK;
+}
+
+akd_status reference_merge(const struct job *job, struct workspace *workspace,
+                           struct failure *failure) {
+    char *joined = workspace_take(workspace, (size_t)job->output->bytes, failure), *next = joined;
+    if (!joined)
+        return AKD_NO_MEMORY;
+    for (int at = 0; at < job->input_count; at++)
+        if (job->input[at].bytes)
+            next = mempcpy(next, job->input[at].data, (size_t)job->input[at].bytes);
+    struct job sort = {.operation = OPERATION_SORT,
+                       .flags = job->flags & ~(uint32_t)JOB_RAGGED,
+                       .input = {*job->output},
+                       .output = {*job->output}};
+    sort.input->data = joined;
+    return reference_sort(&sort, workspace, failure);
 }
 
 /* A stable sort by each key in turn, from the least significant. */

@@ -310,6 +310,22 @@ typedef struct akd_lexsort_args {
     bool input_is_order;
 } akd_lexsort_args;
 
+#define AKD_MERGE_OTHERS 7
+
+/* Merges runs that are each in akd_sort's order, and gives what it would for them all. The input is
+ * flat: one run, or with offsets, one in each row and on each side of the rows. If a run is not in
+ * order, the output's elements are unspecified. */
+typedef struct akd_merge_args {
+    AKD_JOB_FIELDS;
+    struct {
+        const void *data; /* contiguous, of the input's type */
+        int64_t length;
+    } others[AKD_MERGE_OTHERS]; /* further runs */
+    bool descending;
+    bool nan_first;
+    void *output; /* as long as all the runs together */
+} akd_merge_args;
+
 /* Exact quantiles of each row, which is not ragged. A row that is empty or has a NaN gives NaN. */
 typedef struct akd_quantile_args {
     AKD_JOB_FIELDS;
@@ -382,6 +398,7 @@ akd_status akd_searchsorted(akd_client *client, const akd_searchsorted_args *arg
 akd_status akd_take(akd_client *client, const akd_take_args *args);
 akd_status akd_runs(akd_client *client, const akd_runs_args *args);
 akd_status akd_lexsort(akd_client *client, const akd_lexsort_args *args);
+akd_status akd_merge(akd_client *client, const akd_merge_args *args);
 akd_status akd_quantile(akd_client *client, const akd_quantile_args *args);
 
 /* ---- Jobs in the background ----
@@ -406,6 +423,7 @@ akd_status akd_submit_searchsorted(akd_client *client, const akd_searchsorted_ar
 akd_status akd_submit_take(akd_client *client, const akd_take_args *args, akd_job **job);
 akd_status akd_submit_runs(akd_client *client, const akd_runs_args *args, akd_job **job);
 akd_status akd_submit_lexsort(akd_client *client, const akd_lexsort_args *args, akd_job **job);
+akd_status akd_submit_merge(akd_client *client, const akd_merge_args *args, akd_job **job);
 akd_status akd_submit_quantile(akd_client *client, const akd_quantile_args *args, akd_job **job);
 
 #define AKD_FOREVER (-1.0)

@@ -7,7 +7,6 @@ add_library(akd_mpi SHARED
   topk.c
   sort/exchange.c
   sort/items.c
-  sort/merge.c
   sort/sort.c
   sort/splitters.c)
 add_library(akd::mpi ALIAS akd_mpi)
@@ -16,21 +15,6 @@ target_include_directories(akd_mpi PRIVATE .)
 target_link_libraries(akd_mpi PUBLIC akd::akd MPI::MPI_C PRIVATE akd_jobs m)
 set_target_properties(akd_mpi PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
                                          INSTALL_RPATH $ORIGIN PUBLIC_HEADER akd_mpi.h)
-
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  set(avx2_flags -mavx2)
-  set(avx512_flags -mavx512f)
-  foreach(bits 32 64)
-    foreach(isa avx2 avx512)
-      set(name merge_pair_${bits}_${isa})
-      add_library(akd_${name} OBJECT sort/merge_pair.c)
-      target_compile_definitions(akd_${name} PRIVATE KEY_BITS=${bits} MERGE_PAIR=${name})
-      target_compile_options(akd_${name} PRIVATE ${${isa}_flags})
-      target_link_libraries(akd_${name} PRIVATE akd_jobs)
-      target_link_libraries(akd_mpi PRIVATE akd_${name})
-    endforeach()
-  endforeach()
-endif()
 
 add_executable(akd-mpisort mpisort.c ../akctl/files/npy.c ../akctl/files/sink.c
                            ../akctl/date.c)

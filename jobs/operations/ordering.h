@@ -17,4 +17,16 @@ enum {
 /* That input goes in the other direction. */
 #define LEXSORT_REVERSES(input) ((uint32_t)JOB_OWN_FLAG << (1 + (input)))
 
+/* A merge of more ragged rows is no quicker than a sort, and runs as one. */
+#define MERGE_MOST_ROWS 64
+
+/* The sort that gives a merge's result, from its inputs end to end. It needs job_check. */
+static inline struct job merge_as_sort(const struct job *merge, const void *joined) {
+    return (struct job){
+        .operation = OPERATION_SORT,
+        .flags = merge->flags & ~(uint32_t)JOB_RAGGED,
+        .input = {operand_vector(merge->input->type, joined, merge->output->length)},
+        .output = {*merge->output}};
+}
+
 #endif

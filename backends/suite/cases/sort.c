@@ -1,9 +1,11 @@
-/* The suite's sorts, argsorts and sorts by key. */
+/* The suite's sorts, argsorts, sorts by key and merges. */
 #include <math.h>
+#include <stdlib.h>
 
 #include "operations.h"
 #include "operations/ordering.h"
 #include "reference/number.h"
+#include "sorted_keys.h"
 #include "suite/case.h"
 
 static void fill_negative_nans_first(void *input, int64_t count) {
@@ -47,3 +49,45 @@ static void pick(struct random *random, int64_t turn, int64_t max_length, struct
 }
 
 const struct case_maker sort_cases = {.weight = 1, .pick = pick, PITFALLS(pitfalls)};
+
+static void pick_merge(struct random *random, int64_t turn, int64_t max_length,
+                       struct test_case *test) {
+    struct job *job = &test->job;
+    pick(random, turn, max_length, test);
+    operand_pack(job->input, 1, job_elements(job), 1);
+    job->flags |= maybe(random, 2, JOB_RAGGED);
+    job->ragged_rows = job_has(job, JOB_RAGGED) ? random_size(random, 2 * MERGE_MOST_ROWS) : 0;
+    job->input_count = (int)PICK(random, 1, 2, 3, JOB_MAX_INPUTS);
+    for (int at = 1; at < job->input_count; at++)
+        job->input[at].length = random_size(random, job->input->length);
+}
+
+static int compare_places(const void *one, const void *other, void *order) {
+    uint64_t first = sorted_place(order, one), second = sorted_place(order, other);
+    return (first > second) - (first < second);
+}
+
+static void sort_run(const struct job *job, const struct operand *input, int64_t start,
+                     int64_t end) {
+    struct sorted_order order = sorted_order_of(input->type, job_has(job, JOB_DESCENDING),
+                                                job_has(job, JOB_NAN_FIRST), false);
+    if (start < end)
+        qsort_r((char *)input->data + start * input->item_bytes, (size_t)(end - start), order.size,
+                compare_places, &order);
+}
+
+static void fill_merge(const struct test_case *test, const struct job *job) {
+    int64_t start = 0;
+    for (int64_t at = 0; job_has(job, JOB_RAGGED) && at <= job->ragged_rows;
+         start = job_offsets(job)[at++])
+        sort_run(job, job->input, start, job_offsets(job)[at]);
+    for (int at = 0; at < job->input_count; at++, start = 0) {
+        const struct operand *input = &job->input[at];
+        if (at > 0)
+            input_fill(test->kind, input->type, input->data, input->length,
+                       test->seed + (uint64_t)at);
+        sort_run(job, input, start, input->length);
+    }
+}
+
+const struct case_maker merge_cases = {.weight = 1, .pick = pick_merge, .fill = fill_merge};

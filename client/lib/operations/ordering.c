@@ -1,4 +1,4 @@
-/* Sort, argsort, sort-by-key and top-k: each turns its arguments into a job. */
+/* Sort, argsort, sort-by-key, top-k and merge: each turns its arguments into a job. */
 #include "operations/ordering.h"
 #include "call.h"
 
@@ -50,7 +50,23 @@ static akd_status build_topk(const void *given, struct call *call, struct failur
     return AKD_OK;
 }
 
+static akd_status build_merge(const void *given, struct call *call, struct failure *failure) {
+    const akd_merge_args *args = given;
+    TRY(call_begin(call, args, OPERATION_MERGE, failure));
+    struct job *job = &call->job;
+    job->flags |= order_flags(args->descending, args->nan_first);
+    job->output->data = args->output;
+    call->scattered |= job->input->stride != 1;
+    job_pack_strides(job);
+    for (int at = 0; at < AKD_MERGE_OTHERS; at++) {
+        job->input[at + 1] = operand_vector(0, args->others[at].data, args->others[at].length);
+        job->input_count = args->others[at].length ? at + 2 : job->input_count;
+    }
+    return AKD_OK;
+}
+
 PUBLIC_OPERATION(sort)
 PUBLIC_OPERATION(argsort)
 PUBLIC_OPERATION(sort_by_key)
 PUBLIC_OPERATION(topk)
+PUBLIC_OPERATION(merge)

@@ -1,9 +1,8 @@
 /* Sends each item to its rank, once, and makes each slice of the output from the pieces that came.
  *
  * A slice's pieces lie in an inbox in the array's order: by rank, and then by run. Where the CPU
- * did the sort, and the keys suit it, they are merged on this thread. Otherwise the rank's device
- * sorts the inbox, which keeps ties in that order. */
-#include "merge.h"
+ * did the sort and there are no values, they are merged in this process, and the rank's own pieces
+ * stay in its runs. Otherwise the rank's device sorts the inbox, which keeps ties in that order. */
 #include "sorting.h"
 
 struct inbox {
@@ -17,7 +16,7 @@ struct exchange {
     /* The lengths of pieces, indexed as `cuts` is. `incoming` has the sender for the rank. */
     int64_t (*outgoing)[RUN_COUNT], (*incoming)[RUN_COUNT];
     struct inbox inboxes[2];
-    struct merger merger;
+    int64_t *offsets;    /* of an inbox's pieces if they are merged, and else NULL */
     struct items output; /* where the next slice goes */
 };
 
@@ -61,8 +60,8 @@ static bool take_inboxes(struct exchange *exchange) {
     for (int at = 0; at < smaller(2, sorting->slice_count); at++)
         exchange->inboxes[at] = (struct inbox){items_take(sorting, longest),
                                                team_take(team, messages, sizeof(MPI_Request)), 0};
-    if (sorting->sorted_on_cpu && merger_init(&exchange->merger, &sorting->order))
-        exchange->merger.scratch = team_take(team, 1, MERGE_SCRATCH_BYTES);
+    if (sorting->sorted_on_cpu && !sorting->args->value_size)
+        exchange->offsets = team_take(team, team->size * RUN_COUNT, sizeof *exchange->offsets);
     return team_agree(team);
 }
 
@@ -95,7 +94,7 @@ static void post_slice(struct exchange *exchange, int slice) {
     struct items room = inbox->items;
     inbox->request_count = 0;
     for (int rank = 0; rank < team->size; rank++) {
-        for (int run = 0; run < RUN_COUNT; run++) {
+        for (int run = 0; run < RUN_COUNT && !(exchange->offsets && rank == team->rank); run++) {
             int64_t count = exchange->incoming[part_of(exchange, rank, slice)][run];
             post_piece(sorting, inbox, room, count, rank, false);
             room = items_from(sorting, room, count);
@@ -111,32 +110,37 @@ static void post_slice(struct exchange *exchange, int slice) {
     }
 }
 
-/* This rank's own pieces are still in its runs, and their room in the inbox is empty. */
+/* This rank's own pieces are still in its runs. */
 static struct items own_piece(const struct exchange *exchange, int slice, int run) {
     const struct mpi_sorting *sorting = exchange->sorting;
     return items_from(sorting, sorting->runs,
                       sorting->cuts[part_of(exchange, sorting->team.rank, slice)][run]);
 }
 
-static bool merge_slice(struct exchange *exchange, int slice) {
-    const struct mpi_sorting *sorting = exchange->sorting;
-    struct items room = exchange->inboxes[slice % 2].items;
-    struct run pieces[MAX_MERGED_RUNS];
-    int piece_count = 0;
-    for (int rank = 0; rank < sorting->team.size; rank++) {
+static void merge_slice(struct exchange *exchange, int slice) {
+    struct mpi_sorting *sorting = exchange->sorting;
+    struct team *team = &sorting->team;
+    akd_merge_args args = {.size = sizeof args,
+                           .device = "local",
+                           .descending = sorting->args->descending,
+                           .nan_first = sorting->args->nan_first,
+                           .output = exchange->output.keys};
+    int64_t rows = 0, length = exchange->offsets[0] = 0;
+    for (int rank = 0; rank < team->size; rank++) {
         for (int run = 0; run < RUN_COUNT; run++) {
             int64_t count = exchange->incoming[part_of(exchange, rank, slice)][run];
-            if (count == 0)
-                continue;
-            if (piece_count == MAX_MERGED_RUNS)
-                return false;
-            struct items piece =
-                rank == sorting->team.rank ? own_piece(exchange, slice, run) : room;
-            pieces[piece_count++] = (struct run){piece.keys, count};
-            room = items_from(sorting, room, count);
+            if (rank == team->rank) {
+                args.others[run].data = own_piece(exchange, slice, run).keys;
+                args.others[run].length = count;
+            } else if (count > 0) {
+                exchange->offsets[++rows] = length += count;
+            }
         }
     }
-    return merge_runs(&exchange->merger, pieces, piece_count, exchange->output.keys);
+    args.input =
+        akd_vector(sorting->args->input.type, exchange->inboxes[slice % 2].items.keys, length);
+    args.rows = akd_ragged(exchange->offsets, rows);
+    team_check(team, akd_merge(team->client, &args));
 }
 
 static void sort_slice(struct exchange *exchange, int slice) {
@@ -165,8 +169,7 @@ static void finish_slice(struct exchange *exchange, int slice) {
     if (length == 0 || !team_is_well(&sorting->team))
         return;
     sorting->has_written = true;
-    if (!exchange->merger.scratch || !merge_slice(exchange, slice))
-        sort_slice(exchange, slice);
+    (exchange->offsets ? merge_slice : sort_slice)(exchange, slice);
     exchange->output = items_from(sorting, exchange->output, length);
 }
 

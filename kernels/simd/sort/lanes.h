@@ -2,8 +2,8 @@
 #ifndef AKD_SORT_LANES_H
 #define AKD_SORT_LANES_H
 
+#include "simd/choice.h"
 #include "simd/sort/keys.h"
-#include "simd/vec.h"
 
 #define KEYS SIMD_NAME(keys)
 
@@ -11,13 +11,15 @@ enum {
     HAS_PAIRS = KEY_BITS >= 32
 };
 
-/* Every instruction set compares signed lanes in one step. */
-typedef PASTE(i, KEY_BITS) signed_vec __attribute__((vector_size(VEC_BYTES)));
-
 /* Before AVX-512, x86 compares lanes of 64 bits only as signed numbers. Biased keys are in a form
  * that it can compare, and a second bias undoes the first. */
 INLINE vec vec_biased(vec keys) {
     return KEY_BITS == 64 && VEC_BYTES < 64 ? keys ^ KEY_SIGN : keys;
+}
+
+INLINE lane_mask biased_less(vec one, vec other) {
+    return KEY_BITS == 64 && VEC_BYTES < 64 ? chosen_bits(signed_less(one, other))
+                                            : vec_mask_less(one, other);
 }
 
 INLINE void order_biased(vec *low, vec *high) {

@@ -11,12 +11,18 @@ enum {
     NEAR_LANES = 128 / KEY_BITS,
 };
 
+/* A file whose words are all vec_biased() defines BIASED_WORDS. */
 INLINE void order_pair(vec *low, vec *high) {
+#if defined(BIASED_WORDS) && KEY_BITS == 64 && VEC_BYTES < 64
+    choice swaps = signed_less(*high, *low);
+    vec least = choose(swaps, *high, *low);
+    *high = choose(swaps, *low, *high);
+#elif KEY_BITS == 64
     vec least = vec_min(*low, *high);
-#if KEY_BITS == 64
     /* A 64-bit maximum is at best half as quick as this. */
     *high ^= *low ^ least;
 #else
+    vec least = vec_min(*low, *high);
     *high = vec_max(*low, *high);
 #endif
     *low = least;
