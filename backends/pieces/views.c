@@ -1,6 +1,6 @@
 #include "pieces/views.h"
 
-#include <string.h>
+#include "simd/gather/strided_copy.h"
 
 bool slot_is_shaped(const struct job *job, enum slot slot) {
     return slot < SLOT_OUTPUT ||
@@ -23,35 +23,11 @@ struct view view_of(const struct job *job, enum slot slot, int64_t row, int64_t 
     return view;
 }
 
-/* Inlined, so that a constant size becomes one move. */
-__attribute__((always_inline)) static inline void
-copy_each(char *to, int64_t to_step, const char *from, int64_t step, int64_t count, size_t size) {
-    for (int64_t at = 0; at < count; at++)
-        memcpy(to + at * to_step, from + at * step, size);
-}
-
-static void copy_line(char *to, int64_t to_step, const char *from, int64_t step, int64_t count,
-                      int64_t size) {
-    if (to_step == size && step == size)
-        memcpy(to, from, (size_t)(count * size));
-    else if (size == 4)
-        copy_each(to, to_step, from, step, count, 4);
-    else if (size == 8)
-        copy_each(to, to_step, from, step, count, 8);
-    else
-        copy_each(to, to_step, from, step, count, (size_t)size);
-}
-
 void view_copy_box(struct view to, struct view from, int64_t outer, int64_t length, int64_t inner) {
-    for (int64_t plane = 0; plane < outer; plane++) {
-        char *into = to.start + plane * to.outer_stride;
-        const char *source = from.start + plane * from.outer_stride;
-        if (inner == 1)
-            copy_line(into, to.stride, source, from.stride, length, to.size);
-        for (int64_t at = 0; inner > 1 && at < length; at++)
-            copy_line(into + at * to.stride, to.inner_stride, source + at * from.stride,
-                      from.inner_stride, inner, to.size);
-    }
+    const struct copy_axis axes[] = {{outer, to.outer_stride, from.outer_stride},
+                                     {length, to.stride, from.stride},
+                                     {inner, to.inner_stride, from.inner_stride}};
+    strided_copy(to.start, from.start, axes, 3, to.size);
 }
 
 void shift_indices(const struct job *piece, int64_t first_index) {

@@ -2,6 +2,7 @@
 
 #include "array_check.h"
 #include "operations.h"
+#include "simd/gather/strided_copy.h"
 
 akd_array akd_vector(akd_type type, const void *data, int64_t length) {
     return (akd_array){.data = data, .type = type, .rank = 1, .shape = {length}};
@@ -107,4 +108,19 @@ akd_array array_of_job(const struct job *job) {
                        .strided = true,
                        .strides = {job->input->outer_stride * size, job->input->stride * size,
                                    job->input->inner_stride * size}};
+}
+
+_Static_assert(AKD_MAX_RANK <= STRIDED_MAX_RANK, "any array can be copied");
+
+void array_gather(const akd_array *array, void *copy, struct job *job) {
+    struct copy_axis axes[AKD_MAX_RANK];
+    int64_t size = type_size(array->type), bytes = size;
+    for (int axis = array->rank; axis-- > 0; bytes *= array->shape[axis])
+        axes[axis] = (struct copy_axis){array->shape[axis], bytes, array->strides[axis]};
+    strided_copy(copy, array->data, axes, array->strided ? array->rank : 0,
+                 array->strided ? size : bytes);
+    job_pack_strides(job);
+    job->input->data = copy;
+    job->input->bytes = bytes;
+    job->input->lead = 0;
 }

@@ -7,6 +7,7 @@
 #include "files/output.h"
 #include "reducer.h"
 #include "report.h"
+#include "simd/gather/strided_copy.h"
 #include "table/table.h"
 #include "views/profile.h"
 
@@ -132,8 +133,8 @@ static void reduce_long_strip(struct pass *pass, int64_t first, int64_t width, i
         int64_t length = smaller(step, pass->rows.length - done);
         read_strip(pass, first + done * pass->rows.inner, length, width);
         for (int64_t row = 0; row < width; row++) {
-            for (int64_t at = 0; at < length; at++)
-                memcpy(one_row + at * size, pass->piece + (at * width + row) * size, (size_t)size);
+            strided_copy(one_row, pass->piece + row * size,
+                         &(struct copy_axis){length, size, width * size}, 1, size);
             stream_add(&streams[row], &pass->reducer, one_row, length);
         }
     }

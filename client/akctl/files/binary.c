@@ -7,14 +7,10 @@
 #include <sys/mman.h>
 
 #include "report.h"
+#include "simd/gather/strided_copy.h"
 
 /* How much of a mapped file is read before its pages are let go. */
 #define MAPPED_BYTES (INT64_C(64) << 20)
-
-/* Rows that are transposed together, so that all of each cache line is used while it is hot. */
-enum {
-    TILE_ROWS = 16
-};
 
 /* Dies unless the array's data, of which there are `bytes` in all, is of the right size. */
 static void check_size(const struct binary_reader *binary, int64_t bytes) {
@@ -112,31 +108,19 @@ static int64_t fortran_index(const struct shape *shape, int64_t index) {
     return place;
 }
 
-static inline void copy_tile(char *destination, const char *const starts[], int64_t rows,
-                             int64_t columns, int64_t stride, int64_t size) {
-    for (int64_t column = 0; column < columns; column++)
-        for (int64_t row = 0; row < rows; row++)
-            memcpy(destination + (row * columns + column) * size,
-                   starts[row] + column * stride * size, (size_t)size);
-}
-
 static void transpose(const struct binary_reader *binary, char *destination, int64_t count) {
     const struct shape *shape = &binary->header.shape;
     int64_t size = size_of(binary->header.element.type);
     int64_t width = shape->lengths[shape->rank - 1], stride = binary->count / width;
+    int64_t height = shape->lengths[shape->rank - 2];
     for (int64_t at = binary->next, end = at + count; at < end;) {
         int64_t columns = smaller(width - at % width, end - at);
-        int64_t rows = columns == width ? smaller(TILE_ROWS, (end - at) / width) : 1;
-        const char *starts[TILE_ROWS];
-        for (int64_t row = 0; row < rows; row++)
-            starts[row] = binary->elements + fortran_index(shape, at + row * width) * size;
-        /* A constant size makes each copy one instruction. */
-        if (size == 4)
-            copy_tile(destination, starts, rows, columns, stride, 4);
-        else if (size == 8)
-            copy_tile(destination, starts, rows, columns, stride, 8);
-        else
-            copy_tile(destination, starts, rows, columns, stride, size);
+        int64_t rows =
+            columns == width ? smaller(height - at / width % height, (end - at) / width) : 1;
+        const struct copy_axis axes[] = {{rows, columns * size, stride / height * size},
+                                         {columns, size, stride * size}};
+        strided_copy(destination, binary->elements + fortran_index(shape, at) * size, axes, 2,
+                     size);
         at += rows * columns;
         destination += rows * columns * size;
     }

@@ -4,9 +4,9 @@
 
 #include "simd/isa.h"
 
-/* Copies `count` elements of 1, 2, 4 or 8 bytes. The stride has any sign, and the elements any
- * alignment. It may read the bytes between them, but none before the lowest or after the highest.
- */
+/* Copies `count` elements of 1, 2, 4 or 8 bytes, or adjacent ones of any size. The stride has any
+ * sign, and the elements any alignment. It may read the bytes between them, but none before the
+ * lowest or after the highest. */
 typedef void gather_function(void *to, const void *from, i64 stride_bytes, i64 count, i64 size);
 
 extern gather_function SIMD_NAMES(gather_any);
