@@ -3,7 +3,7 @@
 #include <string.h>
 
 enum {
-    /* The mean of this many is off by an eighth of the spread. */
+    /* The mean of this many is off by an eighth of a standard deviation. */
     CENTRE_SAMPLES = 64
 };
 

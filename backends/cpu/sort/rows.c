@@ -16,7 +16,7 @@ enum {
 static const struct row_weights weights = {.element = 1, .row = 16};
 
 /* One row or a group of them, as a leaf. */
-struct row_group {
+struct rows_leaf {
     struct sort_leaf leaf;
     struct sort_output *output;
     struct stretch stretch; /* the first row's, which the others follow */
@@ -114,7 +114,7 @@ static void keep_in_place(struct sort_output *output, i64 start, i64 end) {
 }
 
 static void deliver_group(struct sort_leaf *leaf, const void *piece, size_t count) {
-    struct row_group *group = (struct row_group *)leaf;
+    struct rows_leaf *group = (struct rows_leaf *)leaf;
     if (has_pairs(group->output->sorting))
         write_input(group->output, &group->stretch, piece, group->row_starts, (i64)count);
     else
@@ -122,7 +122,7 @@ static void deliver_group(struct sort_leaf *leaf, const void *piece, size_t coun
 }
 
 /* False if the leaf declines. */
-static bool sort_group(struct row_group *group, char *scratch) {
+static bool sort_group(struct rows_leaf *group, char *scratch) {
     const struct sorting *sorting = group->output->sorting;
     struct sort_leaf *leaf = &group->leaf;
     bool tied = has_pairs(sorting);
@@ -137,7 +137,7 @@ static bool sort_group(struct row_group *group, char *scratch) {
 }
 
 static void sort_row(struct sort_output *output, i64 row, struct region scratch) {
-    struct row_group group = {.output = output, .stretch = row_stretch(output->sorting, row)};
+    struct rows_leaf group = {.output = output, .stretch = row_stretch(output->sorting, row)};
     if (group.stretch.count == 0 || group.stretch.count > LEAF_MAX_COUNT)
         return;
     if (group.stretch.count > UNCHECKED_ROW && copy_if_ordered(output, &group.stretch))
@@ -186,7 +186,7 @@ static void sort_rows(struct sort_output *output, i64 row, i64 stop, struct regi
              listed += length)
             for (u32 at = 0; at < length; at++)
                 row_starts[listed + at] = (u32)listed;
-        struct row_group group = {{.count = ends[rows - 1], .row_ends = ends, .rows = rows},
+        struct rows_leaf group = {{.count = ends[rows - 1], .row_ends = ends, .rows = rows},
                                   output,
                                   row_stretch(sorting, row),
                                   restarted ? row_starts : NULL};
