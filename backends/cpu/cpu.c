@@ -9,7 +9,7 @@
 static const char *const isa_names[] = {"baseline", "avx2", "avx512"};
 
 /* What a large job takes for each thread, such as a sort's buffers. A smaller job takes about twice
- * the data that passes through them. */
+ * the size of what it writes. */
 #define THREAD_SCRATCH_BYTES (INT64_C(4) << 20)
 
 #define TABLE_ROW(constant, name, family, planner) \
@@ -22,9 +22,7 @@ static const struct {
 
 int64_t cpu_workspace_bytes(const struct job *job, int threads) {
     int64_t bytes = job_output_bytes(job) ? planners[job->operation].workspace(job) : 0;
-    int64_t buffered =
-        operations[job->operation]->one_pass ? job_output_bytes(job) : job_traffic(job);
-    return bytes + smaller(2 * buffered, threads * THREAD_SCRATCH_BYTES);
+    return bytes + smaller(2 * (bytes + job_output_bytes(job)), threads * THREAD_SCRATCH_BYTES);
 }
 
 static akd_status plan_job(struct backend *backend, const struct job *job,
