@@ -137,15 +137,22 @@ static void add_run(struct merge_plan *merge, const struct operand *input, i64 s
             (struct sorted_run){(char *)input->data + start * input->item_bytes, end - start};
 }
 
+static i64 offset_count(const struct job *job) {
+    return job_has(job, JOB_RAGGED) ? job->ragged_rows + 1 : 0;
+}
+
+static bool suits_kernel(const struct job *job) {
+    return job->input->item_bytes >= (i64)sizeof(u32) && offset_count(job) <= MERGE_MOST_ROWS + 1;
+}
+
 /* False if the job is not one for the merge's kernel. */
 static bool list_runs(struct merge_plan *merge) {
     const struct job *job = merge->job;
     const struct operand *input = job->input;
     i64 size = input->item_bytes, start = 0;
-    i64 offset_count = job_has(job, JOB_RAGGED) ? job->ragged_rows + 1 : 0;
-    if (size < (i64)sizeof(u32) || offset_count > MERGE_MOST_ROWS + 1)
+    if (!suits_kernel(job))
         return false;
-    for (i64 at = 0; at < offset_count; start = job_offsets(job)[at++])
+    for (i64 at = 0; at < offset_count(job); start = job_offsets(job)[at++])
         add_run(merge, input, start, job_offsets(job)[at]);
     for (; input < job->input + job->input_count; input++, start = 0)
         add_run(merge, input, start, input->length);
@@ -183,4 +190,10 @@ akd_status cpu_plan_merge(const struct cpu_backend *cpu, const struct job *job,
     }
     merge->scratch = workspace_take(workspace, (size_t)scratch_bytes, failure);
     return merge->scratch ? AKD_OK : AKD_NO_MEMORY;
+}
+
+/* The joined inputs and their sort's copy, unless the kernel is sure to take the job. */
+int64_t cpu_workspace_merge(const struct job *job) {
+    bool may_have_nan = type_is_float(job->input->type) || job->input->type == AKD_TIME;
+    return suits_kernel(job) && !may_have_nan ? 0 : 2 * job->output->bytes;
 }
