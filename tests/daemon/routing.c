@@ -292,6 +292,23 @@ TEST(a_named_card_that_is_too_small_says_so) {
     shut_down(&machine);
 }
 
+TEST(only_a_job_that_is_profiled_records_timers) {
+    struct machine machine;
+    char log[] = "/tmp/akd-log-XXXXXX";
+    close(mkstemp(log));
+    setenv("STANDIN_LOG", log, 1);
+    boot_program(&machine, NULL, "");
+    uint32_t keys[] = {1, 0}, sorted[2];
+    akd_sort_args args = sort_args(keys, 2, sorted);
+    assert_ok(akd_sort(machine.client, &args));
+    ck_assert(!has_line(log, "timer\n"));
+    args.profile = &(akd_profile){.size = sizeof(akd_profile)};
+    assert_ok(akd_sort(machine.client, &args));
+    ck_assert(has_line(log, "timer\n") && args.profile->kernel_count > 0);
+    shut_down(&machine);
+    unlink(log);
+}
+
 /* ---- A machine that changes while akd runs ---- */
 
 static void set_condition(const struct machine *machine, const char *name, bool holds) {

@@ -21,13 +21,18 @@ void scene_next(struct scene *scene, enum operation operation, int64_t max_lengt
     }
 }
 
+/* A payload, or an operand that is not used, has no type. */
+static akd_type type_or_bytes(const struct operand *operand) {
+    return operand->type ? operand->type : AKD_U8;
+}
+
 struct job scene_fill(const struct scene *scene, char *block) {
     const struct test_case *test = &scene->test;
     struct job job = test->job;
     memset(block, 0, scene->bytes);
     FOR_EACH_OPERAND (slot, &job) {
         char *start = block + scene->starts[slot];
-        akd_type type = job.operands[slot].type;
+        akd_type type = type_or_bytes(&job.operands[slot]);
         if (job.operands[slot].bytes)
             job.operands[slot].data = start + (slot == SLOT_INPUT ? job.input->lead : 0);
         if (slot == SLOT_OFFSETS && job.operands[slot].bytes)
@@ -46,7 +51,8 @@ void scribble_on(const struct job *job, struct random *random) {
     for (int tries = 0; !job->operands[slot].data; slot = (slot + 1) % SLOT_COUNT)
         if (++tries == SLOT_COUNT)
             return;
-    int64_t size = type_size(job->operands[slot].type), count = job->operands[slot].bytes / size;
+    int64_t size = type_size(type_or_bytes(&job->operands[slot])),
+            count = job->operands[slot].bytes / size;
     int64_t first = random_below(random, count);
     size_t bytes = (size_t)((1 + random_size(random, count - first - 1)) * size);
     char *start = operand_span(&job->operands[slot]) + first * size;

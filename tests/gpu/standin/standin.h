@@ -16,11 +16,10 @@
  *   STANDIN_NO_PINNING  if set, memory that the library did not allocate cannot be pinned
  *   STANDIN_BLAS_GATE   a FIFO: cuBLAS does not start until that has been opened and closed
  *   STANDIN_LOG         a file that gains a line, such as "allocate 65536", for each call that is
- *                       costly: context, allocate, stage, pin, compile, load, blas, multiply. And
- *                       "enter N" for each process, where N is its card's place on the bus
- *   STANDIN_CONDITIONS  a folder that all processes share. While it has a file `full`, no device
- *                       memory is free; while it has `unready`, starting gives error 802.
- *                       STANDIN_EXCLUSIVE is enforced by locks there
+ *                       costly: context, allocate, stage, pin, compile, load, blas, multiply,
+ * timer. And "enter N" for each process, where N is its card's place on the bus STANDIN_CONDITIONS
+ * a folder that all processes share. While it has a file `full`, no device memory is free; while it
+ * has `unready`, starting gives error 802. STANDIN_EXCLUSIVE is enforced by locks there
  *   STANDIN_FAULTS      a file, which may be written at any time. Each launch on a card that still
  *                       works takes its first line, if it has one, and does what that says:
  *                         lose       the kernel faults, and every later call fails with error 700

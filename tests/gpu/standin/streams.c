@@ -237,6 +237,8 @@ int card_destroy_event(struct card_event *event) {
 
 int card_record(struct card_event *event, struct card_stream *stream) {
     CARD_CALL;
+    if (event->timed)
+        standin_log("timer");
     add_work(card, stream, RECORD)->event = event;
     event->mark = (struct mark){stream, stream->queued};
     event->asked = false;
