@@ -4,7 +4,7 @@
 #define AKD_CPU_H
 
 #include "backend.h"
-#include "cpu/nearest/copies.h"
+#include "cpu/coded_copies.h"
 #include "simd/isa.h"
 
 struct cpu_backend {

@@ -7,7 +7,7 @@
 /* libakd's limit on one job. */
 #define MAX_COUNT (INT64_C(1) << 40)
 
-struct job_fields {
+struct mpi_job_fields {
     AKD_JOB_FIELDS;
 };
 
@@ -54,7 +54,7 @@ static bool check_input(struct team *team, const akd_array *input) {
 bool check_job(struct team *team, const void *args) {
     if (!args || !check_array(team, team->client, 1, 1, "client"))
         return false;
-    const struct job_fields *fields = args;
+    const struct mpi_job_fields *fields = args;
     if (rows_are_set(&fields->rows))
         return team_fail(team, AKD_BAD_ARGUMENT,
                          "`rows` is set, but the ranks' inputs make one flat array");

@@ -152,7 +152,7 @@ TEST(copies_keep_within_their_users_workspace_quota) {
     ck_assert_uint_lt(workspace_bytes(&rig), ARRAY_BYTES / 2);
 
     /* This sort is promised more than the copy leaves, and then fails before it takes any. */
-    const int64_t count = ARRAY_BYTES / 10 / sizeof(uint32_t);
+    const int64_t count = ARRAY_BYTES / 12 / sizeof(uint32_t);
     uint32_t *keys = shared_keys(rig.client, 2 * count);
     akd_sort_args args = sort_args(keys, count, keys + count);
     args.rows = akd_ragged((int64_t[]){1, 0}, 1);

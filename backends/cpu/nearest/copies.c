@@ -1,4 +1,4 @@
-#include "cpu/nearest/copies.h"
+#include "cpu/coded_copies.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>

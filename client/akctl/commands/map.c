@@ -21,7 +21,7 @@ struct binding {
     bool is_constant; /* such as pi, unless a column has the name */
     bool is_used;     /* by the expression */
     uint64_t number;
-    struct operand operand;
+    struct command_operand operand;
 };
 
 struct scope {
@@ -143,7 +143,7 @@ static void bind_operand(struct scope *scope, struct binding *binding) {
 
 /* Reads them all in one pass. `first` finds the header. */
 static void bind_columns(struct scope *scope, struct binding *first) {
-    struct operand *operand = &first->operand;
+    struct command_operand *operand = &first->operand;
     struct table *table = &operand->input.table;
     operand->options.column = first->name;
     operand->options.lone_column_serves = strcmp(first->name, "x") == 0;
@@ -182,7 +182,7 @@ static struct binding *first_free_name(struct scope *scope) {
 }
 
 static void bind_file(struct scope *scope, struct binding *first) {
-    const struct operand *operand = &first->operand;
+    const struct command_operand *operand = &first->operand;
     const struct options *options = &operand->options;
     if (operand->format == FORMAT_TEXT && !options->column && !options->field &&
         !options->no_header) {

@@ -10,7 +10,7 @@
 #include "report.h"
 #include "text/print.h"
 
-static void open_both(struct operand matrices[2], const struct akctl_session *session) {
+static void open_both(struct command_operand matrices[2], const struct akctl_session *session) {
     struct options options = session->options;
     options.one_of_several = options.as_matrix = true;
     for (int at = 0; at < 2; at++) {
@@ -25,7 +25,7 @@ static void open_both(struct operand matrices[2], const struct akctl_session *se
         die_of_usage("--width is for raw binary");
 }
 
-static void load_matrix(struct operand *matrix, struct akctl_session *session) {
+static void load_matrix(struct command_operand *matrix, struct akctl_session *session) {
     operand_load(matrix, session);
     require_numbers(&matrix->array.element, matrix->name);
     int64_t count = shape_count(&matrix->array.shape), width = session->options.width;
@@ -50,7 +50,8 @@ static bool keeps_digits(double stored, double value) {
     return fabs(stored - value) * scale <= half_a_digit;
 }
 
-static void refuse_f32(const struct operand *matrix, const struct array *array, int64_t at) {
+static void refuse_f32(const struct command_operand *matrix, const struct array *array,
+                       int64_t at) {
     char text[PRINT_BYTES + 1];
     const char *element = (const char *)array->data + at * size_of(array->element.type);
     *print_element(text, &array->element, element) = '\0';
@@ -60,7 +61,7 @@ static void refuse_f32(const struct operand *matrix, const struct array *array, 
 }
 
 /* `type` is f32 or f64. */
-static void convert(struct operand *matrix, akd_type type) {
+static void convert(struct command_operand *matrix, akd_type type) {
     struct array old = matrix->array;
     if (old.element.type == type)
         return;
@@ -91,7 +92,7 @@ static long double largest_magnitude(const struct array *array) {
     return largest;
 }
 
-static bool integers_may_round(const struct operand factors[2], int64_t depth) {
+static bool integers_may_round(const struct command_operand factors[2], int64_t depth) {
     const struct array *left = &factors[0].array, *right = &factors[1].array;
     return !is_float(left->element.type) && !is_float(right->element.type) &&
            largest_magnitude(left) * largest_magnitude(right) * (long double)depth >= 0x1p53L;
@@ -107,7 +108,7 @@ static double *magnitudes_of(const struct array *array) {
 
 /* Sums of whole numbers are exact in f64, in any order, if those of their magnitudes stay under
  * 2^53. This finds those in the job's output, which has `count` elements. */
-static void refuse_rounding(struct akctl_session *session, const struct operand factors[2],
+static void refuse_rounding(struct akctl_session *session, const struct command_operand factors[2],
                             akd_matmul_args args, int64_t count) {
     double *left = magnitudes_of(&factors[0].array), *right = magnitudes_of(&factors[1].array);
     args.input.data = left;
@@ -121,7 +122,7 @@ static void refuse_rounding(struct akctl_session *session, const struct operand 
                 "--result-type f64 to round it");
 }
 
-static void give_one_type(struct operand factors[2]) {
+static void give_one_type(struct command_operand factors[2]) {
     akd_type left = factors[0].array.element.type, right = factors[1].array.element.type;
     if (left == right && is_float(left))
         return;
@@ -137,7 +138,7 @@ struct stack {
 };
 
 /* A vector is a row on the left, and a column on the right. */
-static struct stack stack_of(const struct operand *factor, bool is_left) {
+static struct stack stack_of(const struct command_operand *factor, bool is_left) {
     struct shape shape = factor->array.shape;
     if (shape.rank == 0)
         die("%s is one number, not a matrix or a vector", factor->name);
@@ -157,7 +158,7 @@ static akd_array stack_array(const struct stack *stack, const struct array *arra
                        .shape = {shape_count(&stack->batch), stack->rows, stack->columns}};
 }
 
-static struct shape product_shape(const struct operand factors[2], const struct stack *left,
+static struct shape product_shape(const struct command_operand factors[2], const struct stack *left,
                                   const struct stack *right) {
     const struct shape *one = &factors[0].array.shape, *other = &factors[1].array.shape;
     const char *problem =
@@ -184,7 +185,7 @@ void run_matmul(struct akctl_session *session) {
     const struct options *options = &session->options;
     if (!options->operands[0])
         die_of_usage("name the two matrices");
-    struct operand factors[2];
+    struct command_operand factors[2];
     struct output_file output;
     open_both(factors, session);
     output_open(&output, options->output, factors[0].format, options);
@@ -230,7 +231,8 @@ static void write_neighbours(struct output_file *output, const struct array *sco
 }
 
 /* Gives the number of queries. */
-static int64_t check_vectors(const struct operand *base, const struct operand *queries, int64_t k) {
+static int64_t check_vectors(const struct command_operand *base,
+                             const struct command_operand *queries, int64_t k) {
     const struct shape *all = &base->array.shape, *asked = &queries->array.shape;
     if (all->rank != 2 || all->lengths[1] == 0)
         die("%s has the shape %s, but must be a matrix with a vector in each row", base->name,
@@ -250,7 +252,7 @@ void run_nearest(struct akctl_session *session) {
         die_of_usage("name the file of vectors to search, or a named array as @NAME");
     if (options->k == NOT_GIVEN)
         die_of_usage("nearest needs -k, the number to give for each query");
-    struct operand matrices[2], *base = &matrices[0], *queries = &matrices[1];
+    struct command_operand matrices[2], *base = &matrices[0], *queries = &matrices[1];
     struct output_pair outputs;
     open_both(matrices, session);
     output_pair_open(&outputs, options->indices, queries->format, options);

@@ -16,7 +16,7 @@ static bool is_named_array(const char *word) {
 }
 
 /* A file's own name may hold colons, and so may a column's: the longest path that exists wins. */
-static const char *split_column(struct operand *operand, const char *word) {
+static const char *split_column(struct command_operand *operand, const char *word) {
     char *path = operand->path = allocated(strdup(word)), *colon = NULL;
     while (!is_standard_stream(path) && access(path, F_OK) != 0) {
         colon = strrchr(path, ':');
@@ -37,9 +37,10 @@ static const char *split_column(struct operand *operand, const char *word) {
     return path;
 }
 
-void operand_open(struct operand *operand, const char *word, const struct options *options) {
+void operand_open(struct command_operand *operand, const char *word,
+                  const struct options *options) {
     opened.any = true;
-    *operand = (struct operand){.name = word, .format = FORMAT_NPY, .options = *options};
+    *operand = (struct command_operand){.name = word, .format = FORMAT_NPY, .options = *options};
     operand->options.stays_private = true;
     if (is_named_array(word))
         return;
@@ -83,7 +84,7 @@ struct array map_named_array(struct akctl_session *session, const char *name) {
     return array;
 }
 
-void operand_load(struct operand *operand, struct akctl_session *session) {
+void operand_load(struct command_operand *operand, struct akctl_session *session) {
     if (operand->source.name) {
         input_load(&operand->input, session, &operand->source, false);
         operand->array = operand->input.array;
@@ -96,7 +97,7 @@ void operand_load(struct operand *operand, struct akctl_session *session) {
             akd_type_name(operand->array.element.type), akd_type_name(operand->options.type));
 }
 
-void operand_close(struct operand *operand, struct akctl_session *session) {
+void operand_close(struct command_operand *operand, struct akctl_session *session) {
     if (operand->source.name)
         source_close(&operand->source);
     input_release(&operand->input, session);
@@ -105,7 +106,7 @@ void operand_close(struct operand *operand, struct akctl_session *session) {
     free(operand->path);
 }
 
-void *operand_replace(struct operand *operand, struct element element) {
+void *operand_replace(struct command_operand *operand, struct element element) {
     void *data = bytes_reserve(
         &operand->converted, (size_t)(shape_count(&operand->array.shape) * size_of(element.type)));
     operand->array.element = element;

@@ -5,7 +5,7 @@
 
 #include "input.h"
 
-struct operand {
+struct command_operand {
     const char *name;
     enum format format; /* a named array's is FORMAT_NPY */
     struct array array; /* once it is loaded */
@@ -19,14 +19,14 @@ struct operand {
 };
 
 /* `word` may be NULL, for standard input. */
-void operand_open(struct operand *operand, const char *word, const struct options *options);
+void operand_open(struct command_operand *operand, const char *word, const struct options *options);
 /* Once all of a command's operands are open, dies if an option applies to none of them. */
 void operands_check_options(const struct options *options);
-void operand_load(struct operand *operand, struct akctl_session *session);
-void operand_close(struct operand *operand, struct akctl_session *session);
+void operand_load(struct command_operand *operand, struct akctl_session *session);
+void operand_close(struct command_operand *operand, struct akctl_session *session);
 
 /* Room for a copy of the array in another type, which the caller fills from the old data. */
-void *operand_replace(struct operand *operand, struct element element);
+void *operand_replace(struct command_operand *operand, struct element element);
 /* Dies unless the elements are numbers that can be computed with. */
 void require_numbers(const struct element *element, const char *name);
 

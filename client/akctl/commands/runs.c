@@ -28,7 +28,7 @@ static void write_lines(struct output_file *output, const struct array *keys,
 
 void run_runs(struct akctl_session *session) {
     const struct options *options = &session->options;
-    struct operand operand;
+    struct command_operand operand;
     struct output_pair outputs;
     operand_open(&operand, options->operands[0], options);
     operands_check_options(options);

@@ -8,14 +8,14 @@
 #include "reducer.h"
 #include "report.h"
 
-static bool has_integers_with_gaps(const struct operand *operand) {
+static bool has_integers_with_gaps(const struct command_operand *operand) {
     const struct text_column *column = &operand->input.table.column;
     return operand->format == FORMAT_TEXT && column->first.missing && !column->first.real &&
            !column->first.date && !column->first.above_i64;
 }
 
 /* Makes the array i64. As f64, a running total would be rounded. */
-static void fill_gaps(struct operand *operand, int64_t identity) {
+static void fill_gaps(struct command_operand *operand, int64_t identity) {
     struct array old = operand->array;
     int64_t *values = operand_replace(operand, (struct element){.type = AKD_I64});
     for (int64_t at = 0, count = shape_count(&old.shape); at < count; at++) {
@@ -38,7 +38,7 @@ void run_scan(struct akctl_session *session) {
     int reduction = options->operands[0] ? reduction_named(options->operands[0]) : -1;
     if (reduction < 0 || reduction > AKD_MAX)
         die_of_usage("name what to scan for: " SCAN_NAMES);
-    struct operand operand;
+    struct command_operand operand;
     struct output_file output;
     operand_open(&operand, options->operands[1], options);
     operands_check_options(options);

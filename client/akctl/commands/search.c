@@ -8,7 +8,7 @@
 #include "report.h"
 #include "text/print.h"
 
-static _Noreturn void die_of_disorder(const struct operand *sorted, int64_t index) {
+static _Noreturn void die_of_disorder(const struct command_operand *sorted, int64_t index) {
     const struct array *array = &sorted->array;
     char texts[2][PRINT_BYTES + 1];
     for (int at = 0; at < 2; at++)
@@ -21,7 +21,7 @@ static _Noreturn void die_of_disorder(const struct operand *sorted, int64_t inde
 }
 
 /* libakd does not check that the values are sorted, and its answers would mean nothing. */
-static void require_order(const struct operand *sorted) {
+static void require_order(const struct command_operand *sorted) {
     long double last = -INFINITY;
     for (int64_t at = 0, count = shape_count(&sorted->array.shape); at < count; at++) {
         long double value = element_value(&sorted->array, at);
@@ -49,9 +49,9 @@ static __int128 tick_length(const struct element *element) {
 }
 
 /* Each file has the unit that suits it. The coarser takes the other's. */
-static void match_units(struct operand *one, struct operand *other) {
+static void match_units(struct command_operand *one, struct command_operand *other) {
     bool is_coarser = tick_length(&one->array.element) > tick_length(&other->array.element);
-    struct operand *coarse = is_coarser ? one : other, *fine = is_coarser ? other : one;
+    struct command_operand *coarse = is_coarser ? one : other, *fine = is_coarser ? other : one;
     struct array old = coarse->array;
     __int128 from = tick_length(&old.element), to = tick_length(&fine->array.element);
     if (from % to || (old.element.unit < UNIT_WEEKS) != (fine->array.element.unit < UNIT_WEEKS))
@@ -71,7 +71,7 @@ static void match_units(struct operand *one, struct operand *other) {
 }
 
 /* Text with no values, or only missing ones, cannot show that it is a column of dates. */
-static void take_kind_if_blank(struct operand *operand, struct element element) {
+static void take_kind_if_blank(struct command_operand *operand, struct element element) {
     const struct text_column *column = &operand->input.table.column;
     if (operand->format != FORMAT_TEXT || column->fixed || column->first.number ||
         column->first.date || element.type != AKD_TIME)
@@ -81,7 +81,7 @@ static void take_kind_if_blank(struct operand *operand, struct element element) 
         ticks[at] = NOT_A_TIME;
 }
 
-static void make_comparable(struct operand *sorted, struct operand *queries) {
+static void make_comparable(struct command_operand *sorted, struct command_operand *queries) {
     const struct element *one = &sorted->array.element, *other = &queries->array.element;
     take_kind_if_blank(sorted, *other);
     take_kind_if_blank(queries, *one);
@@ -101,7 +101,7 @@ void run_search(struct akctl_session *session) {
     if (!options.operands[0])
         die_of_usage("name the file of sorted values");
     options.one_of_several = options.lone_column_serves = true;
-    struct operand sorted, queries;
+    struct command_operand sorted, queries;
     struct output_file output;
     operand_open(&sorted, options.operands[0], &options);
     operand_open(&queries, options.operands[1], &options);

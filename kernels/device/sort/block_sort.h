@@ -84,7 +84,7 @@ INLINE void merge_in_warp(struct item *items, u32 lanes) {
 #endif
 
 /* The slot of an item in a thread's run, which starts at a multiple of half its length. */
-INLINE struct slot run_slot(u32 first, u32 turn) {
+INLINE struct split_index run_slot(u32 first, u32 turn) {
     return slot_of(first + (turn < SORT_ITEMS / 2 ? 0 : SORT_ITEMS / 2), turn % (SORT_ITEMS / 2));
 }
 

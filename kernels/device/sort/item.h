@@ -77,11 +77,11 @@ INLINE struct item item_select(bool condition, struct item yes, struct item no) 
 }
 
 /* A slot in two terms. In an unrolled loop the step is a constant, which costs no instruction. */
-struct slot {
+struct split_index {
     u32 base, step;
 };
 
-INLINE void slot_put(SHARED struct sort_space *space, struct slot slot, struct item item) {
+INLINE void slot_put(SHARED struct sort_space *space, struct split_index slot, struct item item) {
 #if TAG_SHARES_WORD
     (space->words + slot.base)[slot.step] = (u64)item.key << 32 | item.tag;
 #else
@@ -92,7 +92,7 @@ INLINE void slot_put(SHARED struct sort_space *space, struct slot slot, struct i
 #endif
 }
 
-INLINE struct item slot_get(SHARED const struct sort_space *space, struct slot slot) {
+INLINE struct item slot_get(SHARED const struct sort_space *space, struct split_index slot) {
     item_word word = (space->words + slot.base)[slot.step];
 #if TAG_SHARES_WORD
     return item_of((u32)(word >> 32), (u32)word);
@@ -104,8 +104,8 @@ INLINE struct item slot_get(SHARED const struct sort_space *space, struct slot s
 }
 
 /* The step is whole rounds of the banks, or stays within the one that `at` is in. */
-INLINE struct slot slot_of(u32 at, u32 step) {
-    struct slot slot = {SORT_SLOT(at), SORT_SLOT(step)};
+INLINE struct split_index slot_of(u32 at, u32 step) {
+    struct split_index slot = {SORT_SLOT(at), SORT_SLOT(step)};
     return slot;
 }
 
@@ -132,7 +132,7 @@ INLINE u32 own_position(u32 turn) {
     return stretch_start() + thread_index() % 32 + turn * 32;
 }
 
-INLINE struct slot own_slot(u32 turn) {
+INLINE struct split_index own_slot(u32 turn) {
     return slot_of(own_position(0), turn * 32);
 }
 

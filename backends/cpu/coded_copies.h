@@ -1,8 +1,8 @@
-/* The coded copies of sealed arrays, which last from job to job. A copy is filled by the jobs that
- * scan it. It counts as its user's workspace, and is evicted when other jobs need the memory. Safe
- * across threads. */
-#ifndef AKD_CPU_NEAREST_COPIES_H
-#define AKD_CPU_NEAREST_COPIES_H
+/* nearest's coded copies of sealed arrays, which the back end keeps from job to job; see
+ * nearest/copies.c. A copy is filled by the jobs that scan it. It counts as its user's workspace,
+ * and is evicted when other jobs need the memory. Safe across threads. */
+#ifndef AKD_CPU_CODED_COPIES_H
+#define AKD_CPU_CODED_COPIES_H
 
 #include "job.h"
 #include "workspace.h"
