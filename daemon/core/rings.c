@@ -23,10 +23,14 @@ static bool is_crowded(const struct ring_watcher *watcher) {
     return watcher->recent_clients >= watcher->cpus || *watcher->bulk_jobs > 0;
 }
 
-/* Without one for each recent worker too, the loop and its workers sleep for each other. */
+/* The loop and its workers spin for each other only if each has a CPU. A client on the loop's CPU
+ * needs none, since it sleeps until its reply. */
 static bool has_cpus_for_workers(const struct ring_watcher *watcher) {
-    return !is_crowded(watcher) &&
-           watcher->recent_clients + watcher->recent_workers < watcher->cpus;
+    int wanted = 1;
+    const struct ring_port *port = TAILQ_FIRST(&watcher->recent);
+    for (; port; port = TAILQ_NEXT(port, siblings))
+        wanted += port->leads_to_worker || ring_writers_cpu(&port->ring) != watcher->cpu;
+    return !is_crowded(watcher) && wanted <= watcher->cpus;
 }
 
 /* `ring_has_news` is false if all that is new went by the socket, which is its own doorbell. */
@@ -98,8 +102,8 @@ static void set_recent(struct ring_watcher *watcher, struct ring_port *port, boo
         TAILQ_INSERT_TAIL(&watcher->recent, port, siblings);
     else
         TAILQ_REMOVE(&watcher->recent, port, siblings);
-    *(port->leads_to_worker ? &watcher->recent_workers : &watcher->recent_clients) +=
-        is_recent ? 1 : -1;
+    if (!port->leads_to_worker)
+        watcher->recent_clients += is_recent ? 1 : -1;
     port->is_recent = is_recent;
 }
 
@@ -121,19 +125,18 @@ static bool serve_recent(struct ring_watcher *watcher, int64_t now) {
     return served;
 }
 
-/* A worker that owes no reply will write nothing, so it does not matter where it runs. */
+/* The loop spins for the workers that owe it a reply, or if none does, for its clients. Each of
+ * those must be on another CPU. */
 static bool should_spin(const struct ring_watcher *watcher, int64_t now) {
-    int64_t longest_ns = RING_SPIN_NS;
+    bool awaits_worker = false, may_spin_for[2] = {true, true}; /* clients, and workers */
     for (struct ring_port *port = TAILQ_FIRST(&watcher->recent); port;
          port = TAILQ_NEXT(port, siblings)) {
-        if (port->awaits_reply)
-            longest_ns = RING_GPU_SPIN_NS;
-        if ((port->awaits_reply || !port->leads_to_worker) &&
-            !ring_may_spin(&port->ring, watcher->cpu))
-            return false;
+        awaits_worker |= port->awaits_reply;
+        if (port->awaits_reply || !port->leads_to_worker)
+            may_spin_for[port->leads_to_worker] &= ring_may_spin(&port->ring, watcher->cpu);
     }
-    return now - watcher->used_ns <= longest_ns && !is_crowded(watcher) &&
-           (longest_ns == RING_SPIN_NS || has_cpus_for_workers(watcher));
+    return may_spin_for[awaits_worker] && (!awaits_worker || has_cpus_for_workers(watcher)) &&
+           now - watcher->used_ns <= (awaits_worker ? RING_GPU_SPIN_NS : RING_SPIN_NS);
 }
 
 /* False if a message came meanwhile. */
@@ -154,7 +157,7 @@ static void take_turn(uv_idle_t *idle) {
         now = clock_ns();
         if (served) {
             watcher->used_ns = now;
-        } else if (!should_spin(watcher, now) && set_alarms(watcher)) {
+        } else if ((is_crowded(watcher) || !should_spin(watcher, now)) && set_alarms(watcher)) {
             uv_idle_stop(idle);
             return;
         }

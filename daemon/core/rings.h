@@ -32,7 +32,7 @@ struct ring_watcher {
     uv_poll_t poll;
     uv_idle_t idle;
     TAILQ_HEAD(, ring_port) recent;
-    int recent_clients, recent_workers;
+    int recent_clients;
     int64_t used_ns;
     int cpu;
 };
