@@ -41,20 +41,21 @@ static struct user_launch *add_launch(struct user_launches *launches, const stru
 static akd_status list_kernel(const struct job *job, struct user_launches *launches,
                               struct failure *failure) {
     const struct user_numbers *numbers = user_numbers(job);
-    struct user_seat seats[USER_MAX_ARGUMENTS];
-    TRY(user_seat_arguments(numbers, seats, failure));
+    struct user_placement placements[USER_MAX_ARGUMENTS];
+    TRY(user_place_arguments(numbers, placements, failure));
     struct user_launch *launch = add_launch(launches, job, launches->code.entry, numbers->range);
     for (int at = 0; at < numbers->argument_count; at++) {
         struct user_argument argument = numbers->arguments[at];
-        struct user_seat seat = seats[at];
+        struct user_placement placement = placements[at];
         if (argument.access == USER_UPDATE)
-            launches->copies[launches->copy_count++] = seat;
+            launches->copies[launches->copy_count++] = placement;
         if (argument.access == USER_VALUE)
-            add_value(launch, launches->code.heading.values + seat.value_offset, argument.bytes);
+            add_value(launch, launches->code.heading.values + placement.value_offset,
+                      argument.bytes);
         else
-            add_operand(
-                launch,
-                array_at(argument.access == USER_READ ? seat.input_slot : seat.output_slot, 0));
+            add_operand(launch, array_at(argument.access == USER_READ ? placement.input_slot
+                                                                      : placement.output_slot,
+                                         0));
     }
     return AKD_OK;
 }

@@ -39,7 +39,7 @@ struct user_launch {
 struct user_launches {
     struct user_program code;
     int copy_count;
-    struct user_seat copies[USER_MAX_WRITTEN]; /* from the input slot to the output slot */
+    struct user_placement copies[USER_MAX_WRITTEN]; /* from the input slot to the output slot */
     int64_t scratch_bytes;
     bool may_fault;
     int count;

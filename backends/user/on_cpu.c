@@ -116,9 +116,9 @@ static void step(struct plan *base, int64_t index, int thread) {
     int64_t first = index * plan->step_units;
     int64_t end = first + plan->step_units < plan->units ? first + plan->step_units : plan->units;
     if (plan->phase < plan->launches.copy_count) {
-        struct user_seat seat = plan->launches.copies[plan->phase];
-        memcpy(plan->memories[seat.output_slot] + first, plan->memories[seat.input_slot] + first,
-               (size_t)(end - first));
+        struct user_placement placement = plan->launches.copies[plan->phase];
+        memcpy(plan->memories[placement.output_slot] + first,
+               plan->memories[placement.input_slot] + first, (size_t)(end - first));
         return;
     }
     if (plan->has_failed)

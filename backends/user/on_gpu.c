@@ -31,9 +31,9 @@ static void plan_job(struct gpu_plan *plan, const struct gpu_job *job) {
     if (launches.may_fault)
         memories[MEMORY_FAULT] = gpu_fault_word(plan, user_fail_by_fault);
     for (int at = 0; at < launches.copy_count; at++) {
-        struct user_seat seat = launches.copies[at];
-        gpu_copy(plan, memories[seat.output_slot], memories[seat.input_slot],
-                 job->job.operands[seat.input_slot].bytes);
+        struct user_placement placement = launches.copies[at];
+        gpu_copy(plan, memories[placement.output_slot], memories[placement.input_slot],
+                 job->job.operands[placement.input_slot].bytes);
     }
     for (int at = 0; at < launches.count; at++)
         record_launch(plan, &launches.code.program, &launches.list[at], memories);

@@ -7,9 +7,9 @@ _Static_assert((int)USER_NUMBER_COUNT <= (int)JOB_MAX_NUMBERS, "a job has room f
 
 #define MAX_ARRAY_BYTES (JOB_MAX_ELEMENTS * 8)
 
-akd_status user_seat_arguments(const struct user_numbers *numbers,
-                               struct user_seat seats[USER_MAX_ARGUMENTS],
-                               struct failure *failure) {
+akd_status user_place_arguments(const struct user_numbers *numbers,
+                                struct user_placement placements[USER_MAX_ARGUMENTS],
+                                struct failure *failure) {
     int read = 0, written = 0;
     int64_t value_bytes = 0;
     for (int at = 0; at < numbers->argument_count; at++) {
@@ -18,14 +18,14 @@ akd_status user_seat_arguments(const struct user_numbers *numbers,
             argument.bytes < (argument.access == USER_VALUE) || argument.bytes > MAX_ARRAY_BYTES ||
             argument.element_bytes < 0)
             return fail(failure, AKD_BAD_ARGUMENT, "argument %d has a wrong kind or size", at + 1);
-        struct user_seat *seat = &seats[at];
-        *seat = (struct user_seat){-1, -1, -1};
+        struct user_placement *placement = &placements[at];
+        *placement = (struct user_placement){-1, -1, -1};
         if (argument.access & USER_READ)
-            seat->input_slot = SLOT_INPUT + read++;
+            placement->input_slot = SLOT_INPUT + read++;
         if (argument.access & USER_WRITE)
-            seat->output_slot = SLOT_OUTPUT + written++;
+            placement->output_slot = SLOT_OUTPUT + written++;
         if (argument.access == USER_VALUE) {
-            seat->value_offset = (int)value_bytes;
+            placement->value_offset = (int)value_bytes;
             value_bytes += argument.bytes;
         }
     }
@@ -98,16 +98,16 @@ static akd_status measure_kernel(struct job *job, struct failure *failure) {
     if (job_has_resident_operand(job) || job->input->lead)
         return fail(failure, AKD_BAD_ARGUMENT, "a user's job takes plain arrays on the host");
     TRY(check_grid(numbers, failure));
-    struct user_seat seats[USER_MAX_ARGUMENTS];
-    TRY(user_seat_arguments(numbers, seats, failure));
+    struct user_placement placements[USER_MAX_ARGUMENTS];
+    TRY(user_place_arguments(numbers, placements, failure));
     for (int at = 0; at < numbers->argument_count; at++) {
         int64_t bytes = numbers->arguments[at].bytes;
-        if (seats[at].input_slot == SLOT_INPUT && bytes != job->input->bytes)
+        if (placements[at].input_slot == SLOT_INPUT && bytes != job->input->bytes)
             return fail(failure, AKD_BAD_ARGUMENT, "the input must be argument %d", at + 1);
-        if (seats[at].input_slot > SLOT_INPUT)
-            operand_describe_vector(&job->operands[seats[at].input_slot], AKD_U8, bytes);
-        if (seats[at].output_slot >= 0)
-            operand_describe_vector(&job->operands[seats[at].output_slot], AKD_U8, bytes);
+        if (placements[at].input_slot > SLOT_INPUT)
+            operand_describe_vector(&job->operands[placements[at].input_slot], AKD_U8, bytes);
+        if (placements[at].output_slot >= 0)
+            operand_describe_vector(&job->operands[placements[at].output_slot], AKD_U8, bytes);
     }
     operand_describe_vector(&job->code, AKD_U8,
                             (int64_t)sizeof(struct user_heading) + numbers->source_bytes);

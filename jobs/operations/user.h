@@ -62,7 +62,7 @@ struct user_heading {
 };
 
 /* Where an argument lies. Each is -1 unless its access has that part. */
-struct user_seat {
+struct user_placement {
     int input_slot, output_slot, value_offset;
 };
 
@@ -70,8 +70,9 @@ static inline const struct user_numbers *user_numbers(const struct job *job) {
     return (const struct user_numbers *)job->extras->numbers;
 }
 
-akd_status user_seat_arguments(const struct user_numbers *numbers,
-                               struct user_seat seats[USER_MAX_ARGUMENTS], struct failure *failure);
+akd_status user_place_arguments(const struct user_numbers *numbers,
+                                struct user_placement placements[USER_MAX_ARGUMENTS],
+                                struct failure *failure);
 
 /* The names go into source text, so they may hold nothing that would be read as more. */
 akd_status user_check_heading(const struct user_heading *heading, struct failure *failure);

@@ -1,4 +1,5 @@
 /* The suite on a device with no f64, as many of Intel's GPUs are. */
+#include "job_message.h"
 #include "rig.h"
 #include "suite/suite.h"
 
@@ -32,4 +33,13 @@ TEST(a_case_that_the_device_does_not_offer_fails_the_suite_unless_refusals_are_c
     ck_assert_int_gt(passed, 0);
     ck_assert_int_gt(refused, 0);
     rig_close(gpu);
+}
+
+TEST(the_wire_says_no_device_and_the_receiver_still_learns_that_it_was_a_refusal) {
+    struct failure sent, received;
+    failure_set(&sent, STATUS_NOT_OFFERED, "no f64");
+    Akd__Reply reply = reply_to(1, &sent);
+    ck_assert_int_eq(reply.status, AKD_NO_DEVICE);
+    ck_assert(reply.has_not_offered);
+    ck_assert_int_eq(reply_status(&reply, &received), STATUS_NOT_OFFERED);
 }

@@ -95,6 +95,19 @@ TEST(a_missing_library_says_what_to_install_and_is_looked_for_again) {
     akd_close(client);
 }
 
+TEST(a_product_that_a_gpu_does_not_offer_fails_with_no_device) {
+    const int64_t depth = (1 << 26) + 1;
+    struct test_daemon daemon = daemon_start_with("");
+    akd_client *client = daemon_client(&daemon, "sim");
+    void *untouched;
+    float sum;
+    assert_ok(akd_alloc(client, (size_t)depth * sizeof(float), &untouched));
+    akd_matmul_args args = product_of(untouched, untouched, (int64_t[]){1, depth, 1}, &sum);
+    assert_fails(akd_matmul(client, &args), AKD_NO_DEVICE, "a depth of 2^26");
+    akd_close(client);
+    daemon_finish(&daemon);
+}
+
 static int count_threads(void) {
     DIR *tasks = opendir("/proc/self/task");
     ck_assert_ptr_nonnull(tasks);

@@ -169,19 +169,19 @@ static akd_status bind_arguments(struct user_call *call, const struct declaratio
         numbers->arguments[numbers->argument_count++] = (struct user_argument){
             parameter->access, given->is_value ? size : size * given->count, is_checked ? 0 : size};
     }
-    struct user_seat seats[USER_MAX_ARGUMENTS];
-    TRY(user_seat_arguments(numbers, seats, failure));
+    struct user_placement placements[USER_MAX_ARGUMENTS];
+    TRY(user_place_arguments(numbers, placements, failure));
     for (int at = 0; at < declaration->count; at++) {
-        struct user_seat seat = seats[at];
+        struct user_placement placement = placements[at];
         int64_t bytes = numbers->arguments[at].bytes;
-        job->input->length = seat.input_slot == SLOT_INPUT ? bytes : job->input->length;
-        if (seat.input_slot >= 0)
-            job->operands[seat.input_slot].data = (void *)arguments[at].data;
-        if (seat.output_slot >= 0)
-            job->operands[seat.output_slot].data = (void *)arguments[at].data;
-        if (seat.value_offset >= 0)
+        job->input->length = placement.input_slot == SLOT_INPUT ? bytes : job->input->length;
+        if (placement.input_slot >= 0)
+            job->operands[placement.input_slot].data = (void *)arguments[at].data;
+        if (placement.output_slot >= 0)
+            job->operands[placement.output_slot].data = (void *)arguments[at].data;
+        if (placement.value_offset >= 0)
             TRY(store_value(&declaration->parameters[at], &arguments[at], bytes,
-                            call->heading->values + seat.value_offset, failure));
+                            call->heading->values + placement.value_offset, failure));
     }
     return AKD_OK;
 }
