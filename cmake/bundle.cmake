@@ -12,6 +12,7 @@ function(akd_install_bundle component bin_dir lib_dir)
           EXCLUDE_FROM_ALL)
   list(TRANSFORM bundle_PROGRAMS REPLACE "(.+)" "$<TARGET_FILE:\\1>" OUTPUT_VARIABLE programs)
   install(CODE "set(programs \"${programs}\")
+                set(opened \"$<TARGET_FILE:akd_gpu_library>\")
                 set(bin_dir \"${bin_dir}\")
                 set(lib_dir \"${lib_dir}\")
                 include(\"${CMAKE_CURRENT_FUNCTION_LIST_DIR}/copy_libraries.cmake\")"

@@ -1,17 +1,19 @@
 # Run by `cmake --install`: copies the libraries that `programs` need into `lib_dir`, each under the
 # one name that the loader asks for, since a wheel cannot hold a symbolic link. Other projects' get
-# private names, there and in the programs in `bin_dir`.
+# private names, there and in the programs in `bin_dir`. Those in `opened`, which libakd opens at run
+# time, go too.
 
 cmake_policy(VERSION 3.22)
 include(${CMAKE_CURRENT_LIST_DIR}/private_libraries.cmake)
 
-file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${programs} RESOLVED_DEPENDENCIES_VAR libraries
+file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${programs} LIBRARIES ${opened}
+     RESOLVED_DEPENDENCIES_VAR libraries
      PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+)\\.so")
 cmake_path(ABSOLUTE_PATH bin_dir BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX})
 cmake_path(ABSOLUTE_PATH lib_dir BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX})
 list(TRANSFORM programs REPLACE ".*/" ${bin_dir}/ OUTPUT_VARIABLE installed)
 set(renamings)
-foreach(library IN LISTS libraries)
+foreach(library IN LISTS libraries opened)
   cmake_path(GET library FILENAME soname)
   set(name ${soname})
   if(NOT soname MATCHES "^(lib)?akd")

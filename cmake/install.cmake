@@ -11,7 +11,7 @@ if(SKBUILD)
   return()
 endif()
 
-install(TARGETS ${programs})
+install(TARGETS ${programs} akd_gpu_library)
 install(TARGETS akd EXPORT akd INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES $<TARGET_FILE:akd_sleef> TYPE LIB)
 install(CODE "include(\"${CMAKE_CURRENT_LIST_DIR}/private_libraries.cmake\")

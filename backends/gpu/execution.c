@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "clock.h"
+#include "gpu/issue.h"
 #include "gpu/resources.h"
 #include "operations.h"
 
@@ -27,8 +28,6 @@ enum {
 /* Steps poll an event for this long. Then one blocks, which frees the core, and lets a watchdog see
  * a device that has hung. */
 #define POLLING_NS (20 * NS_PER_MS)
-/* HIP's limit for one launch is just under twice this. */
-#define LAUNCH_THREADS (INT64_C(1) << 31)
 
 struct gpu_submission {
     int event;
@@ -72,12 +71,6 @@ static bool can_issue(const struct execution *execution) {
     return command && command != execution->halt && !awaits_count;
 }
 
-static struct device_address address_of(struct gpu_pointer pointer, int64_t further) {
-    if (!pointer.buffer)
-        return (struct device_address){0};
-    return (struct device_address){pointer.buffer->allocation->memory, pointer.offset + further};
-}
-
 static char *staging_slot(const struct execution *execution, unsigned submission) {
     return (char *)execution->staging->memory + submission % MAX_IN_FLIGHT * execution->slot_bytes;
 }
@@ -107,7 +100,7 @@ static akd_status issue_transfer(struct execution *execution, struct gpu_submiss
                   pins_cover(&execution->gpu->pins, command->host, (size_t)command->size);
     char *host = command->host + execution->done;
     struct device_address on_device =
-        address_of(upload ? command->to : command->from, execution->done);
+        device_address_of(upload ? command->to : command->from, execution->done);
     struct device_address on_host = {direct ? host : staging_slot(execution, execution->issued), 0};
     size_t bytes = (size_t)consume(execution, direct ? DIRECT_CHUNK_BYTES : STAGED_CHUNK_BYTES);
     if (mirror)
@@ -125,54 +118,15 @@ static akd_status issue_transfer(struct execution *execution, struct gpu_submiss
     return device->driver->copy(device, execution->queue, &copy, &execution->failure);
 }
 
-static akd_status issue_launch(struct execution *execution) {
-    struct gpu_device *device = execution->gpu->device;
-    const struct launch *launch = execution->command->launch;
-    struct device_argument arguments[GPU_MAX_ARGUMENTS];
-    for (int at = 0; at < launch->argument_count; at++) {
-        const struct gpu_argument *given = &launch->arguments[at];
-        arguments[at] =
-            (struct device_argument){address_of(given->pointer, 0), given->value, given->bytes};
-    }
-    struct device_launch slice = {.kernel = launch->kernel,
-                                  .threads = (uint32_t)launch->program.threads,
-                                  .first_block = (uint32_t)execution->done,
-                                  .grid_blocks = (uint32_t)execution->command->size,
-                                  .argument_count = launch->argument_count,
-                                  .arguments = arguments};
-    slice.blocks = (uint32_t)consume(execution, LAUNCH_THREADS / slice.threads);
-    execution->profile.launches++;
-    return device->driver->launch(device, &slice, &execution->failure);
-}
-
-static akd_status issue_gemm(struct execution *execution) {
-    struct gpu_device *device = execution->gpu->device;
-    const struct gemm_call *call = execution->command->gemm_call;
-    struct device_address operands[GEMM_OPERANDS];
-    for (int at = 0; at < GEMM_OPERANDS; at++)
-        operands[at] = address_of(call->operands[at], 0);
-    akd_status status = device->driver->gemm(device, &call->gemm, operands, &execution->failure);
-    if (status == AKD_NO_DEVICE)
-        return issue_launch(execution);
-    consume(execution, INT64_MAX);
-    execution->submissions[execution->issued % MAX_IN_FLIGHT].kernel = "vendor_gemm";
-    execution->profile.launches++;
-    return status;
-}
-
 static akd_status issue_on_device(struct execution *execution) {
-    struct gpu_device *device = execution->gpu->device;
-    const struct command *command = execution->command;
-    if (command->kind == COMMAND_GEMM && device->driver->gemm && execution->done == 0)
-        return issue_gemm(execution);
-    if (command->launch)
-        return issue_launch(execution);
-    struct device_copy copy = {COPY_WITHIN_DEVICE, address_of(command->to, 0),
-                               address_of(command->from, 0), (size_t)consume(execution, INT64_MAX)};
-    if (command->kind == COMMAND_FILL)
-        return device->driver->fill(device, copy.to, command->value, copy.bytes,
-                                    &execution->failure);
-    return device->driver->copy(device, QUEUE_COMPUTE, &copy, &execution->failure);
+    struct issued_part part;
+    akd_status status = issue_command(execution->gpu->device, execution->command, execution->done,
+                                      &part, &execution->failure);
+    execution->profile.launches += execution->command->launch != NULL;
+    if (part.by_blas)
+        execution->submissions[execution->issued % MAX_IN_FLIGHT].kernel = "vendor_gemm";
+    consume(execution, part.size);
+    return status;
 }
 
 /* A timer costs the host and the device microseconds, so there is none that nobody asked for. */

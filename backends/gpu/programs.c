@@ -93,7 +93,7 @@ static struct program *hold(struct programs *programs, const struct gpu_program 
         program->holders++;
     }
     /* Unloading may wait for the device, so it is left to a thread that is about to compile. */
-    struct program *excess = is_new ? take_excess(programs) : NULL;
+    struct program *excess = is_new && !programs->keeps_all ? take_excess(programs) : NULL;
     pthread_mutex_unlock(&programs->lock);
     unload_list(programs->device, excess);
     return program;

@@ -20,6 +20,7 @@ struct programs {
     struct cache cache;
     pthread_mutex_t lock;
     struct program *first;    /* the most recently used */
+    bool keeps_all;           /* none is ever evicted */
     _Atomic int64_t unloaded; /* how many have been evicted */
 };
 

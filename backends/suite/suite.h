@@ -12,6 +12,7 @@
 #include "job.h"
 
 enum {
+    SUITE_GUARD_BYTES = 256, /* before and after each operand, where nothing may be written */
     SUITE_DEFAULT_CASES = 1000,
     SUITE_DEFAULT_MAX_LENGTH = 1 << 20
 };

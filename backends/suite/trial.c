@@ -12,7 +12,6 @@
 #include "suite/case.h"
 
 enum {
-    GUARD_BYTES = 256,
     GUARD_VALUE = 0xa5
 };
 
@@ -33,7 +32,7 @@ static void lay_out(struct trial *trial) {
             !(trial->test->omitted << SLOT_OUTPUT & 1U << slot))
             over_input = slot;
 
-    trial->bytes = GUARD_BYTES;
+    trial->bytes = SUITE_GUARD_BYTES;
     FOR_EACH_OPERAND (slot, job) {
         if (!job->operands[slot].bytes || slot == over_input ||
             trial->test->omitted << SLOT_OUTPUT & 1U << slot)
@@ -46,7 +45,8 @@ static void lay_out(struct trial *trial) {
         }
         int64_t shift = trial->test->misaligned ? alignment * (1 + random_below(&random, 7)) : 0;
         trial->starts[slot] = trial->bytes + (size_t)shift;
-        trial->bytes = round_up(trial->starts[slot] + (size_t)bytes, GUARD_BYTES) + GUARD_BYTES;
+        trial->bytes =
+            round_up(trial->starts[slot] + (size_t)bytes, SUITE_GUARD_BYTES) + SUITE_GUARD_BYTES;
     }
     if (over_input < SLOT_COUNT)
         trial->starts[over_input] = trial->starts[SLOT_INPUT];

@@ -82,6 +82,41 @@ akd_status akd_fetch(akd_client *client, const void *memory);
  * it until they end. */
 void akd_free(akd_client *client, const void *memory);
 
+/* ---- Arrays that are on a GPU already ----
+ *
+ * A stream client is bound to a card and a stream, as a cuBLAS handle is, and one thread at a time
+ * may use it. A job's arrays are device pointers. Its offsets, quantiles, `initial` and other
+ * scalars are the host's, and are read during the call. A call enqueues its job in this process and
+ * returns, and can be captured in a graph once the same call has run. See docs/gpu-arrays.md.
+ *
+ * A fault that only the device can see, such as an overflow, leaves that job's outputs unspecified.
+ * It is reported once: by akd_synchronize, or by the first job to be called after the card has met
+ * it, which is then not enqueued. */
+
+typedef struct akd_stream_options {
+    size_t size;
+    /* "cuda:N" or "hip:N", as this process numbers them; "cuda" or "hip" is the current card. The
+     * client uses the current context if that is the card's, and else its primary context. */
+    const char *device;
+    void *stream; /* a cudaStream_t or a hipStream_t; NULL is the default stream */
+    /* Scratch: device memory, aligned to 128 bytes, or NULL if there is no room. It is released
+     * before the call returns, so its next use must be ordered after the stream's work so far. By
+     * default it is cuMemAllocAsync's or hipMallocAsync's. */
+    void *(*allocate)(size_t bytes, void *stream, void *context);
+    void (*release)(void *memory, void *stream, void *context);
+    void *allocator_context;
+} akd_stream_options;
+
+/* The context must outlast the client, and the client any graph that has captured its jobs. */
+akd_status akd_connect_stream(const akd_stream_options *options, akd_client **client);
+/* Later jobs go on that stream. */
+akd_status akd_set_stream(akd_client *client, void *stream);
+/* Waits for the client's stream, and reports any fault that its jobs have met. */
+akd_status akd_synchronize(akd_client *client);
+/* Which card of "cuda" or "hip" holds that memory. It is -1 for managed memory, which any can use.
+ */
+akd_status akd_find_card(const char *driver, const void *memory, int *index);
+
 /* ---- Arrays ---- */
 
 #define AKD_MAX_RANK 8
@@ -284,7 +319,8 @@ typedef struct akd_runs_args {
     int64_t capacity;
     void *keys;       /* each run's first element; may be NULL */
     int64_t *offsets; /* capacity + 1 of them, as akd_ragged takes them */
-    int64_t *count;   /* of all the runs, which may be more than the capacity */
+    int64_t
+        *count; /* of all the runs, which may be more than the capacity; on a stream, may be NULL */
     /* Past the last run, the outputs are unspecified, and on the CPU untouched. So the input's
      * length is a capacity that always suffices, and costs only the pages that are used. */
     bool unpadded;

@@ -21,5 +21,5 @@ set_target_properties(akd PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
                                      INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON
                                      PUBLIC_HEADER "${public_headers}"
                                      LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/akd.map)
-# The library starts the daemon that lies beside it.
-add_dependencies(akd akd_program)
+# The library starts the daemon that lies beside it, and opens libakd-gpu there.
+add_dependencies(akd akd_program akd_gpu_library)

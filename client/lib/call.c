@@ -11,6 +11,7 @@
 #include "remote.h"
 #include "residence.h"
 #include "routing.h"
+#include "streams.h"
 
 akd_status call_begin(struct call *call, const void *args, enum operation operation,
                       struct failure *failure) {
@@ -18,6 +19,7 @@ akd_status call_begin(struct call *call, const void *args, enum operation operat
     call->fields = fields;
     call->reason = NULL;
     call->wants_timing = false;
+    call->host_inputs = 0;
     call->job = (struct job){.operation = operation};
     return array_to_job(&fields->input, &fields->rows, &call->job, &call->scattered, failure);
 }
@@ -82,12 +84,17 @@ static akd_status check_call(const akd_client *client, struct call *call, struct
                          failure));
     call->job.profiled = fields->profile;
     TRY(job_check(&call->job, failure));
-    if (!call->scattered)
+    int count = operations[call->job.operation]->count_output;
+    bool omits_count = client->bound && count && !call->job.output[count].data;
+    if (!call->scattered && !omits_count)
         return job_check_operands(&call->job, failure);
-    /* The gathered copy will be aligned, and will overlap nothing. */
-    struct job gathered = call->job;
-    gathered.input->bytes = 0;
-    return job_check_operands(&gathered, failure);
+    /* A gathered copy, or a count that nobody wants, will be aligned and will overlap nothing. */
+    struct job given = call->job;
+    if (call->scattered)
+        given.input->bytes = 0;
+    if (omits_count)
+        given.output[count].bytes = 0;
+    return job_check_operands(&given, failure);
 }
 
 static akd_status run_remote(akd_client *client, struct call *call, akd_job **submitted,
@@ -120,6 +127,8 @@ static akd_status run_users_code(akd_client *client, struct call *call, akd_job 
 akd_status call_run(akd_client *client, struct call *call, akd_job **submitted,
                     struct failure *failure) {
     TRY(check_call(client, call, failure));
+    if (client->bound)
+        return stream_client_run(client, call, submitted, failure);
     if (operations[call->job.operation]->is_users_code)
         return run_users_code(client, call, submitted, failure);
     bool automatic = is_named(call, "auto");

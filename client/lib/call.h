@@ -16,7 +16,8 @@ struct __attribute__((may_alias)) job_fields {
 struct call {
     const struct job_fields *fields;
     struct job job;
-    bool scattered; /* the input must be gathered from fields->input first */
+    bool scattered;       /* the input must be gathered from fields->input first */
+    uint32_t host_inputs; /* a bit for each input that is the host's, even on a stream */
     char device[DEVICE_NAME_SIZE];
     const char *reason;       /* why libakd chose that device, or NULL */
     bool wants_timing;        /* on `local`, to weigh against a GPU */

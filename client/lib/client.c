@@ -8,6 +8,7 @@
 
 #include "last_error.h"
 #include "remote.h"
+#include "streams.h"
 #include "structs.h"
 
 /* Each of a client's two pools keeps this much memory warm at most, or a sixteenth of the
@@ -167,6 +168,7 @@ static void close_client(akd_client *client) {
     pthread_mutex_lock(&clients_lock);
     TAILQ_REMOVE(&clients, client, siblings);
     pthread_mutex_unlock(&clients_lock);
+    stream_client_close(client->bound);
     helpers_stop(&client->helpers);
     session_disown(&client->session);
     shared_memory_clear(&client->memory);

@@ -16,6 +16,7 @@ struct akd_client {
     struct block_pool blocks;
     struct helpers helpers;
     struct routing routing;
+    struct stream_client *bound; /* NULL unless akd_connect_stream made it */
 
     /* The session's lock guards the rest. */
     struct session session;

@@ -3,6 +3,7 @@
 
 #include "call.h"
 #include "last_error.h"
+#include "streams.h"
 #include "suite/suite.h"
 
 struct selftest_client {
@@ -14,6 +15,24 @@ static akd_status run_job(void *context, const struct job *job, struct failure *
     struct selftest_client *subject = context;
     struct call call = {.fields = &subject->fields, .job = *job};
     return call_run(subject->client, &call, NULL, failure);
+}
+
+/* The suite lays a case's operands out in one block, with guard bytes round each. */
+static akd_status run_job_on_stream(void *context, const struct job *job, struct failure *failure) {
+    char *start = NULL, *end = NULL;
+    FOR_EACH_OPERAND (slot, job) {
+        const struct operand *operand = &job->operands[slot];
+        if (!operand->data)
+            continue;
+        char *first = operand_span(operand) - SUITE_GUARD_BYTES;
+        char *last = operand_span(operand) + operand->bytes + SUITE_GUARD_BYTES;
+        start = start && start < first ? start : first;
+        end = end && end > last ? end : last;
+    }
+    if (!start)
+        return run_job(context, job, failure);
+    return stream_client_run_on_copy(((struct selftest_client *)context)->client, job,
+                                     (struct extent){start, (size_t)(end - start)}, failure);
 }
 
 static void *allocate(void *context, size_t bytes, struct failure *failure) {
@@ -45,6 +64,10 @@ static akd_status run_suite(akd_client *client, const akd_selftest_args *args, i
     TRY(call_try_device(client, device, failure));
 
     struct suite_subject subject = {command, run_job, allocate, release, &context};
+    if (client->bound)
+        subject = (struct suite_subject){.command = "akd_selftest on a stream, with",
+                                         .run = run_job_on_stream,
+                                         .context = &context};
     struct suite_options options = {.seed = args->seed,
                                     .cases = args->cases ? args->cases : SUITE_DEFAULT_CASES,
                                     .max_length = args->max_length ? args->max_length

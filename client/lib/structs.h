@@ -26,6 +26,7 @@ struct struct_room {
 };
 
 FIRST_RELEASE(akd_options, weight);
+FIRST_RELEASE(akd_stream_options, allocator_context);
 FIRST_RELEASE(akd_named_array, label);
 FIRST_RELEASE(akd_put_args, if_absent);
 FIRST_RELEASE(akd_profile, kernels);

@@ -15,6 +15,7 @@ enum attribute {
 };
 
 enum {
+    MEMORY_TYPE_DEVICE = 2,
     COMPUTE_PROHIBITED = 2,
     COMPUTE_EXCLUSIVE = 3,
     /* Volta: look-back needs its memory model. */
@@ -28,14 +29,14 @@ static struct cuda_calls {
     int (*retain_context)(void **context, int card);
     int (*release_context)(int card);
     int (*enter_context)(void *context);
+    int (*current_context)(void **context);
+    int (*current_card)(int *card);
     int (*find_global)(void **address, size_t *bytes, void *module, const char *name);
     int (*read)(void *to, void *from, size_t bytes);
     int (*configure)(void *function, int attribute, int value);
 } cuda;
 
-static const struct vendor nvidia;
-
-#define CHECKED(action, code) cuda_like_check(&nvidia, code, action, failure)
+#define CHECKED(action, code) cuda_like_check(&nvidia_vendor, code, action, failure)
 
 static akd_status load_library(struct failure *failure) {
     /* Each name carries the version of the call that is declared here. */
@@ -45,6 +46,8 @@ static akd_status load_library(struct failure *failure) {
         {"cuDevicePrimaryCtxRetain", offsetof(struct cuda_calls, retain_context)},
         {"cuDevicePrimaryCtxRelease_v2", offsetof(struct cuda_calls, release_context)},
         {"cuCtxSetCurrent", offsetof(struct cuda_calls, enter_context)},
+        {"cuCtxGetCurrent", offsetof(struct cuda_calls, current_context)},
+        {"cuCtxGetDevice", offsetof(struct cuda_calls, current_card)},
         {"cuModuleGetGlobal_v2", offsetof(struct cuda_calls, find_global)},
         {"cuMemcpyDtoH_v2", offsetof(struct cuda_calls, read)},
         {"cuFuncSetAttribute", offsetof(struct cuda_calls, configure)},
@@ -109,16 +112,33 @@ static akd_status create_context(struct cuda_like_device *gpu, struct failure *f
     void *context;
     TRY(CHECKED("make a context", cuda.retain_context(&context, gpu->card)));
     gpu->context = context;
+    gpu->has_retained_context = true;
     return AKD_OK;
 }
 
+/* Entering no context would pop one of a caller's own. */
 static void destroy_context(struct cuda_like_device *gpu) {
-    cuda.enter_context(NULL);
+    if (!gpu->is_borrowed)
+        cuda.enter_context(NULL);
     cuda.release_context(gpu->card);
 }
 
 static int enter(struct cuda_like_device *gpu) {
     return cuda.enter_context(gpu->context);
+}
+
+static int get_current(struct callers_context *current) {
+    *current = (struct callers_context){.card = -1};
+    int code = cuda.current_context(&current->context);
+    return code || !current->context ? code : cuda.current_card(&current->card);
+}
+
+static int set_current(struct callers_context current) {
+    return cuda.enter_context(current.context);
+}
+
+static bool is_device_memory(int type) {
+    return type == MEMORY_TYPE_DEVICE;
 }
 
 /* The dialect leaves the size in a variable of the module. Past 48 KB, a kernel must opt in. */
@@ -137,13 +157,16 @@ static akd_status size_kernel(struct cuda_like_device *gpu, void *module, const 
                    cuda.configure(kernel->function, FUNCTION_MAX_DYNAMIC_SHARED_BYTES, (int)bytes));
 }
 
-static const struct vendor nvidia = {
+const struct vendor nvidia_vendor = {
     .driver = &cuda_driver,
     .calls = &cuda.common,
     .load = load_library,
     .error_string = error_string,
     .describe = describe,
     .enter = enter,
+    .get_current = get_current,
+    .set_current = set_current,
+    .is_device_memory = is_device_memory,
     .create_context = create_context,
     .destroy_context = destroy_context,
     .size_kernel = size_kernel,
@@ -151,11 +174,11 @@ static const struct vendor nvidia = {
 
 static akd_status discover(struct gpu_info devices[GPU_MAX_DEVICES], int *count,
                            struct failure *failure) {
-    return cuda_like_discover(&nvidia, devices, count, failure);
+    return cuda_like_discover(&nvidia_vendor, devices, count, failure);
 }
 
 static akd_status open_device(int index, struct gpu_device **device, struct failure *failure) {
-    return cuda_like_open(&nvidia, index, device, failure);
+    return cuda_like_open(&nvidia_vendor, index, device, failure);
 }
 
 const struct driver cuda_driver = {

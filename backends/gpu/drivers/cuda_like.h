@@ -6,6 +6,7 @@
 #ifndef AKD_GPU_CUDA_LIKE_H
 #define AKD_GPU_CUDA_LIKE_H
 
+#include "gpu/borrowed.h"
 #include "gpu/drivers/library.h"
 #include "gpu/drivers/rtc.h"
 #include "gpu/drivers/vendor_blas.h"
@@ -31,6 +32,11 @@ enum {
     X(release_host, cuMemFreeHost, hipHostFree, void *memory)                                      \
     X(pin, cuMemHostRegister_v2, hipHostRegister, void *memory, size_t bytes, unsigned flags)      \
     X(unpin, cuMemHostUnregister, hipHostUnregister, void *memory)                                 \
+    X(allocate_in_order, cuMemAllocAsync, hipMallocAsync, void **memory, size_t bytes,             \
+      void *stream)                                                                                \
+    X(release_in_order, cuMemFreeAsync, hipFreeAsync, void *memory, void *stream)                  \
+    X(locate, cuPointerGetAttribute, hipPointerGetAttribute, int *value, int attribute,            \
+      const void *memory)                                                                          \
     X(load, cuModuleLoadData, hipModuleLoadData, void **module, const void *image)                 \
     X(unload, cuModuleUnload, hipModuleUnload, void *module)                                       \
     X(find, cuModuleGetFunction, hipModuleGetFunction, void **function, void *module,              \
@@ -49,6 +55,8 @@ enum {
       unsigned threads_z, unsigned shared_bytes, void *stream, void **arguments, void **extra)     \
     X(create_stream, cuStreamCreate, hipStreamCreateWithFlags, void **stream, unsigned flags)      \
     X(destroy_stream, cuStreamDestroy_v2, hipStreamDestroy, void *stream)                          \
+    X(is_capturing, cuStreamIsCapturing, hipStreamIsCapturing, void *stream, int *state)           \
+    X(synchronize, cuStreamSynchronize, hipStreamSynchronize, void *stream)                        \
     X(follow, cuStreamWaitEvent, hipStreamWaitEvent, void *stream, void *event, unsigned flags)    \
     X(create_event, cuEventCreate, hipEventCreateWithFlags, void **event, unsigned flags)          \
     X(destroy_event, cuEventDestroy_v2, hipEventDestroy, void *event)                              \
@@ -73,6 +81,8 @@ struct cuda_like_device {
     struct rtc compiler;
 
     void *context; /* CUDA's */
+    bool has_retained_context;
+    bool is_borrowed; /* its one stream is the caller's */
     void *streams[QUEUE_COUNT], *events[EVENT_COUNT];
     struct vendor_blas blas;
 };
@@ -93,14 +103,23 @@ struct vendor {
     akd_status (*describe)(struct cuda_like_device *gpu, struct failure *failure);
     /* Makes the card the calling thread's own, and returns an error code. */
     int (*enter)(struct cuda_like_device *gpu);
+    /* These two give an error code too. */
+    int (*get_current)(struct callers_context *current);
+    int (*set_current)(struct callers_context current);
+    /* Given what `locate` says of a pointer's type of memory. */
+    bool (*is_device_memory)(int type);
 
     /* The rest may be NULL. */
+    /* Forgets the thread's last error, which the caller would take for its own. */
+    void (*clear_error)(void);
     akd_status (*create_context)(struct cuda_like_device *gpu, struct failure *failure);
     void (*destroy_context)(struct cuda_like_device *gpu);
     /* Gives a kernel the shared memory that its launches must ask for. */
     akd_status (*size_kernel)(struct cuda_like_device *gpu, void *module, const char *entry,
                               struct cuda_like_kernel *kernel, struct failure *failure);
 };
+
+extern const struct vendor nvidia_vendor, amd_vendor;
 
 static inline char *cuda_like_pointer(struct device_address address) {
     return address.memory ? (char *)address.memory + address.offset : NULL;
@@ -110,6 +129,11 @@ static inline char *cuda_like_pointer(struct device_address address) {
 akd_status cuda_like_check(const struct vendor *vendor, int code, const char *action,
                            struct failure *failure);
 
+/* Loads and starts the vendor's library. */
+akd_status cuda_like_count(const struct vendor *vendor, int *count, struct failure *failure);
+/* A card that is described, and has no context yet. */
+akd_status cuda_like_new(const struct vendor *vendor, int index, struct cuda_like_device **gpu,
+                         struct failure *failure);
 akd_status cuda_like_discover(const struct vendor *vendor, struct gpu_info devices[GPU_MAX_DEVICES],
                               int *count, struct failure *failure);
 akd_status cuda_like_open(const struct vendor *vendor, int index, struct gpu_device **device,

@@ -10,7 +10,7 @@ enum {
     EVENT_WITHOUT_TIMING = 2
 };
 
-static akd_status count_cards(const struct vendor *vendor, int *count, struct failure *failure) {
+akd_status cuda_like_count(const struct vendor *vendor, int *count, struct failure *failure) {
     TRY(vendor->load(failure));
     *count = 0;
     int code = vendor->calls->init(0);
@@ -74,7 +74,7 @@ static akd_status describe(const struct vendor *vendor, int index, struct cuda_l
 
 akd_status cuda_like_discover(const struct vendor *vendor, struct gpu_info devices[GPU_MAX_DEVICES],
                               int *count, struct failure *failure) {
-    TRY(count_cards(vendor, count, failure));
+    TRY(cuda_like_count(vendor, count, failure));
     for (int index = 0; index < *count; index++) {
         struct cuda_like_device gpu;
         struct gpu_info *info = &gpu.device.info;
@@ -98,26 +98,34 @@ static akd_status start(struct cuda_like_device *gpu, struct failure *failure) {
     return cuda_like_check(vendor, code, "make its streams and events", failure);
 }
 
-akd_status cuda_like_open(const struct vendor *vendor, int index, struct gpu_device **device,
-                          struct failure *failure) {
+akd_status cuda_like_new(const struct vendor *vendor, int index, struct cuda_like_device **made,
+                         struct failure *failure) {
     const char *name = vendor->driver->name;
     int count;
-    TRY(count_cards(vendor, &count, failure));
+    TRY(cuda_like_count(vendor, &count, failure));
     if (index < 0 || index >= count)
         return fail(failure, AKD_NO_DEVICE, "there is no %s:%d: the last is %s:%d", name, index,
                     name, count - 1);
     struct cuda_like_device described;
     if (describe(vendor, index, &described, failure) != AKD_OK)
         return fail(failure, AKD_NO_DEVICE, "%s:%d is unusable: %s", name, index, failure->message);
-    struct cuda_like_device *gpu = malloc(sizeof *gpu);
+    struct cuda_like_device *gpu = *made = malloc(sizeof *gpu);
     if (!gpu)
         return fail_errno(failure, "cannot open %s:%d", name, index);
     *gpu = described;
     pthread_mutex_init(&gpu->blas.lock, NULL);
+    return AKD_OK;
+}
+
+akd_status cuda_like_open(const struct vendor *vendor, int index, struct gpu_device **device,
+                          struct failure *failure) {
+    struct cuda_like_device *gpu;
+    TRY(cuda_like_new(vendor, index, &gpu, failure));
     akd_status status = start(gpu, failure);
     if (status != AKD_OK) {
         cuda_like_close(&gpu->device);
-        return fail(failure, status, "cannot open %s:%d: %s", name, index, failure->message);
+        return fail(failure, status, "cannot open %s:%d: %s", vendor->driver->name, index,
+                    failure->message);
     }
     *device = &gpu->device;
     return AKD_OK;
@@ -132,9 +140,9 @@ void cuda_like_close(struct gpu_device *device) {
         if (gpu->events[event])
             vendor->calls->destroy_event(gpu->events[event]);
     for (int queue = 0; queue < QUEUE_COUNT; queue++)
-        if (gpu->streams[queue])
+        if (gpu->streams[queue] && !gpu->is_borrowed)
             vendor->calls->destroy_stream(gpu->streams[queue]);
-    if (gpu->context)
+    if (gpu->has_retained_context)
         vendor->destroy_context(gpu);
     free(gpu);
 }

@@ -30,10 +30,10 @@ static struct hip_calls {
     const char *(*error_string)(int code);
     int (*properties)(struct hip_properties *properties, int card);
     int (*enter)(int card);
+    int (*current_card)(int *card);
+    int (*take_last_error)(void);
     void *library;
 } hip;
-
-static const struct vendor amd;
 
 static akd_status accept_library(void *library, void *context, struct failure *failure) {
     (void)context;
@@ -41,6 +41,8 @@ static akd_status accept_library(void *library, void *context, struct failure *f
         {"hipGetErrorString", offsetof(struct hip_calls, error_string)},
         {"hipGetDeviceProperties", offsetof(struct hip_calls, properties)},
         {"hipSetDevice", offsetof(struct hip_calls, enter)},
+        {"hipGetDevice", offsetof(struct hip_calls, current_card)},
+        {"hipGetLastError", offsetof(struct hip_calls, take_last_error)},
 #define X(member, cuda_name, name, ...) {#name, offsetof(struct cuda_like_calls, member)},
         CUDA_LIKE_CALLS(X){0}
 #undef X
@@ -67,7 +69,7 @@ static const char *error_string(int code) {
 
 static akd_status describe(struct cuda_like_device *gpu, struct failure *failure) {
     int version = 0;
-    TRY(cuda_like_check(&amd, hip.common.version(&version), "tell its version", failure));
+    TRY(cuda_like_check(&amd_vendor, hip.common.version(&version), "tell its version", failure));
     int major = version / VERSION_MAJOR, minor = version % VERSION_MAJOR / VERSION_MINOR;
     if (version < OLDEST_VERSION)
         return fail(failure, AKD_NO_DEVICE,
@@ -75,7 +77,8 @@ static akd_status describe(struct cuda_like_device *gpu, struct failure *failure
                     major, minor);
 
     struct hip_properties card = {0};
-    TRY(cuda_like_check(&amd, hip.properties(&card, gpu->card), "describe the card", failure));
+    TRY(cuda_like_check(&amd_vendor, hip.properties(&card, gpu->card), "describe the card",
+                        failure));
     card.chip[sizeof card.chip - 1] = '\0';
     if (strncmp(card.chip, "gfx", 3) != 0 || (card.warp_width != 32 && card.warp_width != 64))
         return fail(
@@ -99,22 +102,46 @@ static int enter(struct cuda_like_device *gpu) {
     return hip.enter(gpu->card);
 }
 
-static const struct vendor amd = {
+static int get_current(struct callers_context *current) {
+    *current = (struct callers_context){.card = -1};
+    return hip.current_card(&current->card);
+}
+
+static int set_current(struct callers_context current) {
+    return current.card < 0 ? 0 : hip.enter(current.card);
+}
+
+/* ROCm 6 renumbered hipMemoryType to match CUDA's. */
+static bool is_device_memory(int type) {
+    int version = 0;
+    hip.common.version(&version);
+    return type == (version < 6 * VERSION_MAJOR ? 1 : 2);
+}
+
+static void clear_error(void) {
+    hip.take_last_error();
+}
+
+const struct vendor amd_vendor = {
     .driver = &hip_driver,
     .calls = &hip.common,
     .load = load_library,
     .error_string = error_string,
     .describe = describe,
     .enter = enter,
+    .get_current = get_current,
+    .set_current = set_current,
+    .is_device_memory = is_device_memory,
+    .clear_error = clear_error,
 };
 
 static akd_status discover(struct gpu_info devices[GPU_MAX_DEVICES], int *count,
                            struct failure *failure) {
-    return cuda_like_discover(&amd, devices, count, failure);
+    return cuda_like_discover(&amd_vendor, devices, count, failure);
 }
 
 static akd_status open_device(int index, struct gpu_device **device, struct failure *failure) {
-    return cuda_like_open(&amd, index, device, failure);
+    return cuda_like_open(&amd_vendor, index, device, failure);
 }
 
 const struct driver hip_driver = {

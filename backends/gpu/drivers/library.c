@@ -81,10 +81,20 @@ static bool search_own_packages(const struct library_query *search) {
                                  "../{../" IN_PACKAGES "," IN_PREFIX "}");
 }
 
+/* In a caller's process, this code is the wheel's PACKAGES/akd/lib/akd/libakd-gpu.so.0. */
+static bool search_callers_packages(const struct library_query *search) {
+    static const char own_data;
+    Dl_info self;
+    const char *slash = dladdr(&own_data, &self) ? strrchr(self.dli_fname, '/') : NULL;
+    return slash && search_under(search, self.dli_fname, (size_t)(slash - self.dli_fname),
+                                 "../../../" IN_PACKAGES);
+}
+
 bool library_search(const char *name, library_acceptor *accept, void *context,
                     struct failure *failure) {
     const struct library_query search = {name, accept, context, failure};
-    return offer(&search, name) || search_own_packages(&search) || search_environment(&search) ||
+    return offer(&search, name) || search_own_packages(&search) ||
+           search_callers_packages(&search) || search_environment(&search) ||
            search_under(&search, "/", 0,
                         "{usr/local/cuda*,opt/cuda,opt/rocm*,opt/conda,usr/local}/" IN_PREFIX);
 }

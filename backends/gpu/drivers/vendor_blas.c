@@ -87,7 +87,7 @@ static akd_status start(void *library, void *context, struct failure *failure) {
     void *handle;
     int code = blas->calls.create(&handle);
     blas->handle = code ? NULL : handle;
-    code = code ? code : blas->calls.set_stream(handle, gpu->streams[QUEUE_COMPUTE]);
+    code = code ? code : blas->calls.set_stream(handle, blas->stream = gpu->streams[QUEUE_COMPUTE]);
     code = code ? code : blas->calls.set_mode(handle, api->mode);
     if (code == 0)
         return AKD_OK;
@@ -135,10 +135,14 @@ akd_status cuda_like_gemm(struct gpu_device *device, const struct gemm *gemm,
                           const struct device_address operands[GEMM_OPERANDS],
                           struct failure *failure) {
     struct cuda_like_device *gpu = (struct cuda_like_device *)device;
-    const struct vendor_blas *blas = &gpu->blas;
+    struct vendor_blas *blas = &gpu->blas;
     if (!blas->handle)
         return fail(failure, AKD_NO_DEVICE, "there is no BLAS for %s", device->driver->name);
     TRY(cuda_like_check(gpu->vendor, gpu->vendor->enter(gpu), "use the card", failure));
+    void *stream = gpu->streams[QUEUE_COMPUTE];
+    if (stream != blas->stream && blas->calls.set_stream(blas->handle, stream) != 0)
+        return fail(failure, AKD_NO_DEVICE, "%s refused the stream", blas->release->file);
+    blas->stream = stream;
     /* BLAS adds the product to its C. */
     int64_t cells = (int64_t)gemm->m * gemm->n;
     struct device_copy addend = {COPY_WITHIN_DEVICE, operands[GEMM_RESULT], operands[GEMM_ADDEND],

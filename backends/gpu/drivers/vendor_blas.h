@@ -12,6 +12,7 @@ struct vendor_blas {
     bool was_searched_for;
     const struct blas_release *release;
     void *handle; /* NULL if there is no library */
+    void *stream; /* that the handle was last given */
     struct vendor_blas_calls {
         int (*create)(void **handle);
         int (*destroy)(void *handle);

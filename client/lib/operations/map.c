@@ -45,6 +45,7 @@ static akd_status begin(struct call *call, const void *args, const akd_expressio
     call->job.input->data = (void *)&nothing;
     for (int at = 0; at < expression->variable_count; at++)
         TRY(add_variable(call, &expression->variables[at], failure));
+    call->host_inputs = call->job.input->data == &nothing;
     return map_add_expression(&call->extras, expression->text, failure);
 }
 

@@ -20,6 +20,7 @@ static akd_status build_quantile(const void *given, struct call *call, struct fa
     struct job *job = &call->job;
     job->quantile.method = args->method;
     job->input[1] = operand_vector(AKD_F64, args->quantiles, args->quantile_count);
+    call->host_inputs = 1U << 1;
     job->output->data = args->output;
     return AKD_OK;
 }

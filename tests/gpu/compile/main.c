@@ -7,6 +7,7 @@
 #include "binaries.h"
 #include "compilers.h"
 #include "gpu/sources.h"
+#include "gpu/stream/record.h"
 #include "variants.h"
 
 static const char usage[] =
@@ -98,6 +99,14 @@ static bool check_variant(const struct compile_check *check, const struct varian
     return good;
 }
 
+/* No planner asks for the kernels that a caller's stream adds. */
+static void add_stream_variant(struct variants *variants) {
+    struct variant *variant = &variants->items[variants->count++];
+    variant->program = stream_program;
+    for (int at = 0; stream_entries[at]; at++)
+        variant->entries[at] = stream_entries[at];
+}
+
 /* A file that no job reached would go unchecked. */
 static int count_unreached(const struct variants *variants) {
     int count = 0;
@@ -157,6 +166,7 @@ int main(int count, char **words) {
         fprintf(stderr, "%s\n", failure.message);
         return 1;
     }
+    add_stream_variant(&variants);
     int checked = 0, wrong = count_unreached(&variants);
     for (int at = 0; at < variants.count; at++) {
         if (strncmp(variants.items[at].program.file, prefix, strlen(prefix)) == 0) {

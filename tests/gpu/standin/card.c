@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "device/dialect/sim_link.h"
+#include "gpu/drivers/sim_machine.h"
 
 enum {
     MAX_CARDS = 8,
@@ -22,10 +23,12 @@ enum {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct standin_card cards[MAX_CARDS];
 static _Thread_local struct standin_card *current;
-static struct pinned_range {
-    const void *memory;
-    size_t bytes;
-} pins[MAX_PINS];
+static struct sim_buffer pins[MAX_PINS]; /* a kernel may use them too */
+
+struct standin_counts *standin_counts(void) {
+    static struct standin_counts counts;
+    return &counts;
+}
 
 /* Keeps those that the variable lists, in its order, up to the first index that is not valid. */
 static int apply_list(const char *list, int places[MAX_CARDS], int count) {
@@ -137,6 +140,14 @@ void card_enter(struct standin_card *card) {
     current = card;
 }
 
+struct standin_card *card_current(void) {
+    return current;
+}
+
+int card_current_index(void) {
+    return current ? current->index : -1;
+}
+
 struct standin_card *card_lock(void) {
     standin_require(current, "a thread must choose its card before it uses one");
     pthread_mutex_lock(&lock);
@@ -156,7 +167,31 @@ static uint64_t slot_of(const struct standin_card *card, uint64_t address) {
     return slot;
 }
 
+static struct sim_buffer *pin_holding(const void *memory, size_t bytes) {
+    for (struct sim_buffer *pin = pins; pin < pins + MAX_PINS; pin++) {
+        size_t start = (uintptr_t)memory - (uintptr_t)pin->start;
+        if (start < pin->bytes && bytes <= pin->bytes - start)
+            return pin;
+    }
+    return NULL;
+}
+
+int card_holding(uint64_t address, int *index) {
+    uint64_t slot = (address ^ DEVICE_BIT) >> OFFSET_BITS;
+    pthread_mutex_lock(&lock);
+    bool is_on_card = slot < (uint64_t)MAX_CARDS * MAX_ALLOCATIONS &&
+                      cards[slot / MAX_ALLOCATIONS].allocations[slot % MAX_ALLOCATIONS].memory;
+    bool is_known = is_on_card || pin_holding((void *)(uintptr_t)address, 1);
+    pthread_mutex_unlock(&lock);
+    *index = is_on_card ? (int)(slot / MAX_ALLOCATIONS) : -1;
+    return is_known ? 0 : STANDIN_INVALID_VALUE;
+}
+
 struct device_address card_locate(const struct standin_card *card, uint64_t address, size_t bytes) {
+    struct sim_buffer *pin =
+        address & DEVICE_BIT ? NULL : pin_holding((void *)(uintptr_t)address, 1);
+    if (pin && !bytes)
+        return (struct device_address){pin, (int64_t)(address - (uintptr_t)pin->start)};
     const struct card_allocation *allocation = &card->allocations[slot_of(card, address)];
     uint64_t offset = address % (2 * MIDDLE) - MIDDLE;
     standin_require(!bytes || (offset < allocation->bytes && bytes <= allocation->bytes - offset),
@@ -164,9 +199,7 @@ struct device_address card_locate(const struct standin_card *card, uint64_t addr
     return (struct device_address){allocation->memory, (int64_t)offset};
 }
 
-int card_allocate(uint64_t *address, size_t bytes) {
-    CARD_CALL;
-    standin_log("allocate %zu", bytes);
+int card_take_memory(struct standin_card *card, uint64_t *address, size_t bytes) {
     size_t slot = 0;
     while (slot < MAX_ALLOCATIONS && card->allocations[slot].memory)
         slot++;
@@ -184,30 +217,41 @@ int card_allocate(uint64_t *address, size_t bytes) {
     return 0;
 }
 
-/* What is freed after a context is lost is freed all the same, so that a leak is the driver's. */
-int card_release(uint64_t address) {
-    __attribute__((cleanup(card_unlock))) struct standin_card *card = card_lock();
-    card_finish(card);
+static void note_allocation(const struct standin_card *card) {
+    card_refuse_capture(card);
+    standin_counts()->allocations++;
+}
+
+int card_allocate(uint64_t *address, size_t bytes) {
+    CARD_CALL;
+    note_allocation(card);
+    standin_log("allocate %zu", bytes);
+    return card_take_memory(card, address, bytes);
+}
+
+void card_give_memory(struct standin_card *card, uint64_t address) {
     struct card_allocation *allocation = &card->allocations[slot_of(card, address)];
     standin_require(card_locate(card, address, 0).offset == 0, "memory is freed by its start");
     sim_driver.release(card->sim, MEMORY_DEVICE, allocation->memory);
     card->used_bytes -= allocation->bytes;
     allocation->memory = NULL;
+}
+
+/* What is freed after a context is lost is freed all the same, so that a leak is the driver's. */
+int card_release(uint64_t address) {
+    __attribute__((cleanup(card_unlock))) struct standin_card *card = card_lock();
+    card_finish(card);
+    card_give_memory(card, address);
     return card->error;
 }
 
 bool card_is_pinned(const void *memory, size_t bytes) {
-    for (const struct pinned_range *pin = pins; pin < pins + MAX_PINS; pin++) {
-        size_t start = (uintptr_t)memory - (uintptr_t)pin->memory;
-        if (start < pin->bytes && bytes <= pin->bytes - start)
-            return true;
-    }
-    return false;
+    return pin_holding(memory, bytes);
 }
 
-static struct pinned_range *find_pin(const void *memory) {
-    struct pinned_range *pin = pins;
-    while (pin < pins + MAX_PINS && pin->memory != memory)
+static struct sim_buffer *find_pin(const void *memory) {
+    struct sim_buffer *pin = pins;
+    while (pin < pins + MAX_PINS && pin->start != memory)
         pin++;
     standin_require(pin < pins + MAX_PINS, "only memory that is pinned can be unpinned");
     return pin;
@@ -219,23 +263,24 @@ int card_pin(void *memory, size_t bytes) {
     standin_require(!card_is_pinned(memory, 1), "memory is pinned only once");
     if (getenv("STANDIN_NO_PINNING"))
         return STANDIN_NOT_SUPPORTED;
-    *find_pin(NULL) = (struct pinned_range){memory, bytes};
+    *find_pin(NULL) = (struct sim_buffer){memory, bytes};
     return 0;
 }
 
 int card_unpin(void *memory) {
     __attribute__((cleanup(card_unlock))) struct standin_card *card = card_lock();
     card_finish(card);
-    *find_pin(memory) = (struct pinned_range){0};
+    *find_pin(memory) = (struct sim_buffer){0};
     return card->error;
 }
 
 int card_allocate_host(void **memory, size_t bytes) {
     CARD_CALL;
+    note_allocation(card);
     standin_log("stage %zu", bytes);
     if (!(*memory = malloc(bytes)))
         return STANDIN_OUT_OF_MEMORY;
-    *find_pin(NULL) = (struct pinned_range){*memory, bytes};
+    *find_pin(NULL) = (struct sim_buffer){*memory, bytes};
     return 0;
 }
 
@@ -252,6 +297,7 @@ int card_load(struct card_module **module, const void *image) {
         return STANDIN_INVALID_IMAGE;
     if (!standin_runs(header->chip))
         return STANDIN_WRONG_CHIP;
+    note_allocation(card);
     standin_log("load %s", header->chip);
     struct binary binary = {(void *)header->module, header->bytes};
     void *handle;

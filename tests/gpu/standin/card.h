@@ -20,7 +20,7 @@ struct standin_card {
         void *memory; /* sim's; NULL for a free slot */
         size_t bytes;
     } allocations[MAX_ALLOCATIONS];
-    struct card_stream *streams;
+    struct card_stream *streams, *default_stream; /* the second is made on first use */
 };
 
 struct card_module {
@@ -42,8 +42,13 @@ void card_unlock(struct standin_card **card);
 
 /* Where `bytes` from a device address lie in sim. With no bytes, it may be past either end. */
 struct device_address card_locate(const struct standin_card *card, uint64_t address, size_t bytes);
+/* With the lock held. */
+int card_take_memory(struct standin_card *card, uint64_t *address, size_t bytes);
+void card_give_memory(struct standin_card *card, uint64_t address);
 bool card_is_pinned(const void *memory, size_t bytes);
 
+/* For the calls that would spoil a capture. */
+void card_refuse_capture(const struct standin_card *card);
 /* Runs all that is queued, as the real libraries do before they free anything. */
 void card_finish(struct standin_card *card);
 

@@ -113,6 +113,40 @@ CUresult cuCtxSetCurrent(CUcontext context) {
     return CUDA_SUCCESS;
 }
 
+CUresult cuCtxGetCurrent(CUcontext *context) {
+    *context = (CUcontext)card_current();
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetDevice(CUdevice *card) {
+    *card = card_current_index();
+    return *card < 0 ? CUDA_ERROR_INVALID_CONTEXT : CUDA_SUCCESS;
+}
+
+CUresult cuPointerGetAttribute(void *value, CUpointer_attribute attribute, CUdeviceptr memory) {
+    int card, code = card_holding(memory, &card);
+    if (attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
+        *(unsigned *)value = card < 0 ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
+    else if (attribute == CU_POINTER_ATTRIBUTE_IS_MANAGED)
+        *(unsigned *)value = 0;
+    else if (attribute == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)
+        *(int *)value = card < 0 ? 0 : card;
+    else
+        return CUDA_ERROR_INVALID_VALUE;
+    return code;
+}
+
+CUresult cuMemAllocAsync(CUdeviceptr *memory, size_t bytes, CUstream stream) {
+    uint64_t address = 0;
+    CUresult result = card_allocate_in_order(&address, bytes, (struct card_stream *)stream);
+    *memory = address;
+    return result;
+}
+
+CUresult cuMemFreeAsync(CUdeviceptr memory, CUstream stream) {
+    return card_release_in_order(memory, (struct card_stream *)stream);
+}
+
 CUresult cuMemAlloc(CUdeviceptr *memory, size_t bytes) {
     uint64_t address = 0;
     CUresult result = card_allocate(&address, bytes);
@@ -226,6 +260,41 @@ CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
 
 CUresult cuStreamDestroy(CUstream stream) {
     return card_destroy_stream((struct card_stream *)stream);
+}
+
+CUresult cuStreamSynchronize(CUstream stream) {
+    return card_synchronize((struct card_stream *)stream);
+}
+
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *state) {
+    bool is_capturing = false;
+    CUresult result = card_is_capturing((struct card_stream *)stream, &is_capturing);
+    *state = is_capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+    return result;
+}
+
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
+    (void)mode;
+    return card_begin_capture((struct card_stream *)stream);
+}
+
+CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) {
+    return card_end_capture((struct card_stream *)stream, (struct card_graph **)graph);
+}
+
+/* A graph serves as its own executable. */
+CUresult cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph,
+                                     unsigned long long flags) {
+    *executable = (CUgraphExec)graph;
+    return flags ? STANDIN_INVALID_VALUE : 0;
+}
+
+CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
+    return card_launch_graph((struct card_graph *)executable, (struct card_stream *)stream);
+}
+
+CUresult cuGraphDestroy(CUgraph graph) {
+    return card_destroy_graph((struct card_graph *)graph);
 }
 
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {

@@ -8,6 +8,9 @@
 
 #include "standin.h"
 
+/* Only a query of a pointer sets it here. */
+static _Thread_local hipError_t last_error;
+
 const char *standin_chip(void) {
     return standin_text("STANDIN_CHIP", "gfx90a:sramecc+:xnack-");
 }
@@ -72,6 +75,45 @@ hipError_t hipSetDevice(int card) {
     if (card_check(card) == 0)
         card_enter(card_at(card));
     return card_check(card);
+}
+
+hipError_t hipGetDevice(int *card) {
+    *card = card_current() ? card_current_index() : 0;
+    return hipSuccess;
+}
+
+hipError_t hipGetLastError(void) {
+    hipError_t error = last_error;
+    last_error = hipSuccess;
+    return error;
+}
+
+/* From ROCm 6 on, each type of memory has a number that is one higher than in this header. */
+hipError_t hipPointerGetAttribute(void *value, hipPointer_attribute attribute,
+                                  hipDeviceptr_t memory) {
+    int card, version, code = card_holding((uintptr_t)memory, &card);
+    hipRuntimeGetVersion(&version);
+    if (attribute == HIP_POINTER_ATTRIBUTE_MEMORY_TYPE)
+        *(int *)value =
+            (card < 0 ? hipMemoryTypeHost : hipMemoryTypeDevice) + (version >= 60000000);
+    else if (attribute == HIP_POINTER_ATTRIBUTE_IS_MANAGED)
+        *(int *)value = 0;
+    else if (attribute == HIP_POINTER_ATTRIBUTE_DEVICE_ORDINAL)
+        *(int *)value = card < 0 ? 0 : card;
+    else
+        code = hipErrorInvalidValue;
+    return code ? last_error = code : hipSuccess;
+}
+
+hipError_t hipMallocAsync(void **memory, size_t bytes, hipStream_t stream) {
+    uint64_t address = 0;
+    hipError_t result = card_allocate_in_order(&address, bytes, (struct card_stream *)stream);
+    *memory = (void *)(uintptr_t)address;
+    return result;
+}
+
+hipError_t hipFreeAsync(void *memory, hipStream_t stream) {
+    return card_release_in_order((uintptr_t)memory, (struct card_stream *)stream);
 }
 
 hipError_t hipMalloc(void **memory, size_t bytes) {
@@ -168,6 +210,41 @@ hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned flags) {
 
 hipError_t hipStreamDestroy(hipStream_t stream) {
     return card_destroy_stream((struct card_stream *)stream);
+}
+
+hipError_t hipStreamSynchronize(hipStream_t stream) {
+    return card_synchronize((struct card_stream *)stream);
+}
+
+hipError_t hipStreamIsCapturing(hipStream_t stream, hipStreamCaptureStatus *state) {
+    bool is_capturing = false;
+    hipError_t result = card_is_capturing((struct card_stream *)stream, &is_capturing);
+    *state = is_capturing ? hipStreamCaptureStatusActive : hipStreamCaptureStatusNone;
+    return result;
+}
+
+hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode mode) {
+    (void)mode;
+    return card_begin_capture((struct card_stream *)stream);
+}
+
+hipError_t hipStreamEndCapture(hipStream_t stream, hipGraph_t *graph) {
+    return card_end_capture((struct card_stream *)stream, (struct card_graph **)graph);
+}
+
+/* A graph serves as its own executable. */
+hipError_t hipGraphInstantiateWithFlags(hipGraphExec_t *executable, hipGraph_t graph,
+                                        unsigned long long flags) {
+    *executable = (hipGraphExec_t)graph;
+    return flags ? STANDIN_INVALID_VALUE : 0;
+}
+
+hipError_t hipGraphLaunch(hipGraphExec_t executable, hipStream_t stream) {
+    return card_launch_graph((struct card_graph *)executable, (struct card_stream *)stream);
+}
+
+hipError_t hipGraphDestroy(hipGraph_t graph) {
+    return card_destroy_graph((struct card_graph *)graph);
 }
 
 hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned flags) {

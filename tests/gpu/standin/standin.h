@@ -37,11 +37,14 @@
  * would be undefined or would stall, such as a copy from memory that is not pinned, aborts with the
  * reason.
  *
+ * Streams can be captured in graphs, and standin_counts() tells a test which calls were made.
+ *
  * This header is what the two vendors' fronts share. Each function that returns an int gives an
  * error code, which both vendors number alike. */
 #ifndef AKD_TEST_STANDIN_H
 #define AKD_TEST_STANDIN_H
 
+#include "counts_of_calls.h"
 #include "gpu/driver.h"
 
 enum standin_error {
@@ -118,6 +121,7 @@ struct card_kernel;
 struct card_module;
 struct card_stream;
 struct card_event;
+struct card_graph;
 
 int card_count(int *count);
 int card_check(int index);
@@ -133,9 +137,16 @@ int card_claim(int index);
 struct standin_card *card_at(int index);
 /* The rest act on the calling thread's card. */
 void card_enter(struct standin_card *card);
+/* These two give NULL and -1 if it has none. */
+struct standin_card *card_current(void);
+int card_current_index(void);
 
 int card_allocate(uint64_t *address, size_t bytes);
 int card_release(uint64_t address);
+int card_allocate_in_order(uint64_t *address, size_t bytes, struct card_stream *stream);
+int card_release_in_order(uint64_t address, struct card_stream *stream);
+/* Gives the card that holds it, or -1 for pinned memory. It fails for any other. */
+int card_holding(uint64_t address, int *index);
 int card_allocate_host(void **memory, size_t bytes);
 int card_release_host(void *memory);
 int card_pin(void *memory, size_t bytes);
@@ -160,6 +171,14 @@ int card_copy(enum copy_kind kind, uint64_t to, uint64_t from, size_t bytes,
 int card_fill(uint64_t to, uint8_t value, size_t bytes, struct card_stream *stream);
 int card_launch(struct card_kernel *kernel, const unsigned blocks[3], const unsigned threads[3],
                 struct card_stream *stream, void **arguments);
+
+int card_synchronize(struct card_stream *stream);
+
+int card_is_capturing(struct card_stream *stream, bool *is_capturing);
+int card_begin_capture(struct card_stream *stream);
+int card_end_capture(struct card_stream *stream, struct card_graph **graph);
+int card_launch_graph(const struct card_graph *graph, struct card_stream *stream);
+int card_destroy_graph(struct card_graph *graph);
 
 int card_create_event(struct card_event **event, bool timed);
 int card_destroy_event(struct card_event *event);

@@ -1,6 +1,6 @@
 /* A stand-in card's streams and events. Work waits in its stream until an event that covers it is
  * asked about. Then either that work alone runs, with what it was told to follow, or all the other
- * streams run first. The two take turns. */
+ * streams run first. The two take turns. While a stream is captured, its work goes to a graph. */
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,6 +28,7 @@ struct work {
         LAUNCH,
         RECORD,
         FOLLOW,
+        RELEASE,
         LOSE,
         HANG
     } kind;
@@ -39,6 +40,12 @@ struct work {
     struct card_event *event;
     struct mark followed;
     int64_t hang_ns;
+    uint64_t released;
+};
+
+/* Memory that a graph allocates in stream order is kept until the graph ends. */
+struct card_graph {
+    struct work *first, **end;
 };
 
 struct card_stream {
@@ -46,6 +53,7 @@ struct card_stream {
     struct standin_card *card;
     struct work *first, **end;
     uint64_t queued, done;
+    struct card_graph *capture; /* or NULL */
 };
 
 struct card_event {
@@ -71,6 +79,8 @@ static bool run(struct standin_card *card, struct work *work) {
         sim_driver.copy(card->sim, QUEUE_COMPUTE, &work->copy, &failure);
     if (work->kind == FILL)
         sim_driver.fill(card->sim, work->copy.to, work->value, work->copy.bytes, &failure);
+    if (work->kind == RELEASE)
+        card_give_memory(card, work->released);
     if (work->kind == RECORD)
         work->event->time_ns = clock_ns();
     if (work->kind == LAUNCH && sim_driver.launch(card->sim, &work->launch, &failure) != AKD_OK)
@@ -95,20 +105,48 @@ static bool reach(struct standin_card *card, struct mark mark) {
     return true;
 }
 
+void card_refuse_capture(const struct standin_card *card) {
+    for (const struct card_stream *stream = card->streams; stream; stream = stream->next)
+        standin_require(!stream->capture, "nothing may allocate, load or wait during a capture");
+}
+
+static void note_wait(const struct standin_card *card) {
+    card_refuse_capture(card);
+    standin_counts()->waits++;
+}
+
 void card_finish(struct standin_card *card) {
+    note_wait(card);
     for (struct card_stream *stream = card->streams; stream; stream = stream->next)
         while (!reach(card, (struct mark){stream, stream->queued}))
             nanosleep(&(struct timespec){.tv_nsec = NS_PER_MS}, NULL);
 }
 
+static struct card_stream *new_stream(struct standin_card *card) {
+    struct card_stream *stream = malloc(sizeof *stream);
+    standin_require(stream, "the host must have memory");
+    *stream = (struct card_stream){.next = card->streams, .card = card, .end = &stream->first};
+    return card->streams = stream;
+}
+
+/* The handles 0, 1 and 2 are the default streams, which are one here. */
+static struct card_stream *find_stream(struct standin_card *card, struct card_stream *handle) {
+    if ((uintptr_t)handle <= 2 && !card->default_stream)
+        card->default_stream = new_stream(card);
+    struct card_stream *stream = (uintptr_t)handle <= 2 ? card->default_stream : handle;
+    standin_require(stream->card == card, "work goes on a stream of the current card");
+    return stream;
+}
+
 static struct work *add_work(struct standin_card *card, struct card_stream *stream, unsigned kind) {
-    standin_require(stream && stream->card == card, "work goes on a stream of the current card");
+    stream = find_stream(card, stream);
     struct work *work = calloc(1, sizeof *work);
     standin_require(work, "the host must have memory");
     work->kind = kind;
-    *stream->end = work;
-    stream->end = &work->next;
-    stream->queued++;
+    struct work ***end = stream->capture ? &stream->capture->end : &stream->end;
+    **end = work;
+    *end = &work->next;
+    stream->queued += !stream->capture;
     return work;
 }
 
@@ -117,9 +155,30 @@ int card_create_stream(struct card_stream **stream, bool non_blocking) {
     standin_require(non_blocking, "a stream must not wait for the default stream");
     if (!card->streams)
         standin_log("context %d", card->index);
-    standin_require(*stream = malloc(sizeof **stream), "the host must have memory");
-    **stream = (struct card_stream){.next = card->streams, .card = card, .end = &(*stream)->first};
-    card->streams = *stream;
+    *stream = new_stream(card);
+    return 0;
+}
+
+/* It runs no other stream's work. */
+int card_synchronize(struct card_stream *stream) {
+    CARD_CALL;
+    note_wait(card);
+    stream = find_stream(card, stream);
+    while (!reach(card, (struct mark){stream, stream->queued}))
+        nanosleep(&(struct timespec){.tv_nsec = NS_PER_MS}, NULL);
+    return card->error;
+}
+
+int card_allocate_in_order(uint64_t *address, size_t bytes, struct card_stream *stream) {
+    CARD_CALL;
+    find_stream(card, stream);
+    standin_counts()->allocations_in_order++;
+    return card_take_memory(card, address, bytes);
+}
+
+int card_release_in_order(uint64_t address, struct card_stream *stream) {
+    CARD_CALL;
+    add_work(card, stream, RELEASE)->released = address;
     return 0;
 }
 
@@ -146,6 +205,7 @@ static struct device_address on_host(uint64_t address, size_t bytes) {
 int card_copy(enum copy_kind kind, uint64_t to, uint64_t from, size_t bytes,
               struct card_stream *stream) {
     CARD_CALL;
+    ++*(kind == COPY_WITHIN_DEVICE ? &standin_counts()->commands : &standin_counts()->copies);
     add_work(card, stream, COPY)->copy = (struct device_copy){
         kind, kind == COPY_TO_HOST ? on_host(to, bytes) : card_locate(card, to, bytes),
         kind == COPY_TO_DEVICE ? on_host(from, bytes) : card_locate(card, from, bytes), bytes};
@@ -154,6 +214,7 @@ int card_copy(enum copy_kind kind, uint64_t to, uint64_t from, size_t bytes,
 
 int card_fill(uint64_t to, uint8_t value, size_t bytes, struct card_stream *stream) {
     CARD_CALL;
+    standin_counts()->commands++;
     struct work *work = add_work(card, stream, FILL);
     work->copy = (struct device_copy){.to = card_locate(card, to, bytes), .bytes = bytes};
     work->value = value;
@@ -212,12 +273,59 @@ int card_launch(struct card_kernel *kernel, const unsigned blocks[3], const unsi
                     "a launch has one dimension, and the threads that its kernel was compiled for");
     if (blocks[0] == 0 || blocks[0] > INT32_MAX)
         return STANDIN_INVALID_VALUE;
+    standin_counts()->commands++;
     if (!card->doomed && !add_fault(card, stream))
         return 0;
     struct work *work = add_work(card, stream, LAUNCH);
     work->launch = (struct device_launch){
         .kernel = kernel->handle, .threads = threads[0], .blocks = blocks[0]};
     copy_arguments(card, work, arguments);
+    return 0;
+}
+
+int card_is_capturing(struct card_stream *stream, bool *is_capturing) {
+    CARD_CALL;
+    *is_capturing = find_stream(card, stream)->capture;
+    return 0;
+}
+
+int card_begin_capture(struct card_stream *stream) {
+    CARD_CALL;
+    struct card_graph *graph = find_stream(card, stream)->capture = malloc(sizeof *graph);
+    standin_require(graph, "the host must have memory");
+    *graph = (struct card_graph){.end = &graph->first};
+    return 0;
+}
+
+int card_end_capture(struct card_stream *stream, struct card_graph **graph) {
+    CARD_CALL;
+    *graph = find_stream(card, stream)->capture;
+    find_stream(card, stream)->capture = NULL;
+    return *graph ? 0 : STANDIN_INVALID_VALUE;
+}
+
+/* A copy of a launch goes on pointing at the graph's arguments. */
+int card_launch_graph(const struct card_graph *graph, struct card_stream *stream) {
+    CARD_CALL;
+    for (const struct work *captured = graph->first; captured; captured = captured->next) {
+        if (captured->kind == RELEASE)
+            continue;
+        struct work *work = add_work(card, stream, captured->kind);
+        *work = *captured;
+        work->next = NULL;
+    }
+    return 0;
+}
+
+int card_destroy_graph(struct card_graph *graph) {
+    CARD_CALL;
+    card_finish(card);
+    for (struct work *work; (work = graph->first); free(work)) {
+        graph->first = work->next;
+        if (work->kind == RELEASE)
+            card_give_memory(card, work->released);
+    }
+    free(graph);
     return 0;
 }
 
@@ -240,6 +348,7 @@ int card_record(struct card_event *event, struct card_stream *stream) {
     if (event->timed)
         standin_log("timer");
     add_work(card, stream, RECORD)->event = event;
+    stream = find_stream(card, stream);
     event->mark = (struct mark){stream, stream->queued};
     event->asked = false;
     return 0;
@@ -254,6 +363,7 @@ int card_follow(struct card_stream *stream, struct card_event *event) {
 /* No event has happened the first time that it is asked about. */
 int card_query(struct card_event *event) {
     CARD_CALL;
+    note_wait(card);
     bool asked = event->asked;
     event->asked = true;
     if (!asked)
