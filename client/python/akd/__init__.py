@@ -25,6 +25,7 @@ from akd._errors import (
     TimeoutError,
 )
 from akd._expressions import map, mapreduce
+from akd._gpu_calls import synchronize
 from akd._lexsort import lexsort
 from akd._matmul import matmul
 from akd._named import NamedArray, arrays, drop, get, put
@@ -91,6 +92,7 @@ __all__ = [
     "sort",
     "sort_by_key",
     "sum",
+    "synchronize",
     "take",
     "threads",
     "topk",

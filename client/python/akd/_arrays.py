@@ -7,7 +7,7 @@ import numpy as np
 from akd._column import Column
 from akd._dtypes import BFLOAT16_BITS
 from akd._errors import ArgumentError, DTypeError
-from akd._inputs import describe, read
+from akd._inputs import describe, read, read_on_gpu
 from akd._options import as_integer
 from akd._resident import Array
 from akd._tensors import untraced
@@ -30,10 +30,17 @@ def as_array(given: object, name: str = "the input", **allowed: bool) -> NumPyAr
     return values.numbers() if isinstance(values, Column) else values
 
 
+def as_convertible(given: object, name: str = "the input", *, detach: bool = False) -> NumPyArray:
+    """As `as_array`, for what will be reshaped or converted: an array on a GPU stays there."""
+    on_gpu: Any = read_on_gpu(given, name, detach=detach)
+    return as_array(given, name, detach=detach) if on_gpu is None else on_gpu
+
+
 def as_operand_or_column(
     given: object, name: str = "the input", *, packed: bool = False, **allowed: bool
 ) -> NumPyArray | Column:
-    """As `read`, for what only a job will read: a resident array is left on its device.
+    """As `read`, for what only a job will read: a resident array is left on its device, and
+    one that is in a GPU's memory becomes a `GpuArray`.
 
     `packed` says that the caller will copy one that is not contiguous.
     """
@@ -43,7 +50,8 @@ def as_operand_or_column(
         host = given._host
         if host.flags.c_contiguous or not (packed or host.ndim > MAX_RANK):
             return host
-    return read(given, name, **allowed)
+    on_gpu: Any = read_on_gpu(given, name, detach=allowed.get("detach", False))
+    return read(given, name, **allowed) if on_gpu is None else on_gpu
 
 
 def as_operand(given: object, name: str = "the input", **options: bool) -> NumPyArray:
@@ -87,6 +95,14 @@ def as_int64(given: object, name: str) -> NumPyArray:
     if array.dtype == np.uint64 and array.size and array.max() >= 2**63:
         raise ArgumentError(f"{name} holds {array.max()}, which int64 cannot")
     return as_packed(array.astype(np.int64, "C", copy=False), name)
+
+
+def as_ids(given: object) -> NumPyArray:
+    """As `as_int64`, but an array on a GPU stays there."""
+    on_gpu: Any = read_on_gpu(given, "ids")
+    if on_gpu is None:
+        return as_int64(given, "ids")
+    return as_packed(check_integers(on_gpu, given, "ids").astype(np.int64, copy=False), "ids")
 
 
 @untraced

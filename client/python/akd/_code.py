@@ -44,13 +44,21 @@ def _as_axes(given: Any, name: str, bits: int) -> list[int]:
     return sizes
 
 
+def _check_on_host(array: NumPyArray, name: str) -> NumPyArray:
+    if not isinstance(array, np.ndarray):
+        raise DTypeError(
+            f"{name} is in a GPU's memory, but a user's code runs in a worker: copy it to the host"
+        )
+    return array
+
+
 def _as_argument(given: Any, name: str) -> tuple[NumPyArray, bool]:
     """The array, and whether it is a value. A copy is read-only, since a write would be lost."""
     is_value = isinstance(given, int | float | complex | np.generic)
     if is_value:
         array = as_array(given, name, any_dtype=True)
     else:
-        array = as_operand(given, name, packed=True, any_dtype=True)
+        array = _check_on_host(as_operand(given, name, packed=True, any_dtype=True), name)
     _check_plain(array.dtype, name)
     packed = np.require(array, None, ["C", "A"])
     if isinstance(given, np.ndarray | Array):
@@ -64,7 +72,7 @@ def _as_argument(given: Any, name: str) -> tuple[NumPyArray, bool]:
 
 
 def _as_elements(x: Input) -> NumPyArray:
-    elements = as_packed(x, "x", any_dtype=True)
+    elements = _check_on_host(as_packed(x, "x", any_dtype=True), "x")
     _check_plain(elements.dtype, "x")
     return elements
 

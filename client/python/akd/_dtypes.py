@@ -15,6 +15,13 @@ def is_bfloat16(dtype: np.dtype[Any]) -> bool:
     return dtype.itemsize == 2 and dtype.name == "bfloat16"
 
 
+def is_same_dtype(one: np.dtype[Any], other: np.dtype[Any]) -> bool:
+    """NumPy takes `BFLOAT16_BITS` to equal uint16."""
+    return one is other or (
+        one == other and one is not BFLOAT16_BITS and other is not BFLOAT16_BITS
+    )
+
+
 def is_element_type(dtype: np.dtype[Any]) -> bool:
     return (dtype.kind in "biufmM" and dtype.itemsize <= 8) or is_bfloat16(dtype)
 
@@ -34,6 +41,8 @@ def widen_bfloat16(array: NumPyArray) -> NumPyArray:
     """Exactly, to float32, if the array is marked as bfloat16."""
     if array.dtype is not BFLOAT16_BITS:
         return array
+    if not isinstance(array, np.ndarray):
+        return array.astype(np.float32)  # on a GPU
     words = array.astype(np.uint32)
     words <<= 16
     return words.view(np.float32)

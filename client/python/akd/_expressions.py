@@ -8,17 +8,17 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from akd import _core
-from akd._arrays import as_array, as_operand_or_column, as_packed
+from akd._arrays import as_array, as_convertible, as_operand_or_column, as_packed
 from akd._column import Column, as_result, with_nulls
 from akd._dtypes import BFLOAT16_BITS, is_element_type, is_float, widen_bfloat16
 from akd._errors import ArgumentError, DTypeError, OverflowError
 from akd._folds import DISCRETE
+from akd._gpu_arrays import general_path
 from akd._inputs import describe
 from akd._options import as_dtype, as_shape, check_choice
 from akd._outputs import deliver_column
 from akd._reductions import reduce_in_general
 from akd._resident import Array
-from akd._tensors import untraced
 from akd._types import Input, NumPyArray, Output
 
 # akd.h's roles.
@@ -66,7 +66,7 @@ def _read_variables(given: dict[str, Any], detach: bool) -> dict[str, Column]:
             columns[name], given[name] = x, floats
         elif x.dtype is BFLOAT16_BITS:
             # The result is float32, and so is each step.
-            given[name] = widen_bfloat16(as_array(value, name, detach=True))
+            given[name] = widen_bfloat16(as_convertible(value, name, detach=True))
         elif not isinstance(value, Array):
             given[name] = x
     return columns
@@ -133,7 +133,7 @@ def _transposed(expression: str, given: dict[str, Input]) -> dict[str, Input] | 
     return {**given, **turned} if is_sound else None
 
 
-@untraced
+@general_path
 def map(
     expression: str,
     /,
@@ -177,7 +177,7 @@ def map(
     return result if like.ndim or out is not None else result[0]
 
 
-@untraced
+@general_path
 def mapreduce(
     expression: str,
     op: str,

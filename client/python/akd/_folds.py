@@ -10,7 +10,7 @@ from akd._arrays import as_array
 from akd._column import Column, as_column, as_result, with_nulls
 from akd._dtypes import BFLOAT16_BITS, is_float, widen_bfloat16
 from akd._errors import ArgumentError, DTypeError, OverflowError
-from akd._options import as_dtype, as_flag, as_initial, check_result_dtype, check_wrap
+from akd._options import as_dtype, as_flag, as_initial, check_result_dtype, check_wrap, dtype_of_out
 from akd._resident import Array
 from akd._types import Input, NumPyArray
 
@@ -43,9 +43,9 @@ def settle_dtypes(
     if op not in ("sum", "prod", "mean") or x.dtype.kind in "mM":
         return x, dtype
     gives_float = op == "mean" or is_float(x.dtype)
-    if dtype is None and isinstance(out, (np.ndarray, Array)):
-        fits = is_float(out.dtype) or (not gives_float and out.dtype.kind in "iu")
-        dtype = as_dtype(out.dtype, "out") if fits else None
+    if dtype is None and (held := dtype_of_out(out)) is not None:
+        fits = is_float(held) or (not gives_float and held.kind in "iu")
+        dtype = as_dtype(held, "out") if fits else None
     if dtype is None:
         return x, None
     if is_float(dtype) and not gives_float and x.dtype.kind in "biu":

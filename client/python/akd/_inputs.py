@@ -17,6 +17,8 @@ from akd._column import Column, check_unrounded, stack
 from akd._dtypes import in_native_order, is_element_type
 from akd._errors import ArgumentError, DTypeError
 from akd._frames import read_arrow, read_pandas, read_polars
+from akd._gpu_arrays import GpuArray
+from akd._gpu_libraries import find_gpu_array
 from akd._resident import Array
 from akd._tensors import read_dlpack, read_pytorch
 from akd._times import convert_scalars
@@ -45,6 +47,7 @@ def _is_instance(given: object, library: str, *classes: str) -> bool:
 
 def describe(given: Any) -> str:
     """Such as "polars.Series of Int64"."""
+    given = given.header.source.array if isinstance(given, GpuArray) else given
     library = type(given).__module__.partition(".")[0]
     text = f"{library}.{type(given).__name__}".removeprefix("builtins.")
     if isinstance(given, list | tuple):
@@ -156,6 +159,19 @@ def _has_buffer(given: Any) -> bool:
     return True
 
 
+def _unreadable(given: object, name: str, error: Exception) -> Exception:
+    kind = ArgumentError if isinstance(error, ValueError) else DTypeError
+    return kind(f"{name} ({describe(given)}) cannot be read: {error}")
+
+
+def read_on_gpu(given: object, name: str, *, detach: bool = False) -> GpuArray | None:
+    """None unless it is in a GPU's memory. `detach` is as for `read`."""
+    try:
+        return find_gpu_array(given, detach)
+    except (BufferError, TypeError, ValueError) as error:
+        raise _unreadable(given, name, error) from error
+
+
 def read(
     given: object, name: str, *, any_dtype: bool = False, detach: bool = False
 ) -> NumPyArray | Column:
@@ -172,8 +188,7 @@ def read(
     try:
         values = _route(given, detach)
     except (BufferError, RuntimeError, TypeError, ValueError) as error:
-        kind = ArgumentError if isinstance(error, ValueError) else DTypeError
-        raise kind(f"{name} ({describe(given)}) cannot be read: {error}") from error
+        raise _unreadable(given, name, error) from error
     if isinstance(values, Column):
         return dataclasses.replace(values, label=f"{name} ({describe(given)})")
     if not (any_dtype or is_element_type(values.dtype) or values.dtype.names):

@@ -9,11 +9,11 @@ from numpy.typing import DTypeLike
 from akd import _core
 from akd._arrays import as_array, as_operand_or_column, keys_of
 from akd._errors import ArgumentError
-from akd._inputs import read
+from akd._gpu_arrays import general_path
+from akd._inputs import read, read_on_gpu
 from akd._options import as_directions, as_index_dtype
 from akd._outputs import deliver
 from akd._resident import Array
-from akd._tensors import untraced
 from akd._types import Input, NumPyArray, Output
 
 
@@ -23,12 +23,15 @@ def _as_key(given: Any) -> NumPyArray:
     return keys_of(as_operand_or_column(given, "a key", packed=True, detach=True))
 
 
-@untraced
+@general_path
 def _lexsort_in_general(
     given: Any, descending: Any, nan_first: bool, dtype: Any, out: Output | None, *rows: Any
 ) -> Any:
     if not isinstance(given, list | tuple):
-        given = np.atleast_1d(keys_of(read(given, "keys", detach=True)))
+        if (on_gpu := read_on_gpu(given, "keys", detach=True)) is None:
+            given = np.atleast_1d(keys_of(read(given, "keys", detach=True)))
+        else:
+            given = [on_gpu[at] for at in range(len(on_gpu))] if on_gpu.ndim else [on_gpu]
     if not len(given):
         raise ArgumentError("lexsort needs one key or more")
     keys = tuple(map(_as_key, given))

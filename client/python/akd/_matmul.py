@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from akd import _core
-from akd._arrays import as_array, as_operand, as_packed
-from akd._dtypes import BFLOAT16_BITS, widen_bfloat16
+from akd._arrays import as_array, as_convertible, as_operand, as_packed
+from akd._dtypes import BFLOAT16_BITS, is_same_dtype, widen_bfloat16
 from akd._errors import ArgumentError, DTypeError
+from akd._gpu_arrays import general_path
 from akd._options import as_dtype, as_real
 from akd._resident import Array
-from akd._tensors import untraced
 from akd._types import Input, NumPyArray, Output
 
 # All that the second factor spans is sent to the daemon, so a sparser view is packed first.
@@ -21,14 +21,8 @@ _MOST_SPAN_PER_BYTE = 4
 _FLOAT32 = np.dtype(np.float32)
 
 
-def _same_dtype(one: np.dtype[Any], other: np.dtype[Any]) -> bool:
-    return one is other or (
-        one == other and one is not BFLOAT16_BITS and other is not BFLOAT16_BITS
-    )
-
-
 def _converted(given: Input, name: str, dtype: np.dtype[Any]) -> NumPyArray:
-    array = widen_bfloat16(as_array(given, name))
+    array = widen_bfloat16(as_convertible(given, name))
     if not np.can_cast(array.dtype, dtype, "same_kind"):
         raise DTypeError(f"{name} has the dtype {array.dtype}, but the result has {dtype}")
     return array.astype(dtype, copy=False)
@@ -75,10 +69,10 @@ def _is_sparse(factor: NumPyArray) -> bool:
 
 def _as_addend(c: Input, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NumPyArray:
     addend = as_packed(c, "c")
-    if not _same_dtype(addend.dtype, dtype):
+    if not is_same_dtype(addend.dtype, dtype):
         addend = _converted(c, "c", dtype)
     elif addend.shape != shape:
-        addend = as_array(c, "c")
+        addend = as_convertible(c, "c")
     try:
         return as_packed(addend if addend.shape == shape else np.broadcast_to(addend, shape), "c")
     except ValueError as error:
@@ -87,7 +81,7 @@ def _as_addend(c: Input, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NumPyA
         ) from error
 
 
-@untraced
+@general_path
 def matmul(
     a: Input,
     b: Input,
@@ -115,10 +109,10 @@ def matmul(
     """
     left = a if type(a) is np.ndarray and a.dtype.isnative else as_operand(a, "a")
     right = b if type(b) is np.ndarray and b.dtype.isnative else as_operand(b, "b")
-    if not _same_dtype(left.dtype, right.dtype):
+    if not is_same_dtype(left.dtype, right.dtype):
         common = _promoted(left.dtype, right.dtype)
-        left = left if _same_dtype(left.dtype, common) else _converted(a, "a", common)
-        right = right if _same_dtype(right.dtype, common) else _converted(b, "b", common)
+        left = left if is_same_dtype(left.dtype, common) else _converted(a, "a", common)
+        right = right if is_same_dtype(right.dtype, common) else _converted(b, "b", common)
     shape = _result_shape(left.shape, right.shape)
     usual = _FLOAT32 if left.dtype is BFLOAT16_BITS else left.dtype
     result = usual if dtype is None else as_dtype(dtype, "dtype")

@@ -5,13 +5,13 @@ from typing import Literal
 import numpy as np
 
 from akd import _core
-from akd._arrays import as_int64, as_operand
+from akd._arrays import as_ids, as_operand
 from akd._dtypes import first_rounded, is_float
 from akd._errors import ArgumentError, DTypeError
+from akd._gpu_arrays import GpuArray, general_path
 from akd._inputs import describe
 from akd._options import as_integer, as_pair, check_choice
 from akd._resident import Array
-from akd._tensors import untraced
 from akd._types import Input, NumPyArray, Pair
 
 # In the order of akd_metric.
@@ -42,7 +42,7 @@ def _check_shapes(base: NumPyArray, queries: NumPyArray, k: int) -> None:
         raise ArgumentError(f"k is {k}, but must be from 0 to the {len(base)} vectors")
 
 
-@untraced
+@general_path
 def nearest(
     base: Input,
     queries: Input,
@@ -80,11 +80,11 @@ def nearest(
     _check_shapes(base, queries, k)
     scores_out, indices_out = as_pair(out)
     if ids is not None:
-        ids = as_int64(ids, "ids")
+        ids = as_ids(ids)
         if ids.shape != base.shape[:1]:
             raise ArgumentError(f"ids has the shape {ids.shape}, but base has {len(base)} rows")
     # Looked up here, ids are not sent with each query, and do not keep it out of a batch.
-    sent_ids = ids if isinstance(indices_out, Array) else None
+    sent_ids = ids if isinstance(indices_out, Array) or isinstance(base, GpuArray) else None
     scores, indices = _core.nearest(
         base, 1, None, device, timeout, scores_out, indices_out,
         queries, k, _METRICS.index(metric), sent_ids,

@@ -10,7 +10,7 @@ import numpy as np
 from akd import _errors
 from akd._dtypes import BFLOAT16_BITS, is_float, widen_bfloat16
 from akd._errors import ArgumentError, DeviceError, DTypeError
-from akd._inputs import read
+from akd._inputs import read, read_on_gpu
 from akd._resident import Array
 from akd._tensors import untraced
 from akd._times import convert_scalars
@@ -109,9 +109,21 @@ def as_dtype(given: Any, name: str) -> np.dtype[Any]:
     return dtype if dtype.isnative else dtype.newbyteorder("=")
 
 
+@untraced
+def _dtype_on_gpu(out: object) -> np.dtype[Any] | None:
+    array = read_on_gpu(out, "out")
+    return None if array is None else array.dtype
+
+
+def dtype_of_out(out: object) -> np.dtype[Any] | None:
+    if out is None:
+        return None
+    return out.dtype if isinstance(out, np.ndarray | Array) else _dtype_on_gpu(out)
+
+
 def as_index_dtype(given: Any, out: object) -> np.dtype[Any] | None:
     if given is None:
-        held = out.dtype if isinstance(out, np.ndarray | Array) else None
+        held = dtype_of_out(out)
         return held if held is not None and held in (np.int32, np.uint32, np.uint64) else None
     dtype = as_dtype(given, "index_dtype")
     if dtype.kind not in "iu" or dtype.itemsize < 4:

@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from akd import _core
-from akd._arrays import as_int64, as_operand_or_column, keys_of
+from akd._arrays import as_ids, as_operand_or_column, keys_of
 from akd._column import Column
 from akd._errors import ArgumentError, DTypeError
+from akd._gpu_arrays import GpuArray, general_path
 from akd._options import as_flag, as_index_dtype, as_pair, check_axis, check_choice
 from akd._outputs import deliver, deliver_column
 from akd._records import argsort_records, sort_records
 from akd._resident import Array
-from akd._tensors import untraced
 from akd._types import Input, NumPyArray, Output, Pair
 
 _KINDS = ("stable", "quicksort", "mergesort", "heapsort")
@@ -32,7 +32,7 @@ def _are_records(x: NumPyArray | Column, order: object) -> bool:
     return order is not None or (isinstance(x, np.ndarray) and x.dtype.names is not None)
 
 
-@untraced
+@general_path
 def _sort_in_general(
     given: Input, order: Any, descending: Any, nan_first: bool, out: Output | None, *rows: Any
 ) -> Any:
@@ -46,7 +46,7 @@ def _sort_in_general(
     return _core.sort(x, *rows, out, descending, nan_first)
 
 
-@untraced
+@general_path
 def _argsort_in_general(
     given: Input, order: Any, descending: Any, nan_first: bool, dtype: Any, out: Any, *rows: Any
 ) -> NumPyArray:
@@ -154,7 +154,7 @@ def _sort_pairs(
             f"values has the shape {data.shape}, but must start with the keys' {keys.shape}"
         )
     # A reference cannot be copied as bytes, and a value of no bytes gives nothing to copy.
-    if values is data and data.nbytes and not data.dtype.hasobject:
+    if isinstance(keys, GpuArray) or (values is data and data.nbytes and not data.dtype.hasobject):
         packed = data if data.flags.c_contiguous else data.copy()
         return _core.sort_by_key(keys, *rows, *outs, packed, *directions)
     positions = np.arange(keys.size).reshape(keys.shape)
@@ -164,7 +164,7 @@ def _sort_pairs(
     return sorted_keys, deliver(data.reshape(keys.size, *data.shape[keys.ndim :])[moved], outs[1])
 
 
-@untraced
+@general_path
 def _sort_pairs_in_general(
     keys: Input, values: Input, outs: Pair, *rest: Any
 ) -> tuple[NumPyArray, NumPyArray]:
@@ -215,7 +215,7 @@ def _fit_ids(
     given: Input, x: NumPyArray, axis: int | None, is_ragged: bool
 ) -> tuple[NumPyArray, bool]:
     """The ids, and whether they are one row's, which serve for all."""
-    ids = as_int64(given, "ids")
+    ids = as_ids(given)
     if ids.shape == x.shape or (
         (axis is None or is_ragged or not x.ndim) and ids.shape == (x.size,)
     ):
@@ -227,7 +227,7 @@ def _fit_ids(
     )
 
 
-@untraced
+@general_path
 def _topk_in_general(
     given: Input, ids: Any, index_dtype: Any, out: Pair | None, own: Any, *rows: Any
 ) -> tuple[NumPyArray, NumPyArray]:
@@ -241,7 +241,7 @@ def _topk_in_general(
             raise DTypeError(f"the indices are to be {dtype}, but ids come back as int64")
         axis, offsets = rows[:2]
         ids, for_every_row = _fit_ids(ids, keys, axis, offsets is not None)
-        if for_every_row and isinstance(indices_out, Array):
+        if for_every_row and (isinstance(indices_out, Array) or isinstance(keys, GpuArray)):
             later_axes = keys.ndim - 1 - axis % keys.ndim
             ids = np.broadcast_to(ids.reshape(-1, *[1] * later_axes), keys.shape).copy()
         elif for_every_row:

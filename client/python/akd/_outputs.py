@@ -6,9 +6,10 @@ import numpy as np
 
 import akd
 from akd._column import as_column
-from akd._dtypes import BFLOAT16_BITS, widen_bfloat16
+from akd._dtypes import BFLOAT16_BITS, is_same_dtype, widen_bfloat16
 from akd._errors import ArgumentError, DTypeError
-from akd._inputs import check_plain, describe
+from akd._gpu_arrays import GpuArray
+from akd._inputs import check_plain, describe, read_on_gpu
 from akd._resident import Array
 from akd._tensors import untraced
 from akd._times import convert_array
@@ -53,6 +54,23 @@ def open_out(out: object, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NumPy
     return array if fits else np.empty(shape, dtype)
 
 
+def read_gpu_out(
+    out: object, shape: tuple[int, ...] | None = None, dtype: np.dtype[Any] | None = None
+) -> GpuArray:
+    """A job on a GPU writes `out` itself, so that must be just like the result."""
+    array = read_on_gpu(out, "out")
+    if array is None:
+        raise DTypeError(f"out is {describe(out)}, but the input is in a GPU's memory")
+    if shape is not None and array.shape != shape:
+        raise ArgumentError(f"out has the shape {array.shape}, but the result has {shape}")
+    if not array.flags.writeable or not array.flags.c_contiguous:
+        raise ArgumentError("out is in a GPU's memory, so it must be contiguous, and writeable")
+    if dtype is not None and not is_same_dtype(array.dtype, dtype):
+        name = "bfloat16" if dtype is BFLOAT16_BITS else dtype
+        raise DTypeError(f"out is {describe(out)}, but the result is {name}")
+    return array
+
+
 @untraced
 def finish_out(out: Output | None, written: NumPyArray) -> Any:
     if out is None:
@@ -64,8 +82,12 @@ def finish_out(out: Output | None, written: NumPyArray) -> Any:
     return out
 
 
-def deliver(result: NumPyArray, out: Output | None) -> Any:
+def deliver(result: NumPyArray | GpuArray, out: Output | None) -> Any:
     """For a result that Python has put together. With no `out`, a 0-d one becomes a scalar."""
+    if isinstance(result, GpuArray):
+        if out is not None:
+            read_gpu_out(out, result.shape, result.dtype).assign(result)
+        return result if out is None else out
     if out is None:
         return widen_bfloat16(result) if result.ndim else widen_bfloat16(result)[()]
     if not isinstance(out, Array):

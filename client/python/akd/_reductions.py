@@ -12,10 +12,10 @@ from akd._arrays import as_array, as_operand, as_operand_or_column
 from akd._column import Column
 from akd._errors import ArgumentError, DTypeError
 from akd._folds import DISCRETE, column_to_fold, fold_column, settle_dtypes
+from akd._gpu_arrays import GpuArray, general_path
 from akd._options import as_flag, check_axis
-from akd._outputs import deliver, deliver_column
+from akd._outputs import deliver, deliver_column, read_gpu_out
 from akd._resident import Array
-from akd._tensors import untraced
 from akd._types import Input, NumPyArray, Output
 
 Axes = int | tuple[int, ...] | None
@@ -99,15 +99,16 @@ def _reduce_array(
         x, axis = merge_axes(x, axes)
     if not keepdims:
         return _core.reduce(x, axis, *job, out, *own)
-    if isinstance(out, Array) and out.shape == kept_shape:
-        flat = out.reshape(() if axis is None else x.shape[:axis] + x.shape[axis + 1 :])
+    whole = read_gpu_out(out, kept_shape) if out is not None and isinstance(x, GpuArray) else out
+    if isinstance(whole, Array | GpuArray) and whole.shape == kept_shape:
+        flat = whole.reshape(() if axis is None else x.shape[:axis] + x.shape[axis + 1 :])
         _core.reduce(x, axis, *job, flat, *own)
         return out
     result = np.reshape(_core.reduce(x, axis, *job, None, *own), kept_shape)
     return result if out is None else deliver(result, out)
 
 
-@untraced
+@general_path
 def reduce_in_general(
     given: Input | Column, name: str, axis: Any, keepdims: Any, job: Any, out: Any, *own: Any
 ) -> Any:

@@ -11,10 +11,10 @@ from akd._arrays import as_offsets, as_operand, as_operand_or_column
 from akd._column import Column
 from akd._errors import ArgumentError, DTypeError
 from akd._folds import column_to_fold, fold_column, settle_dtypes
+from akd._gpu_arrays import GpuArray, general_path
 from akd._options import as_flag, check_axis, check_choice
-from akd._outputs import check_out, deliver_column
+from akd._outputs import check_out, deliver, deliver_column
 from akd._resident import Array
-from akd._tensors import untraced
 from akd._types import Input, NumPyArray, Output
 
 _OPERATORS = {name: _core.REDUCTIONS[name] for name in ("sum", "prod", "min", "max")}
@@ -45,7 +45,7 @@ def _is_same_view(x: object, out: object) -> bool:
     return (x.ctypes.data, x.shape, x.strides) == (out.ctypes.data, out.shape, out.strides)
 
 
-@untraced
+@general_path
 def _scan_in_general(
     given: Any, op: str, rows: Any, exclusive: bool, out: Any, like: Any, *own: Any
 ) -> Any:
@@ -114,7 +114,17 @@ def scan(
     return result
 
 
-@untraced
+def _prepend_on_gpu(first: int, rest: Any, axis: int) -> GpuArray:
+    axis, shape = check_axis(axis, rest.ndim), list(rest.shape)
+    shape[axis] += 1
+    whole: GpuArray = rest.new(tuple(shape), rest.dtype)
+    before = (slice(None),) * axis
+    whole[(*before, slice(1))].assign(first)
+    whole[(*before, slice(1, None))].assign(rest)
+    return whole
+
+
+@general_path
 def _cumulate_in_general(
     given: Input, op: str, rows: Any, include_initial: bool, out: Any, *own: Any
 ) -> Any:
@@ -129,6 +139,8 @@ def _cumulate_in_general(
     if offsets is not None:
         raise ArgumentError("include_initial does not go with offsets: use scan(exclusive=True)")
     result = _scan_in_general(source, op, rows, False, None, out, *own)
+    if isinstance(x, GpuArray):
+        return deliver(_prepend_on_gpu(int(op == "prod"), as_operand(result), axis or 0), out)
     first = np.array(int(op == "prod")).astype(result.dtype)
     return deliver_column(np.insert(result, 0, first, check_axis(axis or 0, result.ndim)), out)
 

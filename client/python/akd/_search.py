@@ -10,11 +10,11 @@ from akd._arrays import as_array, as_operand_or_column, check_integers, keys_of
 from akd._column import Column, as_column, as_result
 from akd._dtypes import is_element_type
 from akd._errors import ArgumentError, DTypeError
+from akd._gpu_arrays import GpuArray, general_path
 from akd._inputs import describe, read
 from akd._options import as_index_dtype, as_pair, check_axis, check_choice
-from akd._outputs import deliver, deliver_column
+from akd._outputs import deliver, deliver_column, read_gpu_out
 from akd._resident import Array
-from akd._tensors import untraced
 from akd._types import Input, NumPyArray, Output, Pair
 
 # Room for this many runs costs next to nothing, and saves a second pass where it is enough.
@@ -71,7 +71,7 @@ def _comparable(a: NumPyArray | Column, v: Any) -> tuple[NumPyArray, NumPyArray]
     return keys, numbers
 
 
-@untraced
+@general_path
 def _search_in_general(a: Any, v: Any, right: bool, dtype: Any, out: Any, *job: Any) -> Any:
     """`job` is the device and the timeout."""
     x = as_operand_or_column(a, "a", detach=True)
@@ -148,7 +148,7 @@ def _take_records(x: NumPyArray, indices: NumPyArray, axis: int | None, **option
     return words.view(x.dtype)[..., 0]
 
 
-@untraced
+@general_path
 def _take_in_general(given: Input, indices: Input, axis: Any, out: Any, **job: Any) -> Any:
     listed = as_operand_or_column(indices, "indices", packed=True, any_dtype=True)
     places = check_integers(listed, indices, "indices")
@@ -207,9 +207,22 @@ def _find_runs(x: NumPyArray, outs: Pair, *job: Any) -> tuple[NumPyArray, NumPyA
     return keys[:found], offsets[: found + 1]
 
 
-@untraced
+def _find_runs_on_gpu(x: GpuArray, outs: Pair, *job: Any) -> tuple[Any, Any]:
+    """With no `out`, it waits for the count. With one, it does not, and the results are padded."""
+    if outs[0] is None and outs[1] is None:
+        count = x.new((), np.dtype(np.int64))
+        keys, offsets = _core.runs(x, None, None, *job, None, None, x.size, count)
+        found = int(count.native())
+        return keys[:found].copy(), offsets[: found + 1].copy()
+    capacity = read_gpu_out(outs[1]).size - 1 if outs[0] is None else read_gpu_out(outs[0]).size
+    return _core.runs(x, None, None, *job, *outs, max(capacity, 0), None)
+
+
+@general_path
 def _runs_in_general(given: Input, outs: Pair, *job: Any) -> tuple[Any, NumPyArray]:
     x = as_operand_or_column(given)
+    if isinstance(x, GpuArray):
+        return _find_runs_on_gpu(x, outs, *job)
     if not isinstance(x, Column):
         return _find_runs(x, outs, *job)
     keys, offsets = _find_runs(keys_of(x), (None, outs[1]), *job)
@@ -231,6 +244,7 @@ def runs(
 
     Args:
         out: A pair of 1-D arrays, the second one longer by one. The results are slices of them.
+            On a GPU they are the whole of them, padded with 0 and with the array's length.
         device, timeout: As for `sort`.
 
     >>> runs([5, 5, 7, 9, 9])

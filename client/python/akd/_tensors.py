@@ -66,7 +66,7 @@ def read_dlpack(tensor: SupportsDLPack) -> NumPyArray:
     return array.view(BFLOAT16_BITS) if relabelled.is_bfloat16 else array
 
 
-def read_pytorch(tensor: Any, detach: bool) -> NumPyArray:
+def check_pytorch(tensor: Any, detach: bool) -> None:
     """`detach` says that no result of the call could have a gradient."""
     torch = sys.modules["torch"]
     if tensor.is_nested or tensor.layout != torch.strided:
@@ -78,8 +78,12 @@ def read_pytorch(tensor: Any, detach: bool) -> NumPyArray:
         or torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None
     ):
         raise DTypeError(
-            "it requires a gradient, which a NumPy result would lose: pass .detach(), and to "
+            "it requires a gradient, which akd's result would lose: pass .detach(), and to "
             "keep the gradient, gather from the tensor at the indices that akd gives"
         )
+
+
+def read_pytorch(tensor: Any, detach: bool) -> NumPyArray:
+    check_pytorch(tensor, detach)
     # DLPack has no place for a lazy sign or conjugate.
     return read_dlpack(tensor.detach().resolve_conj().resolve_neg())

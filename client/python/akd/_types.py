@@ -13,7 +13,12 @@ class SupportsDLPack(Protocol):
     def __dlpack_device__(self) -> Any: ...
 
 
+class SupportsCudaArrayInterface(Protocol):
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]: ...
+
+
 NumPyArray: TypeAlias = NDArray[Any]
-Input: TypeAlias = ArrayLike | SupportsDLPack | Array
+Input: TypeAlias = ArrayLike | SupportsDLPack | SupportsCudaArrayInterface | Array
 Output: TypeAlias = NumPyArray | Array
 Pair: TypeAlias = tuple[Output | None, Output | None]

@@ -3,17 +3,28 @@
 bool call_begin(struct python_call *call, PyObject *const *arguments, Py_ssize_t count,
                 int own_count, enum input_freedom freedom, void *args) {
     call->arguments = arguments;
+    call->gpu = NULL;
     call->input = (struct python_input){0};
     call->output_count = call->held_count = 0;
     if (count != OWN + own_count)
         return raise_error("BAD_TYPE", "akd._core got %zd arguments, not %d", count,
                            OWN + own_count);
+    if (arguments[DEVICE] != Py_None && is_gpu_call(arguments[DEVICE]))
+        call->gpu = arguments[DEVICE];
     return input_open(&call->input, arguments[INPUT], arguments[AXIS], arguments[OFFSETS],
-                      arguments[OUT] == Py_None ? freedom : KEEP_LAYOUT, args);
+                      arguments[OUT] == Py_None && !call->gpu ? freedom : KEEP_LAYOUT, args);
+}
+
+static PyArrayObject *open_on_gpu(struct python_call *call, PyObject *out, PyArray_Descr *dtype) {
+    return (PyArrayObject *)PyObject_CallMethod(
+        call->gpu, "open_output", "ONN", out,
+        PyArray_IntTupleFromIntp(call->shape.rank, call->shape.extents), dtype);
 }
 
 bool add_output(struct python_call *call, PyObject *out, PyArray_Descr *dtype, void **data) {
-    PyArrayObject *output = output_open(&call->input, out, dtype, &call->shape);
+    PyArrayObject *output = call->gpu && dtype
+                                ? open_on_gpu(call, out, dtype)
+                                : output_open(&call->input, out, dtype, &call->shape);
     if (!output)
         return false;
     call->outs[call->output_count] = out;
@@ -35,6 +46,8 @@ bool add_indices(struct python_call *call, PyObject *out, PyObject *dtype, akd_t
 }
 
 bool call_run(const struct python_call *call, job_function *function, void *args) {
+    if (call->gpu)
+        return gpu_call_run(call->gpu, function, args, call->arguments[TIMEOUT]);
     int64_t results = call->output_count > 0 ? PyArray_SIZE(call->outputs[0]) : 1;
     return session_run(function, args, results, call->arguments[DEVICE], call->arguments[TIMEOUT]);
 }
@@ -47,7 +60,9 @@ void call_release_inputs(struct python_call *call) {
 PyObject *call_end(struct python_call *call, bool succeeded) {
     PyObject *results[MAX_OUTPUTS] = {NULL, NULL};
     for (int at = 0; at < call->output_count; at++) {
-        if (succeeded)
+        if (succeeded && call->gpu)
+            results[at] = (PyObject *)call->outputs[at];
+        else if (succeeded)
             succeeded = (results[at] = output_finish(call->outs[at], call->outputs[at])) != NULL;
         else
             Py_DECREF(call->outputs[at]);

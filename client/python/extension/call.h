@@ -24,6 +24,7 @@ enum {
 /* All that one call holds. */
 struct python_call {
     PyObject *const *arguments;
+    PyObject *gpu; /* NULL, or the GpuCall. Its arrays are headers, and must not be read */
     struct python_input input;
     struct result_shape shape;
     int output_count;
@@ -75,13 +76,20 @@ bool reduce_in_pieces(const struct python_call *call, const akd_reduce_args *arg
     ((to).reduction = (from).reduction, (to).skip_nan = (from).skip_nan, (to).wrap = (from).wrap, \
      (to).result_type = (from).result_type, (to).initial = (from).initial)
 
-/* akd.h's functions take their own structs. */
-#define JOB_FUNCTION(name)                                               \
-    static akd_status run_##name(akd_client *client, const void *args) { \
-        return akd_##name(client, args);                                 \
+/* Defines run_NAME, since akd.h's functions take their own structs, and route_NAME, which is what
+ * Python calls. That goes on to the file's own core_NAME, unless an array is on a GPU. */
+#define JOB_FUNCTION(name)                                                                        \
+    static akd_status run_##name(akd_client *client, const void *args) {                          \
+        return akd_##name(client, args);                                                          \
+    }                                                                                             \
+    static PyObject *core_##name(PyObject *module, PyObject *const *arguments, Py_ssize_t count); \
+    static PyObject *route_##name(PyObject *module, PyObject *const *arguments,                   \
+                                  Py_ssize_t count) {                                             \
+        return has_gpu_argument(arguments, count) ? run_on_gpu(#name, arguments, count)           \
+                                                  : core_##name(module, arguments, count);        \
     }
 
 #define FAST(name) \
-    { #name, (PyCFunction)(void (*)(void))core_##name, METH_FASTCALL, NULL }
+    { #name, (PyCFunction)(void (*)(void))route_##name, METH_FASTCALL, NULL }
 
 #endif

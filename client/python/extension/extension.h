@@ -33,9 +33,10 @@ extern PyMethodDef ordering_functions[], reduce_functions[], search_functions[],
 
 typedef PyObject *plain_function(PyObject *module, PyObject *argument);
 
-/* memory.c, dlpack.c and session.c */
+/* memory.c, dlpack.c, gpu.c and session.c */
 plain_function core_allocate, core_fetch, core_put, core_get, core_drop, core_arrays;
-plain_function core_disguise_bfloat16, core_watch;
+plain_function core_disguise_bfloat16, core_describe_dlpack, core_watch;
+plain_function core_gpu_header, core_find_card, core_connect_stream, core_synchronize;
 
 /* ---- session.c: the process's one client, and calls on it ---- */
 
@@ -78,6 +79,21 @@ typedef akd_status job_function(akd_client *client, const void *args);
  * the size of its first output. */
 bool session_run(job_function *function, void *args, int64_t results, PyObject *device,
                  PyObject *timeout);
+
+/* The same on any client. A brief job keeps the GIL. */
+bool client_run(akd_client *on, job_function *function, void *args, bool is_brief, PyObject *device,
+                PyObject *timeout);
+
+/* ---- gpu.c ---- */
+
+bool gpu_init(void);
+bool is_gpu_header(PyObject *object);
+bool is_gpu_call(PyObject *device);
+bool has_gpu_argument(PyObject *const *arguments, Py_ssize_t count);
+/* Has Python call the operation of that name again, with headers and a GpuCall. */
+PyObject *run_on_gpu(const char *name, PyObject *const *arguments, Py_ssize_t count);
+/* session_run, for a GpuCall. */
+bool gpu_call_run(PyObject *call, job_function *function, void *args, PyObject *timeout);
 
 /* ---- operands.c ---- */
 

@@ -56,17 +56,17 @@ static bool run_jobs(struct python_call *call, int axis, akd_lexsort_args *args)
     args->input = akd_vector(0, NULL, PyArray_SIZE(call->input.array));
     bool succeeded =
         read_key(call, axis, 0, &args->input.type, &args->input.data, &args->reverse_input);
-    if (succeeded && count > 1 + AKD_LEXSORT_KEYS &&
+    if (succeeded && count > 1 + AKD_LEXSORT_KEYS && !call->gpu &&
         !(order = PyMem_Malloc((size_t)args->input.shape[0] * sizeof(int64_t))))
         succeeded = raise_error("NO_MEMORY", "there is no memory for the order so far");
     do {
         for (int at = 0; succeeded && at < AKD_LEXSORT_KEYS && next < count; at++)
             succeeded = read_key(call, axis, next++, &args->keys[at].type, &args->keys[at].data,
                                  &args->reverse_keys[at]);
-        args->indices = next < count ? order : indices;
+        args->indices = next < count && order ? order : indices;
         succeeded = succeeded && call_run(call, run_lexsort, args);
         call_release_inputs(call);
-        args->input = akd_vector(args->index_type, order, args->input.shape[0]);
+        args->input = akd_vector(args->index_type, args->indices, args->input.shape[0]);
         args->input_is_order = true;
         memset(args->keys, 0, sizeof args->keys);
         memset(args->reverse_keys, 0, sizeof args->reverse_keys);
@@ -87,6 +87,22 @@ static void count_from_each_row(const akd_lexsort_args *args) {
     }
 }
 
+static akd_status run_remainder(akd_client *client, const void *args) {
+    return akd_map(client, args);
+}
+
+static bool count_from_each_row_on_gpu(const struct python_call *call, const akd_lexsort_args *args,
+                                       int64_t length) {
+    int64_t count = PyArray_SIZE(call->input.array);
+    akd_variable variables[] = {{"x", args->index_type, args->indices, count, AKD_ARRAY},
+                                {"n", AKD_I64, &length, 0, AKD_SCALAR}};
+    akd_map_args map = {.size = sizeof map,
+                        .expression = {"i64(x) % n", count, variables, 2},
+                        .result_type = args->index_type,
+                        .output = args->indices};
+    return call_run(call, run_remainder, &map);
+}
+
 static bool run_along_last_axis(struct python_call *call, int axis, akd_lexsort_args *args) {
     npy_intp length = call->shape.extents[call->shape.rank - 1];
     npy_intp rows = length ? PyArray_SIZE(call->input.array) / length : 0;
@@ -97,7 +113,9 @@ static bool run_along_last_axis(struct python_call *call, int axis, akd_lexsort_
         offsets[row] = row * length;
     args->rows = akd_ragged(offsets, rows);
     bool succeeded = run_jobs(call, axis, args);
-    if (succeeded)
+    if (succeeded && call->gpu)
+        succeeded = count_from_each_row_on_gpu(call, args, length);
+    else if (succeeded)
         count_from_each_row(args);
     PyMem_Free(offsets);
     return succeeded;

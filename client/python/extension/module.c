@@ -43,6 +43,11 @@ static PyMethodDef functions[] = {
     {"watch", core_watch, METH_VARARGS, NULL},
     {"devices", core_devices, METH_NOARGS, NULL},
     {"disguise_bfloat16", core_disguise_bfloat16, METH_O, NULL},
+    {"describe_dlpack", core_describe_dlpack, METH_O, NULL},
+    {"gpu_header", core_gpu_header, METH_VARARGS, NULL},
+    {"find_card", core_find_card, METH_VARARGS, NULL},
+    {"connect_stream", core_connect_stream, METH_VARARGS, NULL},
+    {"synchronize", core_synchronize, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };
 
@@ -60,7 +65,7 @@ static PyObject *reduction_numbers(void) {
 PyMODINIT_FUNC PyInit__core(void) {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "akd._core", .m_size = -1,
                                      .m_methods = functions};
-    if (PyArray_ImportNumPyAPI() < 0 || !operands_init())
+    if (PyArray_ImportNumPyAPI() < 0 || !operands_init() || !gpu_init())
         return NULL;
     PyObject *module = PyModule_Create(&definition), *reductions = reduction_numbers();
     if (module && (PyModule_AddObjectRef(module, "REDUCTIONS", reductions) < 0 ||

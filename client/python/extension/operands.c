@@ -72,7 +72,8 @@ PyArrayObject *packed_array(PyObject *object) {
     if (!PyArray_ISNOTSWAPPED(array))
         return unswapped(array, NPY_ARRAY_IN_ARRAY);
     return (PyArrayObject *)(PyArray_ISCARRAY_RO(array) ? Py_NewRef(object)
-                                                        : PyArray_NewCopy(array, NPY_CORDER));
+                             : is_gpu_header(object) ? PyObject_CallMethod(object, "packed", NULL)
+                                                     : PyArray_NewCopy(array, NPY_CORDER));
 }
 
 bool read_integer(PyObject *object, const char *name, Py_ssize_t *number) {

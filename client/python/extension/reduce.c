@@ -124,10 +124,13 @@ static PyObject *core_reduce(PyObject *module, PyObject *const *arguments, Py_ss
     if (!result)
         return call_end(&call, false);
     output_shape(&call.input, ROW_DROPPED, &call.shape);
-    if (call.shape.rank > 0 || arguments[OUT] != Py_None || call.input.type == AKD_BF16) {
+    if (call.shape.rank > 0 || arguments[OUT] != Py_None || call.input.type == AKD_BF16 ||
+        call.gpu) {
         PyObject *array = call_end(&call, add_output(&call, arguments[OUT], result, &args.output) &&
                                               call_run(&call, run_reduce, &args));
-        return array && arguments[OUT] == Py_None ? PyArray_Return((PyArrayObject *)array) : array;
+        return array && arguments[OUT] == Py_None && !call.gpu
+                   ? PyArray_Return((PyArrayObject *)array)
+                   : array;
     }
     args.output = &scalar;
     bool succeeded =

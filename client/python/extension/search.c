@@ -70,7 +70,7 @@ static bool shrink(PyArrayObject *vector, npy_intp length) {
     return none != NULL;
 }
 
-/* Gives the keys and the offsets, and writes the count of runs into an array of one. With a
+/* Gives the keys and the offsets, and writes the count of runs into an array of one, if any. With a
  * capacity of None, they are new arrays that the runs just fill. */
 static PyObject *core_runs(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
     enum {
@@ -86,7 +86,8 @@ static PyObject *core_runs(PyObject *module, PyObject *const *arguments, Py_ssiz
     args.unpadded = arguments[CAPACITY] == Py_None;
     args.capacity =
         args.unpadded ? PyArray_SIZE(call.input.array) : PyLong_AsSsize_t(arguments[CAPACITY]);
-    args.count = PyArray_DATA((PyArrayObject *)arguments[COUNT]);
+    args.count =
+        arguments[COUNT] == Py_None ? NULL : PyArray_DATA((PyArrayObject *)arguments[COUNT]);
     call.shape = (struct result_shape){1, {args.capacity}};
     bool ready = !PyErr_Occurred() && add_like_input(&call, arguments[OUT], &args.keys);
     call.shape.extents[0]++;

@@ -146,18 +146,25 @@ static bool read_options(struct argument_header *fields, PyObject *device, PyObj
     return true;
 }
 
-static bool is_brief(const struct argument_header *fields, int64_t results) {
+static bool is_small(const struct argument_header *fields, int64_t results) {
     int64_t elements = 1;
     for (int axis = 0; axis < fields->input.rank; axis++)
         elements *= fields->input.shape[axis];
-    return elements <= BRIEF_JOB_ELEMENTS && results <= BRIEF_JOB_ELEMENTS &&
-           !fields->rows.offsets && !fields->device && !has_default_device;
+    return elements <= BRIEF_JOB_ELEMENTS && results <= BRIEF_JOB_ELEMENTS && !fields->rows.offsets;
 }
 
 bool session_run(job_function *function, void *args, int64_t results, PyObject *device,
                  PyObject *timeout) {
+    if (!session_client())
+        return false;
+    bool is_brief = device == Py_None && !has_default_device && is_small(args, results);
+    return client_run(client, function, args, is_brief, device, timeout);
+}
+
+bool client_run(akd_client *on, job_function *function, void *args, bool is_brief, PyObject *device,
+                PyObject *timeout) {
     struct argument_header *fields = args;
-    if (!session_client() || !read_options(fields, device, timeout))
+    if (!read_options(fields, device, timeout))
         return false;
     akd_profile profile;
     profile.size = sizeof profile;
@@ -165,16 +172,16 @@ bool session_run(job_function *function, void *args, int64_t results, PyObject *
     fields->profile = profiled ? &profile : NULL;
     akd_status status;
     bool raised = false;
-    if (is_brief(fields, results)) {
-        status = function(client, args);
+    if (is_brief) {
+        status = function(on, args);
     } else {
         struct released released = {PyEval_SaveThread(), false};
         fields->interrupt = run_signal_handlers;
         fields->interrupt_context = &released;
-        status = function(client, args);
+        status = function(on, args);
         fields->interrupt_context = NULL;
         PyEval_RestoreThread(released.thread);
-        raised = released.raised;
+        raised = released.raised || (status != AKD_OK && PyErr_Occurred());
     }
     fields->profile = NULL;
     if (raised || status != AKD_OK)
