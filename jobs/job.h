@@ -30,7 +30,8 @@
     X(MATMUL, matmul, matmul, matmul)                         \
     X(NEAREST, nearest, nearest, nearest)                     \
     X(QUANTILE, quantile, quantile, composite)                \
-    X(MERGE, merge, merge, merge)
+    X(MERGE, merge, merge, merge)                             \
+    X(SAMPLE, sample, sample, sample)
 
 enum operation {
 #define OPERATION_CONSTANT(constant, name, family, planner) OPERATION_##constant,

@@ -375,6 +375,31 @@ typedef struct akd_quantile_args {
 /* The input's type, or AKD_F64 where integers or bools are interpolated. */
 akd_type akd_quantile_type(akd_quantile_method method, akd_type input);
 
+/* An option of akd_sample. With a `count` of 0, `values` is NULL for the default, or points to one
+ * value, which is read during the call. Otherwise it is an array of one, or of one for each row. */
+typedef struct akd_floats {
+    const float *values;
+    int64_t count;
+} akd_floats;
+
+typedef struct akd_integers {
+    const int64_t *values;
+    int64_t count;
+} akd_integers;
+
+/* Draws an index from each row of float logits, by their softmax. docs/sampling.md has the rules.
+ */
+typedef struct akd_sample_args {
+    AKD_JOB_FIELDS;
+    akd_floats temperature; /* 1 by default; 0 gives the best */
+    akd_integers top_k;     /* by default 0, for no limit */
+    akd_floats top_p;       /* 1 by default */
+    akd_floats min_p;       /* 0 by default */
+    akd_integers seed;      /* by default a new one for each call */
+    akd_integers step;      /* 0 by default */
+    int64_t *tokens;        /* one for each row; -1 if it has nothing but NaN and -inf */
+} akd_sample_args;
+
 typedef enum akd_role {
     AKD_ARRAY,      /* contiguous */
     AKD_SCALAR,     /* one element, which is read during the call */
@@ -436,6 +461,7 @@ akd_status akd_runs(akd_client *client, const akd_runs_args *args);
 akd_status akd_lexsort(akd_client *client, const akd_lexsort_args *args);
 akd_status akd_merge(akd_client *client, const akd_merge_args *args);
 akd_status akd_quantile(akd_client *client, const akd_quantile_args *args);
+akd_status akd_sample(akd_client *client, const akd_sample_args *args);
 
 /* ---- Jobs in the background ----
  *
@@ -461,6 +487,7 @@ akd_status akd_submit_runs(akd_client *client, const akd_runs_args *args, akd_jo
 akd_status akd_submit_lexsort(akd_client *client, const akd_lexsort_args *args, akd_job **job);
 akd_status akd_submit_merge(akd_client *client, const akd_merge_args *args, akd_job **job);
 akd_status akd_submit_quantile(akd_client *client, const akd_quantile_args *args, akd_job **job);
+akd_status akd_submit_sample(akd_client *client, const akd_sample_args *args, akd_job **job);
 
 #define AKD_FOREVER (-1.0)
 

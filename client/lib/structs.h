@@ -42,6 +42,7 @@ FIRST_RELEASE(akd_runs_args, count);
 FIRST_RELEASE(akd_lexsort_args, indices);
 FIRST_RELEASE(akd_merge_args, output);
 FIRST_RELEASE(akd_quantile_args, output);
+FIRST_RELEASE(akd_sample_args, tokens);
 FIRST_RELEASE(akd_map_args, output);
 FIRST_RELEASE(akd_mapreduce_args, output);
 FIRST_RELEASE(akd_matmul_args, output);

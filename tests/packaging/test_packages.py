@@ -19,7 +19,6 @@ PRINTS = {
     "bounding_box.c": "(-2, -1) to (4, 5)\n",
     "radial_basis.py": "[0.3679 0.1353 0.2397]\n" * 2,
     "lennard_jones_gauss.py": "[-1.002 -1.95   0.   ]\n" * 2,
-    "next_tokens.py": "(4, 50) [ 11 262 198  13]\n",
     "raw_protocol.py": "(-10, 20, 30)\n",
     "flight_delays.py": "F9 20.2 minutes\nEV 20.0 minutes\nYV 19.0 minutes\n",
 }

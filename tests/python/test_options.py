@@ -33,6 +33,7 @@ CALLS = {
     **dict.fromkeys((akd.cumulative_sum, akd.cumulative_prod), (X,)),
     **dict.fromkeys((akd.sort_by_key, akd.searchsorted, akd.matmul), (X, X)),
     akd.topk: [X, 1],
+    akd.sample: [X],
     akd.quantile: [X, 0.5],
     akd.lexsort: [(X, X)],
     akd.take: [X, np.array([0])],

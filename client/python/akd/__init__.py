@@ -35,6 +35,7 @@ from akd._profiles import Profile, profile
 from akd._quantile import quantile
 from akd._reductions import all, any, argmax, argmin, count_nonzero, max, mean, min, prod, sum
 from akd._resident import Array
+from akd._sample import sample
 from akd._scans import cumulative_prod, cumulative_sum, scan
 from akd._search import runs, searchsorted, take
 from akd._sharing import Device, devices, empty, share
@@ -85,6 +86,7 @@ __all__ = [
     "put",
     "quantile",
     "runs",
+    "sample",
     "scan",
     "searchsorted",
     "set_threads",

@@ -29,7 +29,8 @@
 
 /* Each file of operations has a table of them. */
 extern PyMethodDef ordering_functions[], reduce_functions[], search_functions[],
-    lexsort_functions[], map_functions[], matmul_functions[], nearest_functions[], user_functions[];
+    lexsort_functions[], map_functions[], matmul_functions[], nearest_functions[], user_functions[],
+    sample_functions[];
 
 typedef PyObject *plain_function(PyObject *module, PyObject *argument);
 
