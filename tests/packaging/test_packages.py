@@ -116,8 +116,8 @@ def environment(settings, tmp_path_factory):
     """A new virtual environment with the wheel in it, which borrows the tests' NumPy."""
     folder = tmp_path_factory.mktemp("wheel")
     pip = [sys.executable, "-m", "pip"]
-    options = [f"-Ccmake.args={setting}" for setting in settings]
-    run(*pip, "wheel", "--no-deps", "--no-build-isolation", *options, "-w", folder, ROOT)
+    options = "-Ccmake.args=" + ";".join(settings)
+    run(*pip, "wheel", "--no-deps", "--no-build-isolation", options, "-w", folder, ROOT)
     wheel = next(folder.glob("akd-*-cp310-abi3-*.whl"))
     run(sys.executable, "-m", "venv", "--without-pip", folder / "venv")
     run(*pip, "--python", folder / "venv/bin/python", "install", "--no-deps", wheel)
