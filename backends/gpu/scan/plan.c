@@ -18,12 +18,11 @@ static struct gpu_program program_for(int input_bits, bool floats) {
                                 .defines = {{"INPUT_BITS", input_bits}, {"FLOATS", floats}}};
 }
 
-static struct gpu_program best_program(struct reducer reducer) {
+/* Whether a program knows its formats. */
+static bool is_common_sum(struct reducer reducer) {
     bool floats = reducer.operator_kind == OPERATOR_FLOAT_SUM;
-    bool is_common = reducer.input.bits >= 32 &&
-                     reducer.result.bits == (floats ? reducer.input.bits : 64) &&
-                     (floats || reducer.operator_kind == OPERATOR_INTEGER_SUM);
-    return is_common ? program_for((int)reducer.input.bits, floats) : program_for(0, false);
+    return reducer.input.bits >= 32 && reducer.result.bits == (floats ? reducer.input.bits : 64) &&
+           (floats || reducer.operator_kind == OPERATOR_INTEGER_SUM);
 }
 
 static struct scan_total start_of(const struct job *job, struct reducer reducer) {
@@ -38,9 +37,12 @@ static void plan_class(const struct row_class *batch, void *context) {
     struct gpu_plan *plan = batch->plan;
     const struct job *job = &batch->job->job;
     struct reducer reducer = reduction_reducer(job);
-    struct gpu_program program = best_program(reducer), general = program_for(0, false);
+    bool is_common = is_common_sum(reducer);
+    bool floats = is_common && reducer.operator_kind == OPERATOR_FLOAT_SUM;
+    struct gpu_program general = program_for(0, false);
+    struct gpu_program program = is_common ? program_for((int)reducer.input.bits, floats) : general;
     struct gpu_pointer input = batch->job->input[0], output = batch->job->output[0];
-    struct gpu_pointer fault = {0}, flags = {0}, totals = {0};
+    struct gpu_pointer fault = {0}, statuses = {0}, totals = {0};
     if (!type_has_nan(job->input->type) && job->reduce.reduction <= AKD_PROD &&
         !job_has(job, JOB_WRAP))
         fault = gpu_fault_word(plan, scan_fail);
@@ -66,21 +68,22 @@ static void plan_class(const struct row_class *batch, void *context) {
                                                  : CARRY_LEAVE;
     int64_t blocks = divide_up(rows << layout.team_bits, SCAN_THREADS) * layout.tiles;
     if (layout.carry != CARRY_NONE)
-        totals = gpu_scratch(plan, blocks * (int64_t)sizeof(struct scan_total[2]));
+        totals = gpu_scratch(plan, (blocks + 1) * (int64_t)sizeof(struct scan_total));
     if (layout.carry == CARRY_LOOK_BACK) {
-        flags = gpu_scratch(plan, (blocks + 1) * 4);
-        gpu_fill(plan, flags, 0, (blocks + 1) * 4);
+        int64_t bytes = (blocks * SCAN_STATUS_WORDS(floats) + 1) * (int64_t)sizeof(u64);
+        statuses = gpu_scratch(plan, bytes);
+        gpu_fill(plan, statuses, 0, bytes);
     }
     for (;; layout.carry = CARRY_TAKE) {
         gpu_launch(plan, &program, "scan_tiles", blocks, SCAN_ARGUMENTS, GPU_BUFFER(input),
-                   GPU_BUFFER(output), GPU_BUFFER(flags), GPU_BUFFER(totals), GPU_BUFFER(fault));
+                   GPU_BUFFER(output), GPU_BUFFER(statuses), GPU_BUFFER(totals), GPU_BUFFER(fault));
         if (layout.carry != CARRY_LEAVE)
             break;
         gpu_launch(plan, &general, "chain_tiles", divide_up(rows, SCAN_THREADS), SCAN_ARGUMENTS,
                    GPU_BUFFER(totals));
     }
     gpu_copy(plan, batch->job->output[SCAN_CARRY],
-             gpu_offset(totals, (2 * blocks - 1) * (int64_t)sizeof(struct scan_total)),
+             gpu_offset(totals, blocks * (int64_t)sizeof(struct scan_total)),
              job->output[SCAN_CARRY].bytes);
 }
 

@@ -18,6 +18,9 @@ struct scan_total {
     u64 value, extra;
 };
 
+/* The u64 words in which a tile publishes a total for the look-back. A float sum has no `extra`. */
+#define SCAN_STATUS_WORDS(floats) ((floats) ? 2U : 4U)
+
 struct scan_layout {
     struct scan_total start; /* what comes before each row */
     u32 team_bits;           /* of the threads that a row has in a block: at least a segment's */

@@ -3,8 +3,8 @@
  *
  * A thread reads one run of a tile and keeps it, while the runs' and segments' totals pass through
  * shared memory. Where blocks may wait for each other, a tile then looks back for the total before
- * it, and adds from left to right so that the bits are always the same: one pass. Elsewhere the
- * tiles' totals take two launches of their own. Many short or strided rows get a thread each.
+ * it, so there is one pass. Elsewhere the tiles' totals take two launches of their own. Many short
+ * or strided rows get a thread each.
  *
  * INPUT_BITS is 0 in the program that serves every scan. The others are for the commonest sums,
  * which know their formats and move 16 bytes at a time. */
@@ -18,8 +18,12 @@
 #include "device/reduce/rows.h"
 #include "device/scan/arguments.h"
 
-#define TILE_OWN 1U   /* what a tile's flag says is there: its own total, */
-#define TILE_WHOLE 2U /* or the row's so far as well */
+/* The general program's operators are too long to repeat. */
+#if INPUT_BITS
+#define UNROLL_IF_SUM UNROLL
+#else
+#define UNROLL_IF_SUM NO_UNROLL
+#endif
 
 struct scan_shared {
     /* Each segment's runs are padded, so that the segments fall in different banks. */
@@ -48,91 +52,75 @@ INLINE u64 output_start(struct row_set rows, struct row_place place) {
                           : place.outer_index * rows.length * rows.inner + place.inner_index;
 }
 
-INLINE u64 result_of(struct reducer reducer, struct partial total, GLOBAL u64 *fault) {
-#if INPUT_BITS == 64 && FLOATS
-    return f64_of_bits(total.value) == f64_of_bits(total.value) ? total.value
-                                                                : format_nan(reducer.result);
+/* scan_outcome(), by the device's own conversion where that gives the same bits. */
+INLINE struct outcome outcome_of(struct reducer reducer, struct partial total) {
+#if FLOATS && (INPUT_BITS == 64 || !FLUSHES_F32)
+    f64 number = f64_of_bits(total.value);
+    u64 bits = INPUT_BITS == 64 ? total.value : bits_of_f32((f32)number);
+    struct outcome outcome = {number == number ? bits : format_nan(reducer.result), false};
+    return outcome;
 #else
-    struct outcome outcome = scan_outcome(reducer, total);
-    if (outcome.fault)
-        report_fault(fault, 0);
-    return outcome.bits;
+    return scan_outcome(reducer, total);
 #endif
 }
 
-/* The totals of the runs before this thread's in its segment, of the segments before that in its
- * tile, and of the whole tile. */
+INLINE u64 result_of(struct reducer reducer, struct partial total, GLOBAL u64 *fault) {
+    struct outcome outcome = outcome_of(reducer, total);
+    if (outcome.fault)
+        report_fault(fault, 0);
+    return outcome.bits;
+}
+
+/* From left to right, of fewer than SCAN_RUN totals. */
+INLINE struct partial add_totals(struct reducer reducer, SHARED const struct scan_total *totals,
+                                 u32 count) {
+    struct partial sum = partial_identity(reducer);
+    UNROLL_IF_SUM
+    for (u32 at = 0; at < SCAN_RUN - 1; at++)
+        if (at < count)
+            sum = partial_combine(reducer, sum, unpack(reducer, totals[at]));
+    return sum;
+}
+
+/* Sets the totals of the runs before this thread's in its segment, and of the segments before that
+ * in its tile. Returns the tile's total up to and with the thread's `own` run. */
 INLINE struct partial share_totals(SHARED struct scan_shared *shared, struct reducer reducer,
                                    u32 team_bits, struct partial own, struct scan_levels *levels) {
     u32 run = thread_index() % SCAN_RUN, segment = thread_index() / SCAN_RUN;
     SHARED struct scan_total *runs = shared->runs + segment * (SCAN_RUN + 1);
     runs[run] = pack(reducer, own);
     block_barrier();
-    NO_UNROLL
-    for (u32 at = 0; at < run; at++)
-        levels->runs = partial_combine(reducer, levels->runs, unpack(reducer, runs[at]));
+    levels->runs = add_totals(reducer, runs, run);
+    own = partial_combine(reducer, levels->runs, own);
     if (run == SCAN_RUN - 1)
-        shared->segments[segment] = pack(reducer, partial_combine(reducer, levels->runs, own));
+        shared->segments[segment] = pack(reducer, own);
     block_barrier();
-    u32 count = (1U << team_bits) / SCAN_RUN, first = segment & ~(count - 1);
-    struct partial tile = partial_identity(reducer);
-    NO_UNROLL
-    for (u32 at = first; at < first + count; at++) {
-        levels->segments = at == segment ? tile : levels->segments;
-        tile = partial_combine(reducer, tile, unpack(reducer, shared->segments[at]));
-    }
-    return tile;
+    u32 in_team = segment & ((1U << team_bits) / SCAN_RUN - 1);
+    levels->segments = add_totals(reducer, shared->segments + (segment - in_team), in_team);
+    return partial_combine(reducer, levels->segments, own);
 }
 
 #if LOOK_BACK
-/* Each thread watches one of the nearest earlier tiles, until one of those knows the row's total.
- */
-INLINE struct partial look_back(SHARED struct scan_shared *shared, struct reducer reducer,
-                                u32 block, u32 tile, struct partial start, struct partial own,
-                                GLOBAL u32 *flags, GLOBAL struct scan_total *totals) {
-    u32 self = thread_index(), nearest = ~0U, flag = 0;
-    if (self == 0 && tile > 0) {
-        totals[2 * (u64)block] = pack(reducer, own);
-        store_release(flags + block, TILE_OWN);
-    }
-    while (tile > 0 && nearest == ~0U) {
-        do
-            flag = self < tile ? load_acquire(flags + block - 1 - self) : TILE_OWN;
-        while (flag == 0);
-        nearest = block_reduce_32(&shared->scratch, COMBINE_MIN, flag == TILE_WHOLE ? self : ~0U);
-    }
-    if (tile > 0 && self <= nearest)
-        shared->earlier[self] = totals[2 * (u64)(block - 1 - self) + (self == nearest ? 1 : 0)];
-    block_barrier();
-    if (self == 0) {
-        struct partial before = tile > 0 ? unpack(reducer, shared->earlier[nearest]) : start;
-        NO_UNROLL
-        for (u32 at = tile > 0 ? nearest : 0; at > 0; at--)
-            before = partial_combine(reducer, before, unpack(reducer, shared->earlier[at - 1]));
-        totals[2 * (u64)block + 1] = pack(reducer, partial_combine(reducer, before, own));
-        store_release(flags + block, TILE_WHOLE);
-        shared->before = pack(reducer, before);
-    }
-    block_barrier();
-    return unpack(reducer, shared->before);
-}
+#include "device/scan/look_back.h"
 #endif
-
 #include "device/scan/run.h"
 
-/* The word after the last block's flag numbers the blocks as they start. A run of 64-bit
+/* The word after the last block's status numbers the blocks as they start. A run of 64-bit
  * integers and its 128-bit sums would spill at half occupancy, so that program has less. */
 KERNEL(scan_tiles, struct scan_shared, ROW_PARAMETERS, VALUE(struct reducer, given),
        VALUE(struct scan_layout, layout), BUFFER(const u8, input), BUFFER(u8, output),
-       BUFFER(u32, flags), BUFFER(struct scan_total, totals), BUFFER(u64, fault)) {
+       BUFFER(u64, statuses), BUFFER(struct scan_total, totals), BUFFER(u64, fault)) {
     const struct reducer reducer = specialise(given);
     u32 block = block_index();
-    if (LOOK_BACK && layout.carry == CARRY_LOOK_BACK) {
+#if LOOK_BACK
+    if (layout.carry == CARRY_LOOK_BACK) {
         if (thread_index() == 0)
-            shared->block = global_add(flags + block_count(), 1);
+            shared->block =
+                global_add((GLOBAL u32 *)(statuses + (u64)block_count() * STATUS_WORDS), 1);
         block_barrier();
         block = shared->block;
     }
+#endif
     u32 tile = block % layout.tiles, member = thread_index() & ((1U << layout.team_bits) - 1);
     u64 slot = ((u64)(block / layout.tiles) * THREADS + thread_index()) >> layout.team_bits;
     struct row_place place = {0, 0, 0, 0, 0, 0};
@@ -150,7 +138,7 @@ KERNEL(scan_tiles, struct scan_shared, ROW_PARAMETERS, VALUE(struct reducer, giv
     struct partial own =
         share_totals(shared, reducer, layout.team_bits, read_run(reducer, input, &run), &levels);
     if (layout.carry == CARRY_LEAVE) {
-        if (thread_index() == 0)
+        if (thread_index() == THREADS - 1)
             totals[block] = pack(reducer, own);
         return;
     }
@@ -159,17 +147,20 @@ KERNEL(scan_tiles, struct scan_shared, ROW_PARAMETERS, VALUE(struct reducer, giv
     if (layout.carry == CARRY_TAKE)
         levels.tiles = unpack(reducer, totals[block]);
 #if LOOK_BACK
-    if (layout.carry == CARRY_LOOK_BACK)
-        levels.tiles = look_back(shared, reducer, block, tile, unpack(reducer, layout.start), own,
-                                 flags, totals);
+    if (layout.carry == CARRY_LOOK_BACK) {
+        levels.tiles = look_back(shared, reducer, tile, levels.tiles, own,
+                                 statuses + (u64)block * STATUS_WORDS);
+        if (block + 1 == block_count() && thread_index() == THREADS - 1)
+            totals[block_count()] = pack(reducer, partial_combine(reducer, levels.tiles, own));
+    }
 #endif
     write_run(reducer, input, &run, levels, output, to + (first + layout.shift) * rows.inner,
               rows.inner, fault);
 }
 
 #if !INPUT_BITS
-/* Turns each tile's total into that of the tiles before it. The last row's whole total goes where
- * a look-back would leave it. */
+/* Turns each tile's total into that of the tiles before it. The last row's whole total follows
+ * them, as it does after a look-back. */
 KERNEL(chain_tiles, NO_SHARED, ROW_PARAMETERS, VALUE(struct reducer, reducer),
        VALUE(struct scan_layout, layout), BUFFER(struct scan_total, totals)) {
     u64 slot = (u64)block_index() * THREADS + thread_index();
@@ -181,7 +172,7 @@ KERNEL(chain_tiles, NO_SHARED, ROW_PARAMETERS, VALUE(struct reducer, reducer),
         before = partial_combine(reducer, before, own);
     }
     if (slot + 1 == rows.count)
-        totals[2 * rows.count * layout.tiles - 1] = pack(reducer, before);
+        totals[rows.count * layout.tiles] = pack(reducer, before);
 }
 #endif
 
