@@ -10,12 +10,11 @@ enum {
     LEAST_STEPS = 4,
     PRODUCT_LOADS = 2, /* products are bound by arithmetic, and their code is long */
     FEWER_LOADS = 4,   /* where unpacked elements, or a 128-bit sum, need the other registers */
-    MERGE_THREADS = GPU_LEAST_THREADS,
 };
 
 static const struct gpu_tunable block_threads = {"reduce.threads", 256, {64, 128, 256}};
 /* Vectors that each thread has in flight. With half a multiprocessor's threads, 8 are 128 KB. */
-static const struct gpu_tunable loads = {"reduce.loads", 8, {2, 4, 8}};
+static const struct gpu_tunable loads = {"reduce.loads", 4, {2, 4, 8}};
 
 static bool can_fault(struct reducer reducer) {
     if (reducer.operator_kind == OPERATOR_EXTREME)
@@ -93,7 +92,6 @@ static void plan_class(const struct row_class *batch, void *context) {
                GPU_VALUE(u32, gives_partial), GPU_BUFFER(output), GPU_BUFFER(fault),
                GPU_VALUE(u32, stops_early), GPU_BUFFER(verdict));
 
-    struct gpu_program merge = {.file = "device/reduce/merge.c", .threads = MERGE_THREADS};
     /* The same piece of adjacent rows is adjacent. */
     struct row_layout columns = {
         .column_bits =
@@ -101,9 +99,9 @@ static void plan_class(const struct row_class *batch, void *context) {
     while (layout.pieces > 1) {
         struct gpu_pointer pieces = output;
         int64_t piece_count = layout.pieces;
-        layout = lay_leaves(batch, columns, merge.threads, divide_up(piece_count, MERGE_RUN));
+        layout = lay_leaves(batch, columns, leaves.threads, divide_up(piece_count, MERGE_RUN));
         output = output_for(batch, layout);
-        gpu_launch(plan, &merge, "merge_pieces", (int64_t)layout.groups * layout.pieces,
+        gpu_launch(plan, &leaves, "merge_pieces", (int64_t)layout.groups * layout.pieces,
                    ROW_ARGUMENTS(batch), GPU_VALUE(struct reducer, reducer),
                    GPU_VALUE(struct row_layout, layout), GPU_BUFFER(pieces),
                    GPU_VALUE(u64, (u64)piece_count), GPU_VALUE(u32, gives_partial),

@@ -141,16 +141,22 @@ INLINE void add_leaf(accumulator *running, struct reducer reducer, struct key_ra
     }
 }
 
-KERNEL(reduce_leaves, struct leaves_shared, ROW_PARAMETERS, VALUE(struct reducer, reducer),
-       VALUE(struct row_layout, layout), BUFFER(const element, input),
-       VALUE(struct key_ranking, ranking), VALUE(u32, gives_partial), BUFFER(u8, output),
-       BUFFER(u64, fault), VALUE(u32, stops_early), BUFFER(u32, verdict)) {
+/* Sets the fields that this program knows, so that the other cases fold away. */
+INLINE struct reducer specialise(struct reducer reducer) {
     reducer.operator_kind = OPERATOR;
     reducer.input.bits = ELEMENT_BITS;
 #if FOLDS_TEAM
     reducer.input.kind = KIND_FLOAT;
     reducer.input.fraction_bits = FRACTION_BITS;
 #endif
+    return reducer;
+}
+
+KERNEL(reduce_leaves, struct leaves_shared, ROW_PARAMETERS, VALUE(struct reducer, reducer),
+       VALUE(struct row_layout, layout), BUFFER(const element, input),
+       VALUE(struct key_ranking, ranking), VALUE(u32, gives_partial), BUFFER(u8, output),
+       BUFFER(u64, fault), VALUE(u32, stops_early), BUFFER(u32, verdict)) {
+    reducer = specialise(reducer);
     struct thread_coordinates self = coordinates_of(layout, rows, block_index());
     u32 step = VECTOR_LENGTH << layout.member_bits;
     u64 leaf_start = self.leaf * (step * LEAF_STEPS);
@@ -178,3 +184,5 @@ KERNEL(reduce_leaves, struct leaves_shared, ROW_PARAMETERS, VALUE(struct reducer
     if (self.leads)
         store_partial(reducer, layout, rows, self, place, partial, gives_partial, output, fault);
 }
+
+#include "device/reduce/merge.h"

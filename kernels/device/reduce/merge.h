@@ -1,12 +1,10 @@
-/* Folds the pieces of long rows, in a tree of adjacent pairs: first a run in each thread, and then
- * the threads. A row with more pieces than one block takes is merged again.
- *
- * It reads too little for its occupancy to matter, so one program serves every operator. */
-#include "device/reduce/fold.h"
+/* For leaves.c: folds the pieces of long rows, in a tree of adjacent pairs: first a run in each
+ * thread, and then the threads. A row with more pieces than one block takes is merged again. */
 
 KERNEL(merge_pieces, struct exchange_space, ROW_PARAMETERS, VALUE(struct reducer, reducer),
        VALUE(struct row_layout, layout), BUFFER(const vector16, pieces), VALUE(u64, piece_count),
        VALUE(u32, gives_partial), BUFFER(u8, output), BUFFER(u64, fault)) {
+    reducer = specialise(reducer);
     struct thread_coordinates self = coordinates_of(layout, rows, block_index());
     u64 first = self.leaf * MERGE_RUN;
     u32 count = self.slot < rows.count ? count_within(piece_count, first, MERGE_RUN) : 0;
