@@ -179,6 +179,8 @@ static void plan_class(const struct row_class *batch, void *seed) {
         return;
     if (suits_teams(&selection))
         plan_teams(&selection);
+    else if (suits_tournament(&selection))
+        plan_tournament(&selection);
     else
         plan_long_rows(&selection);
 }

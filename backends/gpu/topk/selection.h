@@ -67,6 +67,10 @@ static inline bool has_few_rows(const struct gpu_selection *selection) {
 /* gpu_plan_topk, with the seed of its samples given. Results do not depend on it. */
 void plan_topk_with_seed(struct gpu_plan *plan, const struct gpu_job *job, u32 seed);
 
+/* For a small k of long, contiguous rows. */
+bool suits_tournament(const struct gpu_selection *selection);
+void plan_tournament(const struct gpu_selection *selection);
+
 /* For rows that many blocks share: the sample, and how long it makes their lists. */
 struct sample_plan sample_for_lists(const struct gpu_selection *selection);
 /* Lists each row's survivors. For sorting, the lists are sound and padded. */

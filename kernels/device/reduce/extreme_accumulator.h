@@ -17,23 +17,9 @@ INLINE accumulator accumulator_start(struct reducer reducer) {
     return running;
 }
 
-/* Of the elements that are `present`, of which there is at least one. */
-INLINE word vector_lowest_key(struct key_ranking ranking, vector16 vector, u32 present) {
-    if (ELEMENT_BITS == 8)
-        ranking.negate = 0; /* no float is so narrow */
-    word lowest = WORD_MAX;
-    UNROLL
-    for (u32 at = 0; at < VECTOR_LENGTH; at++) {
-        word bits = vector_element(vector, ELEMENT_BITS, at);
-        if (present >> at & 1)
-            lowest = lower_word(lowest, element_rough_key(ranking, ELEMENT_BITS, bits));
-    }
-    return tied_key(ranking, lowest);
-}
-
 INLINE void accumulator_add(accumulator *running, struct reducer reducer,
                             struct key_ranking ranking, vector16 vector, u32 present, i32 first) {
-    word key = vector_lowest_key(ranking, vector, present);
+    word key = tied_key(ranking, lowest_rough_key(ranking, ELEMENT_BITS, vector, present));
     if (key < running->key || running->present == 0) {
         running->vector = vector;
         running->key = key;

@@ -62,8 +62,11 @@ INLINE word lower_word(word one, word other) {
 
 INLINE word rough_key(struct key_ranking ranking, word element) {
     word sign_fill = 0 - (element >> (WORD_BITS - 1));
-    return (element ^ (sign_fill & top_word(ranking.negate)) ^ top_word(ranking.flip)) +
-           top_word(ranking.add);
+    word flip = top_word(ranking.flip), negative_flip = flip ^ top_word(ranking.negate);
+    /* A 32-bit multiplication runs beside the logical operations, which bound these kernels. */
+    word flips = WORD_BITS == 32 ? flip + sign_fill * (flip - negative_flip)
+                                 : flip ^ (sign_fill & top_word(ranking.negate));
+    return (element ^ flips) + top_word(ranking.add);
 }
 
 INLINE word tied_key(struct key_ranking ranking, word rough) {

@@ -23,6 +23,32 @@ INLINE word element_rough_key(struct key_ranking ranking, u32 bits, word element
     return rough_key(ranking, element << (WORD_BITS - bits));
 }
 
+/* Of the elements that have a bit in `present`. */
+INLINE word lowest_rough_key(struct key_ranking ranking, u32 bits, vector16 vector, u32 present) {
+    if (bits == 8)
+        ranking.negate = 0; /* no float is so narrow */
+    word lowest = WORD_MAX;
+    UNROLL
+    for (u32 at = 0; at < sizeof vector; at++)
+        if (at < 128 / bits && present >> at & 1)
+            lowest = lower_word(lowest,
+                                element_rough_key(ranking, bits, vector_element(vector, bits, at)));
+    return lowest;
+}
+
+/* A bit for each element whose rough key is at most `bound`. */
+INLINE u32 rough_matches(struct key_ranking ranking, u32 bits, vector16 vector, word bound) {
+    if (bits == 8)
+        ranking.negate = 0; /* no float is so narrow */
+    u32 matches = 0;
+    UNROLL
+    for (u32 at = 0; at < sizeof vector; at++)
+        if (at < 128 / bits &&
+            element_rough_key(ranking, bits, vector_element(vector, bits, at)) <= bound)
+            matches |= 1U << at;
+    return matches;
+}
+
 INLINE word element_key(struct key_ranking ranking, u32 bits, word element) {
     return tied_key(ranking, element_rough_key(ranking, bits, element));
 }

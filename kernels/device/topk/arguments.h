@@ -26,10 +26,15 @@ struct sampling {
     u32 seed;
 };
 
+/* A hash whose high bits are the most random. */
+INLINE u32 mix_bits(u32 number) {
+    u32 mixed = number * 0x9e3779b1U;
+    return (mixed ^ mixed >> 15) * 0x85ebca6bU;
+}
+
 INLINE u32 sample_position(struct sampling sampling, u32 run) {
-    u32 mixed = (run + sampling.seed) * 0x9e3779b1U;
-    mixed = (mixed ^ mixed >> 15) * 0x85ebca6bU;
-    return run << sampling.spacing_bits | (u32)((u64)mixed << sampling.spacing_bits >> 32);
+    u64 mixed = mix_bits(run + sampling.seed);
+    return run << sampling.spacing_bits | (u32)(mixed << sampling.spacing_bits >> 32);
 }
 
 /* Where many blocks share a row, the items that pass its threshold go to its list. */
@@ -42,6 +47,19 @@ struct list_head {
 struct list_shape {
     u32 capacity; /* of each row's list; 0 if there are none */
     u32 step;     /* from one key or tag to the next: 2 where they are paired in a u64 */
+};
+
+/* A node of a tournament tree has 256 bytes of children. */
+#define NODE_VECTOR_BITS 4
+#define NODE_VECTORS (1 << NODE_VECTOR_BITS)
+#define NODE_KEYS(key_bits) (NODE_VECTORS * 128 / (key_bits))
+/* The vectors that a thread reads of each tile, as it builds the tree. */
+#define TILE_LOADS 4
+
+/* The nodes that each row has at each level: whole vectors of them. */
+struct tree_shape {
+    u32 lower_count;
+    u32 upper_count; /* 0 if the lower level is the top */
 };
 
 #endif

@@ -43,19 +43,6 @@ INLINE void filter_elements(struct filter filter, u32 begin, u32 end) {
     }
 }
 
-/* A bit for each element whose rough key is at most `bound`. */
-INLINE u32 rough_matches(struct key_ranking ranking, u32 bits, vector16 vector, word bound) {
-    if (bits == 8)
-        ranking.negate = 0; /* no float is so narrow */
-    u32 matches = 0;
-    UNROLL
-    for (u32 at = 0; at < sizeof vector; at++)
-        if (at < 128 / bits &&
-            element_rough_key(ranking, bits, vector_element(vector, bits, at)) <= bound)
-            matches |= 1U << at;
-    return matches;
-}
-
 INLINE void filter_vector(struct filter filter, vector16 vector, u32 first, word bound) {
     struct source source = filter.source;
     /* Each call has a constant width, so that its shifts and masks fold away. */

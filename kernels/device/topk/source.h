@@ -44,9 +44,18 @@ INLINE struct source row_source(struct topk_job job, struct row_set rows, struct
     return source;
 }
 
-INLINE struct source list_source(GLOBAL const word *keys, GLOBAL const u32 *tags, u32 count) {
+/* Its elements are keys already. */
+INLINE struct source key_source(GLOBAL const word *keys, u32 count) {
     struct key_ranking unchanged = {0, 0, 0, 0, ~(u64)0, 0, 0};
-    struct source source = {(GLOBAL const u8 *)keys, tags, 1, unchanged, KEY_BITS, count, true};
+    struct source source = {
+        (GLOBAL const u8 *)keys, (GLOBAL const u32 *)keys, 1, unchanged, KEY_BITS, count, false};
+    return source;
+}
+
+INLINE struct source list_source(GLOBAL const word *keys, GLOBAL const u32 *tags, u32 count) {
+    struct source source = key_source(keys, count);
+    source.tags = tags;
+    source.is_list = true;
     return source;
 }
 
@@ -60,6 +69,24 @@ INLINE word source_element(struct source source, u32 at) {
 
 INLINE word source_key(struct source source, word element) {
     return element_key(source.ranking, source.bits, element);
+}
+
+INLINE void lowest_at_width(struct key_ranking ranking, u32 bits, const vector16 *vectors,
+                            u32 count, word *lowest) {
+    UNROLL
+    for (u32 at = 0; at < count; at++)
+        lowest[at] = lowest_rough_key(ranking, bits, vectors[at], ~0U);
+}
+
+/* Each vector's lowest rough key. Each call has a constant width, so that its shifts fold away. */
+INLINE void lowest_in_vectors(struct source source, const vector16 *vectors, u32 count,
+                              word *lowest) {
+    if (KEY_BITS == 64 || source.bits == 32)
+        lowest_at_width(source.ranking, KEY_BITS, vectors, count, lowest);
+    else if (source.bits == 16)
+        lowest_at_width(source.ranking, 16, vectors, count, lowest);
+    else
+        lowest_at_width(source.ranking, 8, vectors, count, lowest);
 }
 
 INLINE u32 source_tag(struct source source, u32 at) {

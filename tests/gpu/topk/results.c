@@ -1,4 +1,4 @@
-/* What the seeded suite seldom or never reaches: lists, and samples that mislead. */
+/* What the seeded suite seldom or never reaches: lists, tall trees, and samples that mislead. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -7,9 +7,16 @@
 
 static const char *const devices[] = {"sim", "sim:1", "sim:2"};
 
+/* No row here is long enough for a tournament tree. */
+static struct gpu_backend *open_sampling(const char *device) {
+    struct gpu_backend *gpu = open_repeatable(device);
+    settings_put(&gpu->settings, "topk.tree_row_kilobytes", 512);
+    return gpu;
+}
+
 /* Even short rows go to many blocks. */
 static struct gpu_backend *open_spreading(const char *device) {
-    struct gpu_backend *gpu = open_repeatable(device);
+    struct gpu_backend *gpu = open_sampling(device);
     settings_put(&gpu->settings, "topk.block_row_kilobytes", 16);
     return gpu;
 }
@@ -35,6 +42,46 @@ TEST_EACH(rows_that_many_blocks_share_are_exact, COUNT_OF(devices)) {
         struct job job = topk_job(listed[at].shape, listed[at].flags);
         ck_assert_uint_ge(rig_measure(gpu, job, listed[at].kind).launches, 3);
     }
+    rig_close(gpu);
+}
+
+/* Rows of an odd length begin and end inside a vector. Sorted rows and ties overflow a shortlist.
+ */
+static const struct {
+    struct topk_shape shape;
+    uint32_t flags;
+    enum input_kind kind;
+} in_trees[] = {
+    {{AKD_F32, 3, 30001, 1, 100}, JOB_DESCENDING, INPUT_SORTED},
+    {{AKD_F32, 2, 32771, 1, 128}, JOB_NAN_FIRST | JOB_UNSORTED, INPUT_EDGES},
+    {{AKD_F32, 2, 20001, 1, 30}, JOB_NAN_FIRST, INPUT_ALL_NAN},
+    {{AKD_I32, 2, 20003, 1, 1}, JOB_IDS, INPUT_UNIFORM},
+    {{AKD_BF16, 3, 40003, 1, 70}, JOB_DESCENDING | JOB_REVERSE, INPUT_SPARSE},
+    {{AKD_U8, 3, 70001, 1, 64}, 0, INPUT_FEW_DISTINCT},
+    {{AKD_BOOL, 2, 70009, 1, 9}, JOB_DESCENDING, INPUT_ANY_BITS},
+    {{AKD_F64, 2, 16385, 1, 50}, 0, INPUT_ALL_NAN},
+    {{AKD_TIME, 2, 16385, 1, 90}, JOB_DESCENDING | JOB_UNSORTED, INPUT_EDGES},
+};
+
+TEST_EACH(a_tree_is_exact_whether_one_block_builds_it_or_many, 2 * COUNT_OF(devices)) {
+    struct gpu_backend *gpu = open_repeatable(devices[_i / 2]);
+    bool is_shared = _i % 2;
+    settings_put(&gpu->settings, "topk.tree_block_kilobytes", is_shared ? 8 : 192);
+    for (size_t at = 0; at < COUNT_OF(in_trees); at++) {
+        struct job job = topk_job(in_trees[at].shape, in_trees[at].flags);
+        job.outer = is_shared && _i / 2 > 0 ? 1 : job.outer; /* more would fill a small device */
+        ck_assert_uint_eq(rig_measure(gpu, job, in_trees[at].kind).launches, 1 + is_shared);
+    }
+    rig_close(gpu);
+}
+
+static const enum input_kind tall_kinds[] = {INPUT_NORMAL, INPUT_SORTED, INPUT_FEW_DISTINCT};
+
+TEST_EACH(a_tree_of_two_levels_is_exact, COUNT_OF(tall_kinds)) {
+    struct gpu_backend *gpu = open_repeatable(devices[_i]);
+    struct job job = topk_job((struct topk_shape){_i % 2 ? AKD_I64 : AKD_F32, 2, 540001, 1, 128},
+                              JOB_DESCENDING);
+    ck_assert_uint_eq(rig_measure(gpu, job, tall_kinds[_i]).launches, 2);
     rig_close(gpu);
 }
 
@@ -81,7 +128,7 @@ static const struct {
     const char *device;
     int64_t k;
 } misled[] = {
-    {open_repeatable, "sim", 200},   /* one block */
+    {open_sampling, "sim", 200},     /* one block */
     {open_spreading, "sim", 200},    /* a list, for one block */
     {open_spreading, "sim:2", 3000}, /* a list, to sort */
 };
