@@ -18,10 +18,10 @@ enum {
 static const struct gpu_tunable least_row = {"topk.tree_row_kilobytes", 32, {4, 32, 128, 512}};
 /* Of a few rows, the longest whose block builds its tree. It takes as long as one more launch. */
 static const struct gpu_tunable unshared_row = {
-    "topk.tree_block_kilobytes", 192, {8, 96, 192, 384}};
+    "topk.tree_block_kilobytes", 128, {8, 64, 128, 256}};
 
 static int64_t row_bytes(const struct gpu_selection *selection) {
-    return selection->length * type_size(selection->batch->job->job.type);
+    return selection->length * type_size(selection->batch->job->job.input->type);
 }
 
 /* How far into its first vector a row may start, in bytes. */
@@ -30,8 +30,7 @@ static int64_t most_misalignment(const struct gpu_selection *selection) {
     int64_t steps = batch->rows.is_ragged ? 1 : 0;
     steps |= batch->rows.inner > 1 ? batch->rows.inner_stride : 0;
     steps |= batch->rows.count > batch->rows.inner ? batch->rows.outer_stride : 0;
-    int64_t starts =
-        batch->job->operands[SLOT_INPUT].offset | steps * type_size(batch->job->job.type);
+    int64_t starts = batch->job->input[0].offset | steps * type_size(batch->job->job.input->type);
     return starts % VECTOR_BYTES ? VECTOR_BYTES - 1 : 0;
 }
 
@@ -68,10 +67,13 @@ void plan_tournament(const struct gpu_selection *selection) {
     int64_t tile_nodes = TILE_LOADS * build.threads / NODE_VECTORS;
     int64_t tiles =
         divide_up(row_bytes(selection) + most_misalignment(selection), tile_nodes * NODE_BYTES);
-    bool has_upper = tiles * tile_nodes > MOST_TOP_NODES;
+    int64_t node_keys = NODE_KEYS(8 * key_bytes);
+    /* A top level of few more than k nodes would let nearly everything pass. */
+    bool has_upper =
+        tiles * tile_nodes > larger(MOST_TOP_NODES, 2 * node_keys * selection->job.wanted);
     tiles = has_upper ? divide_up(tiles, vector_keys) * vector_keys : tiles;
     struct tree_shape tree = {.lower_count = (u32)(tiles * tile_nodes)};
-    tree.upper_count = has_upper ? tree.lower_count / NODE_KEYS(8 * (u32)key_bytes) : 0;
+    tree.upper_count = has_upper ? tree.lower_count / (u32)node_keys : 0;
     struct gpu_pointer lower = gpu_scratch(plan, selection->rows * tree.lower_count * key_bytes);
     struct gpu_pointer upper = gpu_scratch(plan, selection->rows * tree.upper_count * key_bytes);
 #define TREE_ARGUMENTS GPU_VALUE(struct tree_shape, tree), GPU_BUFFER(lower), GPU_BUFFER(upper)

@@ -63,13 +63,15 @@ static const struct {
     {{AKD_TIME, 2, 16385, 1, 90}, JOB_DESCENDING | JOB_UNSORTED, INPUT_EDGES},
 };
 
-TEST_EACH(a_tree_is_exact_whether_one_block_builds_it_or_many, 2 * COUNT_OF(devices)) {
+/* One row's block is enough to fill the last device, so that never shares a tree so small. */
+TEST_EACH(a_tree_is_exact_whether_one_block_builds_it_or_many, 2 * COUNT_OF(devices) - 1) {
     struct gpu_backend *gpu = open_repeatable(devices[_i / 2]);
     bool is_shared = _i % 2;
-    settings_put(&gpu->settings, "topk.tree_block_kilobytes", is_shared ? 8 : 192);
+    settings_put(&gpu->settings, "topk.tree_block_kilobytes", is_shared ? 8 : 256);
     for (size_t at = 0; at < COUNT_OF(in_trees); at++) {
         struct job job = topk_job(in_trees[at].shape, in_trees[at].flags);
-        job.outer = is_shared && _i / 2 > 0 ? 1 : job.outer; /* more would fill a small device */
+        job.input->outer =
+            is_shared && _i / 2 > 0 ? 1 : job.input->outer; /* more would fill a small device */
         ck_assert_uint_eq(rig_measure(gpu, job, in_trees[at].kind).launches, 1 + is_shared);
     }
     rig_close(gpu);
@@ -79,8 +81,8 @@ static const enum input_kind tall_kinds[] = {INPUT_NORMAL, INPUT_SORTED, INPUT_F
 
 TEST_EACH(a_tree_of_two_levels_is_exact, COUNT_OF(tall_kinds)) {
     struct gpu_backend *gpu = open_repeatable(devices[_i]);
-    struct job job = topk_job((struct topk_shape){_i % 2 ? AKD_I64 : AKD_F32, 2, 540001, 1, 128},
-                              JOB_DESCENDING);
+    struct job job =
+        topk_job((struct topk_shape){_i % 2 ? AKD_I64 : AKD_F32, 2, 530001, 1, 60}, JOB_DESCENDING);
     ck_assert_uint_eq(rig_measure(gpu, job, tall_kinds[_i]).launches, 2);
     rig_close(gpu);
 }
