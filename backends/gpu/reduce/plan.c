@@ -104,7 +104,7 @@ static void plan_class(const struct row_class *batch, void *context) {
         gpu_launch(plan, &leaves, "merge_pieces", (int64_t)layout.groups * layout.pieces,
                    ROW_ARGUMENTS(batch), GPU_VALUE(struct reducer, reducer),
                    GPU_VALUE(struct row_layout, layout), GPU_BUFFER(pieces),
-                   GPU_VALUE(u64, (u64)piece_count), GPU_VALUE(u32, gives_partial),
+                   GPU_VALUE(u32, (u32)piece_count), GPU_VALUE(u32, gives_partial),
                    GPU_BUFFER(output), GPU_BUFFER(fault));
     }
 }

@@ -40,7 +40,14 @@ INLINE struct partial fold_threads(SHARED struct exchange_space *exchange, struc
     return partial;
 }
 
-/* `output` is the results, or else a packed partial for each piece of each row, piece by piece. */
+/* Where a row's piece is stored. A thread of the merge takes a run of adjacent pieces, so the first
+ * of every run comes first, and then the second: neighbouring threads then read neighbours. */
+INLINE u64 piece_place(struct row_set rows, u64 slot, u32 pieces, u32 run, u32 in_run) {
+    u32 longer = in_run < pieces % MERGE_RUN ? in_run : pieces % MERGE_RUN;
+    return (u64)(in_run * (pieces / MERGE_RUN) + longer + run) * (u32)rows.count + slot;
+}
+
+/* `output` is the results, or else a packed partial for each piece of each row. */
 INLINE void store_partial(struct reducer reducer, struct row_layout layout, struct row_set rows,
                           struct thread_coordinates self, struct row_place place,
                           struct partial partial, bool gives_partial, GLOBAL u8 *output,
@@ -49,7 +56,7 @@ INLINE void store_partial(struct reducer reducer, struct row_layout layout, stru
         vector16 packed;
         packed.as_u64[0] = partial.value;
         packed.as_u64[1] = partial_second(reducer, partial);
-        store_vector(output + (self.piece * rows.count + self.slot) * sizeof packed, packed);
+        store_vector(output + piece_place(rows, self.slot, layout.pieces, self.piece / MERGE_RUN, self.piece % MERGE_RUN) * sizeof packed, packed);
     } else if (gives_partial) {
         ((GLOBAL struct partial *)output)[place.row] = partial;
     } else {

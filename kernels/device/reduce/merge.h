@@ -2,7 +2,7 @@
  * thread, and then the threads. A row with more pieces than one block takes is merged again. */
 
 KERNEL(merge_pieces, struct exchange_space, ROW_PARAMETERS, VALUE(struct reducer, reducer),
-       VALUE(struct row_layout, layout), BUFFER(const vector16, pieces), VALUE(u64, piece_count),
+       VALUE(struct row_layout, layout), BUFFER(const vector16, pieces), VALUE(u32, piece_count),
        VALUE(u32, gives_partial), BUFFER(u8, output), BUFFER(u64, fault)) {
     reducer = specialise(reducer);
     struct thread_coordinates self = coordinates_of(layout, rows, block_index());
@@ -14,7 +14,7 @@ KERNEL(merge_pieces, struct exchange_space, ROW_PARAMETERS, VALUE(struct reducer
     for (u32 at = 0; at < MERGE_RUN; at++) {
         run[at] = partial_identity(reducer);
         if (at < count) {
-            vector16 packed = load_vector(pieces + (first + at) * rows.count + self.slot);
+            vector16 packed = load_vector(pieces + piece_place(rows, self.slot, piece_count, (u32)self.leaf, at));
             run[at] = partial_unpack(reducer, packed.as_u64[0], packed.as_u64[1]);
         }
     }
