@@ -74,6 +74,12 @@ INLINE struct scaled_f64 float_split(double number) {
 
 /* The float nearest to number × 2^exponent, with ties to even. A NaN is the positive quiet one. */
 INLINE u64 float_round(double number, i64 exponent, struct element_format format) {
+#ifdef AKD_ROUNDS_F32
+    if (exponent == 0 && format.bits >= 32) {
+        u64 bits = format.bits == 64 ? bits_of_f64(number) : bits_of_f32((f32)number);
+        return number == number ? bits : format_nan(format);
+    }
+#endif
     struct scaled_f64 split = float_split(number);
     u64 magnitude = split.bits & ~F64_SIGN;
     u64 sign = (split.bits & F64_SIGN) >> (64 - format.bits);

@@ -8,6 +8,7 @@
  *   WARP_WIDTH       32, 64, or 0 where the device has no warp operations
  *   LOOK_BACK        1 where a block may wait for one that started before it
  *   HAS_F64          1 where there is `f64`. It is never flushed, and never fused
+ *   FLUSHES_F32      1 where an f32 subnormal may become zero
  *   HAS_ATOMICS_64   1 where there are the atomics that end in _64
  *
  * Types      bool, u8 to u64, i8 to i64, f32, f64, vector16, lane_mask
@@ -122,6 +123,9 @@
 
 #if !HAS_F64
 #define AKD_NO_F64
+#elif !FLUSHES_F32 && !defined(ON_CPU)
+/* The device's own conversion gives float_round()'s bits. A CPU's depends on the caller's modes. */
+#define AKD_ROUNDS_F32
 #endif
 
 #include "common/float_bits.h"

@@ -10,11 +10,18 @@ enum {
     LEAST_STEPS = 4,
     PRODUCT_LOADS = 2, /* products are bound by arithmetic, and their code is long */
     FEWER_LOADS = 4,   /* where unpacked elements, or a 128-bit sum, need the other registers */
+    /* For a row that would leave most multiprocessors idle: small blocks, which wait but twice. */
+    SPREAD_THREADS = 64,
+    SPREAD_LOADS = 8,
+    SPREAD_BYTES = SPREAD_THREADS * LEAF_STEPS * VECTOR_BYTES
 };
 
 static const struct gpu_tunable block_threads = {"reduce.threads", 256, {64, 128, 256}};
-/* Vectors that each thread has in flight. With half a multiprocessor's threads, 8 are 128 KB. */
+/* Vectors that each thread has in flight. With half a multiprocessor's threads, 4 are 64 KB. */
 static const struct gpu_tunable loads = {"reduce.loads", 4, {2, 4, 8}};
+
+/* One row's program needs fewer registers, and so has more threads to keep loads in flight. */
+static const struct gpu_tunable one_row_loads = {"reduce.one_row_loads", 2, {2, 4, 8}};
 
 static bool can_fault(struct reducer reducer) {
     if (reducer.operator_kind == OPERATOR_EXTREME)
@@ -51,15 +58,33 @@ static int loads_for(struct gpu_plan *plan, struct reducer reducer) {
     return reducer.input.bits < 32 || sums_128 ? FEWER_LOADS : gpu_tuned(plan, &loads);
 }
 
-static struct gpu_program leaves_program(struct gpu_plan *plan, struct reducer reducer) {
+static struct gpu_program program_for(struct reducer reducer, int threads, int vectors,
+                                      bool one_row) {
     return (struct gpu_program){
         .file = "device/reduce/leaves.c",
-        .threads = gpu_tuned(plan, &block_threads),
+        .threads = threads,
         .defines = {
             {"OPERATOR", reducer.operator_kind},
             {"ELEMENT_BITS", reducer.input.bits},
             {"FRACTION_BITS", reducer_is_ordered(reducer) ? reducer.input.fraction_bits : 0},
-            {"LOADS", loads_for(plan, reducer)}}};
+            {"LOADS", vectors},
+            {"ONE_ROW", one_row}}};
+}
+
+/* The commonest reduction, a float sum of a whole array, has programs that know their layout. */
+static struct gpu_program leaves_program(const struct row_class *batch, struct reducer reducer) {
+    struct gpu_plan *plan = batch->plan;
+    struct row_set rows = batch->rows;
+    int threads = gpu_tuned(plan, &block_threads);
+    int64_t bytes = (int64_t)rows.length * reducer.input.bits / 8;
+    if (reducer.operator_kind != OPERATOR_FLOAT_SUM || reducer.input.bits < 32 || rows.count > 1 ||
+        rows.stride != 1 || rows.is_ragged || bytes <= (int64_t)threads * LEAF_STEPS * VECTOR_BYTES)
+        return program_for(reducer, threads, loads_for(plan, reducer), false);
+    int64_t most_blocks =
+        smaller(3 * gpu_traits(plan)->multiprocessors, SPREAD_THREADS * MERGE_RUN);
+    if (bytes <= most_blocks * SPREAD_BYTES)
+        return program_for(reducer, SPREAD_THREADS, SPREAD_LOADS, true);
+    return program_for(reducer, threads, gpu_tuned(plan, &one_row_loads), true);
 }
 
 /* An extreme is the lowest key, and a NaN is one unless it is skipped. */
@@ -78,7 +103,7 @@ static void plan_class(const struct row_class *batch, void *context) {
     if (can_fault(reducer))
         fault = gpu_fault_word(plan, reduction_fail);
 
-    struct gpu_program leaves = leaves_program(plan, reducer);
+    struct gpu_program leaves = leaves_program(batch, reducer);
     struct row_layout layout = lay_rows(batch, reducer_is_ordered(reducer), leaves.threads);
     struct gpu_pointer output = output_for(batch, layout);
     u32 stops_early = reducer_has(reducer, REDUCE_TRUTH) && batch->rows.count == 1 &&

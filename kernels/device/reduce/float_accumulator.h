@@ -77,7 +77,7 @@ INLINE struct partial accumulator_finish(SHARED struct exchange_space *exchange,
                                          accumulator running, struct reducer reducer,
                                          struct key_ranking ranking, struct row_layout layout,
                                          u64 leaf_start) {
-    NO_UNROLL
+    UNROLL_IF_KNOWN
     for (u32 bit = layout.member_bits; bit > 0; bit--) {
         u64 words[EXCHANGED_WORDS];
         UNROLL

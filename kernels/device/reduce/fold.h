@@ -9,6 +9,17 @@
 #include "device/reduce/coordinates.h"
 #include "device/reduce/layout.h"
 
+/* For a loop over the layout's bits. */
+#if ONE_ROW
+#define UNROLL_IF_KNOWN UNROLL
+#else
+#define UNROLL_IF_KNOWN NO_UNROLL
+#endif
+
+INLINE u32 log2_of(u32 power) {
+    return 31 - leading_zeros(power);
+}
+
 /* Each operator uses `value` and one other field, so a partial packs into a vector. */
 INLINE u64 partial_second(struct reducer reducer, struct partial partial) {
     if (reducer.operator_kind == OPERATOR_EXTREME)
@@ -31,13 +42,32 @@ INLINE struct partial partial_unpack(struct reducer reducer, u64 value, u64 seco
  * `end`. Operators commute, so all of those threads get the result. */
 INLINE struct partial fold_threads(SHARED struct exchange_space *exchange, struct reducer reducer,
                                    struct partial partial, u32 bit, u32 end) {
-    NO_UNROLL
+    UNROLL_IF_KNOWN
     for (; bit < end; bit++) {
         u64 words[2] = {partial.value, partial_second(reducer, partial)};
         shuffle_exchange(exchange, words, 2, 1U << bit);
         partial = partial_combine(reducer, partial, partial_unpack(reducer, words[0], words[1]));
     }
     return partial;
+}
+
+/* fold_threads() up to the last of a row's threads in the block. */
+INLINE struct partial fold_rows(SHARED struct exchange_space *exchange, struct reducer reducer,
+                                struct partial partial, u32 bit, u32 end) {
+#if ONE_ROW && WARP_WIDTH
+    /* The warps' partials move to the lanes of a warp, which takes only one barrier. */
+    partial = fold_threads(exchange, reducer, partial, bit, log2_of(WARP_WIDTH));
+    if (lane_index() == 0) {
+        exchange->words[0][warp_index()] = partial.value;
+        exchange->words[1][warp_index()] = partial_second(reducer, partial);
+    }
+    block_barrier();
+    u32 warp = lane_index() % WARPS;
+    partial = partial_unpack(reducer, exchange->words[0][warp], exchange->words[1][warp]);
+    bit = 0;
+    end = log2_of(WARPS);
+#endif
+    return fold_threads(exchange, reducer, partial, bit, end);
 }
 
 /* Where a row's piece is stored. A thread of the merge takes a run of adjacent pieces, so the first
@@ -56,7 +86,10 @@ INLINE void store_partial(struct reducer reducer, struct row_layout layout, stru
         vector16 packed;
         packed.as_u64[0] = partial.value;
         packed.as_u64[1] = partial_second(reducer, partial);
-        store_vector(output + piece_place(rows, self.slot, layout.pieces, self.piece / MERGE_RUN, self.piece % MERGE_RUN) * sizeof packed, packed);
+        store_vector(output + piece_place(rows, self.slot, layout.pieces, self.piece / MERGE_RUN,
+                                          self.piece % MERGE_RUN) *
+                                  sizeof packed,
+                     packed);
     } else if (gives_partial) {
         ((GLOBAL struct partial *)output)[place.row] = partial;
     } else {

@@ -9,6 +9,9 @@
  * Vectors are aligned to memory, not to the leaf. That only rotates the lanes among the members,
  * and a fold by halves pairs the same lanes at any rotation.
  *
+ * ONE_ROW is 1 in the programs that sum one long, contiguous row of floats. They know their layout,
+ * so a block starts its loads sooner.
+ *
  * An any or all of one long row stops early: once a block has the answer, later ones read nothing.
  *
  * OPERATOR and ELEMENT_BITS pick what a thread keeps as it reads: an `accumulator`, with the
@@ -142,21 +145,30 @@ INLINE void add_leaf(accumulator *running, struct reducer reducer, struct key_ra
 }
 
 /* Sets the fields that this program knows, so that the other cases fold away. */
-INLINE struct reducer specialise(struct reducer reducer) {
-    reducer.operator_kind = OPERATOR;
-    reducer.input.bits = ELEMENT_BITS;
+INLINE void specialise(struct reducer *reducer, struct row_set *rows, struct row_layout *layout) {
+    reducer->operator_kind = OPERATOR;
+    reducer->input.bits = ELEMENT_BITS;
 #if FOLDS_TEAM
-    reducer.input.kind = KIND_FLOAT;
-    reducer.input.fraction_bits = FRACTION_BITS;
+    reducer->input.kind = KIND_FLOAT;
+    reducer->input.fraction_bits = FRACTION_BITS;
 #endif
-    return reducer;
+    if (ONE_ROW) {
+        struct row_set one = {1, rows->length, 1, 0, 1, 0, 0, 0};
+        *rows = one;
+        layout->column_bits = 0;
+        layout->groups = 1;
+    }
 }
 
 KERNEL(reduce_leaves, struct leaves_shared, ROW_PARAMETERS, VALUE(struct reducer, reducer),
        VALUE(struct row_layout, layout), BUFFER(const element, input),
        VALUE(struct key_ranking, ranking), VALUE(u32, gives_partial), BUFFER(u8, output),
        BUFFER(u64, fault), VALUE(u32, stops_early), BUFFER(u32, verdict)) {
-    reducer = specialise(reducer);
+    specialise(&reducer, &rows, &layout);
+    if (ONE_ROW) {
+        layout.member_bits = log2_of(LEAF_LANES / VECTOR_LENGTH);
+        layout.leaf_bits = log2_of(THREADS) - layout.member_bits;
+    }
     struct thread_coordinates self = coordinates_of(layout, rows, block_index());
     u32 step = VECTOR_LENGTH << layout.member_bits;
     u64 leaf_start = self.leaf * (step * LEAF_STEPS);
@@ -165,8 +177,12 @@ KERNEL(reduce_leaves, struct leaves_shared, ROW_PARAMETERS, VALUE(struct reducer
     stops_early = OPERATOR == OPERATOR_INTEGER_SUM ? stops_early : 0;
     if (stops_early && thread_index() == 0)
         shared->is_decided = global_or(verdict, 0);
+#if ONE_ROW
+    struct row_place place = place_equal_row(rows, 0);
+#else
     struct row_place place =
         row_share(shared->rows + self.row_in_block, self.leads, rows, offsets, row_list, self.slot);
+#endif
     if (leaf_start < place.length && !(stops_early && shared->is_decided)) {
         struct row_leaf leaf = {input + place.start + (i64)leaf_start * rows.stride, rows.stride,
                                 (i32)count_within(place.length, leaf_start, step * LEAF_STEPS),
@@ -177,8 +193,8 @@ KERNEL(reduce_leaves, struct leaves_shared, ROW_PARAMETERS, VALUE(struct reducer
     struct partial partial =
         accumulator_finish(&shared->exchange, running, reducer, ranking, layout, leaf_start);
     u32 leaf_bit = layout.column_bits + layout.member_bits;
-    partial = fold_threads(&shared->exchange, reducer, partial,
-                           FOLDS_TEAM ? leaf_bit : layout.column_bits, leaf_bit + layout.leaf_bits);
+    partial = fold_rows(&shared->exchange, reducer, partial,
+                        FOLDS_TEAM ? leaf_bit : layout.column_bits, leaf_bit + layout.leaf_bits);
     if (stops_early && self.leads && partial.value != 0)
         global_or(verdict, 1);
     if (self.leads)

@@ -77,7 +77,7 @@ INLINE void write_run(struct reducer reducer, GLOBAL const u8 *input, const stru
         UNROLL
         for (u32 at = 0; at < width; at++) {
             struct partial element = kept_element(reducer, KEPT(run, first + at));
-            struct outcome outcome = outcome_of(reducer, run_advance(reducer, &levels, element));
+            struct outcome outcome = scan_outcome(reducer, run_advance(reducer, &levels, element));
             overflows |= outcome.fault && first + at < run->count;
             if (RESULT_BITS == 32)
                 results.as_u32[at] = (u32)outcome.bits;

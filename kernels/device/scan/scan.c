@@ -28,7 +28,7 @@
 struct scan_shared {
     /* Each segment's runs are padded, so that the segments fall in different banks. */
     struct scan_total runs[SCAN_THREADS + SCAN_RUN], segments[SCAN_RUN];
-    struct scan_total earlier[SCAN_THREADS], before;
+    struct scan_total earlier[SCAN_THREADS], before, inclusive;
     struct block_scratch scratch;
     u32 block;
 };
@@ -52,20 +52,8 @@ INLINE u64 output_start(struct row_set rows, struct row_place place) {
                           : place.outer_index * rows.length * rows.inner + place.inner_index;
 }
 
-/* scan_outcome(), by the device's own conversion where that gives the same bits. */
-INLINE struct outcome outcome_of(struct reducer reducer, struct partial total) {
-#if FLOATS && (INPUT_BITS == 64 || !FLUSHES_F32)
-    f64 number = f64_of_bits(total.value);
-    u64 bits = INPUT_BITS == 64 ? total.value : bits_of_f32((f32)number);
-    struct outcome outcome = {number == number ? bits : format_nan(reducer.result), false};
-    return outcome;
-#else
-    return scan_outcome(reducer, total);
-#endif
-}
-
 INLINE u64 result_of(struct reducer reducer, struct partial total, GLOBAL u64 *fault) {
-    struct outcome outcome = outcome_of(reducer, total);
+    struct outcome outcome = scan_outcome(reducer, total);
     if (outcome.fault)
         report_fault(fault, 0);
     return outcome.bits;
@@ -151,7 +139,7 @@ KERNEL(scan_tiles, struct scan_shared, ROW_PARAMETERS, VALUE(struct reducer, giv
         levels.tiles = look_back(shared, reducer, tile, levels.tiles, own,
                                  statuses + (u64)block * STATUS_WORDS);
         if (block + 1 == block_count() && thread_index() == THREADS - 1)
-            totals[block_count()] = pack(reducer, partial_combine(reducer, levels.tiles, own));
+            totals[block_count()] = shared->inclusive;
     }
 #endif
     write_run(reducer, input, &run, levels, output, to + (first + layout.shift) * rows.inner,

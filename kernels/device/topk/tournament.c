@@ -9,8 +9,11 @@
  * nodes. At least k items pass it at every level, and on most inputs not many more. Where too many
  * pass, as in a sorted row, the same method on that level gives a closer threshold.
  *
- * As in radix_select.h, no barrier lies in a branch, or in a loop that may be skipped. */
+ * As in radix_select.h, no barrier lies in a branch, or in a loop that may be skipped. 64-bit keys
+ * would spill at half occupancy, so their program has less. */
+#if KEY_BITS < 64
 #define RESIDENT_BLOCKS (1024 / THREADS)
+#endif
 
 #include "device/topk/tree.h"
 
@@ -35,6 +38,7 @@ struct tree_descent {
     struct shortlist lists[3]; /* for each level; it holds the parents of the one below */
     struct tile_keys tiles[2];
     struct ragged_row row;
+    struct row_place place; /* the descent leaves no registers to keep it in */
 };
 
 /* The nodes whose children are searched. At the top that is all, and there is no list. */
@@ -238,7 +242,7 @@ INLINE void build_level(SHARED struct tile_keys *keys, struct tree_level row, GL
 
 /* Ranks the row's shortlist, and writes the winners. */
 INLINE void write_winners(SHARED struct tree_descent *shared, struct topk_job job,
-                          struct row_set rows, struct row_place place, struct tree_level row,
+                          struct row_set rows, struct tree_level row,
                           struct topk_operands operands) {
     u32 count = shared->lists[0].count;
     struct item own = item_last();
@@ -253,7 +257,8 @@ INLINE void write_winners(SHARED struct tree_descent *shared, struct topk_job jo
         ranked = item_select(rank < job.wanted, item_of(NO_KEY, own.tag), item_last());
     } while (--passes);
     if (rank < job.wanted)
-        write_winner(job, rows, place, operands, rank, item_of(own.key, own.tag - row.begin));
+        write_winner(job, rows, shared->place, operands, rank,
+                     item_of(own.key, own.tag - row.begin));
 }
 
 /* A block takes a row whose tree build_trees has built. */
@@ -268,13 +273,15 @@ KERNEL(descend_trees, struct tree_descent, ROW_PARAMETERS, VALUE(struct topk_job
 
     struct row_place place =
         row_share(&shared->row, thread_index() == 0, rows, offsets, row_list, block_index());
+    if (thread_index() == 0)
+        shared->place = place;
     tree.row = row_level(row_source(job, rows, place, input));
     tree.lower =
         node_level(lower_nodes + (u64)block_index() * shape.lower_count, shape.lower_count);
     tree.top_height = shape.upper_count ? 2 : 1;
     descend(shared, tree, lowest_of_top(tree.top, batch), job.wanted, seed);
     struct topk_operands operands = {input, ids, values, indices};
-    write_winners(shared, job, rows, place, tree.row, operands);
+    write_winners(shared, job, rows, tree.row, operands);
 }
 
 /* A block takes a row, and first builds its tree, which has no upper level. */
@@ -282,6 +289,8 @@ KERNEL(build_and_descend, struct tree_descent, ROW_PARAMETERS, VALUE(struct topk
        OPERAND_PARAMETERS, TREE_PARAMETERS, VALUE(u32, seed)) {
     struct row_place place =
         row_share(&shared->row, thread_index() == 0, rows, offsets, row_list, block_index());
+    if (thread_index() == 0)
+        shared->place = place;
     lower_nodes += (u64)block_index() * shape.lower_count;
     struct tree_level row = row_level(row_source(job, rows, place, input));
     struct tree_level top = node_level(lower_nodes, shape.lower_count);
@@ -290,5 +299,5 @@ KERNEL(build_and_descend, struct tree_descent, ROW_PARAMETERS, VALUE(struct topk
     struct tournament_tree tree = {row, top, top, 1};
     descend(shared, tree, lowest_of_top(top, load_top(top, 0)), job.wanted, seed);
     struct topk_operands operands = {input, ids, values, indices};
-    write_winners(shared, job, rows, place, row, operands);
+    write_winners(shared, job, rows, row, operands);
 }
