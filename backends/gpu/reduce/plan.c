@@ -10,10 +10,6 @@ enum {
     LEAST_STEPS = 4,
     PRODUCT_LOADS = 2, /* products are bound by arithmetic, and their code is long */
     FEWER_LOADS = 4,   /* where unpacked elements, or a 128-bit sum, need the other registers */
-    /* For a row that would leave most multiprocessors idle: small blocks, which wait but twice. */
-    SPREAD_THREADS = 64,
-    SPREAD_LOADS = 8,
-    SPREAD_BYTES = SPREAD_THREADS * LEAF_STEPS * VECTOR_BYTES
 };
 
 static const struct gpu_tunable block_threads = {"reduce.threads", 256, {64, 128, 256}};
@@ -58,33 +54,23 @@ static int loads_for(struct gpu_plan *plan, struct reducer reducer) {
     return reducer.input.bits < 32 || sums_128 ? FEWER_LOADS : gpu_tuned(plan, &loads);
 }
 
-static struct gpu_program program_for(struct reducer reducer, int threads, int vectors,
-                                      bool one_row) {
+/* The commonest reduction, a float sum of a whole array, has programs that know their layout. */
+static bool sums_one_row(struct row_set rows, struct reducer reducer, struct row_layout layout) {
+    return reducer.operator_kind == OPERATOR_FLOAT_SUM && reducer.input.bits >= 32 &&
+           rows.count == 1 && rows.stride == 1 && !rows.is_ragged && layout.pieces > 1;
+}
+
+static struct gpu_program leaves_program(struct gpu_plan *plan, struct reducer reducer,
+                                         bool one_row) {
     return (struct gpu_program){
         .file = "device/reduce/leaves.c",
-        .threads = threads,
+        .threads = gpu_tuned(plan, &block_threads),
         .defines = {
             {"OPERATOR", reducer.operator_kind},
             {"ELEMENT_BITS", reducer.input.bits},
             {"FRACTION_BITS", reducer_is_ordered(reducer) ? reducer.input.fraction_bits : 0},
-            {"LOADS", vectors},
+            {"LOADS", one_row ? gpu_tuned(plan, &one_row_loads) : loads_for(plan, reducer)},
             {"ONE_ROW", one_row}}};
-}
-
-/* The commonest reduction, a float sum of a whole array, has programs that know their layout. */
-static struct gpu_program leaves_program(const struct row_class *batch, struct reducer reducer) {
-    struct gpu_plan *plan = batch->plan;
-    struct row_set rows = batch->rows;
-    int threads = gpu_tuned(plan, &block_threads);
-    int64_t bytes = (int64_t)rows.length * reducer.input.bits / 8;
-    if (reducer.operator_kind != OPERATOR_FLOAT_SUM || reducer.input.bits < 32 || rows.count > 1 ||
-        rows.stride != 1 || rows.is_ragged || bytes <= (int64_t)threads * LEAF_STEPS * VECTOR_BYTES)
-        return program_for(reducer, threads, loads_for(plan, reducer), false);
-    int64_t most_blocks =
-        smaller(3 * gpu_traits(plan)->multiprocessors, SPREAD_THREADS * MERGE_RUN);
-    if (bytes <= most_blocks * SPREAD_BYTES)
-        return program_for(reducer, SPREAD_THREADS, SPREAD_LOADS, true);
-    return program_for(reducer, threads, gpu_tuned(plan, &one_row_loads), true);
 }
 
 /* An extreme is the lowest key, and a NaN is one unless it is skipped. */
@@ -94,44 +80,84 @@ static struct key_ranking extreme_ranking(struct reducer reducer) {
     return ranking_of(order, reducer.input.bits, reducer_has(reducer, REDUCE_POSITION));
 }
 
-static void plan_class(const struct row_class *batch, void *context) {
-    (void)context;
-    struct gpu_plan *plan = batch->plan;
-    struct reducer reducer = reduction_reducer(&batch->job->job);
-    u32 gives_partial = job_has(&batch->job->job, JOB_PARTIAL);
-    struct gpu_pointer fault = {0};
-    if (can_fault(reducer))
-        fault = gpu_fault_word(plan, reduction_fail);
+/* One class's launches. Each leaves `output` as the results, or as pieces for the next. */
+struct reduction_launches {
+    const struct row_class *batch;
+    struct reducer reducer;
+    struct gpu_program program;
+    struct row_layout layout;
+    struct gpu_pointer output, fault;
+    u32 gives_partial;
+};
 
-    struct gpu_program leaves = leaves_program(batch, reducer);
-    struct row_layout layout = lay_rows(batch, reducer_is_ordered(reducer), leaves.threads);
-    struct gpu_pointer output = output_for(batch, layout);
-    u32 stops_early = reducer_has(reducer, REDUCE_TRUTH) && batch->rows.count == 1 &&
-                      layout.pieces > 1 && !gives_partial;
+static void plan_leaves(struct reduction_launches *launches) {
+    const struct row_class *batch = launches->batch;
+    struct gpu_plan *plan = batch->plan;
+    struct row_layout layout = launches->layout;
+    launches->output = output_for(batch, layout);
+    u32 stops_early = reducer_has(launches->reducer, REDUCE_TRUTH) && batch->rows.count == 1 &&
+                      layout.pieces > 1 && !launches->gives_partial;
     struct gpu_pointer verdict = gpu_scratch(plan, stops_early ? 4 : 0);
     gpu_fill(plan, verdict, 0, stops_early ? 4 : 0);
-    gpu_launch(plan, &leaves, "reduce_leaves", (int64_t)layout.groups * layout.pieces,
-               ROW_ARGUMENTS(batch), GPU_VALUE(struct reducer, reducer),
+    gpu_launch(plan, &launches->program, "reduce_leaves", (int64_t)layout.groups * layout.pieces,
+               ROW_ARGUMENTS(batch), GPU_VALUE(struct reducer, launches->reducer),
                GPU_VALUE(struct row_layout, layout), GPU_BUFFER(batch->job->input[0]),
-               GPU_VALUE(struct key_ranking, extreme_ranking(reducer)),
-               GPU_VALUE(u32, gives_partial), GPU_BUFFER(output), GPU_BUFFER(fault),
-               GPU_VALUE(u32, stops_early), GPU_BUFFER(verdict));
+               GPU_VALUE(struct key_ranking, extreme_ranking(launches->reducer)),
+               GPU_VALUE(u32, launches->gives_partial), GPU_BUFFER(launches->output),
+               GPU_BUFFER(launches->fault), GPU_VALUE(u32, stops_early), GPU_BUFFER(verdict));
+}
 
+static void plan_wide_teams(struct reduction_launches *launches) {
+    const struct row_class *batch = launches->batch;
+    struct row_layout teams = {.member_bits = __builtin_ctz(LEAF_LANES)};
+    launches->layout = lay_leaves(batch, teams, launches->program.threads,
+                                  divide_up((int64_t)batch->rows.length, LEAF_LENGTH));
+    launches->output = output_for(batch, launches->layout);
+    gpu_launch(batch->plan, &launches->program, "sum_in_wide_teams", launches->layout.pieces,
+               GPU_VALUE(struct row_set, batch->rows), GPU_VALUE(struct reducer, launches->reducer),
+               GPU_VALUE(struct row_layout, launches->layout), GPU_BUFFER(batch->job->input[0]),
+               GPU_BUFFER(launches->output));
+}
+
+static void plan_merge(struct reduction_launches *launches) {
+    const struct row_class *batch = launches->batch;
     /* The same piece of adjacent rows is adjacent. */
     struct row_layout columns = {
         .column_bits =
             capped_bits((int64_t)batch->rows.count, __builtin_ctz(LINE_BYTES / VECTOR_BYTES))};
-    while (layout.pieces > 1) {
-        struct gpu_pointer pieces = output;
-        int64_t piece_count = layout.pieces;
-        layout = lay_leaves(batch, columns, leaves.threads, divide_up(piece_count, MERGE_RUN));
-        output = output_for(batch, layout);
-        gpu_launch(plan, &leaves, "merge_pieces", (int64_t)layout.groups * layout.pieces,
-                   ROW_ARGUMENTS(batch), GPU_VALUE(struct reducer, reducer),
-                   GPU_VALUE(struct row_layout, layout), GPU_BUFFER(pieces),
-                   GPU_VALUE(u32, (u32)piece_count), GPU_VALUE(u32, gives_partial),
-                   GPU_BUFFER(output), GPU_BUFFER(fault));
-    }
+    struct gpu_pointer pieces = launches->output;
+    u32 piece_count = launches->layout.pieces;
+    struct row_layout layout = launches->layout =
+        lay_leaves(batch, columns, launches->program.threads, divide_up(piece_count, MERGE_RUN));
+    launches->output = output_for(batch, layout);
+    gpu_launch(batch->plan, &launches->program, "merge_pieces",
+               (int64_t)layout.groups * layout.pieces, ROW_ARGUMENTS(batch),
+               GPU_VALUE(struct reducer, launches->reducer), GPU_VALUE(struct row_layout, layout),
+               GPU_BUFFER(pieces), GPU_VALUE(u32, piece_count),
+               GPU_VALUE(u32, launches->gives_partial), GPU_BUFFER(launches->output),
+               GPU_BUFFER(launches->fault));
+}
+
+static void plan_class(const struct row_class *batch, void *context) {
+    (void)context;
+    struct gpu_plan *plan = batch->plan;
+    struct reducer reducer = reduction_reducer(&batch->job->job);
+    struct reduction_launches launches = {
+        .batch = batch,
+        .reducer = reducer,
+        .layout = lay_rows(batch, reducer_is_ordered(reducer), gpu_tuned(plan, &block_threads)),
+        .gives_partial = job_has(&batch->job->job, JOB_PARTIAL)};
+    if (can_fault(reducer))
+        launches.fault = gpu_fault_word(plan, reduction_fail);
+    bool one_row = sums_one_row(batch->rows, reducer, launches.layout);
+    launches.program = leaves_program(plan, reducer, one_row);
+
+    if (one_row && launches.layout.pieces < (int64_t)gpu_traits(plan)->multiprocessors)
+        plan_wide_teams(&launches);
+    else
+        plan_leaves(&launches);
+    while (launches.layout.pieces > 1)
+        plan_merge(&launches);
 }
 
 void gpu_plan_reduce(struct gpu_plan *plan, const struct gpu_job *job) {

@@ -189,10 +189,12 @@ void plan_topk_with_seed(struct gpu_plan *plan, const struct gpu_job *job, u32 s
     plan_row_classes(plan, job, plan_class, &seed);
 }
 
-/* With a fixed seed, a client could build an input that misleads the sample, and hold the device.
+/* With a fixed seed, a client could build a large input that misleads the sample, and hold the
+ * device.
  */
 void gpu_plan_topk(struct gpu_plan *plan, const struct gpu_job *job) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    plan_topk_with_seed(plan, job, (u32)now.tv_nsec);
+    bool is_small = job_elements(&job->job) <= MOST_ELEMENTS_UNSEEDED;
+    plan_topk_with_seed(plan, job, is_small ? 0 : (u32)now.tv_nsec);
 }

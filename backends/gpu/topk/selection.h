@@ -8,7 +8,8 @@
 
 enum {
     /* A row's sample adds at most a sixteenth to its traffic. */
-    ROW_SPACING_BITS = 4
+    ROW_SPACING_BITS = 4,
+    SELECTION_DEFINES = 2 /* that selection_program() sets */
 };
 
 /* A size of the blocks that each take a row. */

@@ -84,6 +84,7 @@ void plan_tournament(const struct gpu_selection *selection) {
                    SELECTION_ARGUMENTS(selection), OPERAND(selection, SLOT_INPUT), TREE_ARGUMENTS);
     struct gpu_program descent =
         tree_program(selection, "device/topk/tournament.c", descent_threads(plan));
+    descent.defines[SELECTION_DEFINES] = (struct gpu_define){"BUILDS", !is_shared};
     gpu_launch(plan, &descent, is_shared ? "descend_trees" : "build_and_descend", selection->rows,
                SELECTION_ARGUMENTS(selection), OPERAND_ARGUMENTS(selection), TREE_ARGUMENTS,
                GPU_VALUE(u32, selection->seed));

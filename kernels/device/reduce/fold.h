@@ -10,7 +10,7 @@
 #include "device/reduce/layout.h"
 
 /* For a loop over the layout's bits. */
-#if ONE_ROW
+#if ONE_ROW && WARP_WIDTH
 #define UNROLL_IF_KNOWN UNROLL
 #else
 #define UNROLL_IF_KNOWN NO_UNROLL
@@ -57,6 +57,8 @@ INLINE struct partial fold_rows(SHARED struct exchange_space *exchange, struct r
 #if ONE_ROW && WARP_WIDTH
     /* The warps' partials move to the lanes of a warp, which takes only one barrier. */
     partial = fold_threads(exchange, reducer, partial, bit, log2_of(WARP_WIDTH));
+    if (end <= log2_of(WARP_WIDTH))
+        return partial;
     if (lane_index() == 0) {
         exchange->words[0][warp_index()] = partial.value;
         exchange->words[1][warp_index()] = partial_second(reducer, partial);
@@ -64,17 +66,27 @@ INLINE struct partial fold_rows(SHARED struct exchange_space *exchange, struct r
     block_barrier();
     u32 warp = lane_index() % WARPS;
     partial = partial_unpack(reducer, exchange->words[0][warp], exchange->words[1][warp]);
-    bit = 0;
-    end = log2_of(WARPS);
-#endif
+    return fold_threads(exchange, reducer, partial, 0, log2_of(WARPS));
+#else
     return fold_threads(exchange, reducer, partial, bit, end);
+#endif
 }
 
 /* Where a row's piece is stored. A thread of the merge takes a run of adjacent pieces, so the first
  * of every run comes first, and then the second: neighbouring threads then read neighbours. */
 INLINE u64 piece_place(struct row_set rows, u64 slot, u32 pieces, u32 run, u32 in_run) {
     u32 longer = in_run < pieces % MERGE_RUN ? in_run : pieces % MERGE_RUN;
-    return (u64)(in_run * (pieces / MERGE_RUN) + longer + run) * (u32)rows.count + slot;
+    return (u64)(in_run * (pieces / MERGE_RUN) + longer + run) * rows.count + slot;
+}
+
+INLINE void store_piece(struct reducer reducer, struct row_layout layout, struct row_set rows,
+                        u64 slot, u32 piece, struct partial partial, GLOBAL vector16 *pieces) {
+    vector16 packed;
+    packed.as_u64[0] = partial.value;
+    packed.as_u64[1] = partial_second(reducer, partial);
+    store_vector(pieces +
+                     piece_place(rows, slot, layout.pieces, piece / MERGE_RUN, piece % MERGE_RUN),
+                 packed);
 }
 
 /* `output` is the results, or else a packed partial for each piece of each row. */
@@ -83,13 +95,8 @@ INLINE void store_partial(struct reducer reducer, struct row_layout layout, stru
                           struct partial partial, bool gives_partial, GLOBAL u8 *output,
                           GLOBAL u64 *fault) {
     if (layout.pieces > 1) {
-        vector16 packed;
-        packed.as_u64[0] = partial.value;
-        packed.as_u64[1] = partial_second(reducer, partial);
-        store_vector(output + piece_place(rows, self.slot, layout.pieces, self.piece / MERGE_RUN,
-                                          self.piece % MERGE_RUN) *
-                                  sizeof packed,
-                     packed);
+        store_piece(reducer, layout, rows, self.slot, self.piece, partial,
+                    (GLOBAL vector16 *)output);
     } else if (gives_partial) {
         ((GLOBAL struct partial *)output)[place.row] = partial;
     } else {

@@ -202,3 +202,6 @@ KERNEL(reduce_leaves, struct leaves_shared, ROW_PARAMETERS, VALUE(struct reducer
 }
 
 #include "device/reduce/merge.h"
+#if ONE_ROW
+#include "device/reduce/wide_teams.h"
+#endif

@@ -61,15 +61,14 @@ INLINE struct partial add_earlier(SHARED const struct scan_total *earlier, struc
     return total;
 }
 
-/* `status` is this tile's, and follows those of the row's earlier ones. Only the last thread needs
- * the tile's `own` total. The row's total up to and with the tile is left in `shared->inclusive`.
- */
+/* `status` is this tile's, and follows those of the row's earlier ones. The row's total up to and
+ * with the tile is left in `shared->inclusive`. */
 INLINE struct partial look_back(SHARED struct scan_shared *shared, struct reducer reducer, u32 tile,
-                                struct partial start, struct partial own, GLOBAL u64 *status) {
+                                struct partial start, GLOBAL u64 *status) {
     u32 self = thread_index(), nearest;
     if (self == THREADS - 1) {
-        shared->inclusive = pack(reducer, own);
-        publish(status, STATE_OWN, pack(reducer, own));
+        shared->inclusive = pack(reducer, tile_total(shared, reducer));
+        publish(status, STATE_OWN, shared->inclusive);
     }
     do {
         /* Before the first tile there is only the row's start. */
@@ -83,7 +82,7 @@ INLINE struct partial look_back(SHARED struct scan_shared *shared, struct reduce
     } while (nearest == ~0U);
     if (self == THREADS - 1) {
         struct partial before = add_earlier(shared->earlier, reducer, nearest);
-        own = unpack(reducer, shared->inclusive);
+        struct partial own = unpack(reducer, shared->inclusive);
         shared->inclusive = pack(reducer, partial_combine(reducer, before, own));
         publish(status, STATE_INCLUSIVE, shared->inclusive);
         shared->before = pack(reducer, before);

@@ -29,6 +29,7 @@ struct scan_shared {
     /* Each segment's runs are padded, so that the segments fall in different banks. */
     struct scan_total runs[SCAN_THREADS + SCAN_RUN], segments[SCAN_RUN];
     struct scan_total earlier[SCAN_THREADS], before, inclusive;
+    u64 destinations[SCAN_THREADS]; /* of each run's outputs, kept here to spare registers */
     struct block_scratch scratch;
     u32 block;
 };
@@ -70,22 +71,39 @@ INLINE struct partial add_totals(struct reducer reducer, SHARED const struct sca
     return sum;
 }
 
-/* Sets the totals of the runs before this thread's in its segment, and of the segments before that
- * in its tile. Returns the tile's total up to and with the thread's `own` run. */
-INLINE struct partial share_totals(SHARED struct scan_shared *shared, struct reducer reducer,
-                                   u32 team_bits, struct partial own, struct scan_levels *levels) {
-    u32 run = thread_index() % SCAN_RUN, segment = thread_index() / SCAN_RUN;
-    SHARED struct scan_total *runs = shared->runs + segment * (SCAN_RUN + 1);
+INLINE SHARED struct scan_total *own_segment_runs(SHARED struct scan_shared *shared) {
+    return shared->runs + thread_index() / SCAN_RUN * (SCAN_RUN + 1);
+}
+
+/* Given the total of each thread's run, leaves in shared memory each segment's, and for each run
+ * that of the earlier ones in its segment. The look-back leaves no registers to keep them in. */
+INLINE void share_totals(SHARED struct scan_shared *shared, struct reducer reducer,
+                         struct partial own) {
+    u32 run = thread_index() % SCAN_RUN;
+    SHARED struct scan_total *runs = own_segment_runs(shared);
     runs[run] = pack(reducer, own);
     block_barrier();
-    levels->runs = add_totals(reducer, runs, run);
-    own = partial_combine(reducer, levels->runs, own);
+    struct partial earlier = add_totals(reducer, runs, run);
     if (run == SCAN_RUN - 1)
-        shared->segments[segment] = pack(reducer, own);
+        shared->segments[thread_index() / SCAN_RUN] =
+            pack(reducer, partial_combine(reducer, earlier, own));
     block_barrier();
-    u32 in_team = segment & ((1U << team_bits) / SCAN_RUN - 1);
-    levels->segments = add_totals(reducer, shared->segments + (segment - in_team), in_team);
-    return partial_combine(reducer, levels->segments, own);
+    runs[run] = pack(reducer, earlier);
+}
+
+INLINE struct partial tile_total(SHARED const struct scan_shared *shared, struct reducer reducer) {
+    return partial_combine(reducer, add_totals(reducer, shared->segments, SCAN_RUN - 1),
+                           unpack(reducer, shared->segments[SCAN_RUN - 1]));
+}
+
+/* What comes before the thread's run at each level, given the total of the earlier tiles. */
+INLINE struct scan_levels levels_before(SHARED struct scan_shared *shared, struct reducer reducer,
+                                        u32 team_bits, struct partial tiles) {
+    struct scan_levels levels = scan_levels_after(reducer, tiles);
+    u32 segment = thread_index() / SCAN_RUN, in_team = segment & ((1U << team_bits) / SCAN_RUN - 1);
+    levels.runs = unpack(reducer, own_segment_runs(shared)[thread_index() % SCAN_RUN]);
+    levels.segments = add_totals(reducer, shared->segments + (segment - in_team), in_team);
+    return levels;
 }
 
 #if LOOK_BACK
@@ -109,11 +127,16 @@ KERNEL(scan_tiles, struct scan_shared, ROW_PARAMETERS, VALUE(struct reducer, giv
         block = shared->block;
     }
 #endif
-    u32 tile = block % layout.tiles, member = thread_index() & ((1U << layout.team_bits) - 1);
-    u64 slot = ((u64)(block / layout.tiles) * THREADS + thread_index()) >> layout.team_bits;
-    struct row_place place = {0, 0, 0, 0, 0, 0};
-    if (slot < rows.count)
-        place = row_find(rows, offsets, row_list, slot);
+    u32 tile = block, member = thread_index() & ((1U << layout.team_bits) - 1);
+    struct row_place place = {0, rows.length, 0, 0, 0, 0};
+    /* One long row needs no division before its first load. */
+    if (rows.count > 1 || rows.is_ragged || layout.tiles == 1) {
+        u64 slot = ((u64)(block / layout.tiles) * THREADS + thread_index()) >> layout.team_bits;
+        tile = block % layout.tiles;
+        place.length = 0;
+        if (slot < rows.count)
+            place = row_find(rows, offsets, row_list, slot);
+    }
     u64 first = (u64)tile * SCAN_TILE + member * SCAN_RUN, to = output_start(rows, place);
     if (layout.tiles > 1 && (u64)tile * SCAN_TILE >= place.length)
         return;
@@ -122,28 +145,27 @@ KERNEL(scan_tiles, struct scan_shared, ROW_PARAMETERS, VALUE(struct reducer, giv
     run.count = count_within(place.length, first + layout.shift, SCAN_RUN);
     run.from = place.start + (i64)first * rows.stride;
     run.stride = rows.stride;
-    struct scan_levels levels = scan_levels_after(reducer, unpack(reducer, layout.start));
-    struct partial own =
-        share_totals(shared, reducer, layout.team_bits, read_run(reducer, input, &run), &levels);
+    struct partial tiles = unpack(reducer, layout.start);
+    if (layout.shift && first == 0 && place.length > 0 && layout.carry != CARRY_LEAVE)
+        store_element(output, to, reducer.result.bits, result_of(reducer, tiles, fault));
+    shared->destinations[thread_index()] = to + (first + layout.shift) * rows.inner;
+    share_totals(shared, reducer, read_run(reducer, input, &run));
     if (layout.carry == CARRY_LEAVE) {
-        if (thread_index() == THREADS - 1)
-            totals[block] = pack(reducer, own);
+        if (thread_index() == 0)
+            totals[block] = pack(reducer, tile_total(shared, reducer));
         return;
     }
-    if (layout.shift && first == 0 && place.length > 0)
-        store_element(output, to, reducer.result.bits, result_of(reducer, levels.tiles, fault));
     if (layout.carry == CARRY_TAKE)
-        levels.tiles = unpack(reducer, totals[block]);
+        tiles = unpack(reducer, totals[block]);
 #if LOOK_BACK
-    if (layout.carry == CARRY_LOOK_BACK) {
-        levels.tiles = look_back(shared, reducer, tile, levels.tiles, own,
-                                 statuses + (u64)block * STATUS_WORDS);
-        if (block + 1 == block_count() && thread_index() == THREADS - 1)
-            totals[block_count()] = shared->inclusive;
-    }
+    if (layout.carry == CARRY_LOOK_BACK)
+        tiles = look_back(shared, reducer, tile, tiles, statuses + (u64)block * STATUS_WORDS);
+    if (layout.carry == CARRY_LOOK_BACK && thread_index() == 0 &&
+        shared->block + 1 == block_count())
+        totals[block_count()] = shared->inclusive;
 #endif
-    write_run(reducer, input, &run, levels, output, to + (first + layout.shift) * rows.inner,
-              rows.inner, fault);
+    write_run(reducer, input, &run, levels_before(shared, reducer, layout.team_bits, tiles), output,
+              shared->destinations[thread_index()], rows.inner, fault);
 }
 
 #if !INPUT_BITS

@@ -26,6 +26,10 @@ struct sampling {
     u32 seed;
 };
 
+/* A job of up to this many elements has the seed 0. It is over soon even if its sample misleads,
+ * and so the seeded suite can mislead it on any device, and repeat a failure. */
+#define MOST_ELEMENTS_UNSEEDED (1 << 17)
+
 /* A hash whose high bits are the most random. */
 INLINE u32 mix_bits(u32 number) {
     u32 mixed = number * 0x9e3779b1U;

@@ -9,9 +9,11 @@
  * nodes. At least k items pass it at every level, and on most inputs not many more. Where too many
  * pass, as in a sorted row, the same method on that level gives a closer threshold.
  *
- * As in radix_select.h, no barrier lies in a branch, or in a loop that may be skipped. 64-bit keys
- * would spill at half occupancy, so their program has less. */
-#if KEY_BITS < 64
+ * As in radix_select.h, no barrier lies in a branch, or in a loop that may be skipped.
+ *
+ * BUILDS is 1 in the program whose blocks build their own trees. Only that one needs half
+ * occupancy, and with 64-bit keys it would spill there. */
+#if BUILDS && KEY_BITS < 64
 #define RESIDENT_BLOCKS (1024 / THREADS)
 #endif
 
@@ -27,7 +29,7 @@
 #define CACHED_LOADS 2
 #define PARENTS_AT_ONCE (THREADS / NODE_VECTORS)
 
-/* The tags of a level's items that may be winners, in no order, and then ~0. */
+/* The tags of a level's items that may be winners, in no order. After nodes' tags come ~0. */
 struct shortlist {
     u32 tags[THREADS];
     u32 count; /* may be more than it holds */
@@ -36,7 +38,9 @@ struct shortlist {
 struct tree_descent {
     struct rank_space ranking;
     struct shortlist lists[3]; /* for each level; it holds the parents of the one below */
+#if BUILDS
     struct tile_keys tiles[2];
+#endif
     struct ragged_row row;
     struct row_place place; /* the descent leaves no registers to keep it in */
 };
@@ -99,14 +103,24 @@ INLINE struct item lowest_of_draw(struct tree_level level, struct parent_nodes p
     return lowest;
 }
 
-/* A row's list starts with the elements from `begin` to `end` that lie in no whole vector, so that
- * the search can skip them. Nodes come in whole vectors. */
-INLINE void open_shortlist(SHARED struct shortlist *list, u32 begin, u32 end, u32 width_bits) {
-    u32 within = (1U << width_bits) - 1, self = thread_index();
-    u32 head = (0 - begin) & within, count = head + (end & within);
-    list->tags[self] = self < head ? begin + self : self < count ? end - count + self : ~0U;
-    if (self == 0)
-        list->count = count;
+/* The row's list starts with its elements that lie in no whole vector, so that the search can skip
+ * them. Nodes come in whole vectors. Returns how many there are. */
+INLINE u32 list_edges(SHARED struct shortlist *list, struct tree_level row) {
+    u32 within = (1U << row.width_bits) - 1, self = thread_index();
+    u32 head = (0 - row.begin) & within, count = head + (row.source.length & within);
+    if (self < count)
+        list->tags[self] = self < head ? row.begin + self : row.source.length - count + self;
+    return count;
+}
+
+/* Empties the lists from this height down, but for the row's `edges`. */
+INLINE void open_shortlists(SHARED struct shortlist *lists, u32 height, u32 edges) {
+    if (thread_index() <= height)
+        lists[thread_index()].count = thread_index() ? 0 : edges;
+    UNROLL
+    for (u32 above = 1; above <= 2; above++)
+        if (above <= height)
+            lists[above].tags[thread_index()] = ~0U;
 }
 
 /* Lists the children that are within the threshold, and any that tie with it in its own vector. The
@@ -193,16 +207,12 @@ INLINE void search_level(SHARED struct shortlist *lists, struct tournament_tree 
 INLINE void descend(SHARED struct tree_descent *shared, struct tournament_tree tree,
                     struct item lowest, u32 wanted, u32 seed) {
     SHARED struct shortlist *lists = shared->lists;
-    u32 height = tree.top_height;
+    u32 height = tree.top_height, edges = list_edges(lists, tree.row);
     bool fits;
     NO_UNROLL
     do {
         struct item threshold = rank_roughly(&shared->ranking, lowest, wanted);
-        open_shortlist(lists, tree.row.begin, tree.row.source.length, tree.row.width_bits);
-        UNROLL
-        for (u32 above = 1; above <= 2; above++)
-            if (above <= height)
-                open_shortlist(lists + above, 0, 0, 0);
+        open_shortlists(lists, height, edges);
         block_barrier();
         NO_UNROLL
         for (;;) {
@@ -220,24 +230,6 @@ INLINE void descend(SHARED struct tree_descent *shared, struct tournament_tree t
                                                               : listed_parents(lists + height + 1),
                                     mix_bits(++seed));
     } while (!fits);
-}
-
-/* Builds the lower level. Each tile's loads are in flight while the block folds the one before. */
-INLINE void build_level(SHARED struct tile_keys *keys, struct tree_level row, GLOBAL word *nodes,
-                        u32 count) {
-    struct tile_share next = load_tile(row, 0);
-    u32 tile = 0;
-    NO_UNROLL
-    do {
-        struct tile_share share = next;
-        next = load_tile(row, tile + 1);
-        put_tile_keys(keys + tile % 2, row, tile, share);
-        block_barrier();
-        u32 node = tile * TILE_NODES + thread_index();
-        if (thread_index() < TILE_NODES && node < count)
-            nodes[node] = node_key(keys + tile % 2, row, thread_index());
-    } while (++tile * TILE_NODES < count);
-    block_barrier();
 }
 
 /* Ranks the row's shortlist, and writes the winners. */
@@ -260,6 +252,8 @@ INLINE void write_winners(SHARED struct tree_descent *shared, struct topk_job jo
         write_winner(job, rows, shared->place, operands, rank,
                      item_of(own.key, own.tag - row.begin));
 }
+
+#if !BUILDS
 
 /* A block takes a row whose tree build_trees has built. */
 KERNEL(descend_trees, struct tree_descent, ROW_PARAMETERS, VALUE(struct topk_job, job),
@@ -284,6 +278,26 @@ KERNEL(descend_trees, struct tree_descent, ROW_PARAMETERS, VALUE(struct topk_job
     write_winners(shared, job, rows, tree.row, operands);
 }
 
+#else
+
+/* Builds the lower level. Each tile's loads are in flight while the block folds the one before. */
+INLINE void build_level(SHARED struct tile_keys *keys, struct tree_level row, GLOBAL word *nodes,
+                        u32 count) {
+    struct tile_share next = load_tile(row, 0);
+    u32 tile = 0;
+    NO_UNROLL
+    do {
+        struct tile_share share = next;
+        next = load_tile(row, tile + 1);
+        put_tile_keys(keys + tile % 2, row, tile, share);
+        block_barrier();
+        u32 node = tile * TILE_NODES + thread_index();
+        if (thread_index() < TILE_NODES && node < count)
+            nodes[node] = node_key(keys + tile % 2, row, thread_index());
+    } while (++tile * TILE_NODES < count);
+    block_barrier();
+}
+
 /* A block takes a row, and first builds its tree, which has no upper level. */
 KERNEL(build_and_descend, struct tree_descent, ROW_PARAMETERS, VALUE(struct topk_job, job),
        OPERAND_PARAMETERS, TREE_PARAMETERS, VALUE(u32, seed)) {
@@ -301,3 +315,5 @@ KERNEL(build_and_descend, struct tree_descent, ROW_PARAMETERS, VALUE(struct topk
     struct topk_operands operands = {input, ids, values, indices};
     write_winners(shared, job, rows, row, operands);
 }
+
+#endif

@@ -68,6 +68,17 @@ TEST(a_sum_keeps_its_order_through_two_merges) {
     rig_close(gpu);
 }
 
+/* On `sim` such a row has wide teams, and on the smaller devices the usual ones. */
+TEST_EACH(a_sum_of_one_long_row_keeps_its_order, 3) {
+    struct gpu_backend *gpu = rig_open((const char *[]){"sim", "sim:1", "sim:2"}[_i]);
+    struct job job = reduce_job(AKD_SUM, AKD_F32, 1, 11 * 16384 + 77);
+    ck_assert_uint_eq(rig_measure(gpu, job, INPUT_LOG_NORMAL).launches, 2);
+    job = reduce_job(AKD_MEAN, AKD_F64, 1, 9 * 8192 + 1);
+    job.flags = JOB_SKIP_NAN;
+    ck_assert_uint_eq(rig_measure(gpu, job, INPUT_SOME_NAN).launches, 2);
+    rig_close(gpu);
+}
+
 /* Row 1 is the longest, so its launch is the last. */
 TEST(an_overflow_names_the_lowest_row) {
     enum {
