@@ -10,6 +10,7 @@ enum {
     LEAST_STEPS = 4,
     PRODUCT_LOADS = 2, /* products are bound by arithmetic, and their code is long */
     FEWER_LOADS = 4,   /* where unpacked elements, or a 128-bit sum, need the other registers */
+    FEW_BLOCKS = 4,    /* fewer than this leave even the smallest device part idle */
 };
 
 static const struct gpu_tunable block_threads = {"reduce.threads", 256, {64, 128, 256}};
@@ -152,7 +153,7 @@ static void plan_class(const struct row_class *batch, void *context) {
     bool one_row = sums_one_row(batch->rows, reducer, launches.layout);
     launches.program = leaves_program(plan, reducer, one_row);
 
-    if (one_row && launches.layout.pieces < (int64_t)gpu_traits(plan)->multiprocessors)
+    if (one_row && launches.layout.pieces < larger(gpu_traits(plan)->multiprocessors, FEW_BLOCKS))
         plan_wide_teams(&launches);
     else
         plan_leaves(&launches);

@@ -8,8 +8,9 @@ enum {
     DESCENT_THREADS = 512,
     /* The descent reads about k nodes' children again, so a row needs this many times k nodes. */
     LEAST_NODES_PER_WINNER = 4,
-    /* One block reads the top level twice. Past this many nodes, a second level is quicker. */
-    MOST_TOP_NODES = 8192 + 64,
+    /* One block reads the top level twice. Past this many nodes, those of a 2 MB row at any
+     * alignment, a second level is quicker. */
+    MOST_TOP_NODES = 8256,
     /* This share of the multiprocessors can draw all of the memory's bandwidth. */
     SATURATING_PERCENT = 40
 };
@@ -34,6 +35,7 @@ static int64_t most_misalignment(const struct gpu_selection *selection) {
     return starts % VECTOR_BYTES ? VECTOR_BYTES - 1 : 0;
 }
 
+/* Its SORT_ITEMS only completes item.h's parameters: nothing here is sorted in shared memory. */
 static struct gpu_program tree_program(const struct gpu_selection *selection, const char *file,
                                        int threads) {
     return selection_program(selection, file, (struct block_size){threads, TILE_LOADS});
@@ -54,7 +56,7 @@ static bool blocks_build_their_trees(const struct gpu_selection *selection,
                                      struct tree_shape tree) {
     struct gpu_plan *plan = selection->plan;
     return row_bytes(selection) <= (int64_t)gpu_tuned(plan, &unshared_row) << 10 ||
-           (tree.upper_count == 0 &&
+           (tree.upper_count == 0 && selection->rows > 1 &&
             100 * selection->rows >=
                 SATURATING_PERCENT * (int64_t)gpu_traits(plan)->multiprocessors);
 }

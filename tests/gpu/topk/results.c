@@ -63,8 +63,7 @@ static const struct {
     {{AKD_TIME, 2, 16385, 1, 90}, JOB_DESCENDING | JOB_UNSORTED, INPUT_EDGES},
 };
 
-/* One row's block is enough to fill the last device, so that never shares a tree so small. */
-TEST_EACH(a_tree_is_exact_whether_one_block_builds_it_or_many, 2 * COUNT_OF(devices) - 1) {
+TEST_EACH(a_tree_is_exact_whether_one_block_builds_it_or_many, 2 * COUNT_OF(devices)) {
     struct gpu_backend *gpu = open_repeatable(devices[_i / 2]);
     bool is_shared = _i % 2;
     settings_put(&gpu->settings, "topk.tree_block_kilobytes", is_shared ? 8 : 256);
