@@ -6,6 +6,8 @@ enum {
     /* More threads would each repeat the descent's bookkeeping. Fewer would keep too few loads in
      * flight where the block builds the tree. */
     DESCENT_THREADS = 512,
+    /* Its shared memory is no larger than this many keys for each thread. */
+    SHARED_KEYS_PER_THREAD = 15,
     /* The descent reads about k nodes' children again, so a row needs this many times k nodes. */
     LEAST_NODES_PER_WINNER = 4,
     /* One block reads the top level twice. Past this many nodes, those of a 2 MB row at any
@@ -41,13 +43,17 @@ static struct gpu_program tree_program(const struct gpu_selection *selection, co
     return selection_program(selection, file, (struct block_size){threads, TILE_LOADS});
 }
 
-static int descent_threads(struct gpu_plan *plan) {
-    return gpu_traits(plan)->max_threads < DESCENT_THREADS ? GPU_LEAST_THREADS : DESCENT_THREADS;
+static int descent_threads(const struct gpu_selection *selection) {
+    const struct gpu_traits *traits = gpu_traits(selection->plan);
+    bool fits =
+        traits->max_threads >= DESCENT_THREADS &&
+        traits->shared_bytes >= DESCENT_THREADS * SHARED_KEYS_PER_THREAD * selection->key_bytes;
+    return fits ? DESCENT_THREADS : GPU_LEAST_THREADS;
 }
 
 bool suits_tournament(const struct gpu_selection *selection) {
     int64_t wanted = selection->job.wanted;
-    return selection->batch->rows.stride == 1 && 2 * wanted <= descent_threads(selection->plan) &&
+    return selection->batch->rows.stride == 1 && 2 * wanted <= descent_threads(selection) &&
            row_bytes(selection) >= larger((int64_t)gpu_tuned(selection->plan, &least_row) << 10,
                                           wanted * LEAST_NODES_PER_WINNER * NODE_BYTES);
 }
@@ -85,7 +91,7 @@ void plan_tournament(const struct gpu_selection *selection) {
         gpu_launch(plan, &build, "build_trees", selection->rows * tiles,
                    SELECTION_ARGUMENTS(selection), OPERAND(selection, SLOT_INPUT), TREE_ARGUMENTS);
     struct gpu_program descent =
-        tree_program(selection, "device/topk/tournament.c", descent_threads(plan));
+        tree_program(selection, "device/topk/tournament.c", descent_threads(selection));
     descent.defines[SELECTION_DEFINES] = (struct gpu_define){"BUILDS", !is_shared};
     gpu_launch(plan, &descent, is_shared ? "descend_trees" : "build_and_descend", selection->rows,
                SELECTION_ARGUMENTS(selection), OPERAND_ARGUMENTS(selection), TREE_ARGUMENTS,
