@@ -66,7 +66,7 @@ static void record_first_launches(struct gpu_plan *plan, const struct gpu_traits
 static int64_t measure(const struct gpu_traits *traits, const struct job *job,
                        struct block_pool *pool) {
     struct workspace workspace;
-    struct gpu_plan plan;
+    struct gpu_plan plan = {0};
     workspace_init(&workspace, pool);
     record_first_launches(&plan, traits, job, &workspace);
     workspace_release(&workspace);
