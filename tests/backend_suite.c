@@ -174,7 +174,7 @@ static void run_scribbled(struct rig *rig, const struct job *job) {
     scribbler.stop = true;
     pthread_join(thread, NULL);
 
-    FOR_EACH_OPERAND (slot, job) {
+    for (int slot = 0; slot < SLOT_COUNT; slot++) {
         if (saved[slot])
             memcpy(operand_span(&job->operands[slot]), saved[slot],
                    (size_t)job->operands[slot].bytes);

@@ -110,7 +110,7 @@ static akd_status time_run(struct tuner *tuner, struct timed_job *timed, double 
 
 /* The timing of one tunable's values, of which the default is first. A score is the sum of the
  * logarithms of a value's times. */
-struct sweep {
+struct tunable_sweep {
     const struct gpu_tunable *tunable;
     int count, workloads;
     int values[1 + GPU_MAX_CANDIDATES];
@@ -118,8 +118,8 @@ struct sweep {
 };
 
 /* The values take turns, so that a change in the card's clock falls on all of them. */
-static akd_status time_candidates(struct tuner *tuner, struct timed_job *timed, struct sweep *sweep,
-                                  struct failure *failure) {
+static akd_status time_candidates(struct tuner *tuner, struct timed_job *timed,
+                                  struct tunable_sweep *sweep, struct failure *failure) {
     const char *name = sweep->tunable->name;
     settings_put(&tuner->gpu->settings, name, sweep->values[0]);
     TRY(set_up(tuner, timed, failure));
@@ -142,7 +142,7 @@ static akd_status time_candidates(struct tuner *tuner, struct timed_job *timed, 
     return AKD_OK;
 }
 
-static akd_status run_workload(struct tuner *tuner, int number, struct sweep *sweep,
+static akd_status run_workload(struct tuner *tuner, int number, struct tunable_sweep *sweep,
                                struct failure *failure) {
     struct timed_job timed = {0};
     TRY(workload_make(number, tuner->elements, &timed.workload, failure));
@@ -155,12 +155,13 @@ static akd_status run_workload(struct tuner *tuner, int number, struct sweep *sw
     return AKD_OK;
 }
 
-static double mean_us(const struct sweep *sweep, int at) {
+static double mean_us(const struct tunable_sweep *sweep, int at) {
     return exp(sweep->scores[at] / sweep->workloads) / 1000;
 }
 
 /* "sort.items: 8 (16 takes 120.5 us, 4 takes 130.0 us, 8 takes 101.2 us, 32 does not run)" */
-static void report_sweep(const struct tuner *tuner, const struct sweep *sweep, int fastest) {
+static void report_sweep(const struct tuner *tuner, const struct tunable_sweep *sweep,
+                         int fastest) {
     char line[LINE_SIZE];
     snprintf(line, sizeof line, "%.64s: %d (", sweep->tunable->name, sweep->values[fastest]);
     for (int at = 0; at < sweep->count; at++) {
@@ -177,7 +178,7 @@ static void report_sweep(const struct tuner *tuner, const struct sweep *sweep, i
 
 static akd_status tune_one(struct tuner *tuner, const struct gpu_tunable *tunable,
                            struct failure *failure) {
-    struct sweep sweep = {.tunable = tunable, .count = 1, .values = {tunable->usual}};
+    struct tunable_sweep sweep = {.tunable = tunable, .count = 1, .values = {tunable->usual}};
     for (int choice = 0; choice < candidate_count(tunable); choice++)
         if (tunable->candidates[choice] != tunable->usual)
             sweep.values[sweep.count++] = tunable->candidates[choice];

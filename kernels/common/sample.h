@@ -10,17 +10,16 @@
 #ifndef AKD_DIALECT
 #define GLOBAL
 
-union f32_view {
-    float number;
-    u32 bits;
-};
-
 INLINE float f32_of_bits(u32 bits) {
-    return (union f32_view){.bits = bits}.number;
+    float number;
+    __builtin_memcpy(&number, &bits, sizeof number);
+    return number;
 }
 
 INLINE u32 bits_of_f32(float number) {
-    return (union f32_view){.number = number}.bits;
+    u32 bits;
+    __builtin_memcpy(&bits, &number, sizeof bits);
+    return bits;
 }
 
 INLINE u64 multiply_high_64(u64 one, u64 other) {

@@ -17,7 +17,7 @@ enum {
     SELECTED_PARTS = 16
 };
 
-struct sampling {
+struct token_sampler {
     struct plan plan;
     const struct job *job;
     const struct sample_kernel *kernel;
@@ -31,7 +31,7 @@ struct sampling {
     _Atomic int64_t wrong_row;
 };
 
-static void draw_row(struct sampling *sampling, int64_t row, int thread) {
+static void draw_row(struct token_sampler *sampling, int64_t row, int thread) {
     struct sampler sampler = sample_read_options(sampling->job, row);
     if (sampler_wrong_option(sampler) != SAMPLE_OPTIONS) {
         int64_t lowest = sampling->wrong_row;
@@ -50,7 +50,7 @@ static void draw_row(struct sampling *sampling, int64_t row, int thread) {
 }
 
 static void step(struct plan *plan, int64_t index, int thread) {
-    struct sampling *sampling = (struct sampling *)plan;
+    struct token_sampler *sampling = (struct token_sampler *)plan;
     if (sampling->selecting) {
         sampling->selecting->step(sampling->selecting, index, thread);
         return;
@@ -61,14 +61,14 @@ static void step(struct plan *plan, int64_t index, int thread) {
 }
 
 static void finish(struct plan *plan, struct profile *profile) {
-    struct sampling *sampling = (struct sampling *)plan;
+    struct token_sampler *sampling = (struct token_sampler *)plan;
     if (sampling->selecting && sampling->selecting->finish)
         sampling->selecting->finish(sampling->selecting, profile);
     sampling->selecting = NULL;
 }
 
 static akd_status advance(struct plan *plan, int64_t *steps, struct failure *failure) {
-    struct sampling *sampling = (struct sampling *)plan;
+    struct token_sampler *sampling = (struct token_sampler *)plan;
     if (sampling->selecting) {
         TRY(sampling->selecting->advance(sampling->selecting, steps, failure));
         if (*steps > 0)
@@ -100,7 +100,7 @@ static bool describe_selection(const struct job *job, struct job *selection) {
     return job_check(selection, &(struct failure){0}) == AKD_OK;
 }
 
-static akd_status plan_selection(struct sampling *sampling, const struct cpu_backend *cpu,
+static akd_status plan_selection(struct token_sampler *sampling, const struct cpu_backend *cpu,
                                  struct workspace *workspace, struct failure *failure) {
     struct job *selection = &sampling->selection;
     FOR_EACH_OUTPUT (slot, selection) {
@@ -116,15 +116,15 @@ static akd_status plan_selection(struct sampling *sampling, const struct cpu_bac
 akd_status cpu_plan_sample(const struct cpu_backend *cpu, const struct job *job,
                            struct workspace *workspace, struct plan **plan,
                            struct failure *failure) {
-    struct sampling *sampling = workspace_take(workspace, sizeof *sampling, failure);
+    struct token_sampler *sampling = workspace_take(workspace, sizeof *sampling, failure);
     if (!sampling)
         return AKD_NO_MEMORY;
-    *sampling =
-        (struct sampling){.plan = {advance, step, finish},
-                          .job = job,
-                          .drawn = job,
-                          .wrong_row = INT64_MAX,
-                          .kernel = sample_kernel_for(type_format(job->input->type), cpu->isa)};
+    *sampling = (struct token_sampler){
+        .plan = {advance, step, finish},
+        .job = job,
+        .drawn = job,
+        .wrong_row = INT64_MAX,
+        .kernel = sample_kernel_for(type_format(job->input->type), cpu->isa)};
     bool selects = describe_selection(job, &sampling->selection);
     int64_t length = selects ? sampling->selection.topk.k : job->input->length;
     sampling->step_rows = divide_up(LOGITS_PER_STEP, length + ROW_COST);

@@ -222,14 +222,15 @@ INLINE u32 locate(logit_row *row, struct token_cut cut, u64 place) {
 #include "common/rejection.h"
 
 /* Keys from `lowest` to `highest`, of which the k-th best is wanted. */
-struct key_range {
+struct logit_range {
     logit lowest, highest;
     u32 k, count;
 };
 
 /* Narrows the range to the bin that has the k-th key, unless it has no more than k keys. Those are
  * the row's, or with `own_key`, one from each thread. */
-INLINE struct key_range narrow_range(logit_row *row, struct key_range range, const logit *own_key) {
+INLINE struct logit_range narrow_range(logit_row *row, struct logit_range range,
+                                       const logit *own_key) {
     SHARED struct sample_shared *shared = row->shared;
     u32 range_bits = 64 - leading_zeros_64(range.highest - range.lowest),
         bin_bits = 31 - leading_zeros(THREADS);
@@ -262,7 +263,7 @@ INLINE struct key_range narrow_range(logit_row *row, struct key_range range, con
 
 /* The k-th best of the threads' best keys is a lower bound on the row's k-th. */
 INLINE struct token_cut find_top_k(logit_row *row, logit own_best, logit best, u32 k) {
-    struct key_range range = {1, best, k, 0};
+    struct logit_range range = {1, best, k, 0};
     range.lowest = narrow_range(row, range, &own_best).lowest;
     NO_UNROLL
     do
