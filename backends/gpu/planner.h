@@ -117,7 +117,9 @@ void gpu_launch_list(struct gpu_plan *plan, const struct gpu_program *program, c
 void gpu_prefer_gemm(struct gpu_plan *plan, const struct gemm *gemm,
                      const struct gpu_pointer operands[GEMM_OPERANDS]);
 
-/* Sets the failure of the whole job, given the lowest row that a kernel reported. */
+/* Sets the failure of the whole job, given the lowest row that a kernel reported. For a caller's
+ * stream it is called beforehand, with a placeholder for the row, and each operand's `data` NULL.
+ */
 typedef akd_status gpu_fault_handler(const struct job *job, int64_t row, struct failure *failure);
 
 /* The job's one u64 for the dialect's report_fault(). If a kernel reports, the handler is called

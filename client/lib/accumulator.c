@@ -57,6 +57,9 @@ static akd_status open_accumulator(akd_client *client, const akd_reduce_args *ar
                                    akd_accumulator **opened, struct failure *failure) {
     TRY(check_given(client, "client", failure));
     TRY(check_given(opened, "accumulator", failure));
+    if (client->bound)
+        return fail(failure, AKD_BAD_ARGUMENT,
+                    "an accumulator reads the host's memory, so it cannot use a stream client");
     struct struct_room room;
     TRY(READ_STRUCT(akd_reduce_args, args, &room, failure));
     if (args->profile)

@@ -121,6 +121,14 @@ def test_the_extra_tests_pass_and_say_whether_cublas_ran(on_standin, build_dir, 
     assert not has_cublas or "right; the vendor's BLAS ran 6 |" in report
 
 
+def test_the_suite_runs_on_a_stream_and_pytorchs_test_says_why_it_does_not(on_standin, tmp_path):
+    (tmp_path / "compute-sanitizer").write_text("#!/bin/sh\nexit 1\n")
+    status, report = on_standin("--operation=reduce,stream,torch", "--max-size=40")
+    assert status == 0
+    assert re.search(r"\| device pointers \| all \d+ cases passed", report)
+    assert "| pytorch tensors | not run, since PyTorch " in report
+
+
 def test_each_extra_test_fails_on_a_card_whose_kernels_do_nothing(on_standin, tmp_path):
     (tmp_path / "compute-sanitizer").write_text("#!/bin/sh\nexit 1\n")
     (tmp_path / "faults").write_text("skip\n" * 800)

@@ -136,6 +136,21 @@ def test_the_wheel_sorts_on_cpu_with_no_daemon_started_by_hand(environment, new_
     assert any(environment.glob("lib/*/site-packages/akd/py.typed"))
 
 
+def test_the_wheel_and_the_install_can_each_open_the_gpus_library(environment, prefix, new_user):
+    """It is then libakd-gpu that refuses the driver."""
+    for library in (
+        next(environment.glob("lib/*/*/akd/**/libakd.so.0")),
+        *prefix.glob("lib*/libakd.so.0"),
+    ):
+        script = f"""if True:
+            import ctypes
+            akd = ctypes.CDLL("{library}")
+            akd.akd_find_card(b"sim", None, ctypes.byref(ctypes.c_int()))
+            akd.akd_last_error.restype = ctypes.c_char_p
+            print(akd.akd_last_error())"""
+        assert "only cuda and hip" in run(sys.executable, "-c", script, env=new_user)
+
+
 def test_the_wheel_needs_no_library_but_the_systems_own(environment):
     for program in environment.glob("**/bin/ak*"):
         outside = re.findall(rf"([\w+-]+)\S* => (?!{environment})", run("ldd", program))

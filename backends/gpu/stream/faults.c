@@ -18,8 +18,11 @@ enum {
 
 uint64_t fault_report_expect(struct fault_report *report, gpu_fault_handler *handler,
                              const struct job *job) {
+    struct job unread = *job;
+    FOR_EACH_OPERAND (slot, job)
+        unread.operands[slot].data = NULL;
     struct failure fault;
-    akd_status status = handler(job, UNKNOWN_ROW, &fault);
+    akd_status status = handler(&unread, UNKNOWN_ROW, &fault);
     uint32_t hash =
         (uint32_t)(XXH3_64bits(fault.message, strlen(fault.message)) >> (64 - HASH_BITS));
     struct fault_message *message = &report->messages[hash % FAULT_MESSAGES];

@@ -10,11 +10,12 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 from akd_bench import machine, native, report
 from akd_bench.arguments import count, list_of
-from akd_bench.gpu import extra_tests, self_tests, timings
+from akd_bench.gpu import extra_tests, self_tests, stream_tests, timings
 from akd_bench.gpu.findings import Findings
 from akd_bench.gpu.rivals import Device
 from akd_bench.gpu.self_tests import Selection, Verdict
@@ -37,7 +38,9 @@ def parse_arguments() -> argparse.Namespace:
         " speed is reported, and does not fail the check.",
     )
     add = parser.add_argument
-    names = tuple(dict.fromkeys([*native.operation_names(), *extra_tests.TESTS]))
+    names = tuple(
+        dict.fromkeys([*native.operation_names(), *extra_tests.TESTS, *stream_tests.TESTS])
+    )
     add("--report", type=Path, default="gpu-report.md", help="default: gpu-report.md")
     add("--seconds", type=count, default=270, help="the time allowed (default: 270)")
     add("--device", type=list_of(str), metavar="LIST", help="default: every real GPU")
@@ -105,6 +108,12 @@ def run_self_tests(
         yield from self_tests.run_tests(socket, ids, selection)
         for verdicts in sanitized:
             yield from verdicts
+    # These come last and alone, since one takes timings. They share the timings' time.
+    alone = replace(selection, deadline=time.monotonic() + arguments.seconds)
+    for device in ids:
+        for name in stream_tests.TESTS:
+            if name in arguments.operation:
+                yield self_tests.extra_test(socket, device, name, alone)
 
 
 def run_timings(

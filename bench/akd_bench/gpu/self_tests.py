@@ -13,9 +13,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from akd_bench import native
-from akd_bench.gpu import extra_tests
+from akd_bench.gpu import extra_tests, stream_tests
 from akd_bench.race import Failure
 from akd_bench.session import running_daemon
 
@@ -86,12 +87,13 @@ def self_test(socket: str, device: str, only: str, selection: Selection) -> Verd
 
 def extra_test(socket: str, device: str, name: str, selection: Selection) -> Verdict:
     """One that has begun may pass the deadline, since it says nothing until it ends."""
-    title = extra_tests.TESTS[name].__name__.replace("_", " ")
+    module: Any = stream_tests if name in stream_tests.TESTS else extra_tests
+    title = module.TESTS[name].__name__.replace("_", " ")
     if (seconds := selection.deadline - time.monotonic()) < 0:
         return Verdict(device, title, "not run, since time was up")
     try:
         ended = subprocess.run(
-            [sys.executable, "-m", extra_tests.__name__, name, device, str(selection.largest)],
+            [sys.executable, "-m", module.__name__, name, device, str(selection.largest)],
             env={**os.environ, "AKD_SOCKET": socket},
             capture_output=True,
             errors="replace",

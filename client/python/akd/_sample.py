@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from akd import _core
-from akd._arrays import as_array, as_operand, check_integers
+from akd._arrays import as_convertible, as_operand, check_integers
 from akd._dtypes import widen_bfloat16
 from akd._errors import ArgumentError, DTypeError
-from akd._inputs import describe, read
-from akd._tensors import untraced
+from akd._gpu_arrays import GpuArray, general_path
+from akd._inputs import describe, read, read_on_gpu
 from akd._types import Input, NumPyArray, Output
 
 _Rows = tuple[int, ...]
@@ -26,24 +26,31 @@ def _for_each_row(values: NumPyArray, name: str, rows: _Rows) -> NumPyArray:
         ) from None
 
 
+def _stays_an_array(values: NumPyArray | GpuArray) -> bool:
+    """A single value on a GPU is read there, so that a graph can be replayed with a new one."""
+    return values.ndim > 0 or isinstance(values, GpuArray)
+
+
 def _as_floats(given: Any, name: str, rows: _Rows) -> Any:
     if given is None or type(given) is float:
         return given
-    values = as_array(given, name, detach=True)
+    values = as_convertible(given, name, detach=True)
     if values.dtype.kind not in "iuf":
         raise DTypeError(f"{name} must be numbers, not {describe(given)}")
     floats = widen_bfloat16(values).astype(np.float32, copy=False)
-    return _for_each_row(floats, name, rows) if floats.ndim else float(floats)
+    return _for_each_row(floats, name, rows) if _stays_an_array(floats) else float(floats)
 
 
 def _as_integers(given: Any, name: str, rows: _Rows) -> Any:
     if given is None or (type(given) is int and -(2**63) <= given < 2**64):
         return given
-    values = check_integers(read(given, name, any_dtype=True), given, name).astype(np.int64)
-    return _for_each_row(values, name, rows) if values.ndim else int(values)
+    found: Any = read_on_gpu(given, name)
+    found = read(given, name, any_dtype=True) if found is None else found
+    values = check_integers(found, given, name).astype(np.int64, copy=False)
+    return _for_each_row(values, name, rows) if _stays_an_array(values) else int(values)
 
 
-@untraced
+@general_path
 def sample(
     logits: Input,
     temperature: Input | float = 1.0,

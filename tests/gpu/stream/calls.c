@@ -330,6 +330,8 @@ TEST(what_a_stream_cannot_do_is_refused) {
     akd_sort_with_args own = {sizeof own, .input = words, .output = words,
                               .code = {"COMPARISON(less, i32, a, b) { return a < b; }", "less"}};
     assert_refused(akd_sort_with(client, &own), AKD_NO_DEVICE, "not on a caller's stream");
+    assert_refused(akd_accumulator_open(client, NULL, &(akd_accumulator *){0}), AKD_BAD_ARGUMENT,
+                   "cannot use a stream client");
     assert_refused(akd_synchronize(local_client()), AKD_BAD_ARGUMENT, "akd_connect_stream");
 
     const char *const wrong[][2] = {{"opencl:0", "only cuda and hip"},

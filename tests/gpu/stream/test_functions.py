@@ -72,6 +72,9 @@ CALLS = {
     "nearest": lambda c: on(
         akd.nearest, c.floats(40, 8), c.floats(3, 8), 4, "l2", ids=c.array((40,), np.int64)
     ),
+    "sample": lambda c: on(
+        akd.sample, c.floats(2, 3, 40), top_k=np.arange(3), seed=c.array((2, 3), np.int64)
+    ),
     "empty": lambda c: on(akd.topk, np.empty((0, 4), c.dtype), 2),
 }
 

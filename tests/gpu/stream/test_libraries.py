@@ -70,6 +70,16 @@ def test_a_captured_graph_can_be_replayed_on_new_input(stream):
     assert_pipeline(results, X[::-1])
 
 
+def test_a_captured_sampler_reads_its_step_at_each_replay(stream):
+    x, step = cupy.asarray(X), cupy.asarray(np.array(0))
+    akd.sample(x, seed=1, step=step)
+    tokens, replay = stream.capture(lambda: akd.sample(x, seed=1, step=step))
+    for number in (1, 2):
+        step[...] = number
+        replay()
+        assert_array_equal(tokens.get(), akd.sample(X, seed=1, step=number))
+
+
 def test_threads_may_share_a_card(card):
     def sort(stream, x, out):
         for _ in range(20):
@@ -94,6 +104,9 @@ def test_a_fault_is_raised_by_synchronize_or_by_a_later_call(stream):
     stream.synchronize()
     with pytest.raises(akd.OverflowError, match=r"earlier job .* does not fit i64"):
         akd.sort(x)
+    akd.sample(x, top_p=cupy.asarray(np.array([1, 1, 2, 1], np.float32)))
+    with pytest.raises(akd.ArgumentError, match=r"row 2's .* top_p .* is out of range"):
+        akd.synchronize(x)
     akd.synchronize(x)
 
 
