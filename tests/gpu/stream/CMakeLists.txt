@@ -4,6 +4,7 @@ add_dependencies(test-gpu-stream standins)
 
 foreach(driver cuda hip)
   akd_gpu_command(stream-${driver} ${on_${driver}} AKD_TEST_DRIVER=${driver} COMMAND test-gpu-stream)
+  set_tests_properties(gpu-stream-${driver} PROPERTIES DEPENDS gpu-suite-${driver}) # for its kernels
 endforeach()
 akd_gpu_command(stream-hip-debian ${on_hip} LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/standin/hip-debian
                 STANDIN_VERSION=50731921 AKD_TEST_DRIVER=hip
@@ -16,5 +17,6 @@ if(TARGET akd_python AND NOT AKD_SANITIZE)
                     AKD_BUILD_DIR=${PROJECT_BINARY_DIR} PYTHONDONTWRITEBYTECODE=1
                     PYTHONPATH=${PROJECT_BINARY_DIR}/python:${CMAKE_CURRENT_SOURCE_DIR}
                     COMMAND ${AKD_PYTHON} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR})
+    set_tests_properties(gpu-stream-python-${driver} PROPERTIES DEPENDS gpu-suite-${driver})
   endforeach()
 endif()
