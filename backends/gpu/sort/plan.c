@@ -10,7 +10,7 @@
 
 enum {
     SECTOR_BYTES = 32, /* the least that a device reads from memory */
-    ROW_CLASSES = 64,  /* more than all the spans and all the numbers of levels */
+    ROW_CLASSES = 128, /* each half is more than a length has bits */
     LEAST_ITEMS = 4,
     MOST_THREADS = 1024
 };
@@ -86,13 +86,15 @@ static void sort_group(struct gpu_sorter *sorter, struct row_group group, bool i
         gpu_refuse(sorter->plan, STATUS_NOT_OFFERED,
                    "a row has %" PRId64 " elements, and a GPU sorts at most %" PRId64,
                    group.longest, LONGEST_ROW);
-    } else if (group.longest > sorter_capacity(sorter)) {
+    } else if (group.longest <= sorter_capacity(sorter)) {
+        plan_short_rows(sorter, group, interleaves);
+    } else if (suits_counting_sort(sorter, group.longest)) {
+        plan_counting_sort(sorter, group);
+    } else {
         int threads = sorter->threads;
         sorter->threads = threads_for_long_rows(sorter, group.longest);
         plan_long_rows(sorter, group);
         sorter->threads = threads;
-    } else {
-        plan_short_rows(sorter, group, interleaves);
     }
 }
 
@@ -136,11 +138,14 @@ static void sort_equal_rows(struct gpu_sorter *sorter) {
                        shaped);
 }
 
-/* Short rows go by their spans, and long ones by their levels. */
+/* Short rows go by their spans, counted ones by their lengths' bits, and the rest by their levels.
+ */
 static uint32_t class_of(const struct gpu_sorter *sorter, int64_t length) {
     int64_t capacity = sorter_capacity(sorter);
     if (length <= capacity)
         return span_bits_for(length);
+    if (suits_counting_sort(sorter, length))
+        return ROW_CLASSES / 2 + bits_for(length);
     return bits_for(capacity) + (uint32_t)sorter_levels(sorter, length);
 }
 

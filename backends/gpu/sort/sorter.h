@@ -79,6 +79,11 @@ void plan_short_rows(const struct gpu_sorter *sorter, struct row_group group, bo
 /* Those elements of a ragged job, which are in no row, go to the outputs as they are. */
 void plan_keep(const struct gpu_sorter *sorter, int64_t begin, int64_t end);
 
+/* Whether a row that is longer than a block's capacity is best sorted by counting its keys. */
+bool suits_counting_sort(const struct gpu_sorter *sorter, int64_t length);
+/* The outputs' rows are written one after another. */
+void plan_counting_sort(const struct gpu_sorter *sorter, struct row_group group);
+
 /* The levels of splitting that a row needs, if it is longer than a block's capacity. */
 int sorter_levels(const struct gpu_sorter *sorter, int64_t length);
 /* The outputs' rows are written one after another. */
