@@ -11,52 +11,7 @@
 enum {
     SECTOR_BYTES = 32, /* the least that a device reads from memory */
     ROW_CLASSES = 128, /* each half is more than a length has bits */
-    LEAST_ITEMS = 4,
-    MOST_THREADS = 1024
 };
-
-/* The usual values make the largest blocks of which an H100's multiprocessor holds two. */
-static const struct gpu_tunable threads_tunable = {
-    "sort.threads", 512, {64, 256, 512, MOST_THREADS}};
-/* By the 32-bit words in an item. */
-static const struct gpu_tunable items_tunables[] = {
-    {"sort.items_32", 16, {LEAST_ITEMS, 8, 16}},
-    {"sort.items_64", 16, {LEAST_ITEMS, 8, 16}},
-    {"sort.items_96", 8, {LEAST_ITEMS, 8}},
-};
-
-static int item_words(const struct gpu_sorter *sorter) {
-    return (sorter->key_bytes == 8 ? 2 : 1) + sorter->tagged;
-}
-
-static bool block_fits(const struct gpu_sorter *sorter) {
-    const struct gpu_traits *traits = gpu_traits(sorter->plan);
-    int64_t capacity = sorter_capacity(sorter), threads = sorter->threads;
-    /* No less than the largest kernel takes: padded items, bins, a scan's scratch, descriptors. */
-    int64_t bytes = capacity * item_words(sorter) * 17 / 4 + capacity * 11 / 4 + 8 * threads + 1024;
-    return threads <= traits->max_threads && bytes <= traits->shared_bytes;
-}
-
-static void size_blocks(struct gpu_sorter *sorter) {
-    sorter->threads = gpu_tuned(sorter->plan, &threads_tunable);
-    sorter->items = gpu_tuned(sorter->plan, &items_tunables[item_words(sorter) - 1]);
-    while (!block_fits(sorter)) {
-        if (sorter->threads > GPU_LEAST_THREADS)
-            sorter->threads /= 2;
-        else
-            sorter->items /= 2;
-    }
-}
-
-/* A block that has a multiprocessor to itself overlaps no loads with work, but that costs less than
- * a third level. */
-static int threads_for_long_rows(const struct gpu_sorter *sorter, int64_t length) {
-    struct gpu_sorter widest = *sorter;
-    widest.threads = MOST_THREADS;
-    bool saves_level = sorter_levels(sorter, length) > 2 && sorter_levels(&widest, length) == 2;
-    bool is_usual = sorter->threads == threads_tunable.usual && sorter->key_bytes >= 4;
-    return saves_level && is_usual && block_fits(&widest) ? widest.threads : sorter->threads;
-}
 
 /* A payload of one aligned word moves with its key. Any other is gathered afterwards. */
 static void choose_values(struct gpu_sorter *sorter, const struct gpu_job *placed) {
@@ -86,21 +41,18 @@ static void sort_group(struct gpu_sorter *sorter, struct row_group group, bool i
         gpu_refuse(sorter->plan, STATUS_NOT_OFFERED,
                    "a row has %" PRId64 " elements, and a GPU sorts at most %" PRId64,
                    group.longest, LONGEST_ROW);
-    } else if (group.longest <= sorter_capacity(sorter)) {
+    } else if (group.longest <= capacity_of(sorter->row_block)) {
         plan_short_rows(sorter, group, interleaves);
     } else if (suits_counting_sort(sorter, group.longest)) {
         plan_counting_sort(sorter, group);
     } else {
-        int threads = sorter->threads;
-        sorter->threads = threads_for_long_rows(sorter, group.longest);
         plan_long_rows(sorter, group);
-        sorter->threads = threads;
     }
 }
 
 /* Whether a block holds too few rows to move whole sectors, where `interleaved` rows share them. */
 static bool splits_sectors(const struct gpu_sorter *sorter, int64_t interleaved) {
-    int64_t held = sorter_capacity(sorter) >> bits_for((int64_t)sorter->job.shape.length);
+    int64_t held = capacity_of(sorter->row_block) >> bits_for((int64_t)sorter->job.shape.length);
     return interleaved > 1 && held < interleaved && held * sorter->key_bytes < SECTOR_BYTES;
 }
 
@@ -141,7 +93,7 @@ static void sort_equal_rows(struct gpu_sorter *sorter) {
 /* Short rows go by their spans, counted ones by their lengths' bits, and the rest by their levels.
  */
 static uint32_t class_of(const struct gpu_sorter *sorter, int64_t length) {
-    int64_t capacity = sorter_capacity(sorter);
+    int64_t capacity = capacity_of(sorter->row_block);
     if (length <= capacity)
         return span_bits_for(length);
     if (suits_counting_sort(sorter, length))
@@ -205,7 +157,8 @@ void gpu_plan_sort(struct gpu_plan *plan, const struct gpu_job *placed) {
         .input = placed->input[0],
         .result = placed->output[0],
     };
-    size_blocks(&sorter);
+    sorter.row_block = short_row_block(&sorter);
+    sorter.tile_block = tile_block(&sorter);
     choose_values(&sorter, placed);
     sorter.planes[1].keys = sorter.result;
     if (sorter.job.value_bytes == sizeof(u32))

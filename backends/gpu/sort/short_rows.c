@@ -13,7 +13,7 @@ static const char file[] = "device/sort/short_rows.c";
 /* As many rows as fit, unless that would leave multiprocessors idle. */
 static uint32_t choose_row_bits(const struct gpu_sorter *sorter, int64_t rows, uint32_t span_bits,
                                 bool interleaved) {
-    uint32_t row_bits = bits_for(sorter_capacity(sorter) >> span_bits);
+    uint32_t row_bits = bits_for(capacity_of(sorter->row_block) >> span_bits);
     while (row_bits > (interleaved ? LEAST_ROW_BITS : 0) &&
            row_bits + span_bits > LEAST_SLOT_BITS &&
            rows >> row_bits < gpu_traits(sorter->plan)->multiprocessors)
@@ -31,7 +31,7 @@ void plan_short_rows(const struct gpu_sorter *sorter, struct row_group group, bo
                                    fewer_bits(write_bits, row_bits)};
     job.shape.rows = (u64)group.rows;
 
-    struct gpu_program program = sorter_program(sorter, file);
+    struct gpu_program program = sorter_program(sorter, sorter->row_block, file);
     gpu_launch(sorter->plan, &program, "sort_short_rows",
                divide_up(group.rows, INT64_C(1) << row_bits), GPU_VALUE(struct sort_job, job),
                GPU_VALUE(struct sort_packing, packing), GPU_BUFFER(group.list),
@@ -41,9 +41,9 @@ void plan_short_rows(const struct gpu_sorter *sorter, struct row_group group, bo
 
 void plan_keep(const struct gpu_sorter *sorter, int64_t begin, int64_t end) {
     struct sort_listed_row kept = {(u64)begin, (u64)(end - begin)};
-    struct gpu_program program = sorter_program(sorter, file);
+    struct gpu_program program = sorter_program(sorter, sorter->row_block, file);
     gpu_launch(sorter->plan, &program, "keep_elements",
-               divide_up(end - begin, (int64_t)sorter->threads * SORT_BATCH),
+               divide_up(end - begin, (int64_t)sorter->row_block.threads * SORT_BATCH),
                GPU_VALUE(struct sort_job, sorter->job), GPU_VALUE(struct sort_listed_row, kept),
                GPU_BUFFER(sorter->input), GPU_BUFFER(sorter->payload), GPU_BUFFER(sorter->result),
                GPU_BUFFER(sorter->values));

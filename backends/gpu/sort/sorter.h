@@ -10,13 +10,17 @@ struct sort_planes {
     struct gpu_pointer keys, tags;
 };
 
+struct sort_block {
+    int threads, items; /* of each thread */
+};
+
 /* One job, as its kernels see it. */
 struct gpu_sorter {
     struct gpu_plan *plan;
     struct sort_job job;
     int64_t elements, key_bytes;
     bool tagged;
-    int threads, items; /* of a block, and of each thread */
+    struct sort_block row_block, tile_block; /* for short rows, and for the tiles of long ones */
     struct gpu_pointer input, payload, result, values;
     /* Levels write to each in turn, and the last to the first. The second may be the job's outputs.
      * Those that are null are allocated when first needed. */
@@ -30,17 +34,16 @@ struct row_group {
 };
 
 /* The most items that a block sorts. */
-static inline int64_t sorter_capacity(const struct gpu_sorter *sorter) {
-    return (int64_t)sorter->threads * sorter->items;
+static inline int64_t capacity_of(struct sort_block block) {
+    return (int64_t)block.threads * block.items;
 }
 
-static inline struct gpu_program sorter_program(const struct gpu_sorter *sorter, const char *file) {
-    return (struct gpu_program){.file = file,
-                                .threads = sorter->threads,
-                                .defines = {{"KEY_BITS", 8 * sorter->key_bytes},
-                                            {"SORT_TAGGED", sorter->tagged},
-                                            {"SORT_ITEMS", sorter->items}}};
-}
+struct sort_block short_row_block(const struct gpu_sorter *sorter);
+struct sort_block tile_block(const struct gpu_sorter *sorter);
+/* A block of the same capacity that has more threads, if the device allows. */
+struct sort_block widened_block(const struct gpu_sorter *sorter, struct sort_block block);
+struct gpu_program sorter_program(const struct gpu_sorter *sorter, struct sort_block block,
+                                  const char *file);
 
 /* The logarithm of the least power of two that is not below `count`. */
 static inline uint32_t bits_for(int64_t count) {

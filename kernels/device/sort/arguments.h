@@ -5,10 +5,15 @@
 
 #include "common/order.h"
 
+/* 2^32 over the golden ratio: its multiples are spread as evenly as any. */
+#define SORT_GOLDEN_STEP 0x9e3779b1U
+
 enum {
-    /* A block's capacity over its most buckets. A tile's piece of a bucket averages at least so
-     * many items, and a bucket has so many samples. */
-    SORT_LEAST_PIECE = 32,
+    /* A tile's length over its most buckets. Its piece of a bucket averages at least so many
+     * items, and a bucket has so many samples. */
+    SORT_LEAST_PIECE = 16,
+    /* A tile's length over a curve's cells. */
+    SORT_ITEMS_PER_CELL = 4,
     /* A short row takes at least 2^3 slots, so that a block has room to describe all its rows. */
     SORT_LEAST_SPAN_BITS = 3,
     /* A thread moves so many items of a row at once, which share the work of finding their place.
@@ -67,15 +72,18 @@ struct sort_packing {
 
 /* One round of splitting, over all the segments that the round before left. */
 struct sort_level {
-    u32 is_first;
+    u32 is_first, is_last;
     u32 target; /* the length that a bucket should have */
     u32 fanout; /* the most buckets that a segment may have */
     u32 seed;
 };
 
-/* A bucket has a piece in each tile of the segment that it was split from. */
+/* A bucket, or several neighbours, has a piece in each tile of the segment that it was split from.
+ * The level's table tells where in its tile each piece starts and ends. */
 struct sort_pieces {
-    u64 column; /* in the table: each piece's start in its tile, and then each one's end */
+    u64 start_entry; /* of the first piece */
+    u32 to_end;      /* entries from a piece's start to its end */
+    u32 to_next;     /* and to the next piece's start */
     u32 tiles;
     u32 origin; /* the first tile's position in the row */
 };
@@ -90,38 +98,53 @@ struct sort_mapping {
     u64 low, high;
     u32 key_weight, low_tag;
     u32 shift, scale;
-    u64 last; /* bin */
 };
 
-/* All zeros if there is none with this number. Nearly all its items lie from `low` to `high`. */
-struct __attribute__((aligned(16))) sort_bucket {
-    struct sort_row row;
-    struct sort_pieces pieces;
-    struct sort_bound low, high;
+/* How an item finds its bucket. */
+enum sort_method {
+    SORT_BY_MAPPING,
+    SORT_BY_CURVE,      /* the mapping gives a cell of a curve: see curve.h */
+    SORT_BY_TREE,       /* of the splitters' keys */
+    SORT_BY_TAGGED_TREE /* and of their tags */
 };
 
-/* A bucket that is too long for shared memory. */
-struct sort_spill {
-    u64 start; /* in the planes and the outputs */
-    u32 bucket, count;
-};
-
-/* How a row, or a bucket of the level before, is split. */
+/* A row, or a bucket of the level before, and how it is split. A count of 0 means that no segment
+ * has this number. One with no tiles holds a single key, and so is neither read nor written. */
 struct __attribute__((aligned(16))) sort_segment {
     struct sort_row row;
-    struct sort_pieces pieces;
+    struct sort_pieces pieces; /* where its items lie before the split */
+    u32 begin, count;          /* its positions in the row */
     struct sort_mapping mapping;
+    struct sort_bound high; /* about where its last bucket ends */
     u64 first_tile, first_bucket;
-    u32 begin, count; /* its positions in the row */
     u32 tiles, fanout;
-    u32 depth; /* of the tree of its splitters, or 0 if the mapping splits it */
-    u32 has_heavy_keys;
+    u32 method; /* an enum sort_method */
+    u32 depth;  /* the bits of a bucket's number, and so the tree's depth */
 };
 
-/* All zeros if there is none with this number. */
 struct sort_tile {
-    u32 exists, segment;
+    u32 owner; /* 1 more than its segment's number, or 0 if no tile has this number */
     u32 first_piece, last_piece;
 };
+
+/* Neighbouring buckets of the last level, which one block finishes. With no tiles, it is a run of
+ * the mapping's low key. */
+struct __attribute__((aligned(16))) sort_pack {
+    struct sort_row row;
+    struct sort_pieces pieces;
+    u32 begin, count; /* its positions in the sorted row */
+    struct sort_mapping mapping;
+};
+
+INLINE u32 sort_scramble(u32 value) {
+    value *= SORT_GOLDEN_STEP;
+    return (value ^ value >> 15) * 0x85ebca6bU;
+}
+
+/* A row's sample takes only this position of a pair, whatever the device and its tiles. So the
+ * suite, which knows the seed of a short row, can hide keys from the sample and force a spill. */
+INLINE u32 sort_sampled_position(u32 position, u32 seed) {
+    return (position & ~1U) | sort_scramble(seed + position / 2) >> 31;
+}
 
 #endif

@@ -1,69 +1,82 @@
-/* A counting sort of a block's items in shared memory. An item takes its place in its bin from an
- * atomic counter, which costs a fraction of a stable rank. Tags restore the order later. */
+/* A counting sort (Knuth, volume 3, section 5.2) of a block's items in shared memory. An item takes
+ * its place in its bin from an atomic counter, which costs a fraction of a stable rank. Tags
+ * restore the order later. */
 #ifndef AKD_DEVICE_SORT_BINS_H
 #define AKD_DEVICE_SORT_BINS_H
 
 #include "device/block.h"
 #include "device/sort/arguments.h"
 #include "device/sort/item.h"
+#include "device/sort/mapping.h"
 
-#define BIN_COUNT (SORT_CAPACITY / 2)
 #define BINS_PER_THREAD (BIN_COUNT / THREADS)
+/* A thread takes its counters in groups of at most 16 bytes, which meet no bank conflict. */
+#define GROUP_BINS (BINS_PER_THREAD < 4 ? BINS_PER_THREAD : 4)
 
+/* Each of 32 threads counts its padding in one more bin. */
 struct __attribute__((aligned(16))) sort_bins {
-    u32 counters[BIN_COUNT];
+    u32 counters[BIN_COUNT + 32];
     struct block_scratch scratch;
 };
 
+INLINE SHARED u32 *own_counter(SHARED struct sort_bins *bins, u32 at) {
+    return bins->counters + thread_index() * GROUP_BINS + at / GROUP_BINS * GROUP_BINS * THREADS +
+           at % GROUP_BINS;
+}
+
 /* A barrier must follow. */
 INLINE void clear_bins(SHARED struct sort_bins *bins) {
-    const u32 together = BINS_PER_THREAD < 4 ? BINS_PER_THREAD : 4;
     UNROLL
     for (u32 at = 0; at < BINS_PER_THREAD; at++)
-        bins->counters[(at / together * THREADS + thread_index()) * together + at % together] = 0;
+        *own_counter(bins, at) = 0;
+    if (thread_index() < 32)
+        bins->counters[BIN_COUNT + thread_index()] = 0;
 }
 
-/* As block_scan_32, at half the cost, since it needs no total and a barrier follows anyway. */
-INLINE u32 sum_below(SHARED struct block_scratch *scratch, u32 value) {
-#if WARP_WIDTH
-    u32 below = block_fold_groups_32(scratch, COMBINE_SUM, value) - value;
-    u32 earlier = lane_index() < warp_index() ? (u32)scratch->groups[lane_index()] : 0;
-    return below + warp_reduce_32(COMBINE_SUM, earlier);
-#else
-    u32 total;
-    return block_scan_32(scratch, value, &total);
-#endif
-}
-
-/* Turns counts into starts. Returns all the bits of the counts that this thread saw. */
+/* Turns counts into starts. Returns all the bits of the counts that this thread saw. A thread's
+ * two groups are scanned together, in the halves of a word. */
 INLINE u32 scan_bins(SHARED struct sort_bins *bins) {
-    SHARED u32 *own = bins->counters + thread_index() * BINS_PER_THREAD;
-    u32 counts[BINS_PER_THREAD], sum = 0, bits = 0;
+    u32 counts[BINS_PER_THREAD], sums = 0, bits = 0, totals;
     UNROLL
     for (u32 at = 0; at < BINS_PER_THREAD; at++) {
-        counts[at] = own[at];
-        sum += counts[at];
+        counts[at] = *own_counter(bins, at);
+        sums += counts[at] << at / GROUP_BINS * 16;
         bits |= counts[at];
     }
-    sum = sum_below(&bins->scratch, sum);
+    sums = block_scan_32(&bins->scratch, sums, &totals);
+    u32 start = sums & 0xffff;
     UNROLL
     for (u32 at = 0; at < BINS_PER_THREAD; at++) {
-        own[at] = sum;
-        sum += counts[at];
+        start = at == GROUP_BINS ? (sums >> 16) + (totals & 0xffff) : start;
+        *own_counter(bins, at) = start;
+        start += counts[at];
     }
     return bits;
 }
 
-/* The bins of a thread's items, two to a register. */
+/* Padding goes after the items, to the end of their last stretch. Its last threads have the most.
+ */
+INLINE void start_padding(SHARED struct sort_bins *bins, u32 count) {
+    u32 padding = (0 - count) % (32 * SORT_ITEMS), own = thread_index();
+    if (own < 32)
+        bins->counters[BIN_COUNT + own] =
+            count + padding / 32 * own + larger(own + padding % 32, 32) - 32;
+}
+
+/* An index that is kept in bytes costs no shift each time that it is used. */
+#define AT_BYTE(type, array, offset) ((SHARED type *)((SHARED u8 *)(array) + (offset)))
+
+/* The offsets in bytes of the counters of a thread's items, two to a register. */
 struct item_bins {
     u32 pairs[SORT_ITEMS / 2];
 };
 
-/* For each item in turn. */
+/* For each of a thread's items in turn, of a block's `count`. */
 INLINE void count_item(SHARED struct sort_bins *bins, struct item_bins *item_bins, u32 turn,
-                       u32 bin) {
-    shared_add(&bins->counters[bin], 1);
-    item_bins->pairs[turn / 2] = turn % 2 ? item_bins->pairs[turn / 2] + (bin << 16) : bin;
+                       u32 count, u32 bin) {
+    u32 offset = 4 * (owns_item(turn, count) ? bin : BIN_COUNT + thread_index() % 32);
+    shared_add(AT_BYTE(u32, bins->counters, offset), 1);
+    item_bins->pairs[turn / 2] = turn % 2 ? item_bins->pairs[turn / 2] + (offset << 16) : offset;
 }
 
 /* Puts the counted items in the space, and leaves each bin's end in its counter. Only the threads
@@ -73,6 +86,7 @@ INLINE u32 fill_bins(SHARED struct sort_bins *bins, SHARED struct sort_space *sp
                      const struct item *items, const struct item_bins *item_bins, u32 count) {
     block_barrier();
     u32 bits = scan_bins(bins);
+    start_padding(bins, count);
     block_barrier();
     if (stretch_start() < count) {
         UNROLL
@@ -81,7 +95,8 @@ INLINE u32 fill_bins(SHARED struct sort_bins *bins, SHARED struct sort_space *sp
             UNROLL
             for (u32 at = 0; at < SORT_BATCH; at++) {
                 u32 pair = item_bins->pairs[(first + at) / 2];
-                places[at] = shared_add(&bins->counters[at % 2 ? pair >> 16 : pair & 0xffff], 1);
+                places[at] = shared_add(
+                    AT_BYTE(u32, bins->counters, at % 2 ? pair >> 16 : pair & 0xffff), 1);
             }
             UNROLL
             for (u32 at = 0; at < SORT_BATCH; at++)

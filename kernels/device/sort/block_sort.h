@@ -1,4 +1,5 @@
-/* A block-wide sort in shared memory. item.h has its parameters and its items.
+/* A block-wide merge sort in shared memory, by merge paths (Odeh, Green and others, 2012).
+ * item.h has its parameters and its items.
  *
  *     space_put(&shared->space, at, item_of(key, tag));    for each `at` below `count`
  *     block_sort(&shared->space, count);

@@ -1,100 +1,105 @@
-/* After the last level, a block sorts a bucket in shared memory, and writes the job's outputs.
+/* After the last level, a block sorts a pack in shared memory, and writes the job's outputs.
  *
- * A bucket is so narrow a slice of the keys that they are usually spread evenly over it. So one
- * counting pass along a mapping leaves about one item in each bin, and every item near its place.
- * Each thread then sorts a run in registers, and neighbours merge half-runs until nothing moves,
- * which is usually after once. If the bins are too crowded for that, the block merge-sorts instead.
- */
+ * It is an interpolation bucket sort, as in Neubert's Flashsort (1998). A pack is so narrow a slice
+ * of the keys that they are usually spread evenly over it. So one counting pass by a linear mapping
+ * leaves about two items in each bin, and every item near its place. Each thread then sorts a run
+ * in registers, and neighbours merge half-runs until nothing moves, which is usually after once. If
+ * the bins are too crowded for that, the block merge-sorts instead. */
 #ifndef AKD_DEVICE_SORT_FINISH_H
 #define AKD_DEVICE_SORT_FINISH_H
 
 #include "device/sort/bins.h"
 #include "device/sort/block_sort.h"
-#include "device/sort/mapping.h"
 #include "device/sort/operands.h"
 #include "device/sort/pieces.h"
+
+#define HALF_RUN (SORT_ITEMS / 2)
 
 enum {
     /* So many rounds of merging neighbours cost as much as a merge sort... */
     MOST_ROUNDS = 32,
     /* ...and settle a bin of this many items, which is a power of two. */
-    CROWDED_BIN = MOST_ROUNDS * SORT_ITEMS / 2,
-    /* The last bins take the padding, without conflicts. */
-    ITEM_BINS = BIN_COUNT - 32
+    CROWDED_BIN = MOST_ROUNDS * HALF_RUN
 };
 
 struct finish_space {
     struct piece_map map;
     struct sort_bins bins;
-    struct sort_bucket bucket;
-    struct sort_mapping mapping;
-
-    u32 count, before; /* its items, and those of its segment that go before them */
+    struct sort_pack pack;
+    u32 mapped; /* positions so far */
     u32 is_crowded;
     u32 busy_rounds[2]; /* the latest even and odd ones in which an item moved */
 };
 
 /* Pieces take their places in any order, so it needs no scan. A barrier must follow. */
-INLINE void map_bucket(SHARED struct finish_space *shared, GLOBAL const u16 *table) {
-    SHARED const struct sort_bucket *bucket = &shared->bucket;
-    struct sort_pieces pieces = bucket->pieces;
+INLINE void map_pack(SHARED struct finish_space *shared, GLOBAL const u16 *table) {
+    struct sort_pieces pieces = shared->pack.pieces;
     NO_UNROLL
     for (u32 tile = thread_index(); tile < pieces.tiles; tile += THREADS) {
         struct sort_extent piece = piece_of(table, pieces, tile);
-        shared_add(&shared->before, piece.begin);
-        u32 begin = shared_add(&shared->count, piece.count);
-        map_piece(&shared->map, begin, smaller(begin + piece.count, SORT_CAPACITY),
-                  piece_source(pieces, tile, piece));
+        u32 begin = shared_add(&shared->mapped, piece.count);
+        map_piece(&shared->map, begin, begin + piece.count, piece_source(pieces, tile, piece));
     }
-    if (thread_index() == THREADS - 1)
-        shared->mapping = mapping_of(bucket->low, bucket->high, (u32)bucket->row.length, ITEM_BINS);
-}
-
-/* In the planes and the outputs. */
-INLINE u64 bucket_start(SHARED const struct finish_space *shared) {
-    return shared->bucket.row.plane + shared->bucket.pieces.origin + shared->before;
 }
 
 /* Leaves the items in the stage, by bin, and then padding to the end of a stretch. */
-INLINE void bin_bucket(SHARED struct finish_space *shared, u32 count) {
+INLINE void bin_pack(SHARED struct finish_space *shared, u32 count) {
     struct item items[SORT_ITEMS];
     struct item_bins item_bins;
     if (stretch_start() < count) {
         gather_items(&shared->map, count, items);
-        struct sort_mapping mapping = shared->mapping;
-        mapping.last = ITEM_BINS - 1; /* a constant saves a register */
+        struct sort_mapping mapping = shared->pack.mapping;
         UNROLL
-        for (u32 turn = 0; turn < SORT_ITEMS; turn++) {
-            u32 bin = mapped_bin(mapping, items[turn]);
-            count_item(&shared->bins, &item_bins, turn,
-                       owns_item(turn, count) ? bin : ITEM_BINS + thread_index() % 32);
-        }
+        for (u32 turn = 0; turn < SORT_ITEMS; turn++)
+            count_item(&shared->bins, &item_bins, turn, count, finishing_bin(mapping, items[turn]));
     }
     if (fill_bins(&shared->bins, &shared->map.stage.space, items, &item_bins, count) >= CROWDED_BIN)
         shared_or(&shared->is_crowded, 1);
     block_barrier();
 }
 
-/* An odd-even transposition sort of half-runs. False if it gave up. */
-INLINE bool settle(SHARED struct finish_space *shared, u32 count) {
-    SHARED struct sort_space *space = &shared->map.stage.space;
+/* Each thread sorts its run, and merges the upper half with the next thread's lower half. */
+INLINE void sort_runs_and_seams(SHARED struct sort_space *space, u32 count) {
     struct item items[SORT_ITEMS];
     u32 first = thread_index() * SORT_ITEMS;
     if (first < count) {
         get_run(space, first, items);
         sort_in_registers(items, SORT_ITEMS);
-        put_run(space, first, items);
+        UNROLL
+        for (u32 turn = 0; turn < HALF_RUN; turn++) {
+            slot_put(space, slot_of(first, turn), items[turn]);
+            items[turn] = items[HALF_RUN + turn];
+        }
     }
     block_barrier();
+    if (first + SORT_ITEMS < count) {
+        UNROLL
+        for (u32 turn = 0; turn < HALF_RUN; turn++)
+            items[HALF_RUN + turn] = slot_get(space, slot_of(first + SORT_ITEMS, turn));
+        merge_in_registers(items, HALF_RUN);
+        put_run(space, first + HALF_RUN, items);
+    } else if (first < count) {
+        UNROLL
+        for (u32 turn = 0; turn < HALF_RUN; turn++)
+            slot_put(space, slot_of(first + HALF_RUN, turn), items[turn]);
+    }
+    block_barrier();
+}
+
+/* An odd-even transposition sort of half-runs (Baudet and Stevenson, 1978). False if it gave up. */
+INLINE bool settle(SHARED struct finish_space *shared, u32 count) {
+    SHARED struct sort_space *space = &shared->map.stage.space;
+    sort_runs_and_seams(space, count);
     /* A crowd of equal items needs no round but the first, which finds that out. */
     u32 rounds = shared->is_crowded ? 1 : MOST_ROUNDS, round = 0;
     bool is_busy = true;
     NO_UNROLL
-    while (is_busy && round++ < rounds) {
-        u32 start = first + round % 2 * (SORT_ITEMS / 2), middle = start + SORT_ITEMS / 2;
+    while (is_busy && round < rounds) {
+        u32 start = thread_index() * SORT_ITEMS + round++ % 2 * HALF_RUN, middle = start + HALF_RUN;
         if (middle < count && item_before(space_get(space, middle), space_get(space, middle - 1))) {
+            struct item items[SORT_ITEMS];
             get_run(space, start, items);
-            merge_in_registers(items, SORT_ITEMS / 2);
+            merge_in_registers(items, HALF_RUN);
             put_run(space, start, items);
             shared_max(&shared->busy_rounds[round % 2], round);
         }
@@ -108,8 +113,9 @@ INLINE bool settle(SHARED struct finish_space *shared, u32 count) {
 INLINE void write_own(SHARED const struct sort_space *space, struct sort_job job,
                       struct sort_operands operands, struct sort_row row, u64 to, u32 turn,
                       u32 count) {
-    struct output_batch batch = {{{0, 0}}, count, row.input, row.output, to + own_position(turn),
-                                 32};
+    to += own_position(turn);
+    struct output_batch batch = {
+        {{0, 0}}, count, row.input, row.output, to, 32, count == SORT_BATCH && lags_a_turn(to)};
     UNROLL
     for (u32 at = 0; at < SORT_BATCH; at++)
         batch.items[at] = slot_get(space, slot_of(own_position(turn), at * 32));
@@ -123,40 +129,48 @@ INLINE void write_sorted(SHARED const struct sort_space *space, struct sort_job 
     for (; turn + SORT_BATCH <= own; turn += SORT_BATCH)
         write_own(space, job, operands, row, to, turn, SORT_BATCH);
     if (turn < own)
-        write_own(space, job, operands, row, to, turn, own - turn);
+        write_own(space, job, operands, row, to, turn, (own - turn) % SORT_BATCH);
 }
 
-/* A bucket that is too long is left in the list of spills. */
-KERNEL(finish_buckets, struct finish_space, VALUE(struct sort_job, job),
-       BUFFER(const struct sort_bucket, buckets), BUFFER(const u16, table), BUFFER(key_word, keys),
-       BUFFER(u32, tags), BUFFER(u32, spill_count), BUFFER(struct sort_spill, spills),
+INLINE void write_one_key(struct sort_job job, SHARED const struct sort_pack *pack,
+                          GLOBAL key_word *result) {
+    key_word bits = key_decode((key_word)pack->mapping.low, job.order);
+    result += pack->row.plane + pack->begin;
+    for (u32 at = thread_index(), count = pack->count; at < count; at += THREADS)
+        result[at] = bits;
+}
+
+/* A pack that is too long has been sorted by finish_spills. */
+KERNEL(finish_packs, struct finish_space, VALUE(struct sort_job, job),
+       BUFFER(const u32, pack_count), BUFFER(const struct sort_pack, packs),
+       BUFFER(const u16, table), BUFFER(key_word, keys), BUFFER(u32, tags),
        BUFFER(const key_word, input), BUFFER(const u32, payload), BUFFER(key_word, result),
        BUFFER(u32, values)) {
     struct sort_operands operands = {input, payload, result, values};
     SHARED struct sort_space *space = &shared->map.stage.space;
+    SHARED const struct sort_pack *pack = &shared->pack;
+    if (block_index() >= *pack_count)
+        return;
     if (thread_index() == 0) {
-        shared->bucket = buckets[block_index()];
-        shared->map.row = planes_from(keys, tags, shared->bucket.row.plane);
-        shared->count = shared->before = shared->is_crowded = 0;
-        shared->busy_rounds[0] = shared->busy_rounds[1] = 0;
+        shared->pack = packs[block_index()];
+        shared->map.row = planes_from(keys, tags, pack->row.plane);
+        shared->mapped = shared->is_crowded = shared->busy_rounds[0] = shared->busy_rounds[1] = 0;
     }
     clear_bins(&shared->bins);
     clear_map(&shared->map);
     block_barrier();
-    map_bucket(shared, table);
-    block_barrier();
-    u32 count = shared->count;
-    if (count > SORT_CAPACITY && thread_index() == 0) {
-        struct sort_spill spill = {bucket_start(shared), block_index(), count};
-        spills[global_add(spill_count, 1)] = spill;
-    }
-    if (count == 0 || count > SORT_CAPACITY)
+    u32 count = pack->count;
+    if (!SORT_TAGGED && pack->pieces.tiles == 0)
+        write_one_key(job, pack, result);
+    if (pack->pieces.tiles == 0 || count > SORT_CAPACITY)
         return;
 
-    bin_bucket(shared, count);
+    map_pack(shared, table);
+    block_barrier();
+    bin_pack(shared, count);
     if (!settle(shared, count))
         block_sort(space, count);
-    write_sorted(space, job, operands, shared->bucket.row, bucket_start(shared), count);
+    write_sorted(space, job, operands, pack->row, pack->row.plane + pack->begin, count);
 }
 
 #endif

@@ -35,7 +35,25 @@ struct output_batch {
     i64 row_input;  /* as in their struct sort_row */
     u64 row_output; /* the same */
     u64 to, step;   /* where the first goes in the outputs, and how far on each next one */
+    bool lags;      /* as lags_a_turn has it, for a batch that is full */
 };
+
+/* Where 32 threads write 32 neighbouring elements at each turn, whether this thread's lie past a
+ * multiple of 32. If those threads write each one a turn late, and their last one first, a turn
+ * touches half as many cache lines. */
+INLINE bool lags_a_turn(u64 first_element) {
+    return (u32)first_element % 32 < thread_index() % 32;
+}
+
+/* The member of a batch that a lagging thread writes at this turn. */
+INLINE u32 lagged(u32 turn) {
+    return (turn + SORT_BATCH - 1) % SORT_BATCH;
+}
+
+INLINE u64 turn_place(const struct output_batch *batch, u32 turn) {
+    u64 first = batch->lags ? batch->to - batch->step : batch->to;
+    return first + (turn == 0 && batch->lags ? SORT_BATCH : turn) * batch->step;
+}
 
 INLINE void write_keys(struct sort_job job, struct sort_operands operands,
                        const struct output_batch *batch) {
@@ -57,7 +75,7 @@ INLINE void write_keys(struct sort_job job, struct sort_operands operands,
     UNROLL
     for (u32 at = 0; at < SORT_BATCH; at++)
         if (at < batch->count)
-            operands.result[batch->to + at * batch->step] = bits[at];
+            operands.result[turn_place(batch, at)] = batch->lags ? bits[lagged(at)] : bits[at];
 }
 
 INLINE void write_values(struct sort_job job, struct sort_operands operands,
@@ -81,7 +99,8 @@ INLINE void write_values(struct sort_job job, struct sort_operands operands,
     UNROLL
     for (u32 at = 0; at < SORT_BATCH; at++)
         if (at < batch->count)
-            store_value(operands.values, batch->to + at * batch->step, is_wide, values[at]);
+            store_value(operands.values, turn_place(batch, at), is_wide,
+                        batch->lags ? values[lagged(at)] : values[at]);
 }
 
 INLINE void write_batch(struct sort_job job, struct sort_operands operands,

@@ -5,6 +5,8 @@
 #include "device/sort/arguments.h"
 #include "device/sort/item.h"
 
+#define MOST_BUCKETS (SORT_CAPACITY / SORT_LEAST_PIECE)
+
 /* Items in global memory. */
 struct planes {
     GLOBAL key_word *keys;
@@ -31,12 +33,26 @@ struct sort_extent {
     u32 begin, count;
 };
 
+/* A level's table has, for each tile, where each bucket starts and where the last one ends. The
+ * next level reads one bucket's entries from many tiles, but pack_buckets reads whole tiles'
+ * entries. */
+INLINE struct sort_pieces pieces_of(SHARED const struct sort_segment *segment,
+                                    struct sort_level level, u32 first_bucket, u32 buckets) {
+    u32 to_bucket = level.is_last ? 1 : segment->tiles;
+    struct sort_pieces pieces = {segment->first_tile * (level.fanout + 1) +
+                                     (u64)first_bucket * to_bucket,
+                                 buckets * to_bucket, level.is_last ? segment->fanout + 1 : 1,
+                                 segment->tiles, segment->begin};
+    return pieces;
+}
+
 /* Within its tile. Past the last tile, it is empty. */
 INLINE struct sort_extent piece_of(GLOBAL const u16 *table, struct sort_pieces pieces, u32 tile) {
     struct sort_extent piece = {0, 0};
     if (tile < pieces.tiles) {
-        piece.begin = table[pieces.column + tile];
-        piece.count = table[pieces.column + pieces.tiles + tile] - piece.begin;
+        GLOBAL const u16 *start = table + pieces.start_entry + tile * pieces.to_next;
+        piece.begin = *start;
+        piece.count = start[pieces.to_end] - piece.begin;
     }
     return piece;
 }
@@ -51,7 +67,7 @@ INLINE u32 piece_source(struct sort_pieces pieces, u32 tile, struct sort_extent 
 struct __attribute__((aligned(16))) piece_map {
     u32 heads[SORT_CAPACITY / 32]; /* a bit for each position */
     union {
-        /* For each word of heads: at each head, from the highest bit down, and before them all. */
+        /* For each word of heads: before them all, and then at each. */
         u32 distances[SORT_CAPACITY / 32][33];
         struct sort_space space; /* once the items have been read */
     } stage;
@@ -68,12 +84,13 @@ INLINE void clear_map(SHARED struct piece_map *map) {
 /* The block's positions from `begin` to `end` take the row's from `source`. A barrier must follow.
  */
 INLINE void map_piece(SHARED struct piece_map *map, u32 begin, u32 end, u32 source) {
-    if (begin >= end)
+    if (begin == end)
         return;
     shared_or(&map->heads[begin / 32], 1U << begin % 32);
-    map->stage.distances[begin / 32][31 - begin % 32] = source - begin;
+    map->stage.distances[begin / 32][1 + begin % 32] = source - begin;
+    NO_UNROLL
     for (u32 word = begin / 32 + 1; word <= (end - 1) / 32; word++)
-        map->stage.distances[word][32] = source - begin;
+        map->stage.distances[word][0] = source - begin;
 }
 
 /* Reads this thread's items, and pads them with item_last. */
@@ -85,7 +102,7 @@ INLINE void gather_items(SHARED const struct piece_map *map, u32 count, struct i
     for (u32 turn = 0; turn < SORT_ITEMS; turn++) {
         u32 heads = (map->heads + first)[turn] & up_to_own;
         sources[turn] =
-            own_position(turn) + (map->stage.distances + first)[turn][leading_zeros(heads)];
+            own_position(turn) + (map->stage.distances + first)[turn][32 - leading_zeros(heads)];
     }
     UNROLL
     for (u32 turn = 0; turn < SORT_ITEMS; turn++)

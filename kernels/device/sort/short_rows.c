@@ -84,6 +84,7 @@ INLINE void write_rows(SHARED const struct rows_space *shared, struct sort_job j
         batch.row_output = shared->outputs[cell.row];
         batch.to = lie_in_turn ? (first_row + cell.row) * job.shape.length : batch.row_output;
         batch.to += cell.position * stride;
+        batch.lags = false;
         batch.step = stride << gap_bits;
         UNROLL
         for (u32 at = 0; at < SORT_BATCH; at++)
@@ -119,7 +120,7 @@ KERNEL(keep_elements, NO_SHARED, VALUE(struct sort_job, job), VALUE(struct sort_
     u64 first = (u64)block_index() * SORT_BATCH * THREADS + thread_index();
     struct sort_listed_row own = {kept.start + first, 0};
     struct sort_row row = ragged_row(job, own);
-    struct output_batch batch = {{{0, 0}}, 0, row.input, row.output, row.output, THREADS};
+    struct output_batch batch = {{{0, 0}}, 0, row.input, row.output, row.output, THREADS, false};
     UNROLL
     for (u32 at = 0; at < SORT_BATCH; at++) {
         if (first + at * THREADS < kept.length) {

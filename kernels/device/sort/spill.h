@@ -1,5 +1,6 @@
 /* Sorts the rare bucket that an unlucky sample has left too long for shared memory. Its block
- * copies it into one piece, and runs a bitonic network over chunks of it. */
+ * copies it into one piece, and runs a bitonic sort (Batcher, 1968) that merges chunks of it where
+ * the network compares items. */
 #ifndef AKD_DEVICE_SORT_SPILL_H
 #define AKD_DEVICE_SORT_SPILL_H
 
@@ -92,8 +93,13 @@ INLINE void write_spilled(struct sort_job job, struct sort_operands operands, st
                           struct spilled spilled) {
     NO_UNROLL
     for (u32 at = thread_index(); at < spilled.count; at += THREADS) {
-        struct output_batch one = {
-            {planes_get(spilled.planes, at)}, 1, row.input, row.output, spilled.start + at, 0};
+        struct output_batch one = {{planes_get(spilled.planes, at)},
+                                   1,
+                                   row.input,
+                                   row.output,
+                                   spilled.start + at,
+                                   0,
+                                   false};
         write_batch(job, operands, &one);
     }
     block_barrier();
@@ -102,33 +108,32 @@ INLINE void write_spilled(struct sort_job job, struct sort_operands operands, st
 struct spill_space {
     struct sort_space space;
     struct spilled spilled;
-    struct sort_bucket bucket;
-    u32 count;
+    struct sort_pack pack;
 };
 
-/* The spill planes may be the outputs themselves: a bucket uses only its own positions there. */
-KERNEL(finish_spills, struct spill_space, VALUE(struct sort_job, job),
-       BUFFER(const struct sort_bucket, buckets), BUFFER(const u16, table), BUFFER(key_word, keys),
-       BUFFER(u32, tags), BUFFER(const u32, spill_count), BUFFER(const struct sort_spill, spills),
-       BUFFER(key_word, spill_keys), BUFFER(u32, spill_tags), BUFFER(const key_word, input),
-       BUFFER(const u32, payload), BUFFER(key_word, result), BUFFER(u32, values)) {
-    struct sort_operands operands = {input, payload, result, values};
-    if (thread_index() == 0)
-        shared->count = *spill_count;
-    block_barrier();
-    for (u32 number = block_index(); number < shared->count; number += block_count()) {
+/* Sorts those of the packs that are too long. The spill planes may be the outputs themselves: a
+ * pack uses only its own positions there. */
+INLINE void finish_spills(SHARED struct spill_space *shared, struct sort_job job,
+                          struct sort_operands operands, GLOBAL const struct sort_pack *packs,
+                          u32 count, GLOBAL const u16 *table, struct planes from,
+                          struct planes spill) {
+    SHARED const struct sort_pack *pack = &shared->pack;
+    NO_UNROLL
+    for (GLOBAL const struct sort_pack *each = packs; each < packs + count; each++) {
+        if (each->pieces.tiles == 0 || each->count <= SORT_CAPACITY)
+            continue;
         if (thread_index() == 0) {
-            struct sort_spill spill = spills[number];
-            struct spilled spilled = {planes_from(spill_keys, spill_tags, spill.start), spill.start,
-                                      spill.count};
+            shared->pack = *each;
+            u64 start = pack->row.plane + pack->begin;
+            struct spilled spilled = {planes_from(spill.keys, spill.tags, start), start,
+                                      pack->count};
             shared->spilled = spilled;
-            shared->bucket = buckets[spill.bucket];
         }
         block_barrier();
-        join_pieces(table, shared->bucket.pieces, planes_from(keys, tags, shared->bucket.row.plane),
+        join_pieces(table, pack->pieces, planes_from(from.keys, from.tags, pack->row.plane),
                     shared->spilled.planes);
         sort_spilled(&shared->space, &shared->spilled);
-        write_spilled(job, operands, shared->bucket.row, shared->spilled);
+        write_spilled(job, operands, pack->row, shared->spilled);
     }
 }
 
