@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "device/sort/arguments.h"
 #include "operations.h"
 #include "operations/ordering.h"
 #include "reference/number.h"
@@ -48,7 +49,26 @@ static void pick(struct random *random, int64_t turn, int64_t max_length, struct
     }
 }
 
-const struct case_maker sort_cases = {.weight = 1, .pick = pick, PITFALLS(pitfalls)};
+/* In every other case, a long row has runs of one key at positions that a GPU's sample never takes.
+ * So their buckets overflow shared memory, which random keys do once in a million buckets. */
+static void hide_keys_from_sample(const struct test_case *test, const struct job *job) {
+    enum {
+        STRETCH = 12000 /* half of it is more than a block holds */
+    };
+    const struct operand *keys = job->input;
+    for (int64_t which = 0; test->seed % 2 && which < job_rows(job); which++) {
+        struct row row = job_row(job, which);
+        for (int64_t at = 0; row.length > STRETCH / 2 && at < row.length; at++) {
+            int64_t source = row.start + at / STRETCH * STRETCH * keys->stride;
+            if (sort_sampled_position((u32)at, 0) != (u32)at)
+                element_store(keys->data, row.start + at * keys->stride, keys->type,
+                              element_load(keys->data, source, keys->type));
+        }
+    }
+}
+
+const struct case_maker sort_cases = {
+    .weight = 1, .pick = pick, .fill = hide_keys_from_sample, PITFALLS(pitfalls)};
 
 static void pick_merge(struct random *random, int64_t turn, int64_t max_length,
                        struct test_case *test) {

@@ -4,6 +4,7 @@
 #include "job_check.h"
 #include "operations/ordering.h"
 #include "rig.h"
+#include "suite/case.h"
 
 enum {
     SMALL_CAPACITY = 256
@@ -15,6 +16,7 @@ static const char *const devices[] = {"sim:5", "sim:1", "sim:2"};
 static struct gpu_backend *open_with_small_tiles(const char *device) {
     struct gpu_backend *gpu = rig_open(device);
     settings_put(&gpu->settings, "sort.threads", 64);
+    settings_put(&gpu->settings, "sort.tile_threads", 64);
     settings_put(&gpu->settings, "sort.items_32", 4);
     settings_put(&gpu->settings, "sort.items_64", 4);
     settings_put(&gpu->settings, "sort.items_96", 4);
@@ -36,7 +38,14 @@ static void sort_every_kind(struct gpu_backend *gpu, int device, int64_t rows, i
 TEST_EACH(rows_are_sorted_through_three_levels, COUNT_OF(devices)) {
     struct gpu_backend *gpu = open_with_small_tiles(devices[_i]);
     settings_put(&gpu->settings, "sort.fanout", 4);
-    sort_every_kind(gpu, _i, 2, 11 * SMALL_CAPACITY + 1);
+    sort_every_kind(gpu, _i, 2, 6 * SMALL_CAPACITY + 1);
+    rig_close(gpu);
+}
+
+/* Sixteen buckets to a level are enough for mappings and curves. */
+TEST_EACH(and_through_two_wider_ones, COUNT_OF(devices)) {
+    struct gpu_backend *gpu = open_with_small_tiles(devices[_i]);
+    sort_every_kind(gpu, _i + 1, 1, 40 * SMALL_CAPACITY + 1);
     rig_close(gpu);
 }
 
@@ -51,13 +60,42 @@ TEST_EACH(buckets_that_overflow_shared_memory_are_sorted, COUNT_OF(devices)) {
     rig_close(gpu);
 }
 
-/* With no buckets to spare at any of three levels, the excess adds up to several chunks. */
-TEST(so_are_buckets_of_twice_its_size) {
-    struct gpu_backend *gpu = open_with_small_tiles("sim:5");
-    settings_put(&gpu->settings, "sort.fill", 100);
-    struct job job = rig_job(OPERATION_ARGSORT, AKD_F32, 1, (int64_t)8 * 8 * 8 * SMALL_CAPACITY);
-    job.output[OUTPUT_INDICES].type = AKD_U32;
-    rig_measure(gpu, job, INPUT_NORMAL);
+static uint64_t bytes_for_suite_case(struct gpu_backend *gpu, uint64_t seed) {
+    static uint32_t keys[20000], sorted[COUNT_OF(keys)];
+    struct job job = rig_job(OPERATION_SORT, AKD_U32, 1, COUNT_OF(keys));
+    job.input->data = keys;
+    job.output->data = sorted;
+    input_fill(INPUT_UNIFORM, AKD_U32, keys, COUNT_OF(keys), 1);
+    sort_cases.fill(&(struct test_case){.seed = seed}, &job);
+    struct profile profile = {0};
+    struct failure failure;
+    assert_ok(rig_run(gpu, job, &profile, &failure), &failure);
+    return profile.traffic_bytes / sizeof keys;
+}
+
+/* A spill of several chunks is read and written several times. */
+TEST(every_other_long_case_of_the_suite_overflows_the_usual_blocks) {
+    struct gpu_backend *gpu = rig_open("sim");
+    ck_assert_uint_eq(bytes_for_suite_case(gpu, 0), 4);
+    ck_assert_uint_gt(bytes_for_suite_case(gpu, 1), 8);
+    rig_close(gpu);
+}
+
+/* With two, four and eight blocks to a histogram of 16-bit keys, and more than one part to a row.
+ */
+TEST_EACH(narrow_keys_are_counted, 3) {
+    static const struct {
+        const char *device;
+        akd_type type;
+        enum input_kind kind;
+    } cases[] = {{"sim", AKD_F16, INPUT_ANY_BITS},
+                 {"sim:1", AKD_I16, INPUT_ZIPF},
+                 {"sim:2", AKD_BF16, INPUT_SOME_NAN}};
+    struct gpu_backend *gpu = rig_open(cases[_i].device);
+    struct job job =
+        rig_job(OPERATION_SORT, cases[_i].type, _i == 1 ? 2 : 1, (_i ? 1 << 17 : 1 << 18) + 5);
+    job.flags = _i ? JOB_DESCENDING | JOB_NAN_FIRST : 0;
+    ck_assert_uint_eq(rig_measure(gpu, job, cases[_i].kind).launches, 3);
     rig_close(gpu);
 }
 

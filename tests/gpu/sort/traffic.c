@@ -60,12 +60,11 @@ TEST_EACH(so_does_every_other_input, COUNT_OF(budgets) * OTHER_KINDS) {
     rig_close(sim);
 }
 
-/* With four buckets to a level, the usual blocks reach 73,000 keys in two. */
-TEST(larger_blocks_save_a_third_level) {
+/* They are split once, and then only written. */
+TEST(frequent_keys_are_not_sorted) {
     struct gpu_backend *sim = rig_open("sim");
-    settings_put(&sim->settings, "sort.fanout", 4);
-    assert_traffic(sim, rig_job(OPERATION_SORT, AKD_F32, 1, 80000), INPUT_NORMAL,
-                   budgets[0].widths);
+    settings_put(&sim->settings, "sort.fanout", QUICK_FANOUT);
+    assert_traffic(sim, rig_job(OPERATION_SORT, AKD_F32, 1, QUICK_LENGTH), INPUT_ALL_EQUAL, 3.1);
     rig_close(sim);
 }
 
