@@ -16,7 +16,11 @@
 /* Each of 32 threads counts its padding in one more bin. */
 struct __attribute__((aligned(16))) sort_bins {
     u32 counters[BIN_COUNT + 32];
+#if WARP_WIDTH
+    u32 warp_starts[WARPS + 1]; /* and after them the total */
+#else
     struct block_scratch scratch;
+#endif
 };
 
 INLINE SHARED u32 *own_counter(SHARED struct sort_bins *bins, u32 at) {
@@ -31,6 +35,24 @@ INLINE void clear_bins(SHARED struct sort_bins *bins) {
         *own_counter(bins, at) = 0;
     if (thread_index() < 32)
         bins->counters[BIN_COUNT + thread_index()] = 0;
+#if WARP_WIDTH
+    if (thread_index() <= WARPS)
+        bins->warp_starts[thread_index()] = 0;
+#endif
+}
+
+/* As block_scan_32, once after clear_bins, with fewer registers and one barrier less. */
+INLINE u32 sum_below(SHARED struct sort_bins *bins, u32 value, u32 *total) {
+#if WARP_WIDTH
+    u32 sum = warp_scan_32(value), warp_total = warp_shuffle(sum, WARP_WIDTH - 1);
+    if (lane_index() > warp_index() && lane_index() <= WARPS)
+        shared_add(&bins->warp_starts[lane_index()], warp_total);
+    block_barrier();
+    *total = bins->warp_starts[WARPS];
+    return bins->warp_starts[warp_index()] + sum - value;
+#else
+    return block_scan_32(&bins->scratch, value, total);
+#endif
 }
 
 /* Turns counts into starts. Returns all the bits of the counts that this thread saw. A thread's
@@ -43,7 +65,7 @@ INLINE u32 scan_bins(SHARED struct sort_bins *bins) {
         sums += counts[at] << at / GROUP_BINS * 16;
         bits |= counts[at];
     }
-    sums = block_scan_32(&bins->scratch, sums, &totals);
+    sums = sum_below(bins, sums, &totals);
     u32 start = sums & 0xffff;
     UNROLL
     for (u32 at = 0; at < BINS_PER_THREAD; at++) {

@@ -153,7 +153,8 @@ INLINE void run_barrier(u32 width) {
  * and one must follow. */
 INLINE void merge_runs(SHARED struct sort_space *space, u32 end, u32 width) {
     u32 first = thread_index() * SORT_ITEMS;
-    struct item items[SORT_ITEMS];
+    /* Were they unset in some threads, a compiler would keep their registers through the loop. */
+    struct item items[SORT_ITEMS] = {{0, 0}};
     bool merges = first < end && (first & ~(2 * width - 1)) + width < end;
     run_barrier(2 * width);
     if (merges)

@@ -87,16 +87,16 @@ INLINE void sort_runs_and_seams(SHARED struct sort_space *space, u32 count) {
 }
 
 /* An odd-even transposition sort of half-runs (Baudet and Stevenson, 1978). False if it gave up. */
-INLINE bool settle(SHARED struct finish_space *shared, u32 count) {
+INLINE bool settle(SHARED struct finish_space *shared) {
     SHARED struct sort_space *space = &shared->map.stage.space;
-    sort_runs_and_seams(space, count);
-    /* A crowd of equal items needs no round but the first, which finds that out. */
-    u32 rounds = shared->is_crowded ? 1 : MOST_ROUNDS, round = 0;
-    bool is_busy = true;
+    sort_runs_and_seams(space, shared->pack.count);
+    u32 round = 0;
+    bool is_busy;
     NO_UNROLL
-    while (is_busy && round < rounds) {
+    do {
         u32 start = thread_index() * SORT_ITEMS + round++ % 2 * HALF_RUN, middle = start + HALF_RUN;
-        if (middle < count && item_before(space_get(space, middle), space_get(space, middle - 1))) {
+        if (middle < shared->pack.count &&
+            item_before(space_get(space, middle), space_get(space, middle - 1))) {
             struct item items[SORT_ITEMS];
             get_run(space, start, items);
             merge_in_registers(items, HALF_RUN);
@@ -105,7 +105,8 @@ INLINE bool settle(SHARED struct finish_space *shared, u32 count) {
         }
         block_barrier();
         is_busy = shared->busy_rounds[round % 2] == round;
-    }
+        /* A crowd of equal items needs no round but the first, which finds that out. */
+    } while (is_busy && round < MOST_ROUNDS && !shared->is_crowded);
     return !is_busy;
 }
 
@@ -159,18 +160,18 @@ KERNEL(finish_packs, struct finish_space, VALUE(struct sort_job, job),
     clear_bins(&shared->bins);
     clear_map(&shared->map);
     block_barrier();
-    u32 count = pack->count;
     if (!SORT_TAGGED && pack->pieces.tiles == 0)
         write_one_key(job, pack, result);
-    if (pack->pieces.tiles == 0 || count > SORT_CAPACITY)
+    if (pack->pieces.tiles == 0 || pack->count > SORT_CAPACITY)
         return;
 
+    /* Each step reads the count afresh, since no register is free to keep it. */
     map_pack(shared, table);
     block_barrier();
-    bin_pack(shared, count);
-    if (!settle(shared, count))
-        block_sort(space, count);
-    write_sorted(space, job, operands, pack->row, pack->row.plane + pack->begin, count);
+    bin_pack(shared, pack->count);
+    if (!settle(shared))
+        block_sort(space, pack->count);
+    write_sorted(space, job, operands, pack->row, pack->row.plane + pack->begin, pack->count);
 }
 
 #endif

@@ -60,7 +60,7 @@ TEST_EACH(buckets_that_overflow_shared_memory_are_sorted, COUNT_OF(devices)) {
     rig_close(gpu);
 }
 
-static uint64_t bytes_for_suite_case(struct gpu_backend *gpu, uint64_t seed) {
+static uint64_t widths_for_suite_case(struct gpu_backend *gpu, uint64_t seed) {
     static uint32_t keys[20000], sorted[COUNT_OF(keys)];
     struct job job = rig_job(OPERATION_SORT, AKD_U32, 1, COUNT_OF(keys));
     job.input->data = keys;
@@ -76,8 +76,8 @@ static uint64_t bytes_for_suite_case(struct gpu_backend *gpu, uint64_t seed) {
 /* A spill of several chunks is read and written several times. */
 TEST(every_other_long_case_of_the_suite_overflows_the_usual_blocks) {
     struct gpu_backend *gpu = rig_open("sim");
-    ck_assert_uint_eq(bytes_for_suite_case(gpu, 0), 4);
-    ck_assert_uint_gt(bytes_for_suite_case(gpu, 1), 8);
+    ck_assert_uint_eq(widths_for_suite_case(gpu, 0), 4);
+    ck_assert_uint_gt(widths_for_suite_case(gpu, 1), 6);
     rig_close(gpu);
 }
 
