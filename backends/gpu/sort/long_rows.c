@@ -75,11 +75,12 @@ static void shape_levels(struct sample_sort *sort, struct row_group group) {
     sort->level_count = sorter_levels(sorter, length);
     for (int done = 0; done < sort->level_count; done++) {
         length = level_target(sorter, length, sort->level_count - done);
+        int64_t fanout = smaller(divide_up(group.longest, length), most_fanout(sorter));
         sort->levels[done + 1] = (struct level_plan){
             .level = {.is_first = done == 0,
                       .is_last = done + 1 == sort->level_count,
                       .target = (u32)length,
-                      .fanout = (u32)most_fanout(sorter),
+                      .fanout = (u32)fanout,
                       .seed = seed + (u32)done},
             .segment_count = segments,
             .tile_count = sorter->elements / capacity_of(sorter->tile_block) + segments,
