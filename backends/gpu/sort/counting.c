@@ -1,4 +1,4 @@
-/* Plans the counting sort of long rows of 8- and 16-bit keys. */
+/* Plans the counting sort of long, equal rows of 8- and 16-bit keys. */
 #include "gpu/sort/sorter.h"
 
 enum {
@@ -14,7 +14,8 @@ static int64_t key_count(const struct gpu_sorter *sorter) {
 }
 
 bool suits_counting_sort(const struct gpu_sorter *sorter, int64_t length) {
-    return !sorter->tagged && sorter->key_bytes <= 2 && length >= LEAST_PER_KEY * key_count(sorter);
+    return !sorter->tagged && !sorter->job.listed && sorter->key_bytes <= 2 &&
+           length >= LEAST_PER_KEY * key_count(sorter);
 }
 
 /* As many as fit in `blocks`, if each has `least` elements. */
@@ -38,7 +39,7 @@ void plan_counting_sort(const struct gpu_sorter *sorter, struct row_group group)
     struct gpu_pointer ends = gpu_scratch(plan, group.rows * histogram_bytes);
     gpu_launch(plan, &program, "count_keys", group.rows * parts << slice_bits,
                GPU_VALUE(struct sort_job, sorter->job), GPU_VALUE(u32, (u32)parts),
-               GPU_BUFFER(group.list), GPU_BUFFER(sorter->input), GPU_BUFFER(histograms));
+               GPU_BUFFER(sorter->input), GPU_BUFFER(histograms));
     gpu_launch(plan, &program, "scan_key_counts", group.rows * divide_up(keys, program.threads),
                GPU_VALUE(struct key_order, sorter->job.order), GPU_VALUE(u32, (u32)parts),
                GPU_BUFFER(histograms), GPU_BUFFER(ends));
@@ -47,5 +48,5 @@ void plan_counting_sort(const struct gpu_sorter *sorter, struct row_group group)
     parts = parts_of_row(group, 2 * (int64_t)traits->multiprocessors, LEAST_PART);
     gpu_launch(plan, &program, "write_key_runs", group.rows * parts,
                GPU_VALUE(struct sort_job, sorter->job), GPU_VALUE(u32, (u32)parts),
-               GPU_BUFFER(group.list), GPU_BUFFER(ends), GPU_BUFFER(sorter->result));
+               GPU_BUFFER(ends), GPU_BUFFER(sorter->result));
 }

@@ -32,7 +32,7 @@ struct level_plan {
 };
 
 struct sample_sort {
-    struct gpu_sorter *sorter;
+    const struct gpu_sorter *sorter;
     struct gpu_program per_tile, per_segment;
     struct gpu_pointer list, pack_count;
     struct level_plan levels[1 + MOST_LEVELS]; /* the first is all zeros: the input */
@@ -109,13 +109,11 @@ static int64_t place_zeroed(struct sample_sort *sort, struct gpu_pointer next) {
     return next.offset;
 }
 
-static struct sort_planes planes_of(struct gpu_sorter *sorter, int which) {
-    struct sort_planes *planes = &sorter->planes[which];
+static void allocate_planes(const struct gpu_sorter *sorter, struct sort_planes *planes) {
     if (!planes->keys.buffer)
         planes->keys = gpu_scratch(sorter->plan, sorter->elements * sorter->key_bytes);
     if (!planes->tags.buffer && sorter->tagged)
         planes->tags = gpu_scratch(sorter->plan, sorter->elements * (int64_t)sizeof(u32));
-    return *planes;
 }
 
 static int64_t table_bytes(const struct level_plan *own) {
@@ -123,10 +121,10 @@ static int64_t table_bytes(const struct level_plan *own) {
 }
 
 static void plan_level(struct sample_sort *sort, int number) {
-    struct gpu_sorter *sorter = sort->sorter;
+    const struct gpu_sorter *sorter = sort->sorter;
     struct gpu_plan *plan = sorter->plan;
     struct level_plan *own = &sort->levels[number], *parent = own - 1;
-    own->planes = planes_of(sorter, (sort->level_count - number) % 2);
+    own->planes = sorter->planes[(sort->level_count - number) % 2];
     own->table = gpu_scratch(plan, table_bytes(own));
     struct gpu_pointer offsets = gpu_scratch(plan, table_bytes(parent));
     int64_t cells = capacity_of(sorter->tile_block) / SORT_ITEMS_PER_CELL;
@@ -153,14 +151,14 @@ static void plan_level(struct sample_sort *sort, int number) {
 }
 
 static void plan_finish(const struct sample_sort *sort) {
-    struct gpu_sorter *sorter = sort->sorter;
+    const struct gpu_sorter *sorter = sort->sorter;
     struct gpu_plan *plan = sorter->plan;
     const struct level_plan *last = &sort->levels[sort->level_count];
     /* Any two neighbouring packs of a segment hold more than a block's capacity. */
     int64_t most_packs =
         2 * sorter->elements / capacity_of(sorter->tile_block) + last->segment_count;
     struct gpu_pointer packs = gpu_scratch(plan, most_packs * (int64_t)sizeof(struct sort_pack));
-    struct sort_planes spilled = planes_of(sorter, 1);
+    struct sort_planes spilled = sorter->planes[1];
     gpu_launch(plan, &sort->per_segment, "pack_buckets", last->segment_count,
                GPU_VALUE(struct sort_job, sorter->job), GPU_VALUE(struct sort_level, last->level),
                GPU_BUFFER(last->segments), GPU_BUFFER(last->splitters), GPU_BUFFER(last->table),
@@ -183,6 +181,11 @@ void plan_long_rows(struct gpu_sorter *sorter, struct row_group group) {
                                                              "device/sort/segments.c"),
                                .list = group.list};
     shape_levels(&sort, group);
+    /* The next group of a ragged job's rows uses the same planes, and the same memory for the rest.
+     */
+    allocate_planes(sorter, &sorter->planes[0]);
+    allocate_planes(sorter, &sorter->planes[1]);
+    int64_t mark = gpu_mark_scratch(sorter->plan);
 
     int64_t zeroed_bytes = place_zeroed(&sort, (struct gpu_pointer){0});
     struct gpu_pointer zeroed = gpu_scratch(sorter->plan, zeroed_bytes);
@@ -191,4 +194,5 @@ void plan_long_rows(struct gpu_sorter *sorter, struct row_group group) {
     for (int number = 1; number <= sort.level_count; number++)
         plan_level(&sort, number);
     plan_finish(&sort);
+    gpu_end_scratch(sorter->plan, mark);
 }

@@ -10,7 +10,7 @@
 
 enum {
     SECTOR_BYTES = 32, /* the least that a device reads from memory */
-    ROW_CLASSES = 128, /* each half is more than a length has bits */
+    ROW_CLASSES = 64,  /* more than all the spans and all the numbers of levels */
 };
 
 /* A payload of one aligned word moves with its key. Any other is gathered afterwards. */
@@ -90,14 +90,11 @@ static void sort_equal_rows(struct gpu_sorter *sorter) {
                        shaped);
 }
 
-/* Short rows go by their spans, counted ones by their lengths' bits, and the rest by their levels.
- */
+/* Short rows go by their spans, and long ones by their levels. */
 static uint32_t class_of(const struct gpu_sorter *sorter, int64_t length) {
     int64_t capacity = capacity_of(sorter->row_block);
     if (length <= capacity)
         return span_bits_for(length);
-    if (suits_counting_sort(sorter, length))
-        return ROW_CLASSES / 2 + bits_for(length);
     return bits_for(capacity) + (uint32_t)sorter_levels(sorter, length);
 }
 

@@ -62,10 +62,9 @@ INLINE void count_vector(SHARED struct slice_histogram *histogram, u32 slice, ve
 
 /* `histograms` is indexed by row, part and slice, and then by the elements' other bits. */
 KERNEL(count_keys, struct slice_histogram, VALUE(struct sort_job, job), VALUE(u32, parts),
-       BUFFER(const struct sort_listed_row, list), BUFFER(const key_word, input),
-       BUFFER(u32, histograms)) {
+       BUFFER(const key_word, input), BUFFER(u32, histograms)) {
     u32 slice = block_index() % SLICES, number = block_index() / SLICES;
-    struct sort_row row = row_of(job, list, number / parts);
+    struct sort_row row = equal_row(job, number / parts);
     input += row.input;
     struct sort_part part =
         part_of(input, row.length, number % parts, parts, job.strides.position == 1);
@@ -158,9 +157,8 @@ INLINE void fill_vector(vector16 *vector, u32 first, key_word bits) {
 
 /* A row's blocks take its vectors in turn, so that they share those that span several runs. */
 KERNEL(write_key_runs, struct group_starts, VALUE(struct sort_job, job), VALUE(u32, parts),
-       BUFFER(const struct sort_listed_row, list), BUFFER(const u32, ends),
-       BUFFER(key_word, result)) {
-    struct sort_row row = row_of(job, list, block_index() / parts);
+       BUFFER(const u32, ends), BUFFER(key_word, result)) {
+    struct sort_row row = equal_row(job, block_index() / parts);
     result += row.plane;
     ends += (u64)(block_index() / parts) * KEYS;
     struct sort_part part = part_of(result, row.length, 0, 1, true);

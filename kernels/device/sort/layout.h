@@ -28,15 +28,19 @@ INLINE struct sort_row ragged_row(struct sort_job job, struct sort_listed_row li
     return row;
 }
 
-INLINE struct sort_row row_of(struct sort_job job, GLOBAL const struct sort_listed_row *list,
-                              u64 number) {
-    if (job.listed)
-        return ragged_row(job, list[number]);
+INLINE struct sort_row equal_row(struct sort_job job, u64 number) {
     struct row_index index = row_index_of(job.shape, number);
     struct sort_row row = {row_start(job.strides, index),
                            index.outer * job.shape.length * job.shape.inner + index.inner,
                            number * job.shape.length, job.shape.length};
     return row;
+}
+
+INLINE struct sort_row row_of(struct sort_job job, GLOBAL const struct sort_listed_row *list,
+                              u64 number) {
+    if (job.listed)
+        return ragged_row(job, list[number]);
+    return equal_row(job, number);
 }
 
 /* In an array of u32, or of u64 if it is wide. */
