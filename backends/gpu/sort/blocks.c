@@ -2,7 +2,10 @@
 #include "gpu/sort/sorter.h"
 
 enum {
-    LEAST_ITEMS = 4
+    LEAST_ITEMS = 4,
+    /* What stable_bins.h needs. */
+    STABLE_WARP_WIDTH = 32,
+    MOST_STABLE_THREADS = 256
 };
 
 /* The usual values make the largest blocks of which an H100's multiprocessor holds two. */
@@ -28,6 +31,7 @@ static bool block_fits(const struct gpu_sorter *sorter, struct sort_block block)
     /* No less than the largest kernel takes: items, bins, a curve, a scan's scratch, descriptors.
      */
     int64_t bytes = padded + capacity * 25 / 8 + 8 * threads + 1024;
+    bytes += sorter->carries ? capacity : 0; /* values take the place of the bins and the curve */
     return threads <= traits->max_threads && bytes <= traits->shared_bytes;
 }
 
@@ -46,6 +50,14 @@ static struct sort_block fitted_block(const struct gpu_sorter *sorter,
 
 struct sort_block short_row_block(const struct gpu_sorter *sorter) {
     return fitted_block(sorter, &threads_tunable);
+}
+
+bool can_carry_values(const struct gpu_sorter *sorter) {
+    const struct sort_job *job = &sorter->job;
+    return job->value == SORT_VALUE_PAYLOAD && job->value_bytes == sizeof(u32) &&
+           job->shape.inner == 1 && sorter->key_bytes >= 4 &&
+           gpu_traits(sorter->plan)->warp_width == STABLE_WARP_WIDTH &&
+           gpu_tuned(sorter->plan, &tile_threads_tunable) <= MOST_STABLE_THREADS;
 }
 
 struct sort_block tile_block(const struct gpu_sorter *sorter) {

@@ -143,9 +143,9 @@ static void plan_level(struct sample_sort *sort, int number) {
                GPU_BUFFER(own->tiles));
     gpu_launch(plan, &sort->per_tile, "split_tiles", own->tile_count,
                GPU_VALUE(struct sort_job, sorter->job), GPU_VALUE(struct sort_level, own->level),
-               GPU_BUFFER(sorter->input), GPU_BUFFER(own->tiles), GPU_BUFFER(own->segments),
-               GPU_BUFFER(own->splitters), GPU_BUFFER(curves), GPU_BUFFER(parent->table),
-               GPU_BUFFER(offsets), GPU_BUFFER(parent->planes.keys),
+               GPU_BUFFER(sorter->input), GPU_BUFFER(sorter->payload), GPU_BUFFER(own->tiles),
+               GPU_BUFFER(own->segments), GPU_BUFFER(own->splitters), GPU_BUFFER(curves),
+               GPU_BUFFER(parent->table), GPU_BUFFER(offsets), GPU_BUFFER(parent->planes.keys),
                GPU_BUFFER(parent->planes.tags), GPU_BUFFER(own->table),
                GPU_BUFFER(own->planes.keys), GPU_BUFFER(own->planes.tags));
 }
@@ -154,32 +154,44 @@ static void plan_finish(const struct sample_sort *sort) {
     const struct gpu_sorter *sorter = sort->sorter;
     struct gpu_plan *plan = sorter->plan;
     const struct level_plan *last = &sort->levels[sort->level_count];
+    /* Carried elements and values are no longer found in the job's operands. */
+    struct sort_job job = sorter->job;
+    job.strides.position = sorter->carries ? 1 : job.strides.position;
+    struct gpu_pointer input = sorter->carries ? last->planes.keys : sorter->input;
+    struct gpu_pointer payload = sorter->carries ? last->planes.tags : sorter->payload;
     /* Any two neighbouring packs of a segment hold more than a block's capacity. */
     int64_t most_packs =
         2 * sorter->elements / capacity_of(sorter->tile_block) + last->segment_count;
     struct gpu_pointer packs = gpu_scratch(plan, most_packs * (int64_t)sizeof(struct sort_pack));
     struct sort_planes spilled = sorter->planes[1];
     gpu_launch(plan, &sort->per_segment, "pack_buckets", last->segment_count,
-               GPU_VALUE(struct sort_job, sorter->job), GPU_VALUE(struct sort_level, last->level),
+               GPU_VALUE(struct sort_job, job), GPU_VALUE(struct sort_level, last->level),
                GPU_BUFFER(last->segments), GPU_BUFFER(last->splitters), GPU_BUFFER(last->table),
                GPU_BUFFER(sort->pack_count), GPU_BUFFER(packs), GPU_BUFFER(last->planes.keys),
                GPU_BUFFER(last->planes.tags), GPU_BUFFER(spilled.keys), GPU_BUFFER(spilled.tags),
-               GPU_BUFFER(sorter->input), GPU_BUFFER(sorter->payload), GPU_BUFFER(sorter->result),
+               GPU_BUFFER(input), GPU_BUFFER(payload), GPU_BUFFER(sorter->result),
                GPU_BUFFER(sorter->values));
-    gpu_launch(plan, &sort->per_tile, "finish_packs", most_packs,
-               GPU_VALUE(struct sort_job, sorter->job), GPU_BUFFER(sort->pack_count),
-               GPU_BUFFER(packs), GPU_BUFFER(last->table), GPU_BUFFER(last->planes.keys),
-               GPU_BUFFER(last->planes.tags), GPU_BUFFER(sorter->input),
-               GPU_BUFFER(sorter->payload), GPU_BUFFER(sorter->result), GPU_BUFFER(sorter->values));
+    gpu_launch(plan, &sort->per_tile, "finish_packs", most_packs, GPU_VALUE(struct sort_job, job),
+               GPU_BUFFER(sort->pack_count), GPU_BUFFER(packs), GPU_BUFFER(last->table),
+               GPU_BUFFER(last->planes.keys), GPU_BUFFER(last->planes.tags), GPU_BUFFER(input),
+               GPU_BUFFER(payload), GPU_BUFFER(sorter->result), GPU_BUFFER(sorter->values));
+}
+
+static struct gpu_program long_row_program(const struct gpu_sorter *sorter, struct sort_block block,
+                                           const char *file) {
+    struct gpu_program program = sorter_program(sorter, block, file);
+    program.defines[SORTER_DEFINES] = (struct gpu_define){"SORT_CARRIES", sorter->carries};
+    return program;
 }
 
 void plan_long_rows(struct gpu_sorter *sorter, struct row_group group) {
     struct sort_block block = sorter->tile_block;
-    struct sample_sort sort = {.sorter = sorter,
-                               .per_tile = sorter_program(sorter, block, "device/sort/long_rows.c"),
-                               .per_segment = sorter_program(sorter, widened_block(sorter, block),
-                                                             "device/sort/segments.c"),
-                               .list = group.list};
+    struct sample_sort sort = {
+        .sorter = sorter,
+        .per_tile = long_row_program(sorter, block, "device/sort/long_rows.c"),
+        .per_segment =
+            long_row_program(sorter, widened_block(sorter, block), "device/sort/segments.c"),
+        .list = group.list};
     shape_levels(&sort, group);
     /* The next group of a ragged job's rows uses the same planes, and the same memory for the rest.
      */

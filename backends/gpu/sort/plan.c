@@ -13,7 +13,7 @@ enum {
     ROW_CLASSES = 64,  /* more than all the spans and all the numbers of levels */
 };
 
-/* A payload of one aligned word moves with its key. Any other is gathered afterwards. */
+/* A payload of one aligned word is written with its key. Any other is gathered afterwards. */
 static void choose_values(struct gpu_sorter *sorter, const struct gpu_job *placed) {
     const struct job *job = &placed->job;
     struct sort_job *arguments = &sorter->job;
@@ -155,8 +155,9 @@ void gpu_plan_sort(struct gpu_plan *plan, const struct gpu_job *placed) {
         .result = placed->output[0],
     };
     sorter.row_block = short_row_block(&sorter);
-    sorter.tile_block = tile_block(&sorter);
     choose_values(&sorter, placed);
+    sorter.carries = can_carry_values(&sorter);
+    sorter.tile_block = tile_block(&sorter);
     sorter.planes[1].keys = sorter.result;
     if (sorter.job.value_bytes == sizeof(u32))
         sorter.planes[1].tags = sorter.values;

@@ -20,6 +20,7 @@ struct gpu_sorter {
     struct sort_job job;
     int64_t elements, key_bytes;
     bool tagged;
+    bool carries; /* in long rows, values move with their keys in place of tags */
     struct sort_block row_block, tile_block; /* for short rows, and for the tiles of long ones */
     struct gpu_pointer input, payload, result, values;
     /* Levels write to each in turn, and the last to the first. The second may be the job's outputs.
@@ -39,9 +40,16 @@ static inline int64_t capacity_of(struct sort_block block) {
 }
 
 struct sort_block short_row_block(const struct gpu_sorter *sorter);
+/* Whether the device and its tiles allow stable splits, and the job's values can be carried. */
+bool can_carry_values(const struct gpu_sorter *sorter);
 struct sort_block tile_block(const struct gpu_sorter *sorter);
 /* A block of the same capacity that has more threads, if the device allows. */
 struct sort_block widened_block(const struct gpu_sorter *sorter, struct sort_block block);
+
+enum {
+    SORTER_DEFINES = 3 /* item.h's parameters, which sorter_program sets */
+};
+
 struct gpu_program sorter_program(const struct gpu_sorter *sorter, struct sort_block block,
                                   const char *file);
 

@@ -30,6 +30,23 @@ extern __shared__ uint4 dialect_shared[];
 #define warp_shuffle(value, lane) __shfl_sync(~0U, (u32)(value), (int)(lane))
 #define warp_barrier() __syncwarp()
 
+/* As dialect.h's, from which the compiler makes over twice as many instructions. */
+#define warp_match dialect_match
+INLINE u32 dialect_match(u32 value, u32 bits) {
+    u32 same = ~0U;
+    UNROLL
+    for (u32 bit = 0; bit < bits; bit++) {
+        u32 agreeing;
+        asm volatile("{ .reg .pred set; .reg .b32 own;"
+                     "and.b32 own, %1, %2; setp.ne.b32 set, own, 0;"
+                     "vote.sync.ballot.b32 %0, set, -1; @!set not.b32 %0, %0; }"
+                     : "=r"(agreeing)
+                     : "r"(value), "r"(1U << bit));
+        same &= agreeing;
+    }
+    return same;
+}
+
 INLINE f32 f32_of_f16_bits(u16 bits) {
     f32 value;
     asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));

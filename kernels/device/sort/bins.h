@@ -93,12 +93,21 @@ struct item_bins {
     u32 pairs[SORT_ITEMS / 2];
 };
 
-/* For each of a thread's items in turn, of a block's `count`. */
+/* For each of a thread's items in turn. */
 INLINE void count_item(SHARED struct sort_bins *bins, struct item_bins *item_bins, u32 turn,
-                       u32 count, u32 bin) {
-    u32 offset = 4 * (owns_item(turn, count) ? bin : BIN_COUNT + thread_index() % 32);
+                       u32 bin) {
+    u32 offset = 4 * bin;
     shared_add(AT_BYTE(u32, bins->counters, offset), 1);
     item_bins->pairs[turn / 2] = turn % 2 ? item_bins->pairs[turn / 2] + (offset << 16) : offset;
+}
+
+INLINE u32 counter_offset(const struct item_bins *item_bins, u32 turn) {
+    return turn % 2 ? item_bins->pairs[turn / 2] >> 16 : item_bins->pairs[turn / 2] & 0xffff;
+}
+
+/* For one of this thread's positions, in a block that has `count` items. */
+INLINE u32 bin_or_padding(u32 turn, u32 count, u32 bin) {
+    return owns_item(turn, count) ? bin : BIN_COUNT + thread_index() % 32;
 }
 
 /* Puts the counted items in the space, and leaves each bin's end in its counter. Only the threads
@@ -115,11 +124,9 @@ INLINE u32 fill_bins(SHARED struct sort_bins *bins, SHARED struct sort_space *sp
         for (u32 first = 0; first < SORT_ITEMS; first += SORT_BATCH) {
             u32 places[SORT_BATCH];
             UNROLL
-            for (u32 at = 0; at < SORT_BATCH; at++) {
-                u32 pair = item_bins->pairs[(first + at) / 2];
+            for (u32 at = 0; at < SORT_BATCH; at++)
                 places[at] = shared_add(
-                    AT_BYTE(u32, bins->counters, at % 2 ? pair >> 16 : pair & 0xffff), 1);
-            }
+                    AT_BYTE(u32, bins->counters, counter_offset(item_bins, first + at)), 1);
             UNROLL
             for (u32 at = 0; at < SORT_BATCH; at++)
                 space_put(space, places[at], items[first + at]);

@@ -34,8 +34,11 @@ INLINE u64 first_curved_place(SHARED const u32 *cells, u32 bucket) {
     return ((u64)at << 32) + ((missing << 32) - 1) / (cells[at] & 0xffff) + 1;
 }
 
-/* Turns each cell's count of samples into the curve. It begins and ends with a barrier. */
-INLINE void fit_curve(SHARED u32 *cells, SHARED struct block_scratch *scratch, u32 fanout) {
+/* Turns each cell's count of samples into the curve. The cell of the highest key, whose place is
+ * given, does all its rising by then. With no samples, the cells stay 0. It begins and ends with a
+ * barrier. */
+INLINE void fit_curve(SHARED u32 *cells, SHARED struct block_scratch *scratch, u32 fanout,
+                      u64 highest) {
     SHARED u32 *own = cells + thread_index() * CELLS_PER_THREAD;
     u32 sum = 0, total, top = (fanout << CURVE_POINT) - 1;
     block_barrier();
@@ -43,12 +46,15 @@ INLINE void fit_curve(SHARED u32 *cells, SHARED struct block_scratch *scratch, u
     for (u32 at = 0; at < CELLS_PER_THREAD; at++)
         sum += own[at];
     sum = block_scan_32(scratch, sum, &total);
-    u32 start = sum * top / total;
+    u32 start = total ? sum * top / total : 0;
     UNROLL
-    for (u32 at = 0; at < CELLS_PER_THREAD; at++) {
+    for (u32 at = 0; total && at < CELLS_PER_THREAD; at++) {
         sum += own[at];
         u32 end = sum * top / total;
-        own[at] = start << 16 | (end - start);
+        u32 rise = end - start;
+        if (thread_index() * CELLS_PER_THREAD + at == highest >> 32)
+            rise = smaller((rise << 16) / (((u32)highest >> 16) + 1), 0xffff);
+        own[at] = start << 16 | rise;
         start = end;
     }
     block_barrier();

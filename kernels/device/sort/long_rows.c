@@ -5,7 +5,10 @@
  * Each level splits every segment into as many as a few hundred buckets, which are the next level's
  * segments, until a bucket fits in shared memory. A level reads and writes each item once, with no
  * histogram before it: tiles are grouped by bucket where they lie, and whoever reads a bucket next
- * gathers its pieces. No block waits for another. */
+ * gathers its pieces. No block waits for another.
+ *
+ * Beside item.h's parameters, both programs take SORT_CARRIES. If it is 1, the planes hold a sort
+ * by key's elements and values in place of keys and tags, and every split is stable. */
 
 /* A block goes through phases that each keep one of a multiprocessor's units busy, so it takes many
  * blocks to fill them all. */

@@ -28,6 +28,17 @@ INLINE void encode_items(struct sort_job job, struct item *items, u32 count) {
     }
 }
 
+/* A stable sort's keys have lost the sign of a zero, and the bits of a NaN or a true bool. */
+INLINE bool has_lossy_keys(struct key_order order) {
+    return SORT_TAGGED && (order.infinity || (KEY_BITS == 8 && order.is_bool));
+}
+
+/* Whether an element is one of those. To this test, a bool has an infinity of 0. */
+INLINE bool loses_bits(struct key_order order, key_word bits) {
+    key_word magnitude = (key_word)(bits & (key_word)~KEY_SIGN);
+    return magnitude == 0 || magnitude > (key_word)order.infinity;
+}
+
 /* Sorted items of one row, on their way out. */
 struct output_batch {
     struct item items[SORT_BATCH];
@@ -61,16 +72,12 @@ INLINE void write_keys(struct sort_job job, struct sort_operands operands,
     UNROLL
     for (u32 at = 0; at < SORT_BATCH; at++)
         bits[at] = key_decode((key_word)batch->items[at].key, job.order);
-    /* A stable sort's keys have lost the sign of a zero, and the bits of a NaN or a true bool. To
-     * the test below, a bool has an infinity of 0. */
-    if (SORT_TAGGED && (job.order.infinity || (KEY_BITS == 8 && job.order.is_bool))) {
+    if (has_lossy_keys(job.order)) {
         UNROLL
-        for (u32 at = 0; at < SORT_BATCH; at++) {
-            key_word magnitude = (key_word)(bits[at] & (key_word)~KEY_SIGN);
-            if (at < batch->count && (magnitude == 0 || magnitude > (key_word)job.order.infinity))
+        for (u32 at = 0; at < SORT_BATCH; at++)
+            if (at < batch->count && loses_bits(job.order, bits[at]))
                 bits[at] =
                     read_element(job, operands.input, batch->row_input, batch->items[at].tag);
-        }
     }
     UNROLL
     for (u32 at = 0; at < SORT_BATCH; at++)

@@ -35,18 +35,25 @@ struct last_level_space {
     u32 first_pack, has_spills;
 };
 
-/* A bucket ends, in the sorted segment, after all that precedes its pieces' ends in their tiles. */
-INLINE u32 measure_end(SHARED const struct sort_segment *segment, struct sort_level level,
-                       GLOBAL const u16 *table, u32 bucket) {
+/* A bucket ends, in the sorted segment, after all that precedes its pieces' ends in their tiles.
+ * Several threads share each bucket's tiles. `starts` must be zeros, and a barrier must follow. */
+INLINE void measure_buckets(SHARED struct pack_space *shared, struct sort_level level,
+                            GLOBAL const u16 *table) {
+    SHARED const struct sort_segment *segment = &shared->segment;
+    u32 bucket = thread_index() & ((1U << segment->depth) - 1), step = THREADS >> segment->depth;
+    if (bucket >= segment->fanout)
+        return;
     struct sort_pieces pieces = pieces_of(segment, level, bucket + 1, 0);
-    u32 end = pieces.tiles ? 0 : segment->count;
+    u32 end = pieces.tiles == 0 && thread_index() == 0 ? segment->count : 0;
     NO_UNROLL
-    for (u32 first = 0; first < pieces.tiles; first += TILES_IN_FLIGHT) {
+    for (u32 first = thread_index() >> segment->depth; first < pieces.tiles;
+         first += TILES_IN_FLIGHT * step) {
         UNROLL
         for (u32 turn = 0; turn < TILES_IN_FLIGHT; turn++)
-            end += piece_of(table, pieces, first + turn).begin;
+            end += piece_of(table, pieces, first + turn * step).begin;
     }
-    return end;
+    if (end)
+        shared_add(&shared->starts[bucket + 1], end);
 }
 
 /* The first of the ascending values from `low` to `high` that is above the limit, or `high`. */
@@ -100,10 +107,18 @@ INLINE struct sort_pack describe_pack(SHARED const struct pack_space *shared,
     SHARED const struct sort_segment *segment = &shared->segment;
     u32 bucket = first_above(shared->packs, 0, segment->fanout, number);
     u32 reach = shared->reaches[bucket];
-    struct sort_pack pack = {segment->row, pieces_of(segment, level, bucket, reach - bucket),
+    struct sort_bound low = shared->bounds[bucket], high = shared->bounds[reach];
+    struct sort_row row = segment->row;
+    u32 tags = (u32)row.length;
+    if (SORT_CARRIES) {
+        /* Tags will be positions in the pack, and elements are read again from the planes. */
+        low.tag = 0;
+        high.tag = tags = larger(pack_length(shared, bucket), 2);
+        row.input = (i64)row.plane;
+    }
+    struct sort_pack pack = {row, pieces_of(segment, level, bucket, reach - bucket),
                              segment->begin + shared->starts[bucket], pack_length(shared, bucket),
-                             mapping_of(shared->bounds[bucket], shared->bounds[reach],
-                                        (u32)segment->row.length, BIN_COUNT)};
+                             mapping_of(low, high, tags, BIN_COUNT)};
     if (is_run(shared, bucket)) {
         u32 skipped = (shared->packs[bucket] - 1 - number) * LONGEST_RUN;
         pack.pieces.tiles = 0;
@@ -124,12 +139,13 @@ INLINE u32 pack_segment(SHARED struct pack_space *shared, struct sort_level leve
         shared->bounds[segment->fanout] = segment->high;
         shared->starts[0] = 0;
     }
+    if (own < MOST_BUCKETS)
+        shared->starts[own + 1] = 0;
     block_barrier();
-    if (own < segment->fanout) {
-        struct sort_bound low = splitters[segment->first_bucket + own];
-        shared->starts[own + 1] = measure_end(segment, level, table, own);
+    struct sort_bound low = bucket_bound(segment, splitters, own);
+    measure_buckets(shared, level, table);
+    if (own < segment->fanout)
         shared->bounds[own] = low;
-    }
     block_barrier();
     return choose_packs(shared);
 }

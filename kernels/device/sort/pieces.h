@@ -28,6 +28,12 @@ INLINE void planes_put(struct planes planes, u32 at, struct item item) {
         planes.tags[at] = item.tag;
 }
 
+/* An item as it is sorted, from one in the planes. Where values are carried, that has
+ * an element's own bits and its value, and the order of reading breaks ties. */
+INLINE struct item sorted_form(struct key_order order, struct item read, u32 rank) {
+    return SORT_CARRIES ? item_of(key_encode_tied((key_word)read.key, order), rank) : read;
+}
+
 /* Some positions in a row. */
 struct sort_extent {
     u32 begin, count;
@@ -93,20 +99,28 @@ INLINE void map_piece(SHARED struct piece_map *map, u32 begin, u32 end, u32 sour
         map->stage.distances[word][0] = source - begin;
 }
 
-/* Reads this thread's items, and pads them with item_last. */
+/* Where one of this thread's items lies in the row. */
+INLINE u32 mapped_source(SHARED const struct piece_map *map, u32 turn) {
+    u32 first = stretch_start() / 32, up_to_own = (2U << thread_index() % 32) - 1;
+    u32 heads = (map->heads + first)[turn] & up_to_own;
+    return own_position(turn) + (map->stage.distances + first)[turn][32 - leading_zeros(heads)];
+}
+
+/* Reads this thread's items, and pads them with item_last. Carried values are left until the items
+ * have been counted, when there are registers for them. */
 INLINE void gather_items(SHARED const struct piece_map *map, u32 count, struct item *items) {
     struct planes row = map->row;
-    u32 sources[SORT_ITEMS], first = stretch_start() / 32,
-                             up_to_own = (2U << thread_index() % 32) - 1;
-    UNROLL
-    for (u32 turn = 0; turn < SORT_ITEMS; turn++) {
-        u32 heads = (map->heads + first)[turn] & up_to_own;
-        sources[turn] =
-            own_position(turn) + (map->stage.distances + first)[turn][32 - leading_zeros(heads)];
-    }
+    u32 sources[SORT_ITEMS];
     UNROLL
     for (u32 turn = 0; turn < SORT_ITEMS; turn++)
-        items[turn] = owns_item(turn, count) ? planes_get(row, sources[turn]) : item_last();
+        sources[turn] = mapped_source(map, turn);
+    UNROLL
+    for (u32 turn = 0; turn < SORT_ITEMS; turn++) {
+        items[turn] = item_last();
+        if (owns_item(turn, count))
+            items[turn] =
+                SORT_CARRIES ? item_of(row.keys[sources[turn]], 0) : planes_get(row, sources[turn]);
+    }
 }
 
 #endif

@@ -82,8 +82,6 @@ INLINE struct sort_extent measure_segment(SHARED struct sample_space *shared,
                                           GLOBAL const u16 *table) {
     struct sort_pieces pieces = shared->segment.pieces;
     struct sort_extent extent = {pieces.origin, shared->segment.count};
-    if (pieces.tiles == 0)
-        return extent;
     u64 sums = 0;
     NO_UNROLL
     for (u32 first = thread_index(); first < pieces.tiles; first += READ_BATCH * THREADS) {
@@ -189,10 +187,11 @@ INLINE item_key reduce_keys(SHARED struct block_scratch *scratch, enum combine h
                           : block_reduce_32(scratch, how, (u32)key);
 }
 
-/* Reads the samples, and returns a mapping from the lowest key to the highest. */
+/* Reads the samples, and returns a mapping from the lowest key to the highest. Tags that lie in the
+ * planes are left for read_sample_tags, since only a tree needs them. */
 INLINE struct sort_mapping read_samples(SHARED struct sample_space *shared, struct sort_job job,
                                         struct sort_level level, GLOBAL const key_word *input,
-                                        struct planes planes, struct strata strata) {
+                                        GLOBAL const key_word *keys, struct strata strata) {
     i64 row = shared->segment.row.input;
     item_key least = KEY_MAX, most = 0;
     NO_UNROLL
@@ -208,7 +207,10 @@ INLINE struct sort_mapping read_samples(SHARED struct sample_space *shared, stru
                             strata.total - 1);
                 items[turn] = item_of(read_element(job, input, row, position), position);
             } else if (sample < strata.count) {
-                items[turn] = planes_get(planes, (u32)space_get(&shared->samples, sample).key);
+                u32 position = (u32)space_get(&shared->samples, sample).key;
+                items[turn] = sorted_form(
+                    job.order, item_of(keys[shared->segment.row.plane + position], position),
+                    sample_rank(strata, sample));
             }
         }
         if (level.is_first)
@@ -225,6 +227,13 @@ INLINE struct sort_mapping read_samples(SHARED struct sample_space *shared, stru
     struct sort_bound low = {reduce_keys(&shared->scratch, COMBINE_MIN, least), 0};
     struct sort_bound high = {reduce_keys(&shared->scratch, COMBINE_MAX, most), 0};
     return mapping_of(low, high, 0, shared->segment.fanout);
+}
+
+INLINE void read_sample_tags(SHARED struct sort_space *samples, u32 count, GLOBAL const u32 *tags) {
+    for (u32 at = thread_index(); at < count; at += THREADS) {
+        struct item item = space_get(samples, at);
+        space_put(samples, at, item_of(item.key, tags[item.tag]));
+    }
 }
 
 INLINE u32 interpolated_bucket(SHARED const struct sample_space *shared, enum sort_method method,
@@ -256,22 +265,32 @@ INLINE bool is_even(SHARED struct sample_space *shared, enum sort_method method,
     return shared->refused <= (u32)method;
 }
 
-/* The cheapest that splits the samples evenly. `mapping` spans them, and becomes the method's. */
-INLINE enum sort_method choose_method(SHARED struct sample_space *shared,
-                                      struct sort_mapping *mapping, u32 samples) {
-    if (shared->segment.fanout < LEAST_MAPPED_FANOUT)
-        return SORT_BY_TREE;
-    for (u32 at = thread_index(); at < CURVE_CELLS; at += THREADS)
-        shared->cells[at] = 0;
-    if (is_even(shared, SORT_BY_MAPPING, *mapping, samples))
-        return SORT_BY_MAPPING;
-
+/* Makes the mapping one to the curve's cells, and counts the samples in each. */
+INLINE void count_cells(SHARED struct sample_space *shared, struct sort_mapping *mapping,
+                        u32 samples) {
     struct sort_bound low = {mapping->low, 0}, high = {mapping->high, 0};
     *mapping = mapping_of(low, high, 0, CURVE_CELLS);
     for (u32 at = thread_index(); at < samples; at += THREADS)
         shared_add(&shared->cells[mapped_bin(*mapping, space_get(&shared->samples, at).key)], 1);
-    fit_curve(shared->cells, &shared->scratch, shared->segment.fanout);
-    return is_even(shared, SORT_BY_CURVE, *mapping, samples) ? SORT_BY_CURVE : SORT_BY_TREE;
+}
+
+/* The cheapest that splits the samples evenly. `mapping` spans them, and becomes the method's. Both
+ * tries pass the same barriers, since PoCL compiles all that follows once for each way to get here.
+ */
+INLINE enum sort_method choose_method(SHARED struct sample_space *shared,
+                                      struct sort_mapping *mapping, u32 samples) {
+    u32 fanout = shared->segment.fanout;
+    u32 method = fanout < LEAST_MAPPED_FANOUT ? SORT_BY_TREE : SORT_BY_MAPPING;
+    NO_UNROLL
+    for (; method < SORT_BY_TREE; method++) {
+        if (method == SORT_BY_CURVE)
+            count_cells(shared, mapping, samples);
+        fit_curve(shared->cells, &shared->scratch, fanout,
+                  mapped_place(*mapping, (item_key)mapping->high));
+        if (is_even(shared, (enum sort_method)method, *mapping, samples))
+            break;
+    }
+    return (enum sort_method)method;
 }
 
 /* How many of the sorted samples are below the key, or if `or_equal` are not above it. */
@@ -336,14 +355,15 @@ INLINE void bound_segment(SHARED struct sample_space *shared, struct sort_mappin
 
 /* Completes the segment, and writes its curve and all its splitters but the first. */
 INLINE void split_by_sample(SHARED struct sample_space *shared, struct sort_level level,
-                            struct sort_mapping mapping, u32 samples,
+                            struct sort_mapping mapping, u32 samples, GLOBAL const u32 *tags,
                             GLOBAL struct sort_bound *splitters, GLOBAL u32 *cells) {
     SHARED struct sort_segment *segment = &shared->segment;
     u32 own = thread_index(), fanout = segment->fanout;
     enum sort_method method = choose_method(shared, &mapping, samples);
-    if (method == SORT_BY_TREE)
-        block_sort(&shared->samples, samples);
-    else
+    if (SORT_TAGGED && !SORT_CARRIES && !level.is_first && method == SORT_BY_TREE)
+        read_sample_tags(&shared->samples, samples, tags + segment->row.plane);
+    block_sort(&shared->samples, method == SORT_BY_TREE ? samples : 0);
+    if (method != SORT_BY_TREE)
         fanout = interpolated_bucket(shared, method, mapping, (item_key)mapping.high) + 1;
     for (u32 at = own; method == SORT_BY_CURVE && at < CURVE_CELLS; at += THREADS)
         cells[at] = shared->cells[at];
@@ -372,6 +392,18 @@ INLINE void split_by_sample(SHARED struct sample_space *shared, struct sort_leve
         segment->method = SORT_BY_TAGGED_TREE;
 }
 
+INLINE void publish_segment(SHARED const struct sample_space *shared, struct sort_level level,
+                            u32 number, GLOBAL u32 *owners, GLOBAL struct sort_segment *segments,
+                            GLOBAL struct sort_bound *splitters) {
+    SHARED const struct sort_segment *segment = &shared->segment;
+    if (thread_index() < segment->fanout && !level.is_last)
+        owners[segment->first_bucket + thread_index()] = number + 1;
+    if (thread_index() == 0) {
+        splitters[segment->first_bucket] = shared->low;
+        segments[number] = *segment;
+    }
+}
+
 /* The arguments from `parent_level` to `tags` come from the level before. For each bucket, the
  * owners have 1 more than its segment's number. Those, and the segments and tiles, start as zeros.
  */
@@ -393,32 +425,29 @@ KERNEL(choose_splitters, struct sample_space, VALUE(struct sort_job, job),
         shared->parent = parents[owner - 1];
         start_bucket(shared, parent_level, parent_splitters, block_index());
     }
+    for (u32 at = own; at < CURVE_CELLS; at += THREADS)
+        shared->cells[at] = 0;
     block_barrier();
     struct sort_extent extent = measure_segment(shared, table);
-    block_barrier();
     if (extent.count == 0)
         return;
     if (own == 0)
         place_segment(shared, level, extent, block_index());
     block_barrier();
 
-    if (segment->tiles) {
-        struct strata strata = strata_of(segment, level.seed + block_index());
-        tiles += segment->first_tile;
-        for (u32 number = own; number < segment->tiles; number += THREADS)
-            tiles[number].owner = block_index() + 1;
-        walk_pieces(shared, strata, table, offsets, tiles);
-        struct sort_mapping mapping = read_samples(
-            shared, job, level, input, planes_from(keys, tags, segment->row.plane), strata);
-        split_by_sample(shared, level, mapping, strata.count, splitters,
-                        curves + (u64)block_index() * CURVE_CELLS);
+    if (segment->tiles == 0) {
+        publish_segment(shared, level, block_index(), owners, segments, splitters);
+        return;
     }
-    if (own < segment->fanout && !level.is_last)
-        owners[segment->first_bucket + own] = block_index() + 1;
-    if (own == 0) {
-        splitters[segment->first_bucket] = shared->low;
-        segments[block_index()] = *segment;
-    }
+    struct strata strata = strata_of(segment, level.seed + block_index());
+    tiles += segment->first_tile;
+    for (u32 number = own; number < segment->tiles; number += THREADS)
+        tiles[number].owner = block_index() + 1;
+    walk_pieces(shared, strata, table, offsets, tiles);
+    struct sort_mapping mapping = read_samples(shared, job, level, input, keys, strata);
+    split_by_sample(shared, level, mapping, strata.count, tags, splitters,
+                    curves + (u64)block_index() * CURVE_CELLS);
+    publish_segment(shared, level, block_index(), owners, segments, splitters);
 }
 
 #endif

@@ -18,15 +18,16 @@ struct spilled {
 };
 
 /* Each 32 threads copy a piece at a time. */
-INLINE void join_pieces(GLOBAL const u16 *table, struct sort_pieces pieces, struct planes row,
-                        struct planes spill) {
+INLINE void join_pieces(struct key_order order, GLOBAL const u16 *table, struct sort_pieces pieces,
+                        struct planes row, struct planes spill) {
     for (u32 tile = 0, reached = 0; tile < pieces.tiles; tile++) {
         struct sort_extent piece = piece_of(table, pieces, tile);
         u32 source = piece_source(pieces, tile, piece);
         if (tile % (THREADS / 32) == thread_index() / 32) {
             NO_UNROLL
             for (u32 at = thread_index() % 32; at < piece.count; at += 32)
-                planes_put(spill, reached + at, planes_get(row, source + at));
+                planes_put(spill, reached + at,
+                           sorted_form(order, planes_get(row, source + at), source + at));
         }
         reached += piece.count;
     }
@@ -130,8 +131,8 @@ INLINE void finish_spills(SHARED struct spill_space *shared, struct sort_job job
             shared->spilled = spilled;
         }
         block_barrier();
-        join_pieces(table, pack->pieces, planes_from(from.keys, from.tags, pack->row.plane),
-                    shared->spilled.planes);
+        join_pieces(job.order, table, pack->pieces,
+                    planes_from(from.keys, from.tags, pack->row.plane), shared->spilled.planes);
         sort_spilled(&shared->space, &shared->spilled);
         write_spilled(job, operands, pack->row, shared->spilled);
     }

@@ -10,6 +10,9 @@
 #include "device/sort/curve.h"
 #include "device/sort/operands.h"
 #include "device/sort/pieces.h"
+#if SORT_CARRIES
+#include "device/sort/stable_bins.h"
+#endif
 
 #define SEARCHES 4 /* that a thread runs side by side */
 
@@ -57,7 +60,7 @@ INLINE void load_tree(SHARED struct split_space *shared,
     shared->by.tree.tags[node * NODE_BYTES / 4] = (u32)bound.tag;
 }
 
-/*  Items that have no tags take `drawn_tag`. */
+/* Items that have no tags take `drawn_tag`. */
 INLINE void search_tree(SHARED const struct split_space *shared, const struct item *items,
                         bool by_tag, u32 drawn_tag, u32 *buckets) {
     u32 depth = shared->segment.depth, last = shared->segment.fanout - 1;
@@ -103,32 +106,59 @@ INLINE u32 bins_per_bucket(SHARED const struct split_space *shared) {
     return BIN_COUNT >> shared->segment.depth;
 }
 
+INLINE u32 bin_of_bucket(u32 turn, u32 count, u32 bucket, u32 copies, u32 fanout) {
+#if SORT_CARRIES
+    (void)copies;
+    return stable_bin(warp_index(), owns_item(turn, count) ? bucket : fanout - 1);
+#else
+    (void)fanout;
+    return bin_or_padding(turn, count, bucket * copies + (thread_index() & (copies - 1)));
+#endif
+}
+
+/* Where the bucket ends in the tile, once that is filled. */
+INLINE u32 bucket_end(SHARED const struct split_space *shared, u32 bucket, u32 count) {
+#if SORT_CARRIES
+    return smaller(shared->bins.counters[stable_bin(WARPS - 1, bucket)], count);
+#else
+    (void)count;
+    return shared->bins.counters[(bucket + 1) * bins_per_bucket(shared) - 1];
+#endif
+}
+
 INLINE void count_by(SHARED struct split_space *shared, enum sort_method method,
                      const struct item *items, u32 count, u32 seed, struct item_bins *item_bins) {
     struct sort_mapping mapping = shared->segment.mapping;
-    u32 copies = bins_per_bucket(shared), copy = thread_index() & (copies - 1);
+    u32 copies = bins_per_bucket(shared), fanout = shared->segment.fanout;
     UNROLL
     for (u32 first = 0; first < SORT_ITEMS; first += SEARCHES) {
         u32 buckets[SEARCHES];
         find_buckets(shared, method, mapping, items + first, seed + first, buckets);
         UNROLL
         for (u32 at = 0; at < SEARCHES; at++)
-            count_item(&shared->bins, item_bins, first + at, count, buckets[at] * copies + copy);
+            count_item(&shared->bins, item_bins, first + at,
+                       bin_of_bucket(first + at, count, buckets[at], copies, fanout));
     }
 }
 
-/* Each method is compiled apart, so that a thread branches once for all its items. */
-INLINE void count_items(SHARED struct split_space *shared, const struct item *items, u32 count,
-                        u32 seed, struct item_bins *item_bins) {
+/* `window` is the tile's place in its segment. Each method is compiled apart, so that a thread
+ * branches once for all its items. */
+INLINE void count_items(SHARED struct split_space *shared, struct key_order order,
+                        const struct item *read, struct sort_extent window, u32 seed,
+                        struct item_bins *item_bins) {
+    struct item items[SORT_ITEMS];
+    UNROLL
+    for (u32 turn = 0; turn < SORT_ITEMS; turn++)
+        items[turn] = sorted_form(order, read[turn], window.begin + own_position(turn));
     u32 method = shared->segment.method;
     if (method == SORT_BY_MAPPING)
-        count_by(shared, SORT_BY_MAPPING, items, count, seed, item_bins);
+        count_by(shared, SORT_BY_MAPPING, items, window.count, seed, item_bins);
     else if (method == SORT_BY_CURVE)
-        count_by(shared, SORT_BY_CURVE, items, count, seed, item_bins);
+        count_by(shared, SORT_BY_CURVE, items, window.count, seed, item_bins);
     else if (method == SORT_BY_TREE)
-        count_by(shared, SORT_BY_TREE, items, count, seed, item_bins);
+        count_by(shared, SORT_BY_TREE, items, window.count, seed, item_bins);
     else
-        count_by(shared, SORT_BY_TAGGED_TREE, items, count, seed, item_bins);
+        count_by(shared, SORT_BY_TAGGED_TREE, items, window.count, seed, item_bins);
 }
 
 /* The tile's first piece may have started in the tile before, and its last may end in the next. */
@@ -161,7 +191,27 @@ INLINE void read_tile(struct sort_job job, GLOBAL const key_word *input, i64 row
                               window.begin + own_position(turn));
         element += 32 * job.strides.position * (i64)sizeof(key_word);
     }
-    encode_items(job, items, SORT_ITEMS);
+    if (!SORT_CARRIES)
+        encode_items(job, items, SORT_ITEMS);
+}
+
+/* Gives this thread's items their values: from the payload at the first level, and else as mapped.
+ */
+INLINE void read_values(SHARED const struct split_space *shared, bool is_first,
+                        GLOBAL const u32 *payload, struct sort_extent window, struct item *items) {
+    if (is_first) {
+        payload += shared->segment.row.output + window.begin + own_position(0);
+        UNROLL
+        for (u32 turn = 0; turn < SORT_ITEMS; turn++)
+            items[turn].tag = owns_item(turn, window.count) ? payload[turn * 32] : 0;
+        return;
+    }
+    GLOBAL const u32 *values = shared->map.row.tags;
+    UNROLL
+    for (u32 turn = 0; turn < SORT_ITEMS; turn++) {
+        u32 source = mapped_source(&shared->map, turn);
+        items[turn].tag = owns_item(turn, window.count) ? values[source] : 0;
+    }
 }
 
 /* The tile starts at `start` in the planes. */
@@ -185,9 +235,15 @@ INLINE void write_tile(SHARED const struct sort_space *space, u32 count, struct 
             planes_put(later, (turn - 1) * 32, item_select(lags, items[turn - 1], items[turn]));
 }
 
+INLINE struct sort_extent tile_window(SHARED const struct sort_segment *segment, u32 tile) {
+    u32 begin = (tile - (u32)segment->first_tile) * SORT_CAPACITY;
+    struct sort_extent window = {begin, smaller(segment->count - begin, SORT_CAPACITY)};
+    return window;
+}
+
 /* `table`, `keys` and `tags` come from the level before. */
 KERNEL(split_tiles, struct split_space, VALUE(struct sort_job, job),
-       VALUE(struct sort_level, level), BUFFER(const key_word, input),
+       VALUE(struct sort_level, level), BUFFER(const key_word, input), BUFFER(const u32, payload),
        BUFFER(const struct sort_tile, tiles), BUFFER(const struct sort_segment, segments),
        BUFFER(const struct sort_bound, splitters), BUFFER(const u32, curves),
        BUFFER(const u16, table), BUFFER(const u16, offsets), BUFFER(key_word, keys),
@@ -208,9 +264,8 @@ KERNEL(split_tiles, struct split_space, VALUE(struct sort_job, job),
     if (!shared->tile.owner)
         return;
 
-    u32 number = block_index() - (u32)segment->first_tile, begin = number * SORT_CAPACITY;
-    struct sort_extent window = {begin, smaller(segment->count - begin, SORT_CAPACITY)};
-    bool has_items = stretch_start() < window.count;
+    struct sort_extent window = tile_window(segment, block_index());
+    bool has_items = SORT_CARRIES || stretch_start() < window.count;
     struct item items[SORT_ITEMS];
     if (!level.is_first)
         map_tile(shared, window.count, table, offsets);
@@ -226,19 +281,28 @@ KERNEL(split_tiles, struct split_space, VALUE(struct sort_job, job),
     if (has_items) {
         if (!level.is_first)
             gather_items(&shared->map, window.count, items);
-        count_items(shared, items, window.count, level.seed + block_index(), &item_bins);
+        count_items(shared, job.order, items, window, level.seed + block_index(), &item_bins);
     }
+#if SORT_CARRIES
+    read_values(shared, level.is_first, payload, window, items);
+    fill_stable_bins(&shared->bins, &shared->map.stage.space, items, &item_bins);
+#else
+    (void)payload;
     fill_bins(&shared->bins, &shared->map.stage.space, items, &item_bins, window.count);
+#endif
     block_barrier();
+
+    window = tile_window(segment, block_index()); /* no register was free to keep it */
     struct sort_pieces pieces = pieces_of(segment, level, 0, 1);
-    GLOBAL u16 *entries = new_table + pieces.start_entry + number * pieces.to_next;
+    GLOBAL u16 *entries =
+        new_table + pieces.start_entry + window.begin / SORT_CAPACITY * pieces.to_next;
     NO_UNROLL
     for (u32 bucket = thread_index(); bucket <= segment->fanout; bucket += THREADS)
         entries[bucket * pieces.to_end] =
-            (u16)(bucket ? shared->bins.counters[bucket * bins_per_bucket(shared) - 1] : 0);
+            (u16)(bucket ? bucket_end(shared, bucket - 1, window.count) : 0);
     struct planes to = {new_keys, new_tags};
     write_tile(&shared->map.stage.space, window.count, to,
-               segment->row.plane + segment->begin + begin);
+               segment->row.plane + segment->begin + window.begin);
 }
 
 #endif

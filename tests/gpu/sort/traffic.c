@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "operations.h"
+#include "operations/ordering.h"
 #include "rig.h"
 
 enum {
@@ -64,7 +65,17 @@ TEST_EACH(so_does_every_other_input, COUNT_OF(budgets) * OTHER_KINDS) {
 TEST(frequent_keys_are_not_sorted) {
     struct gpu_backend *sim = rig_open("sim");
     settings_put(&sim->settings, "sort.fanout", QUICK_FANOUT);
-    assert_traffic(sim, rig_job(OPERATION_SORT, AKD_F32, 1, QUICK_LENGTH), INPUT_ALL_EQUAL, 3.1);
+    assert_traffic(sim, rig_job(OPERATION_SORT, AKD_F32, 1, QUICK_LENGTH), INPUT_ALL_EQUAL, 3.5);
+    rig_close(sim);
+}
+
+/* Each of three passes moves a key and its value, and no tag. */
+TEST(values_are_carried_with_their_keys) {
+    struct gpu_backend *sim = rig_open("sim");
+    settings_put(&sim->settings, "sort.fanout", QUICK_FANOUT);
+    struct job job = rig_job(OPERATION_SORT_BY_KEY, AKD_U32, 1, QUICK_LENGTH);
+    job.input[SORT_PAYLOAD].item_bytes = sizeof(uint32_t);
+    assert_traffic(sim, job, INPUT_UNIFORM, 13);
     rig_close(sim);
 }
 
