@@ -12,6 +12,9 @@ enum {
 static const struct gpu_tunable threads_tunable = {"sort.threads", 512, {64, 256, 512, 1024}};
 /* Smaller blocks overlap their phases better, but make shorter pieces and need more levels. */
 static const struct gpu_tunable tile_threads_tunable = {"sort.tile_threads", 256, {64, 256, 512}};
+/* A thread holds half as many of the widest items. */
+static const struct gpu_tunable tile_threads_96_tunable = {
+    "sort.tile_threads_96", 512, {64, 256, 512}};
 /* By the 32-bit words in an item. */
 static const struct gpu_tunable items_tunables[] = {
     {"sort.items_32", 16, {LEAST_ITEMS, 8, 16}},
@@ -55,13 +58,14 @@ struct sort_block short_row_block(const struct gpu_sorter *sorter) {
 bool can_carry_values(const struct gpu_sorter *sorter) {
     const struct sort_job *job = &sorter->job;
     return job->value == SORT_VALUE_PAYLOAD && job->value_bytes == sizeof(u32) &&
-           job->shape.inner == 1 && sorter->key_bytes >= 4 &&
+           job->shape.inner == 1 && sorter->key_bytes == 4 &&
            gpu_traits(sorter->plan)->warp_width == STABLE_WARP_WIDTH &&
            gpu_tuned(sorter->plan, &tile_threads_tunable) <= MOST_STABLE_THREADS;
 }
 
 struct sort_block tile_block(const struct gpu_sorter *sorter) {
-    return fitted_block(sorter, &tile_threads_tunable);
+    return fitted_block(sorter,
+                        item_words(sorter) == 3 ? &tile_threads_96_tunable : &tile_threads_tunable);
 }
 
 struct sort_block widened_block(const struct gpu_sorter *sorter, struct sort_block block) {

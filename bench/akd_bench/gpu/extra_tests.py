@@ -16,7 +16,7 @@ from akd_bench.inputs import Array
 from akd_bench.race import Failure
 
 LONG_SORT = 2**29
-"""The sort changes to its largest blocks, of 1,024 threads, only at such a length."""
+"""The sort takes a third level of splitting only at such a length."""
 HOST_BYTES_PER_KEY = 32
 LONG_SCAN = 2**26 - 3
 SCAN_REPEATS = 5

@@ -1,4 +1,4 @@
-/* Sorts rows that fit in shared memory, with one read and one write.
+/* Segmented merge sort, by block_sort.h, of rows that fit in shared memory: one read and one write.
  *
  * A block gives each of its rows a span of slots, a power of two, and sorts all the spans at once.
  * So a row has part of a thread, a warp or the whole block, by its length. Where neighbouring rows

@@ -17,6 +17,7 @@ static struct gpu_backend *open_with_small_tiles(const char *device) {
     struct gpu_backend *gpu = rig_open(device);
     settings_put(&gpu->settings, "sort.threads", 64);
     settings_put(&gpu->settings, "sort.tile_threads", 64);
+    settings_put(&gpu->settings, "sort.tile_threads_96", 64);
     settings_put(&gpu->settings, "sort.items_32", 4);
     settings_put(&gpu->settings, "sort.items_64", 4);
     settings_put(&gpu->settings, "sort.items_96", 4);
