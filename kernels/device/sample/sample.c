@@ -5,6 +5,9 @@
  * best key of each vector, up to NOTED_VECTORS, so that later ones read only those that their cut
  * reaches. Each group of threads sums one stretch of the row, so a prefix sum over the threads says
  * which stretch holds a given place. */
+/* That leaves 64 registers to a thread. With fewer, the kernel spills. */
+#define RESIDENT_BLOCKS (1024 / THREADS)
+
 #include "device/dialect.h"
 
 #include "common/logit.h"
