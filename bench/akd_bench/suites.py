@@ -20,6 +20,7 @@ from akd_bench import (
     report,
     sampling,
     scaling,
+    torch_functions,
     user_kernels,
     wide,
 )
@@ -56,6 +57,7 @@ SUITES = {
     "nearest": Suite("nearest neighbours beside faiss and NumPy", (nearest.nearest,)),
     "sampling": Suite("tokens from logits, beside PyTorch", (sampling.sampling,)),
     "python": Suite("the Python package beside NumPy", (python_floor.floor,)),
+    "torch": Suite("akd.torch beside PyTorch, on CPU tensors", (torch_functions.functions,)),
     "akctl": Suite("the command line beside sort, Python and pandas", (command_line.akctl,)),
     "wide": Suite("everything, on odd sizes, types and layouts", wide.PARTS),
     "daemon": Suite("round trips, crowds and idling", (daemon_table.daemon,)),

@@ -15,7 +15,7 @@ set_target_properties(akd_python PROPERTIES
   INSTALL_RPATH $ORIGIN/${CMAKE_INSTALL_LIBDIR})
 
 # With these beside the module, PYTHONPATH=BUILD/python imports the package with no install.
-file(GLOB python_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} akd/*.py)
+file(GLOB_RECURSE python_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} akd/*.py)
 foreach(source IN LISTS python_sources)
   configure_file(${source} ${PROJECT_BINARY_DIR}/python/${source} COPYONLY)
 endforeach()

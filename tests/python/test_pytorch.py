@@ -56,7 +56,7 @@ WITH_VALUES = [
 @pytest.mark.parametrize("call", WITH_VALUES)
 def test_a_gradient_is_never_lost(call):
     x = torch.nn.Parameter(torch.tensor([2.0, 1.0]))
-    with pytest.raises(akd.DTypeError, match=r"requires a gradient.*\.detach\(\)"):
+    with pytest.raises(akd.DTypeError, match=r"requires a gradient.*akd\.torch.*\.detach\(\)"):
         call(x)
     with torch.no_grad():
         assert repr(call(x)) == repr(call(x.detach().numpy()))
@@ -77,10 +77,12 @@ def test_tensors_that_are_more_than_their_elements_are_refused():
             akd.sum(tensor)
 
 
-def test_torch_compile_breaks_its_graph_at_akd_and_traces_none_of_it():
+def test_torch_compile_breaks_its_graph_at_akd_but_not_at_the_first_use_of_akd_torch():
     # In a process of its own, since importing the compiler changes the path of later calls.
     script = """
-        import akd, numpy as np, torch
+        import akd, sys
+        assert "torch" not in sys.modules and not hasattr(akd, "torches")
+        import numpy as np, torch
 
         def step(x):
             y = x * 2
@@ -99,5 +101,8 @@ def test_torch_compile_breaks_its_graph_at_akd_and_traces_none_of_it():
         assert all(map(torch.equal, torch.compile(step, backend=backend)(x), step(x)))
         names = {getattr(at, "__name__", at).removeprefix("wrapped_") for at in traced}
         assert names - {"view_as"} == {"mul", "bfloat16", "getitem", "add", "as_tensor"}, names
+
+        best = torch.compile(lambda x: akd.torch.topk(x, 1), fullgraph=True, backend="eager")
+        assert "akd.torch" not in sys.modules and best(x).indices.tolist() == [1]
     """
     subprocess.run([sys.executable, "-W", "ignore", "-c", textwrap.dedent(script)], check=True)

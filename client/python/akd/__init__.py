@@ -9,6 +9,9 @@ NumPy arrays go in and come out, with the same bits on every device:
 Jobs run in this process, on the cores that are free. The first that needs the daemon starts one.
 """
 
+import importlib as _importlib
+import typing as _typing
+
 from akd import _core
 from akd._code import Code
 from akd._errors import (
@@ -40,6 +43,17 @@ from akd._scans import cumulative_prod, cumulative_sum, scan
 from akd._search import runs, searchsorted, take
 from akd._sharing import Device, devices, empty, share
 from akd._threads import set_threads, threads
+
+if _typing.TYPE_CHECKING:
+    from akd import torch as torch
+else:
+
+    def __getattr__(name: str) -> object:
+        """`akd.torch` is imported on its first use, since it imports PyTorch."""
+        if name == "torch":
+            return _importlib.import_module("akd.torch")
+        raise AttributeError(f"module 'akd' has no attribute {name!r}")
+
 
 __version__: str = _core.VERSION
 

@@ -16,7 +16,7 @@ from akd._types import Input, Output
 
 # In the order of akd_quantile_method.
 Method = Literal["linear", "lower", "higher", "nearest", "midpoint"]
-_METHODS = get_args(Method)
+METHODS = get_args(Method)
 
 
 @general_path
@@ -45,7 +45,7 @@ def quantile(
     >>> quantile([4, 1, 3, 2], [0.5, 1])
     array([2.5, 4. ])
     """
-    check_choice(method, "method", _METHODS)
+    check_choice(method, "method", METHODS)
     levels = as_array(q, "q")
     if levels.dtype.kind not in "iuf":
         raise DTypeError(f"q must be numbers, not {describe(q)}")
@@ -59,7 +59,7 @@ def quantile(
     row_axis = None
     if axis is not None:
         array, row_axis = merge_axes(array, list(axes))
-    own = levels.astype(np.float64).reshape(-1), _METHODS.index(method)
+    own = levels.astype(np.float64).reshape(-1), METHODS.index(method)
     if isinstance(array, GpuArray) and out is not None and not (row_axis and levels.size > 1):
         # The job's own order of axes is then the result's, so it can write `out`.
         written = [1] if row_axis is None else list(array.shape)

@@ -78,8 +78,8 @@ def check_pytorch(tensor: Any, detach: bool) -> None:
         or torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None
     ):
         raise DTypeError(
-            "it requires a gradient, which akd's result would lose: pass .detach(), and to "
-            "keep the gradient, gather from the tensor at the indices that akd gives"
+            "it requires a gradient, which akd's result would lose: use akd.torch, which "
+            "keeps gradients, or pass .detach()"
         )
 
 

@@ -36,7 +36,7 @@ typedef PyObject *plain_function(PyObject *module, PyObject *argument);
 
 /* memory.c, dlpack.c, gpu.c and session.c */
 plain_function core_allocate, core_fetch, core_put, core_get, core_drop, core_arrays;
-plain_function core_disguise_bfloat16, core_describe_dlpack, core_watch;
+plain_function core_disguise_bfloat16, core_describe_dlpack, core_view_dlpack, core_watch;
 plain_function core_gpu_header, core_find_card, core_connect_stream, core_synchronize;
 
 /* ---- session.c: the process's one client, and calls on it ---- */
@@ -147,11 +147,27 @@ PyObject *output_finish(PyObject *out, PyArrayObject *written);
 bool is_bfloat16_bits(const PyArray_Descr *dtype);
 /* AKD_DEFAULT_TYPE, with nothing raised, for a dtype that akd does not have. */
 akd_type type_of_dtype(PyArray_Descr *dtype);
+/* A new reference, for any type but AKD_TIME. */
+PyArray_Descr *plain_dtype(akd_type type);
 /* A new reference: the input's own dtype if it has that type. */
 PyArray_Descr *dtype_of_type(akd_type type, const struct python_input *input);
 
 /* A new reference to the array, or to a copy, that is contiguous, aligned and not byte-swapped. */
 PyArrayObject *packed_array(PyObject *object);
+
+/* An array on memory that `owner` keeps alive. `data` may be NULL if it is empty. */
+PyObject *borrow_memory(PyObject *owner, void *data, PyArray_Descr *dtype, int rank,
+                        const npy_intp *shape, const npy_intp *strides);
+
+/* ---- tensors.c ---- */
+
+/* Takes a function that makes a tensor. Given as an `out`, that function then makes the result. */
+plain_function core_use_tensors;
+bool is_tensor_maker(const PyObject *out);
+/* output_open and output_finish, for such an `out`. */
+PyArrayObject *tensor_open(const struct python_input *input, PyArray_Descr *dtype,
+                           const struct result_shape *shape);
+PyObject *tensor_finish(PyArrayObject *written);
 
 /* The package's modules that have helpers for the rarer cases. */
 extern PyObject *arrays_module, *dtypes_module, *options_module, *outputs_module;

@@ -44,6 +44,8 @@ static PyMethodDef functions[] = {
     {"devices", core_devices, METH_NOARGS, NULL},
     {"disguise_bfloat16", core_disguise_bfloat16, METH_O, NULL},
     {"describe_dlpack", core_describe_dlpack, METH_O, NULL},
+    {"view_dlpack", core_view_dlpack, METH_O, NULL},
+    {"use_tensors", core_use_tensors, METH_VARARGS, NULL},
     {"gpu_header", core_gpu_header, METH_VARARGS, NULL},
     {"find_card", core_find_card, METH_VARARGS, NULL},
     {"connect_stream", core_connect_stream, METH_VARARGS, NULL},

@@ -48,14 +48,30 @@ akd_type type_of_dtype(PyArray_Descr *dtype) {
     return is_bfloat16 ? AKD_BF16 : AKD_DEFAULT_TYPE;
 }
 
+PyArray_Descr *plain_dtype(akd_type type) {
+    if (type == AKD_BF16)
+        return (PyArray_Descr *)Py_NewRef((PyObject *)bfloat16_bits);
+    return PyArray_DescrFromType(type_numbers[type]);
+}
+
 PyArray_Descr *dtype_of_type(akd_type type, const struct python_input *input) {
     if (type == input->type && !PyArray_ISNOTSWAPPED(input->array))
         return PyArray_DescrNewByteorder(PyArray_DESCR(input->array), NPY_NATIVE);
     if (type == input->type)
         return (PyArray_Descr *)Py_NewRef((PyObject *)PyArray_DESCR(input->array));
-    if (type == AKD_BF16)
-        return (PyArray_Descr *)Py_NewRef((PyObject *)bfloat16_bits);
-    return PyArray_DescrFromType(type_numbers[type]);
+    return plain_dtype(type);
+}
+
+PyObject *borrow_memory(PyObject *owner, void *data, PyArray_Descr *dtype, int rank,
+                        const npy_intp *shape, const npy_intp *strides) {
+    /* For NULL, NumPy would allocate. */
+    static max_align_t nowhere;
+    PyObject *array =
+        PyArray_NewFromDescr(&PyArray_Type, (PyArray_Descr *)Py_NewRef((PyObject *)dtype), rank,
+                             shape, strides, data ? data : &nowhere, NPY_ARRAY_WRITEABLE, NULL);
+    if (array && PyArray_SetBaseObject((PyArrayObject *)array, Py_NewRef(owner)) < 0)
+        Py_CLEAR(array);
+    return array;
 }
 
 /* ---- Inputs ---- */
@@ -213,6 +229,14 @@ void output_shape(const struct python_input *input, npy_intp row_length,
     }
 }
 
+static bool is_just_like(PyObject *out, const PyArray_Descr *dtype,
+                         const struct result_shape *shape) {
+    PyArrayObject *array = (PyArrayObject *)out;
+    return PyArray_CheckExact(out) && PyArray_DESCR(array) == dtype && PyArray_ISCARRAY(array) &&
+           PyArray_NDIM(array) == shape->rank &&
+           PyArray_CompareLists(PyArray_DIMS(array), shape->extents, shape->rank);
+}
+
 PyArrayObject *output_open(const struct python_input *input, PyObject *out, PyArray_Descr *dtype,
                            const struct result_shape *shape) {
     if (!dtype)
@@ -220,6 +244,12 @@ PyArrayObject *output_open(const struct python_input *input, PyObject *out, PyAr
     if (out == Py_None)
         return (PyArrayObject *)PyArray_NewFromDescr(
             &PyArray_Type, dtype, shape->rank, shape->extents, NULL, NULL, input->transposed, NULL);
+    if (is_tensor_maker(out))
+        return tensor_open(input, dtype, shape);
+    if (is_just_like(out, dtype, shape)) {
+        Py_DECREF(dtype);
+        return (PyArrayObject *)Py_NewRef(out);
+    }
     return (PyArrayObject *)PyObject_CallMethod(
         outputs_module, "open_out", "ONN", out,
         PyArray_IntTupleFromIntp(shape->rank, shape->extents), dtype);
@@ -228,5 +258,7 @@ PyArrayObject *output_open(const struct python_input *input, PyObject *out, PyAr
 PyObject *output_finish(PyObject *out, PyArrayObject *written) {
     if (out == (PyObject *)written || (out == Py_None && !is_bfloat16_bits(PyArray_DESCR(written))))
         return (PyObject *)written;
+    if (is_tensor_maker(out))
+        return tensor_finish(written);
     return PyObject_CallMethod(outputs_module, "finish_out", "ON", out, written);
 }

@@ -72,3 +72,24 @@ def test_a_gradient_is_never_dropped():
     with pytest.raises(akd.DTypeError, match="requires a gradient"):
         akd.sort(x)
     assert to_host(akd.argmax(x)) == 0
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: akd.torch.sort(x, 0, True),
+        lambda x: akd.torch.sort(x[0, 0]),
+        lambda x: akd.torch.topk(x, 3),
+        lambda x: [akd.torch.argsort(x[:, ::2])],
+        lambda x: [akd.torch.cumsum(x, 1)],
+        lambda x: [akd.torch.quantile(x, 0.3, 1)],
+        lambda x: [akd.torch.searchsorted(akd.torch.sort(x[0]).values, x, out_int32=True)],
+        lambda x: [akd.torch.sample(x, top_p=0.9, seed=7)],
+        lambda x: [akd.torch.sample(x[0], seed=akd.torch.argsort(x[1])[0])],
+    ],
+)
+def test_akd_torch_gives_on_a_card_what_it_gives_on_the_host(call):
+    logits = torch.randn(5, 300, generator=torch.Generator().manual_seed(3)).bfloat16()
+    logits[2, 7] = math.nan
+    found = [to_host(each) for each in call(to_card(logits))]
+    torch.testing.assert_close(found, list(call(logits)), rtol=0, atol=0, equal_nan=True)
