@@ -11,7 +11,7 @@ akd_embed(akd_gpu kernel_files ${PROJECT_SOURCE_DIR}/kernels common/*.[ch] devic
 add_library(akd_gpu_library SHARED stream/library.c)
 target_compile_definitions(akd_gpu_library PRIVATE AKD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(akd_gpu_library PRIVATE akd_gpu)
-target_link_options(akd_gpu_library PRIVATE LINKER:--as-needed,--no-undefined,--exclude-libs,ALL)
+target_link_options(akd_gpu_library PRIVATE LINKER:--as-needed,--exclude-libs,ALL)
 set_target_properties(akd_gpu_library PROPERTIES OUTPUT_NAME akd-gpu SUFFIX .so.0
                       INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON)
 

@@ -132,7 +132,7 @@ akd_status cuda_like_check(const struct vendor *vendor, int code, const char *ac
 /* Loads and starts the vendor's library. */
 akd_status cuda_like_count(const struct vendor *vendor, int *count, struct failure *failure);
 /* A card that is described, and has no context yet. */
-akd_status cuda_like_new(const struct vendor *vendor, int index, struct cuda_like_device **gpu,
+akd_status cuda_like_new(const struct vendor *vendor, int index, struct cuda_like_device **made,
                          struct failure *failure);
 akd_status cuda_like_discover(const struct vendor *vendor, struct gpu_info devices[GPU_MAX_DEVICES],
                               int *count, struct failure *failure);

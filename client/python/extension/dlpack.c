@@ -51,12 +51,12 @@ PyObject *core_describe_dlpack(PyObject *module, PyObject *capsule) {
     const struct dlpack_tensor *tensor = tensor_in(capsule, &flags);
     if (!tensor || tensor->lanes != 1)
         return raise_error("BAD_TYPE", "it gave no DLPack tensor of version 1 and of scalars");
-    return Py_BuildValue(
-        "KiiNNN", (unsigned long long)((uintptr_t)tensor->data + tensor->byte_offset),
-        tensor->type_code, tensor->type_bits, PyArray_IntTupleFromIntp(tensor->rank, tensor->shape),
-        tensor->strides ? PyArray_IntTupleFromIntp(tensor->rank, tensor->strides)
-                        : Py_NewRef(Py_None),
-        PyBool_FromLong(!(flags & DLPACK_READ_ONLY_OR_COPIED)));
+    return Py_BuildValue("NiiNNN", PyLong_FromVoidPtr((char *)tensor->data + tensor->byte_offset),
+                         tensor->type_code, tensor->type_bits,
+                         PyArray_IntTupleFromIntp(tensor->rank, tensor->shape),
+                         tensor->strides ? PyArray_IntTupleFromIntp(tensor->rank, tensor->strides)
+                                         : Py_NewRef(Py_None),
+                         PyBool_FromLong(!(flags & DLPACK_READ_ONLY_OR_COPIED)));
 }
 
 PyObject *core_disguise_bfloat16(PyObject *module, PyObject *capsule) {

@@ -52,13 +52,19 @@ PyObject *run_on_gpu(const char *name, PyObject *const *arguments, Py_ssize_t co
     return PyObject_CallMethod(calls_module, "run", "sN", name, tuple);
 }
 
+/* A converter for PyArg_ParseTuple, from an address or a stream's handle. */
+static int as_pointer(PyObject *number, void *pointer) {
+    *(void **)pointer = PyLong_AsVoidPtr(number);
+    return !PyErr_Occurred();
+}
+
 PyObject *core_gpu_header(PyObject *module, PyObject *arguments) {
     (void)module;
     PyObject *dtype, *given_shape, *given_strides;
-    unsigned long long address;
+    void *address;
     int is_writeable;
-    if (!PyArg_ParseTuple(arguments, "KO!OOp", &address, &PyArrayDescr_Type, &dtype, &given_shape,
-                          &given_strides, &is_writeable))
+    if (!PyArg_ParseTuple(arguments, "O&O!OOp", as_pointer, &address, &PyArrayDescr_Type, &dtype,
+                          &given_shape, &given_strides, &is_writeable))
         return NULL;
     npy_intp shape[NPY_MAXDIMS], strides[NPY_MAXDIMS];
     bool is_strided = given_strides != Py_None;
@@ -75,17 +81,17 @@ PyObject *core_gpu_header(PyObject *module, PyObject *arguments) {
     static max_align_t nowhere;
     return PyArray_NewFromDescr((PyTypeObject *)header_class, (PyArray_Descr *)Py_NewRef(dtype),
                                 rank, shape, is_strided ? strides : NULL,
-                                address ? (void *)(uintptr_t)address : &nowhere,
+                                address ? address : &nowhere,
                                 is_writeable ? NPY_ARRAY_WRITEABLE : 0, NULL);
 }
 
 PyObject *core_find_card(PyObject *module, PyObject *arguments) {
     (void)module;
     const char *driver;
-    unsigned long long address;
+    void *address;
     int card;
-    return PyArg_ParseTuple(arguments, "sK", &driver, &address) &&
-                   RELEASED(akd_find_card(driver, (void *)(uintptr_t)address, &card))
+    return PyArg_ParseTuple(arguments, "sO&", &driver, as_pointer, &address) &&
+                   RELEASED(akd_find_card(driver, address, &card))
                ? PyLong_FromLong(card)
                : NULL;
 }
@@ -111,13 +117,12 @@ PyObject *core_connect_stream(PyObject *module, PyObject *arguments) {
     (void)module;
     akd_stream_options options = {.size = sizeof options};
     int has_allocator;
-    unsigned long long stream;
-    if (!PyArg_ParseTuple(arguments, "spK", &options.device, &has_allocator, &stream))
+    if (!PyArg_ParseTuple(arguments, "spO&", &options.device, &has_allocator, as_pointer,
+                          &options.stream))
         return NULL;
     struct python_stream_client *own = PyMem_Calloc(1, sizeof *own);
     if (!own)
         return PyErr_NoMemory();
-    options.stream = (void *)(uintptr_t)stream;
     options.allocate = has_allocator ? allocate_scratch : NULL;
     options.release = has_allocator ? release_scratch : NULL;
     options.allocator_context = own;
@@ -127,19 +132,21 @@ PyObject *core_connect_stream(PyObject *module, PyObject *arguments) {
     return NULL;
 }
 
-static struct python_stream_client *client_on(PyObject *capsule, unsigned long long stream) {
+static struct python_stream_client *client_on(PyObject *capsule, void *stream) {
     struct python_stream_client *own = PyCapsule_GetPointer(capsule, "akd.stream_client");
     if (own)
-        akd_set_stream(own->client, (void *)(uintptr_t)stream);
+        akd_set_stream(own->client, stream);
     return own;
 }
 
 PyObject *core_synchronize(PyObject *module, PyObject *arguments) {
     (void)module;
     PyObject *capsule;
-    unsigned long long stream;
+    void *stream;
     struct python_stream_client *own =
-        PyArg_ParseTuple(arguments, "OK", &capsule, &stream) ? client_on(capsule, stream) : NULL;
+        PyArg_ParseTuple(arguments, "OO&", &capsule, as_pointer, &stream)
+            ? client_on(capsule, stream)
+            : NULL;
     return own && RELEASED(akd_synchronize(own->client)) ? Py_NewRef(Py_None) : NULL;
 }
 
@@ -147,10 +154,11 @@ bool gpu_call_run(PyObject *call, job_function *function, void *args, PyObject *
     PyObject *entered = PyObject_CallMethod(call, "__enter__", NULL), *capsule, *device;
     if (!entered)
         return false;
-    unsigned long long stream;
-    struct python_stream_client *own = PyArg_ParseTuple(entered, "OKO", &capsule, &stream, &device)
-                                           ? client_on(capsule, stream)
-                                           : NULL;
+    void *stream;
+    struct python_stream_client *own =
+        PyArg_ParseTuple(entered, "OO&O", &capsule, as_pointer, &stream, &device)
+            ? client_on(capsule, stream)
+            : NULL;
     if (own)
         own->call = call;
     bool succeeded = own && client_run(own->client, function, args, false, device, timeout);

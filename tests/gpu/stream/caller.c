@@ -122,6 +122,10 @@ void caller_replay(void *graph, void *stream) {
     CALL(cuGraphLaunch, hipGraphLaunch, (void *, void *), graph, stream);
 }
 
+void caller_destroy_graph(void *graph) {
+    CALL(cuGraphDestroy, hipGraphDestroy, (void *), graph);
+}
+
 struct standin_counts caller_take_counts(void) {
     struct standin_counts *counts =
         ((__typeof__(standin_counts) *)find("standin_counts", "standin_counts"))();

@@ -36,6 +36,8 @@ void caller_begin_capture(void *stream);
 /* Gives a graph that is ready to be launched. */
 void *caller_end_capture(void *stream);
 void caller_replay(void *graph, void *stream);
+/* On a stand-in, a graph is its own executable. */
+void caller_destroy_graph(void *graph);
 
 /* The calls that the stand-in has had since this was last asked. */
 struct standin_counts caller_take_counts(void);

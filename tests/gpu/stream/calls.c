@@ -121,7 +121,8 @@ static void assert_results(const struct results *results, unsigned seed, void *o
     static struct results expected, actual;
     run_jobs(local_client(), numbers(seed), &expected);
     caller_download(&actual, results, sizeof actual, on);
-    ck_assert(memcmp(&actual, &expected, sizeof actual) == 0);
+    /* Both began as zeros, padding too. */
+    ck_assert(memcmp((char *)&actual, (char *)&expected, sizeof actual) == 0);
 }
 
 static void *numbers_on_card(unsigned seed, void *on) {
@@ -129,7 +130,8 @@ static void *numbers_on_card(unsigned seed, void *on) {
 }
 
 static int64_t number_from(const char *variable, int64_t usual) {
-    return getenv(variable) ? strtoll(getenv(variable), NULL, 0) : usual;
+    const char *text = getenv(variable);
+    return text ? strtoll(text, NULL, 0) : usual;
 }
 
 TEST(the_seeded_suite_passes_through_device_pointers) {
@@ -196,6 +198,7 @@ TEST(a_captured_graph_can_be_replayed_on_new_input) {
         caller_replay(graph, stream);
         assert_results(results, seed, stream);
     }
+    caller_destroy_graph(graph);
 }
 
 static void assert_refused(akd_status status, akd_status expected, const char *words) {
@@ -240,6 +243,7 @@ TEST(a_fault_is_reported_once_by_the_first_call_after_the_card_meets_it) {
         assert_done(sum(client, halves, AKD_I16, input, output));
     }
     assert_done(akd_synchronize(client));
+    caller_destroy_graph(graph);
 }
 
 TEST(memory_that_is_not_the_cards_is_refused_and_nothing_is_launched) {
