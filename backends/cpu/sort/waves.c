@@ -4,8 +4,10 @@
 
 enum {
     /* A store starts this part of the row past its group's expected end, and the last store takes
-     * as much. A sample of 1,024 is further out than that about once in 3,000 times. */
+     * as much. A sample of 1,024, or of 2,048, is further out than that about once in 3,000 times.
+     */
     MARGIN_PARTS = 16,
+    LARGEST_SAMPLES_MARGIN_PARTS = 22,
     /* Rows that are each less than this part of the job's save as much by taking turns. */
     ROW_PARTS = 6,
     /* To take a chunk costs about as much as to fill a block. A short row has fewer groups, so that
@@ -35,6 +37,10 @@ bool waves_suit(const struct sorting *sorting, const struct stretch *row, i64 to
 }
 
 /* ---- Before scattering ---- */
+
+static i64 margin_of(i64 count) {
+    return count / (sample_size(count) < MAX_SAMPLES ? MARGIN_PARTS : LARGEST_SAMPLES_MARGIN_PARTS);
+}
 
 /* An output of the row, and the first byte of it that no store has. */
 struct area {
@@ -83,7 +89,7 @@ static void form_groups(const struct sorting *sorting, struct waves *waves,
             .bytes = round_up((size_t)(scattered * per_sample) * sorting->item_size,
                               split->chunk_bytes)};
         waves->end_buckets[group] = is_last ? classifier->buckets : buckets[at] + 1;
-        if (!place_in_outputs(areas, count, (at + 1) * per_sample + count / MARGIN_PARTS, store,
+        if (!place_in_outputs(areas, count, (at + 1) * per_sample + margin_of(count), store,
                               &waves->store_places[group]))
             waves->store_places[group] = count;
         group++, first = at + 1, scattered = 0;
@@ -105,9 +111,10 @@ static bool place_stores(struct sorting *sorting, struct waves *waves, struct sp
     i64 most = (i64)(bytes / UNFILLED_PARTS / unfilled_bytes);
     split->chunk_bytes = CHUNK_BYTES;
     form_groups(sorting, waves, split, larger(MIN_GROUPS, smaller(most, MAX_GROUPS)));
-    waves->stores[waves->group_count] =
-        (struct block_store){.bytes = round_up(bytes / MARGIN_PARTS, CHUNK_BYTES) +
-                                      (size_t)waves->group_count * unfilled_bytes};
+    waves->stores[waves->group_count] = (struct block_store){
+        .bytes =
+            round_up((size_t)margin_of(split->stretch.count) * sorting->item_size, CHUNK_BYTES) +
+            (size_t)waves->group_count * unfilled_bytes};
     waves->store_places[waves->group_count] = split->stretch.count;
 
     struct memory_layout needed = {0};
