@@ -27,6 +27,8 @@ static akd_status measure_sort_by_key(struct job *job, struct failure *failure) 
         return fail(failure, AKD_BAD_ARGUMENT,
                     "value_size is %" PRId64 ", but must be from 1 to %" PRId64 " bytes", size,
                     JOB_MAX_PAYLOAD_SIZE);
+    /* Plain bytes, whatever types a request gave them. */
+    job->input[SORT_PAYLOAD].type = job->output[SORTED_PAYLOAD].type = AKD_DEFAULT_TYPE;
     operand_describe_items(&job->input[SORT_PAYLOAD], size, 1, keys->outer, keys->length,
                            keys->inner);
     operand_describe_items(&job->output[SORTED_PAYLOAD], size, 1, keys->outer, keys->length,

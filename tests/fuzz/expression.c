@@ -30,17 +30,16 @@ static void require_sound_steps(const struct job *job) {
 static akd_status make_job(struct input input, struct job *job, struct job_extras *extras,
                            struct failure *failure) {
     static const akd_type weak_types[] = {AKD_I64, AKD_U64, AKD_F64};
-    *job = (struct job){.operation = OPERATION_MAP,
-                        .input[0] = operand_vector(take_type(&input), NULL, 3),
-                        .extras = extras};
+    map_begin(job, OPERATION_MAP, 3, extras);
+    akd_type first = take_type(&input);
     akd_type second = take_type(&input), scalar = take_type(&input);
     akd_type weak = weak_types[take_number(&input, 1) % 3];
     job->output->type = (akd_type)(take_number(&input, 1) % (AKD_F64 + 1));
     uint64_t bits = take_number(&input, 8);
-    TRY(map_add_variable(extras, "x", VARIABLE_ARRAY, job->input->type, 0, failure));
-    TRY(map_add_variable(extras, "y", VARIABLE_ARRAY, second, 0, failure));
-    TRY(map_add_variable(extras, "a", VARIABLE_SCALAR, scalar, bits, failure));
-    TRY(map_add_variable(extras, "w", VARIABLE_WEAK, weak, bits, failure));
+    TRY(map_add_array(job, extras, "x", first, NULL, failure));
+    TRY(map_add_array(job, extras, "y", second, NULL, failure));
+    TRY(map_add_scalar(extras, "a", VARIABLE_SCALAR, scalar, bits, failure));
+    TRY(map_add_scalar(extras, "w", VARIABLE_WEAK, weak, bits, failure));
     char *text = copy_of(input, 1);
     akd_status status = map_add_expression(extras, text, failure);
     free(text);

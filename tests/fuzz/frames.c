@@ -23,7 +23,9 @@ static void require_same_in_worker(const struct job *job, const struct place *pl
     job_to_message(job, places, &message);
     REQUIRE(job_from_message(&message.job, &again, &extras, places_again, &(struct failure){0}) ==
             AKD_OK);
-    REQUIRE(memcmp(job->bytes, again.bytes, sizeof job->bytes) == 0);
+    REQUIRE(job->input_count == again.input_count && job->output_count == again.output_count);
+    FOR_EACH_OPERAND (slot, job)
+        REQUIRE(job->operands[slot].bytes == again.operands[slot].bytes);
 }
 
 static void serve(const Akd__Request *request) {

@@ -43,7 +43,6 @@ void require_sentence(const struct failure *failure) {
 }
 
 static bool is_small(const struct job *job) {
-    const struct operation_entry *operation = operations[job->operation];
     FOR_EACH_OPERAND (slot, job)
         REQUIRE(job->operands[slot].bytes >= 0);
     /* The scheduler adds these up, whatever the job's size. */
@@ -54,7 +53,9 @@ static bool is_small(const struct job *job) {
 
 /* Any bits, or else what can pass for offsets and indices. */
 static void fill(const struct job *job, enum slot slot, char *memory, struct random *random) {
-    int64_t size = type_size(job->operands[slot].type), count = job->operands[slot].bytes / size;
+    const struct operand *operand = &job->operands[slot];
+    /* A payload has no type. */
+    int64_t size = operand->type ? type_size(operand->type) : 1, count = operand->bytes / size;
     bool ascends = !random_one_in(random, slot == SLOT_OFFSETS ? 8 : 2);
     for (int64_t at = 0; at < count; at++) {
         uint64_t bits =
