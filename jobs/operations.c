@@ -55,9 +55,8 @@ akd_status job_check_count(const char *name, int64_t count, int64_t rows, struct
 }
 
 akd_status job_check_index_type(struct job *job, int64_t highest, struct failure *failure) {
-    if (job->output[OUTPUT_INDICES].type == AKD_DEFAULT_TYPE)
-        job->output[OUTPUT_INDICES].type = AKD_I64;
-    akd_type type = job->output[OUTPUT_INDICES].type;
+    struct operand *indices = &job->output[OUTPUT_INDICES];
+    akd_type type = indices->type = indices->type ? indices->type : AKD_I64;
     if (!type_is_known(type))
         return fail(failure, AKD_BAD_TYPE, "index_type %u is not a type", type);
     if (!type_is_integer(type) || type_size(type) < 4)
@@ -90,9 +89,14 @@ const char *job_operand_name(const struct job *job, enum slot slot) {
                               : operation->outputs.names[slot - SLOT_OUTPUT];
 }
 
+static const struct operand *count_of(const struct job *job) {
+    return &job->output[operations[job->operation]->count_output];
+}
+
+/* The host cannot read a count that stays on a GPU, so then the outputs are moved whole. */
 bool job_is_sized_by_data(const struct job *job, enum slot slot) {
-    return job_has(job, JOB_UNPADDED) &&
-           (int)slot != SLOT_OUTPUT + operations[job->operation]->count_output;
+    return job_has(job, JOB_UNPADDED) && &job->operands[slot] != count_of(job) &&
+           !count_of(job)->is_resident;
 }
 
 int64_t job_written_bytes(const struct job *job, enum slot slot) {
@@ -101,9 +105,7 @@ int64_t job_written_bytes(const struct job *job, enum slot slot) {
         return output->bytes;
     /* A client may change the count, so it is read once, and held to the capacity. */
     uint64_t capacity = (uint64_t)job->output->length;
-    uint64_t count = __atomic_load_n(
-        (const uint64_t *)job->output[operations[job->operation]->count_output].data,
-        __ATOMIC_RELAXED);
+    uint64_t count = __atomic_load_n((const uint64_t *)count_of(job)->data, __ATOMIC_RELAXED);
     return output->bytes - (int64_t)(count < capacity ? capacity - count : 0) * output->item_bytes;
 }
 

@@ -250,11 +250,10 @@ void gpu_plan_job(struct gpu_plan *plan, const struct gpu_job *job) {
 /* Those that the data sizes go last, after their count. */
 static void download_outputs(struct gpu_plan *plan, const struct job *job,
                              const struct gpu_job *placed) {
-    bool has_count = !job->output[operations[job->operation]->count_output].is_resident;
     for (int turn = 0; turn < 2; turn++)
         FOR_EACH_OUTPUT (slot, job) {
             const struct operand *output = &job->operands[slot];
-            bool is_trimmed = has_count && job_is_sized_by_data(job, slot);
+            bool is_trimmed = job_is_sized_by_data(job, slot);
             if (!output->is_resident && is_trimmed == turn)
                 add_command(plan, (struct command){.kind = COMMAND_DOWNLOAD,
                                                    .size = output->bytes,

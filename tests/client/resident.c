@@ -43,6 +43,33 @@ TEST(a_chain_of_jobs_stays_on_the_device_until_it_is_fetched) {
     daemon_finish(&daemon);
 }
 
+/* The host's copy of the count is stale, and must not size what is copied, in place or not. */
+TEST_EACH(runs_arrive_whole_while_their_count_stays_on_the_device, 2) {
+    struct test_daemon daemon = daemon_start();
+    akd_client *client = daemon_client(&daemon, "sim");
+    void *shared, *count;
+    assert_ok(akd_share(client, NULL, NULL, sizeof(uint32_t[COUNT]), &shared));
+    assert_ok(akd_share(client, "sim", NULL, sizeof(int64_t), &count));
+    uint32_t *input = shared, apart[COUNT] = {0}, *keys = _i ? input : apart;
+    int64_t offsets[COUNT + 1] = {0};
+    for (uint32_t at = 0; at < COUNT; at++)
+        input[at] = at / 2;
+    akd_runs_args args = {.size = sizeof args,
+                          .input = sort_args(input, COUNT, NULL).input,
+                          .capacity = COUNT,
+                          .keys = keys,
+                          .offsets = offsets,
+                          .count = count,
+                          .unpadded = true};
+    assert_ok(akd_runs(client, &args));
+    ck_assert(is_counting(keys, COUNT / 2));
+    ck_assert_int_eq(offsets[COUNT / 2], COUNT);
+    assert_ok(akd_fetch(client, count));
+    ck_assert_int_eq(*(int64_t *)count, COUNT / 2);
+    akd_close(client);
+    daemon_finish(&daemon);
+}
+
 TEST_EACH(every_device_sees_what_another_wrote, 6) {
     const char *const devices[] = {"sim", "cpu", "local"};
     struct test_daemon daemon = daemon_start();
