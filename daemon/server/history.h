@@ -10,15 +10,9 @@ enum {
 };
 
 struct job_record {
-    uint64_t number, client;
+    Akd__JobRecord message; /* points to `client_name`, so a record must not move */
     uint32_t user;
     char client_name[CLIENT_NAME_SIZE];
-    enum operation operation;
-    akd_type type;
-    akd_status status; /* AKD_PENDING while it is under way */
-    bool waits_for_room;
-    const struct device *device; /* or NULL */
-    int64_t elements, arrival_ns, queued_ns, copy_ns, run_ns;
 };
 
 struct history {

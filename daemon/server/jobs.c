@@ -129,21 +129,23 @@ static akd_status read_task(struct connection *connection, const Akd__Job *messa
 
 static void describe(const struct job_request *request, bool ended, struct job_record *record) {
     const struct task *task = &request->task;
-    record->number = request->number;
-    record->client = task->client->number;
     record->user = task->client->account->user;
-    memcpy(record->client_name, task->client->name, sizeof record->client_name);
-    record->operation = task->job.operation;
-    record->type = task->job.input->type;
-    record->status = ended ? public_status(task->failure.status) : AKD_PENDING;
-    record->waits_for_room = !ended && task->stage == TASK_UNADMITTED;
-    record->device = task->device;
-    record->elements = job_elements(&task->job);
-    record->arrival_ns = task->arrival_ns;
+    Akd__JobRecord *message = &record->message;
+    *message = (Akd__JobRecord)AKD__JOB_RECORD__INIT;
+    message->number = request->number;
+    message->client = task->client->number;
+    message->client_name = memcpy(record->client_name, task->client->name, CLIENT_NAME_SIZE);
+    message->operation = task->job.operation;
+    message->type = task->job.input->type;
+    message->status = ended ? public_status(task->failure.status) : AKD_PENDING;
+    message->waits_for_room = !ended && task->stage == TASK_UNADMITTED;
+    message->device = task->device ? task->device->id : "";
+    message->elements = job_elements(&task->job);
+    message->arrival_ns = task->arrival_ns - request->connection->server->started_ns;
     /* Until it ends, its profile is its device's to write. */
-    record->queued_ns = ended ? task->profile.queued_ns : 0;
-    record->copy_ns = ended ? task->profile.copy_ns : 0;
-    record->run_ns = ended ? task->profile.run_ns : 0;
+    message->queued_ns = ended ? task->profile.queued_ns : 0;
+    message->copy_ns = ended ? task->profile.copy_ns : 0;
+    message->run_ns = ended ? task->profile.run_ns : 0;
 }
 
 size_t jobs_list(const struct connection *connection, struct job_record *records, size_t room) {

@@ -21,7 +21,7 @@ struct report_message {
     Akd__Device devices[MAX_DEVICES], *device_list[MAX_DEVICES];
     char device_names[MAX_DEVICES][DEVICE_NAME_SIZE];
     Akd__Client clients[MAX_LISTED_CLIENTS], *client_list[MAX_LISTED_CLIENTS];
-    Akd__JobRecord jobs[MAX_LISTED_JOBS], *job_list[MAX_LISTED_JOBS];
+    Akd__JobRecord *job_list[MAX_LISTED_JOBS];
     Akd__Array *array_list[USER_MAX_ARRAYS];
 };
 
@@ -124,26 +124,6 @@ static void add_client(struct report_message *report, struct connection *connect
     message->busy_ns = connection->client.busy_ns;
 }
 
-static void add_job(struct report_message *report, const struct server *server,
-                    const struct job_record *record) {
-    size_t at = report->answer.n_jobs++;
-    Akd__JobRecord *message = report->job_list[at] = &report->jobs[at];
-    *message = (Akd__JobRecord)AKD__JOB_RECORD__INIT;
-    message->number = record->number;
-    message->client = record->client;
-    message->client_name = (char *)record->client_name;
-    message->operation = record->operation;
-    message->type = record->type;
-    message->elements = record->elements;
-    message->device = record->device ? (char *)record->device->id : "";
-    message->status = record->status;
-    message->waits_for_room = record->waits_for_room;
-    message->arrival_ns = record->arrival_ns - server->started_ns;
-    message->queued_ns = record->queued_ns;
-    message->copy_ns = record->copy_ns;
-    message->run_ns = record->run_ns;
-}
-
 void report_status(struct connection *connection, uint64_t id) {
     struct report_message *report = begin_report();
     add_daemon(report, connection->server);
@@ -166,13 +146,13 @@ void report_activity(struct connection *connection, uint64_t id, bool history) {
         count += history ? 0 : jobs_list(each, active + count, MAX_LISTED_JOBS - count);
     }
     for (size_t at = 0; at < count; at++)
-        add_job(report, server, &active[at]);
+        report->job_list[report->answer.n_jobs++] = &active[at].message;
 
     uint64_t ended = history ? server->history.count : 0;
     for (uint64_t at = ended > HISTORY_LENGTH ? ended - HISTORY_LENGTH : 0; at < ended; at++) {
-        const struct job_record *record = &server->history.records[at % HISTORY_LENGTH];
+        struct job_record *record = &server->history.records[at % HISTORY_LENGTH];
         if (connection_may_manage(connection, record->user))
-            add_job(report, server, record);
+            report->job_list[report->answer.n_jobs++] = &record->message;
     }
     send_report(connection, id, report);
 }

@@ -10,6 +10,7 @@
 #include "container.h"
 #include "core/config.h"
 #include "core/placement.h"
+#include "counts.h"
 #include "machine.h"
 #include "run.h"
 #include "thread_pool.h"
@@ -145,12 +146,10 @@ static void take_turn(struct threads *threads, struct task_progress *progress, i
     fair_queue_charge(&progress->entry, elapsed);
     if (stepping)
         return;
-    progress->widest_phase = steps > progress->widest_phase ? steps : progress->widest_phase;
+    progress->widest_phase = larger(progress->widest_phase, steps);
     if (steps == 0) {
-        int64_t width = progress->widest_phase < threads->pool.count ? progress->widest_phase
-                                                                     : threads->pool.count;
         progress->task->profile.busy_ns =
-            width > 1 ? progress->thread_ns / width : progress->thread_ns;
+            progress->thread_ns / smaller(progress->widest_phase, threads->pool.count);
         end_task(threads, progress);
         threads->has_news = true;
         return;
