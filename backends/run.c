@@ -20,7 +20,7 @@ void run_init(struct run *run, struct backend *backend, struct block_pool *pool,
     workspace_init(&run->workspace, pool);
 }
 
-/* Most jobs move nothing, and are spared the copy. */
+/* Points an operand at new workspace, in the run's own copy of the job. Most jobs need no copy. */
 static akd_status move_to_workspace(struct run *run, enum slot slot, struct failure *failure) {
     struct job *job = &run->moved;
     if (run->job != job)

@@ -9,8 +9,8 @@ struct item_batch {
     _Alignas(LINE_BYTES) char bytes[BATCH_BYTES + KEYS_SPARE_BYTES];
 };
 
-/* Writes one array in order. Unless the array is packed and stays in the caches, items wait in
- * the buffer; streamed ones until their line is whole. */
+/* Writes one output array in order: directly if it is contiguous and not streamed, and otherwise
+ * through the buffer. Streamed items wait there until they fill a cache line. */
 struct writer {
     struct strided to; /* from the first byte that is not written yet */
     size_t held_bytes;
@@ -33,7 +33,8 @@ INLINE const void *packed_items(const struct sorting *sorting, const struct stri
     return room;
 }
 
-/* Keys of the elements' own size, as in `encode`. */
+/* Encodes elements as keys of the same size. With `tied`, the two zeros get one key, and so do all
+ * NaNs. What lies `ahead` bytes further on is prefetched. */
 void read_keys(const struct sorting *sorting, void *keys, const struct strided *elements, i64 count,
                bool tied, ptrdiff_t ahead);
 /* The stretch's items from `start`: at most a batch, unless they are in runs. */
@@ -43,15 +44,16 @@ void read_items(const struct sorting *sorting, void *items, const struct stretch
 const void *compared_keys(const struct sorting *sorting, const void *items, i64 count, void *room);
 
 void output_open(struct sort_output *output, const struct sorting *sorting, struct item_arrays to);
-/* Goes on at `to`, which costs nothing if that is the next place anyway. */
+/* Continues at `to`, which costs nothing if that is the next place anyway. */
 void output_seek(struct sort_output *output, struct item_arrays to);
 void output_close(struct sort_output *output);
 
 /* Writes the items in the order of `positions`, or in their own if that is NULL. Only pairs can
  * have positions. */
 void write_items(struct sort_output *output, const void *items, const u32 *positions, i64 count);
-/* The same, straight from a stretch of the job's input. `row_starts` may be NULL, or has for each
- * place written the position that is to count as the stretch's first index. */
+/* The same, straight from a stretch of the job's input. If it holds several rows, whose
+ * indices each count from 0, `row_starts` has the start of each item's row. Otherwise it is NULL.
+ */
 void write_input(struct sort_output *output, const struct stretch *stretch, const u32 *positions,
                  const u32 *row_starts, i64 count);
 

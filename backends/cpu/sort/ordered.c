@@ -1,5 +1,5 @@
-/* The check only reads, and the copy goes straight from input to output, so that the two together
- * take about as long as the copy alone. */
+/* The check for order only reads, and the copy goes straight from input to output, so the two
+ * together take about as long as the copy alone. */
 #include "cpu/sort/ordered.h"
 
 /* The stretch from its last item to its first. */
@@ -12,7 +12,7 @@ static struct stretch turned(struct stretch stretch) {
     return stretch;
 }
 
-/* Between each of `count` items from `start` and the next. Unless packed, they fit in a batch. */
+/* Compares each of `count` items from `start` with the next. If strided, they must fit a batch. */
 static unsigned find_trends(const struct sorting *sorting, const struct stretch *stretch, i64 start,
                             i64 count, ptrdiff_t ahead) {
     struct strided elements = strided_from(stretch->from.elements, start);

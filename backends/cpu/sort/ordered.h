@@ -10,6 +10,7 @@ enum ordering {
     IN_REVERSE
 };
 
+/* `trends` has a bit for each `enum trend` that was seen between neighbours. */
 enum ordering ordering_of(const struct sorting *sorting, unsigned trends);
 /* Writes the places from `first` to before `end`, but stops and returns false where the stretch
  * does not have that ordering. */

@@ -40,8 +40,8 @@ struct round {
 
     struct claim *claims;
     i64 claim_count;
-    i64 *latest_claims; /* of each thread */
-    _Atomic i64 steps_left;
+    i64 *latest_claims;     /* of each thread */
+    _Atomic i64 steps_left; /* until every stripe is scattered */
 };
 
 /* rounds.c. A round's list has room for `item_count` items' worth of rows. */
@@ -75,8 +75,8 @@ phase_step scatter_stripe;
 /* buckets.c */
 phase_start start_totals, start_lists, start_buckets;
 phase_step total_buckets, list_blocks, write_buckets;
-/* Of the buckets from `first` to before `end`, which end at that place, makes each that is too long
- * for a leaf a row of the next round. */
+/* Passes to the next round each bucket from `first` to before `end` that is too long for a leaf.
+ * The last of them ends at `end_place`. */
 void add_long_buckets(struct sorting *sorting, const struct split *split, u32 first, u32 end,
                       i64 end_place);
 void write_places(struct sorting *sorting, const struct split *split, i64 first, i64 end,

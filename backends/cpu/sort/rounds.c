@@ -62,8 +62,7 @@ void add_long_row(struct sorting *sorting, const struct stretch *stretch) {
     i64 stripes = smaller(sorting->threads, stretch->count / MIN_STRIPE_ITEMS);
     *split = (struct split){.stretch = *stretch};
     split->longest_bucket = sorting->longest_bucket;
-    /* Another core reads a block from memory sooner than from the cache of the one that wrote it.
-     */
+    /* A core reads a block sooner from memory than from the cache of the core that wrote it. */
     split->streamed = sorting->streamed || stripes > 1;
     split->stripe_count = (int)larger(stripes, divide_up(stretch->count, MAX_STRIPE_ITEMS));
 }

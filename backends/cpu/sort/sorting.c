@@ -28,8 +28,9 @@ static u64 key_of(const struct sorting *sorting, u64 bits) {
     return keys[0] & UINT64_MAX >> (64 - 8 * sorting->element_size);
 }
 
-/* The keys of NaNs lie beyond that of one infinity, and those of -0 and +0 are adjacent. Bools have
- * no such pair, so `zero` is given the key of 2, which ties with true anyway. */
+/* NaNs' keys lie beyond one infinity's, so clamping makes them tie, and the keys of -0 and +0 are
+ * adjacent. Bools have only one zero, so `zero` is set to the key of 2, where it changes nothing.
+ */
 void find_ties(struct sorting *sorting) {
     u64 infinity = sorting->order.infinity, sign = (u64)1 << (8 * sorting->element_size - 1);
     /* Where the elements are not wanted, their keys are made to tie as they are read. */

@@ -22,21 +22,21 @@ enum tag_kind {
     TAG_PAYLOAD
 };
 
-/* Elements and their tags, in the job's operands. An array with no data is not wanted or, in an
- * input of indices, stands for the elements' own. */
+/* Elements and their tags, in the job's operands. An output with no data is not wanted. Input
+ * tags with no data are the elements' indices. */
 struct item_arrays {
     struct strided elements, tags;
 };
 
-/* A subproblem: a row or a bucket, and where its sorted items go. They come from the job's input
- * or, if there are `runs`, from those, none of which has over 2^run_levels items. */
+/* A subproblem: a row or a bucket, and where its sorted items go. A row's items come from the
+ * job's input. A bucket's come from its `runs`, each of up to 2^run_levels items. */
 struct stretch {
     struct item_arrays from, to;
     i64 count, first_index;
     bool backward; /* the indices count down */
     const struct item_run *runs;
     unsigned run_levels;
-    /* If the runs are in no cache, those that will be read after them. Otherwise NULL. */
+    /* The next bucket's runs, to prefetch. NULL if the runs are still in the cache. */
     const struct item_run *upcoming;
 };
 
@@ -78,9 +78,9 @@ struct sorting {
     /* NULL unless floats are encoded as whole numbers (simd/sort/wholes.h). A step that meets a
      * fraction sets the flag, and the job then starts again with the usual keys. */
     atomic_bool *fraction_seen;
-    /* Set by find_ties(). Pairs of 32-bit keys and indices may order as 64-bit keys do. */
+    /* Set by find_ties(). */
     struct ties ties;
-    bool pairs_are_keys;
+    bool pairs_are_keys; /* a 32-bit key and its index can be sorted as one 64-bit key */
     enum tag_kind tag_kind;
     /* A pair's key may be wider than its element. */
     size_t element_size, key_size, item_size;
@@ -98,7 +98,8 @@ struct sorting {
     struct round *round;      /* NULL until there is a long row */
 };
 
-/* rows.c: the job's own rows. Short ones are sorted, and long ones listed for the first round. */
+/* rows.c: the job's own rows. Short ones are sorted, and long ones queued for a round. For ragged
+ * rows, the survey first reads their lengths. */
 phase_start start_survey, start_short_rows;
 phase_step survey_rows, sort_short_rows;
 /* payloads.c: payloads that cannot travel as tags. */
@@ -132,7 +133,8 @@ bool region_fit(struct sorting *sorting, struct region *region, size_t bytes);
 i64 steps_with_scratch(struct sorting *sorting, i64 steps, size_t bytes);
 /* Raises `longest_leaf` to `count`. Safe in a step. */
 void note_leaf(struct sorting *sorting, i64 count);
-/* Call it in a phase's start, before any pair is compared. */
+/* Finds which different keys must compare as equal: the zeros, NaNs, and true bools. Call it in a
+ * phase's start, before any pair is compared. */
 void find_ties(struct sorting *sorting);
 
 #endif

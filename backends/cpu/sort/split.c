@@ -188,7 +188,7 @@ void split_lay_out(const struct sorting *sorting, struct split *split,
 
 static void open_stripe(const struct classifier *classifier, struct stripe *stripe) {
     struct scatter *scatter = &stripe->scatter;
-    /* Another core may have read the bins last. One sweep gets them back sooner than scattering. */
+    /* The bins may be in another core's cache. Writing them in order fetches them soonest. */
     memset(scatter->memory, 0, scatter->used_bytes);
     memset(stripe->histogram, 0, histogram_length(classifier) * sizeof(u32));
     scatter->waiting_block = scatter->memory + scatter->used_bytes;
@@ -248,8 +248,7 @@ static void scatter_batches(const struct sorting *sorting, const struct split *s
     const struct classifier *classifier = &split->classifier;
     const struct ties *ties = has_pairs(sorting) ? &sorting->ties : NULL;
     size_t full = (size_t)sorting->batch_items, size = sorting->item_size, waiting = 0;
-    /* If few keys are left once the pivots are counted, they wait until they are worth scattering.
-     */
+    /* If few keys are left once the pivots are counted, they wait until they fill a batch. */
     struct item_batch batch, leftovers;
     for (i64 at = stripe->next; at < end; at += sorting->batch_items) {
         size_t count = (size_t)smaller(sorting->batch_items, end - at);

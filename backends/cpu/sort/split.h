@@ -14,7 +14,7 @@
 #include "cpu/sort/items.h"
 
 enum {
-    /* A window's counters should fit in the cache. */
+    /* The widest range of keys that is counted and not scattered: its counters fit in the cache. */
     MAX_WINDOW = 1 << 16,
     MAX_SAMPLES = 2048
 };
@@ -62,14 +62,14 @@ size_t sample_scratch_bytes(i64 count);
 
 /* For a split that has its stretch. */
 void split_lay_out_classifier(struct split *split, struct memory_layout *layout);
-/* Chooses the buckets. Returns the sample's trends. */
+/* Chooses the buckets. Returns whether the sample rises, falls or ties, as `enum trend` bits. */
 unsigned split_sample(const struct sorting *sorting, struct split *split, u64 seed, void *scratch);
 void split_lay_out(const struct sorting *sorting, struct split *split,
                    struct memory_layout *layout);
 /* Scatters up to `count` more of a stripe's items. */
 void split_scatter(const struct sorting *sorting, const struct split *split, struct stripe *stripe,
                    i64 count);
-/* Places the buckets from `first` to before `end`, and returns where the last one ends. */
+/* Sets the start of each bucket from `first` to before `end`. Returns where the last one ends. */
 i64 split_total(const struct sorting *sorting, const struct split *split, u32 first, u32 end);
 /* Lists up to `count` of a stripe's blocks among the runs, from its record number `first`. */
 void split_list_blocks(const struct sorting *sorting, const struct split *split,
@@ -83,8 +83,8 @@ struct stretch bucket_stretch(const struct sorting *sorting, const struct split 
 
 /* The scratch memory for a stretch of up to LEAF_MAX_COUNT items. */
 size_t cache_scratch_bytes(const struct sorting *sorting, i64 count);
-/* Writes the stretch's places from `first` to before `end`, give or take: a mixed bucket is written
- * whole by the call in which it starts, and not at all if it is too long. */
+/* Writes the stretch's places from `first` to before `end`. But a mixed bucket is written whole by
+ * the call in which it starts or, if it is too long for a leaf, is left to the next round. */
 void split_write(struct sort_output *output, const struct split *split, i64 first, i64 end,
                  struct region scratch);
 /* Sorts a stretch through a split of its own. False if the scratch memory is too small for that. */
