@@ -2,7 +2,6 @@
 
 #include "job_check.h"
 #include "operations/map.h"
-#include "operations/search.h"
 
 static bool has_failed(const struct composer *composer) {
     return composer->failure.status != AKD_OK;

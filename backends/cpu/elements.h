@@ -3,6 +3,7 @@
 #ifndef AKD_CPU_ELEMENTS_H
 #define AKD_CPU_ELEMENTS_H
 
+#include <stdatomic.h>
 #include <string.h>
 
 #include "counts.h"
@@ -28,8 +29,7 @@ static inline const char *input_end(const struct job *job) {
 }
 
 static inline const char *input_at(const struct job *job, struct row row, int64_t position) {
-    return input_start(job) +
-           (row.start + position * job->input->stride) * type_size(job->input->type);
+    return input_start(job) + (row.start + position * job->input->stride) * job->input->item_bytes;
 }
 
 INLINE u64 load_element(const void *array, i64 index, i64 size) {
@@ -56,6 +56,15 @@ INLINE void store_element(void *array, i64 index, i64 size, u64 bits) {
 /* Where that step's part of `count` ends. */
 static inline i64 step_end(i64 index, i64 count, i64 per_step) {
     return smaller((index + 1) * per_step, count);
+}
+
+#define NO_FAULT INT64_MAX
+
+/* Keeps the lowest position at which any step has found a fault. */
+static inline void note_fault(_Atomic int64_t *first_fault, int64_t position) {
+    int64_t seen = *first_fault;
+    while (position < seen && !atomic_compare_exchange_weak(first_fault, &seen, position))
+        continue;
 }
 
 #endif

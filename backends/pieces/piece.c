@@ -11,8 +11,8 @@ struct job piece_model(const struct pieces_plan *plan, int64_t outer, int64_t le
     const struct job *whole = plan->job;
     struct job piece = {.operation = whole->operation,
                         .flags = whole->flags & ~(uint32_t)JOB_RAGGED,
-                        .input = {{.type = whole->input->type},
-                                  {.item_bytes = whole->input[SORT_PAYLOAD].item_bytes}},
+                        .input[0].type = whole->input->type,
+                        .input[SORT_PAYLOAD].item_bytes = whole->input[SORT_PAYLOAD].item_bytes,
                         .output[0].type = whole->output->type};
     memcpy(piece.parameters, whole->parameters, sizeof piece.parameters);
     piece.flags |= whole->operation == OPERATION_REDUCE ? JOB_PARTIAL : 0;

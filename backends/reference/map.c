@@ -100,12 +100,8 @@ static number take_step(const struct job *job, const struct step *step, const nu
     number a = step->operand_count > 0 ? values[step->operands[0]] : 0;
     number b = step->operand_count > 1 ? values[step->operands[1]] : 0;
     akd_type lane = lane_types[step->lane], result = lane_types[step->result];
-    if (step->kind == STEP_load) {
-        akd_type type = type_with(step->format);
-        number value =
-            number_of_bits(element_load(job->input[(int)step->bits].data, at, type), type);
-        return value;
-    }
+    if (step->kind == STEP_load)
+        return operand_value(&job->input[step->bits], at);
     if (step->kind == STEP_constant || step->kind == STEP_index)
         return step->kind == STEP_index ? at : number_of_bits(step->bits, lane);
     if (step->kind == STEP_select)

@@ -10,10 +10,8 @@ static void read_lines(const struct operand *factor, int64_t matrix, int64_t lin
     int64_t start = matrix % factor->outer * factor->outer_stride;
     for (int64_t line = 0; line < lines; line++)
         for (int64_t at = 0; at < depth; at++)
-            *values++ = (double)number_of_bits(
-                element_load(factor->data, start + line * line_stride + at * depth_stride,
-                             factor->type),
-                factor->type);
+            *values++ =
+                (double)operand_value(factor, start + line * line_stride + at * depth_stride);
 }
 
 akd_status reference_matmul(const struct job *job, struct workspace *workspace,
@@ -39,8 +37,7 @@ akd_status reference_matmul(const struct job *job, struct workspace *workspace,
                 sum += row[at] * column[at];
             sum *= alpha;
             if (beta != 0)
-                sum += beta * (double)number_of_bits(
-                                  element_load(job->input[MATMUL_ADDEND].data, next, type), type);
+                sum += beta * (double)operand_value(&job->input[MATMUL_ADDEND], next);
             element_store(job->output->data, next, type, bits_of_number(sum, type));
         }
     }

@@ -12,14 +12,14 @@ struct neighbour {
     int64_t index;
 };
 
-static double *widen(const void *array, akd_type type, struct vectors shape,
-                     struct workspace *workspace, struct failure *failure) {
-    size_t count = (size_t)(shape.count * shape.dimensions);
-    double *wide = workspace_take(workspace, count * sizeof *wide, failure), *next = wide;
-    for (int64_t row = 0; wide && row < shape.count; row++)
-        for (int64_t at = 0; at < shape.dimensions; at++)
-            *next++ = (double)number_of_bits(
-                element_load(array, row * shape.vector_stride + at * shape.stride, type), type);
+/* An operand's rows, end to end. */
+static double *widen(const struct operand *rows, struct workspace *workspace,
+                     struct failure *failure) {
+    double *wide = workspace_take(workspace, (size_t)operand_items(rows) * sizeof *wide, failure);
+    for (int64_t row = 0, next = 0; wide && row < rows->outer; row++)
+        for (int64_t at = 0; at < rows->length; at++)
+            wide[next++] =
+                (double)operand_value(rows, row * rows->outer_stride + at * rows->stride);
     return wide;
 }
 
@@ -66,13 +66,10 @@ static int compare(const void *first, const void *second, void *job) {
 
 akd_status reference_nearest(const struct job *job, struct workspace *workspace,
                              struct failure *failure) {
-    const double *base =
-        widen(job->input->data, job->input->type, nearest_base(job), workspace, failure);
-    const double *queries =
-        widen(job->input[NEAREST_QUERIES].data, job->input[NEAREST_QUERIES].type,
-              nearest_queries(job), workspace, failure);
-    struct neighbour *all =
-        workspace_take(workspace, (size_t)job->input->outer * sizeof *all, failure);
+    const struct operand *input = job->input;
+    const double *base = widen(input, workspace, failure);
+    const double *queries = widen(&job->input[NEAREST_QUERIES], workspace, failure);
+    struct neighbour *all = workspace_take(workspace, (size_t)input->outer * sizeof *all, failure);
     if (!base || !queries || !all)
         return AKD_NO_MEMORY;
 
@@ -80,11 +77,10 @@ akd_status reference_nearest(const struct job *job, struct workspace *workspace,
     float *scores = job->output->data;
     int64_t *indices = job->output[OUTPUT_INDICES].data;
     for (int64_t query = 0; query < nearest_query_count(job); query++) {
-        for (int64_t row = 0; row < job->input->outer; row++)
+        for (int64_t row = 0; row < input->outer; row++)
             all[row] = (struct neighbour){
-                score(job, base + row * job->input->length, queries + query * job->input->length),
-                row};
-        qsort_r(all, (size_t)job->input->outer, sizeof *all, compare, (void *)job);
+                score(job, base + row * input->length, queries + query * input->length), row};
+        qsort_r(all, (size_t)input->outer, sizeof *all, compare, (void *)job);
         for (int64_t at = 0; at < job->topk.k; at++) {
             *scores++ = all[at].score;
             *indices++ = job_has(job, JOB_IDS) ? ids[all[at].index] : all[at].index;

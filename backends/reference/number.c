@@ -90,3 +90,15 @@ uint64_t bits_of_number(number value, akd_type type) {
         return sign;
     return value >= (number)sign ? sign - 1 : (uint64_t)(int64_t)value & all;
 }
+
+uint64_t operand_bits(const struct operand *operand, int64_t index) {
+    return element_load(operand->data, index, operand->type);
+}
+
+number operand_value(const struct operand *operand, int64_t index) {
+    return number_of_bits(operand_bits(operand, index), operand->type);
+}
+
+void operand_store(const struct operand *operand, int64_t index, uint64_t bits) {
+    element_store(operand->data, index, operand->type, bits);
+}

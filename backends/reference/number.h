@@ -2,7 +2,7 @@
 #ifndef AKD_NUMBER_H
 #define AKD_NUMBER_H
 
-#include "element_types.h"
+#include "operand.h"
 
 typedef long double number;
 
@@ -14,5 +14,10 @@ void element_store(void *array, int64_t index, akd_type type, uint64_t bits);
 number number_of_bits(uint64_t bits, akd_type type);
 /* A float is rounded to nearest, ties to even. An integer is truncated and held to its range. */
 uint64_t bits_of_number(number value, akd_type type);
+
+/* An operand's elements. The index counts from its `data`, so the caller applies the strides. */
+uint64_t operand_bits(const struct operand *operand, int64_t index);
+number operand_value(const struct operand *operand, int64_t index);
+void operand_store(const struct operand *operand, int64_t index, uint64_t bits);
 
 #endif

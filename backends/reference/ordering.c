@@ -64,7 +64,7 @@ static struct sort_entry *take_items(const struct job *job, struct workspace *wo
 
 static struct sort_entry load_item(const struct job *job, struct row row, int64_t position) {
     int64_t at = row.start + position * job->input->stride;
-    uint64_t bits = element_load(job->input->data, at, job->input->type);
+    uint64_t bits = operand_bits(job->input, at);
     return (struct sort_entry){number_of_bits(bits, job->input->type), bits, position};
 }
 
@@ -79,14 +79,14 @@ static void store_sorted(const struct job *job, struct row row, int64_t start, i
                          struct sort_entry item) {
     int64_t to = start + rank * job->input->inner, from = start + item.position * job->input->inner;
     if (job->output->bytes)
-        element_store(job->output->data, to, job->input->type, item.bits);
+        operand_store(job->output, to, item.bits);
     if (job->output[OUTPUT_INDICES].bytes)
-        element_store(job->output[OUTPUT_INDICES].data, to, job->output[OUTPUT_INDICES].type,
+        operand_store(&job->output[OUTPUT_INDICES], to,
                       (uint64_t)(row.first_index + item.position));
+    const struct operand *payload = &job->input[SORT_PAYLOAD];
     if (job->output[SORTED_PAYLOAD].bytes)
-        memcpy((char *)job->output[SORTED_PAYLOAD].data + to * job->input[SORT_PAYLOAD].item_bytes,
-               (char *)job->input[SORT_PAYLOAD].data + from * job->input[SORT_PAYLOAD].item_bytes,
-               (size_t)job->input[SORT_PAYLOAD].item_bytes);
+        memcpy((char *)job->output[SORTED_PAYLOAD].data + to * payload->item_bytes,
+               (char *)payload->data + from * payload->item_bytes, (size_t)payload->item_bytes);
 }
 
 akd_status reference_sort(const struct job *job, struct workspace *workspace,
@@ -133,10 +133,7 @@ akd_status reference_lexsort(const struct job *job, struct workspace *workspace,
     int64_t length = job->input->length;
     bool continues = job_has(job, LEXSORT_CONTINUES);
     for (int64_t at = 0; at < length; at++) {
-        number given = continues
-                           ? number_of_bits(element_load(job->input->data, at, job->input->type),
-                                            job->input->type)
-                           : at;
+        number given = continues ? operand_value(job->input, at) : at;
         if (given < -length || given >= length)
             return take_fail(job, at, failure);
         items[at].position = (int64_t)given;
@@ -144,10 +141,7 @@ akd_status reference_lexsort(const struct job *job, struct workspace *workspace,
     for (int key = continues; key < job->input_count; key++) {
         const struct operand *keys = &job->input[key];
         for (struct sort_entry *item = items; item < items + length; item++)
-            item->value = number_of_bits(
-                element_load(keys->data, (item->position + length) % length * keys->stride,
-                             keys->type),
-                keys->type);
+            item->value = operand_value(keys, (item->position + length) % length * keys->stride);
         struct job ordering = {.operation = OPERATION_LEXSORT,
                                .flags = job->flags ^
                                         (job_has(job, LEXSORT_REVERSES(key)) ? JOB_DESCENDING : 0)};
@@ -157,8 +151,7 @@ akd_status reference_lexsort(const struct job *job, struct workspace *workspace,
         }
     }
     for (int64_t at = 0; at < job->input->length; at++)
-        element_store(job->output[OUTPUT_INDICES].data, at, job->output[OUTPUT_INDICES].type,
-                      (uint64_t)items[at].position);
+        operand_store(&job->output[OUTPUT_INDICES], at, (uint64_t)items[at].position);
     return AKD_OK;
 }
 
@@ -202,9 +195,8 @@ akd_status reference_quantile(const struct job *job, struct workspace *workspace
         for (int64_t at = 0; at < count; at++) {
             if (!(quantiles[at] >= 0 && quantiles[at] <= 1))
                 return take_fail(job, at, failure);
-            element_store(job->output->data,
-                          job_packed_start(job, index, count) + at * job->input->inner,
-                          job->output->type, quantile_of(job, items, quantiles[at]));
+            operand_store(job->output, job_packed_start(job, index, count) + at * job->input->inner,
+                          quantile_of(job, items, quantiles[at]));
         }
     }
     return AKD_OK;
@@ -235,9 +227,8 @@ akd_status reference_topk(const struct job *job, struct workspace *workspace,
             uint64_t bits =
                 rank < found ? items[rank].bits : format_nan(type_format(job->input->type));
             int64_t reported = rank < found ? reported_index(job, index, items[rank].position) : -1;
-            element_store(job->output->data, to, job->input->type, bits);
-            element_store(job->output[OUTPUT_INDICES].data, to, job->output[OUTPUT_INDICES].type,
-                          (uint64_t)reported);
+            operand_store(job->output, to, bits);
+            operand_store(&job->output[OUTPUT_INDICES], to, (uint64_t)reported);
         }
     }
     return AKD_OK;

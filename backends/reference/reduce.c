@@ -27,13 +27,9 @@ static bool load(const struct series *series, int64_t position, number *value) {
     const struct job *job = series->job;
     if (position < first_position(series) || position >= series->row.length)
         return false;
-    if (position < 0) {
-        *value = number_of_bits(job->reduce.initial, job_initial_type(job));
-    } else {
-        int64_t at = series->row.start + position * job->input->stride;
-        *value =
-            number_of_bits(element_load(job->input->data, at, job->input->type), job->input->type);
-    }
+    *value = position < 0
+                 ? number_of_bits(job->reduce.initial, job_initial_type(job))
+                 : operand_value(job->input, series->row.start + position * job->input->stride);
     return !(isnan(*value) && job_has(job, JOB_SKIP_NAN));
 }
 
@@ -139,20 +135,20 @@ static akd_status sum_or_product(const struct series *series, uint64_t *result,
     return fail(failure, AKD_OVERFLOW, "row %" PRId64 " overflows", series->index);
 }
 
-struct tally {
+struct element_counts {
     int64_t elements, nonzero;
 };
 
-static struct tally count(const struct series *series) {
-    struct tally tally = {0, 0};
+static struct element_counts count(const struct series *series) {
+    struct element_counts counts = {0, 0};
     number value;
     for (int64_t position = -1; position < series->row.length; position++) {
         if (load(series, position, &value)) {
-            tally.elements++;
-            tally.nonzero += value != 0;
+            counts.elements++;
+            counts.nonzero += value != 0;
         }
     }
-    return tally;
+    return counts;
 }
 
 static uint64_t mean(const struct series *series) {
@@ -232,7 +228,7 @@ akd_status reference_reduce(const struct job *job, struct workspace *workspace,
     for (int64_t index = 0; index < job_rows(job); index++) {
         uint64_t result = 0;
         TRY(reduce_row(&(struct series){job, job_row(job, index), index}, &result, failure));
-        element_store(job->output->data, index, job->output->type, result);
+        operand_store(job->output, index, result);
     }
     return AKD_OK;
 }

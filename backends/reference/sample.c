@@ -31,8 +31,7 @@ static int64_t list_candidates(const struct job *job, int64_t row, struct sample
     const struct operand *logits = job->input;
     int64_t count = 0;
     for (int64_t at = 0; at < logits->length; at++) {
-        uint64_t bits =
-            element_load(logits->data, job_row(job, row).start + at * logits->stride, logits->type);
+        uint64_t bits = operand_bits(logits, job_row(job, row).start + at * logits->stride);
         list[count] =
             (struct candidate){.logit = (double)number_of_bits(bits, logits->type), .index = at};
         count += list[count].logit > -INFINITY;

@@ -95,8 +95,7 @@ static bool scan_row(const struct job *job, int64_t index) {
     struct row row = job_row(job, index);
     for (int64_t at = 0; at < row.length; at++) {
         struct exact_total before = total;
-        uint64_t bits =
-            element_load(job->input->data, row.start + at * job->input->stride, job->input->type);
+        uint64_t bits = operand_bits(job->input, row.start + at * job->input->stride);
         /* Integers are accumulated in one total: their order does not matter, and a partial product
          * may overflow where the running one does not. */
         struct exact_total *into = type_is_float(job->input->type) ? levels : tiles;
@@ -110,8 +109,7 @@ static bool scan_row(const struct job *job, int64_t index) {
         }
         if (!result_of(job, job_has(job, SCAN_EXCLUSIVE) ? before : total, &bits))
             return false;
-        element_store(job->output->data, job_shaped_start(job, index) + at * job->input->inner,
-                      job->output->type, bits);
+        operand_store(job->output, job_shaped_start(job, index) + at * job->input->inner, bits);
     }
     return true;
 }

@@ -2,6 +2,7 @@
 #ifndef AKD_CASE_H
 #define AKD_CASE_H
 
+#include "counts.h"
 #include "suite/inputs.h"
 #include "suite/random.h"
 #include "suite/suite.h"

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "common/float_bits.h"
+#include "common/sample.h"
 #include "reference/number.h"
 #include "suite/random.h"
 
@@ -23,17 +25,9 @@ struct generator {
 static uint64_t from_double(const struct generator *source, double value) {
     /* The processor's own rounding, where it has one, keeps large inputs quick to make. */
     if (source->type == AKD_F64)
-        return (union {
-                   double value;
-                   uint64_t bits;
-               }){value}
-            .bits;
+        return bits_of_f64(value);
     if (source->type == AKD_F32)
-        return (union {
-                   float value;
-                   uint32_t bits;
-               }){(float)value}
-            .bits;
+        return bits_of_f32((float)value);
     return bits_of_number(value, source->type);
 }
 

@@ -16,24 +16,24 @@ int64_t random_size(struct random *random, int64_t limit) {
     int64_t size = (int64_t)exp2(exponent) - 1;
     if (random_one_in(random, 4))
         size = (INT64_C(1) << (int)exponent) + random_below(random, 3) - 1;
-    return size < limit ? size : limit;
+    return smaller(size, limit);
 }
 
 static void pick_shape(struct random *random, int64_t max_length, struct job *job) {
-    /* Squaring the odds of being small keeps large cases from being rare. */
+    /* The larger of two sizes, or large cases would be rare. */
     int64_t total = random_size(random, max_length), other = random_size(random, max_length);
-    total = total > other ? total : other;
+    total = larger(total, other);
     job->input->outer = job->input->inner = 1;
     job->input->length = total;
     switch (random_below(random, 8)) {
     case 0:
     case 1:
         job->input->length = random_size(random, total);
-        job->input->outer = total / (job->input->length ? job->input->length : 1);
+        job->input->outer = total / larger(job->input->length, 1);
         break;
     case 2:
         job->input->length = random_size(random, total);
-        total /= job->input->length ? job->input->length : 1;
+        total /= larger(job->input->length, 1);
         job->input->inner = random_one_in(random, 2) ? total : random_size(random, total);
         job->input->outer = job->input->inner ? total / job->input->inner : 1;
         break;
@@ -49,9 +49,9 @@ static void pick_shape(struct random *random, int64_t max_length, struct job *jo
 
 /* Mostly contiguous; else with the axes in any order, and gaps, reversals and repeats. */
 static void pick_strides(struct random *random, struct job *job) {
-    int64_t *strides[] = {&job->input->inner_stride, &job->input->stride,
-                          &job->input->outer_stride};
-    const int64_t extents[] = {job->input->inner, job->input->length, job->input->outer};
+    struct operand *input = job->input;
+    int64_t *strides[] = {&input->inner_stride, &input->stride, &input->outer_stride};
+    const int64_t extents[] = {input->inner, input->length, input->outer};
     bool contiguous = !random_one_in(random, 4);
     int64_t first = contiguous ? 0 : random_below(random, 3), step = 1;
     for (int turn = 0; turn < 3; turn++) {

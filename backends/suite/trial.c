@@ -39,8 +39,7 @@ static void lay_out(struct trial *trial) {
             continue;
         int64_t bytes = job->operands[slot].bytes, alignment = job->operands[slot].alignment;
         if (slot == SLOT_INPUT && over_input < SLOT_COUNT) {
-            bytes =
-                bytes > job->operands[over_input].bytes ? bytes : job->operands[over_input].bytes;
+            bytes = larger(bytes, job->operands[over_input].bytes);
             alignment = type_size(AKD_U64);
         }
         int64_t shift = trial->test->misaligned ? alignment * (1 + random_below(&random, 7)) : 0;

@@ -144,8 +144,7 @@ struct job map_reduction(const struct job *job, akd_type type) {
                         .flags = job->flags,
                         .input[0] = operand_vector(type, NULL, job->input->length),
                         .output[0].type = job->output->type,
-                        .reduce.reduction = job->reduce.reduction,
-                        .reduce.initial = job->reduce.initial};
+                        .reduce = job->reduce};
 }
 
 static akd_status measure_mapreduce(struct job *job, struct failure *failure) {

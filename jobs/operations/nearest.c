@@ -28,8 +28,7 @@ static akd_status check_sizes(const struct job *job, struct failure *failure) {
                     "k is %" PRId64 ", but must be from 0 to the %" PRId64 " vectors", job->topk.k,
                     job->input->outer);
     int64_t count = nearest_query_count(job);
-    int64_t most =
-        JOB_MAX_ELEMENTS / (job->topk.k > job->input->length ? job->topk.k : job->input->length);
+    int64_t most = JOB_MAX_ELEMENTS / larger(job->topk.k, job->input->length);
     if (count < 0 || count > most)
         return fail(failure, count < 0 ? AKD_BAD_ARGUMENT : AKD_LIMIT,
                     "query_count is %" PRId64 ", but must be from 0 to %" PRId64, count, most);

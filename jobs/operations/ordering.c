@@ -3,9 +3,7 @@
 
 #include <inttypes.h>
 
-#include "counts.h"
 #include "operations.h"
-#include "operations/ordering.h"
 
 static akd_status measure_sort(struct job *job, struct failure *failure) {
     (void)failure;

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 
 #include "job_check.h"
-#include "operations/ordering.h"
 
 static akd_status measure_searchsorted(struct job *job, struct failure *failure) {
     struct operand *queries = &job->input[SEARCH_QUERIES], *indices = &job->output[OUTPUT_INDICES];
@@ -24,7 +23,7 @@ static akd_status measure_searchsorted(struct job *job, struct failure *failure)
 
 /* A query costs about a third of what sorting an element does. */
 static int64_t search_work(const struct job *job) {
-    return job->input[SORT_PAYLOAD].bytes;
+    return job->input[SEARCH_QUERIES].bytes;
 }
 
 const struct operation_entry searchsorted_operation = {

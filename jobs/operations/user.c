@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "counts.h"
+
 _Static_assert((int)USER_NUMBER_COUNT <= (int)JOB_MAX_NUMBERS, "a job has room for the numbers");
 
 #define MAX_ARRAY_BYTES (JOB_MAX_ELEMENTS * 8)
@@ -125,8 +127,7 @@ static akd_status measure_algorithm(struct job *job, struct failure *failure) {
                          arguments[USER_INITIAL].bytes != output.element_bytes)))
         return fail(failure, AKD_BAD_ARGUMENT,
                     "the arguments must be an input, an output and `initial`");
-    int64_t wider =
-        input.element_bytes > output.element_bytes ? input.element_bytes : output.element_bytes;
+    int64_t wider = larger(input.element_bytes, output.element_bytes);
     if (input.element_bytes == 0 || output.element_bytes == 0 || wider > USER_MAX_VALUE_BYTES)
         return fail(failure, AKD_LIMIT,
                     "an element has %" PRId64 " bytes, but must have from 1 to %d", wider,

@@ -34,7 +34,7 @@ static void map_step_of(struct plan *plan, int64_t index, int thread) {
     struct evaluation evaluation;
     evaluation_begin(&evaluation, &map->evaluator, thread);
     evaluate(&evaluation, first, step_end(index, job->input->length, map->stretch),
-             (char *)job->output->data + first * type_size(job->output->type),
+             (char *)job->output->data + first * job->output->item_bytes,
              job->output->bytes >= STREAMED_BYTES);
 }
 

@@ -188,17 +188,17 @@ akd_status cpu_plan_matmul(const struct cpu_backend *cpu, const struct job *job,
     if (!work)
         return AKD_NO_MEMORY;
     struct matmul product = matmul_of(job);
-    *work = (struct multiplication){
-        .plan = {advance, step, NULL},
-        .kernels = kernels[cpu->isa],
-        .product = product,
-        .totals = {.addend =
-                       job->input[MATMUL_ADDEND].bytes ? job->input[MATMUL_ADDEND].data : NULL,
-                   .results = job->output->data,
-                   .part_stride = job->output->bytes / type_size(job->output->type),
-                   .beta = product.beta,
-                   .format = product.shape.result},
-        .phase = -1};
+    *work = (struct multiplication){.plan = {advance, step, NULL},
+                                    .kernels = kernels[cpu->isa],
+                                    .product = product,
+                                    .totals = {.addend = job->input[MATMUL_ADDEND].bytes
+                                                             ? job->input[MATMUL_ADDEND].data
+                                                             : NULL,
+                                               .results = job->output->data,
+                                               .part_stride = operand_items(job->output),
+                                               .beta = product.beta,
+                                               .format = product.shape.result},
+                                    .phase = -1};
     *plan = &work->plan;
     return product.shape.depth > 0 ? plan_calls(work, cpu, job, workspace, failure) : AKD_OK;
 }

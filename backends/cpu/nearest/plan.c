@@ -58,10 +58,6 @@ struct nearest_search {
     int64_t written; /* results of each query */
 };
 
-static int64_t at_least_one(int64_t count) {
-    return larger(count, 1);
-}
-
 static void prepare(struct plan *plan, int64_t index, int thread) {
     const struct nearest_search *search = (struct nearest_search *)plan;
     const struct job *job = search->job;
@@ -176,8 +172,8 @@ static void cut_into_chunks(struct nearest_search *search) {
                    : search->copy   ? READING_COST + group
                                     : CODING_COST + group;
     int64_t step_cost = search->filters ? STEP_COST : SCORING_STEP_COST;
-    search->panels_per_chunk = at_least_one(
-        step_cost / (cost * PANEL_VECTORS * (search->job->input->length + VECTOR_OVERHEAD)));
+    search->panels_per_chunk = larger(
+        step_cost / (cost * PANEL_VECTORS * (search->job->input->length + VECTOR_OVERHEAD)), 1);
     search->chunks = divide_up(panel_count(&search->base), search->panels_per_chunk);
 }
 
@@ -188,14 +184,14 @@ static akd_status advance(struct plan *plan, int64_t *steps, struct failure *fai
     if (!plan->step) {
         plan->step = prepare;
         search->queries_per_step =
-            at_least_one(ELEMENTS_PER_STEP / (job->input->length + VECTOR_OVERHEAD));
+            larger(ELEMENTS_PER_STEP / (job->input->length + VECTOR_OVERHEAD), 1);
     } else if (plan->step == prepare) {
         plan->step = scan;
         cut_into_chunks(search);
         steps_per_group = search->chunks;
     } else {
         plan->step = write_results;
-        search->queries_per_step = at_least_one(RESULTS_PER_STEP / job->topk.k);
+        search->queries_per_step = larger(RESULTS_PER_STEP / job->topk.k, 1);
         steps_per_group = search->written < job->topk.k;
         search->written += RESULTS_PER_STEP;
     }
@@ -242,7 +238,7 @@ static akd_status plan_filters(struct nearest_search *search, const struct cpu_b
                                struct workspace *workspace, struct failure *failure) {
     const struct job *job = search->job;
     bool may_copy = job->context && job->input->memory == MEMORY_SEALED &&
-                    job_elements(job) * type_size(job->input->type) >= LEAST_COPIED_BYTES;
+                    job_elements(job) * job->input->item_bytes >= LEAST_COPIED_BYTES;
     bool repays_coding =
         search->query_count >
         (suits_across(&search->base.shape) ? QUERIES_ACROSS : CODING_COST / SCORING_COST);

@@ -248,26 +248,25 @@ static void step_across(struct plan *base, int64_t step, int thread) {
 
 /* With no inner axis, the outer one may still be the nearer in memory, as in Fortran's order. */
 static struct matrices matrices_of(const struct job *job) {
-    struct matrices matrices = {.width =
-                                    job->input->inner > 1 ? job->input->inner : job->input->outer,
-                                .column_stride = job->input->inner > 1 ? job->input->inner_stride
-                                                                       : job->input->outer_stride};
-    matrices.folded = matrices.column_stride == 1 && job->input->stride == matrices.width &&
+    const struct operand *input = job->input;
+    struct matrices matrices = {.width = input->inner > 1 ? input->inner : input->outer,
+                                .column_stride =
+                                    input->inner > 1 ? input->inner_stride : input->outer_stride};
+    matrices.folded = matrices.column_stride == 1 && input->stride == matrices.width &&
                       matrices.width <= MOST_FOLDED_WIDTH &&
-                      job->input->length * matrices.width >= LEAST_FOLDED_ELEMENTS;
+                      input->length * matrices.width >= LEAST_FOLDED_ELEMENTS;
     return matrices;
 }
 
 bool suits_across(const struct job *job) {
-    if (job_has(job, JOB_RAGGED) || job_rows(job) == 1 || job->input->length == 0)
+    const struct operand *input = job->input;
+    if (job_has(job, JOB_RAGGED) || job_rows(job) == 1 || input->length == 0)
         return false;
     struct matrices matrices = matrices_of(job);
-    bool nearer =
-        llabs(matrices.column_stride) < llabs(job->input->stride) || job->input->length == 1;
-    bool is_tiny = job->input->inner == 1 && job->input->length <= MOST_GATHERED_LENGTH;
+    bool nearer = llabs(matrices.column_stride) < llabs(input->stride) || input->length == 1;
+    bool is_tiny = input->inner == 1 && input->length <= MOST_GATHERED_LENGTH;
     return matrices.folded || (is_tiny && matrices.width >= LEAST_WIDTH) ||
-           (nearer && matrices.width >= LEAST_WIDTH &&
-            (job->input->stride != 1 || job->input->length == 1));
+           (nearer && matrices.width >= LEAST_WIDTH && (input->stride != 1 || input->length == 1));
 }
 
 static size_t totals_bytes(int64_t lanes_bytes) {

@@ -1,7 +1,5 @@
 /* Reductions that walk along each row: short rows in batches, and long ones in pieces. A row whose
  * elements are not adjacent is first gathered into the thread's scratch. */
-#include <stdatomic.h>
-
 #include "cpu/elements.h"
 #include "cpu/reduce/reducing.h"
 
@@ -21,15 +19,9 @@ enum {
 };
 
 struct batch_totals {
-    _Alignas(
-        WORKSPACE_ALIGNMENT) char first[BATCH_ROWS * TOTAL_MAX_LANE_BYTES + TOTALS_SLACK_BYTES];
+    _Alignas(LINE_BYTES) char first[BATCH_ROWS * TOTAL_MAX_LANE_BYTES + TOTALS_SLACK_BYTES];
     char second[BATCH_ROWS * TOTAL_MAX_LANE_BYTES + TOTALS_SLACK_BYTES];
 };
-
-static struct partial partial_of_run(const struct reduce_plan *plan, const char *data,
-                                     int64_t length, struct totals totals) {
-    return partial_of_elements(plan->kernel, &plan->reducer, data, length, totals);
-}
 
 /* Whether no later element of the row can change it. */
 static bool is_final(struct reducer reducer, struct partial partial) {
@@ -59,7 +51,8 @@ static struct partial position_by_blocks(const struct reduce_plan *plan, const c
             (size_t)smaller(left, block_length), (size_t)count};
         kernel->rows(&plain, &blocks, totals);
         kernel->results(&plain, totals, &blocks, extremes);
-        struct partial found = partial_of_run(plan, (char *)extremes, count, totals);
+        struct partial found =
+            partial_of_elements(plan->kernel, &plan->reducer, (char *)extremes, count, totals);
         best = partial_combine(plan->reducer, best,
                                partial_shift(plan->reducer, found, (uint64_t)done));
         done += count;
@@ -67,7 +60,8 @@ static struct partial position_by_blocks(const struct reduce_plan *plan, const c
     if (best.position == NO_POSITION)
         return best;
     int64_t start = (int64_t)best.position * block_length;
-    best = partial_of_run(plan, data + start * size, smaller(block_length, length - start), totals);
+    best = partial_of_elements(plan->kernel, &plan->reducer, data + start * size,
+                               smaller(block_length, length - start), totals);
     return partial_shift(plan->reducer, best, (uint64_t)start);
 }
 
@@ -77,8 +71,9 @@ static bool goes_by_blocks(const struct reduce_plan *plan, int64_t length) {
 
 static struct partial partial_of_packed(const struct reduce_plan *plan, const char *data,
                                         int64_t length, struct totals totals) {
-    return (goes_by_blocks(plan, length) ? position_by_blocks : partial_of_run)(plan, data, length,
-                                                                                totals);
+    return goes_by_blocks(plan, length)
+               ? position_by_blocks(plan, data, length, totals)
+               : partial_of_elements(plan->kernel, &plan->reducer, data, length, totals);
 }
 
 static int64_t chunk_length(const struct reduce_plan *plan) {

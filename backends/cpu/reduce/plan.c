@@ -1,20 +1,16 @@
 #include "cpu/reduce/reducing.h"
 
-#include <stdatomic.h>
-
 #include "cpu/elements.h"
 #include "operations.h"
 #include "pages.h"
 #include "reduction.h"
-
-#define NO_ROW INT64_MAX
 
 static akd_status advance(struct plan *base, int64_t *steps, struct failure *failure) {
     struct reduce_plan *plan = (struct reduce_plan *)base;
     *steps = plan->started ? 0 : plan->steps;
     plan->started = true;
     int64_t row = plan->faulty_row;
-    return row == NO_ROW ? AKD_OK : reduction_fail(plan->job, row, failure);
+    return row == NO_FAULT ? AKD_OK : reduction_fail(plan->job, row, failure);
 }
 
 akd_status cpu_plan_reduce(const struct cpu_backend *cpu, const struct job *job,
@@ -34,9 +30,9 @@ akd_status cpu_plan_reduce(const struct cpu_backend *cpu, const struct job *job,
     plan->usual_results =
         !(job->flags & (JOB_INITIAL | JOB_PARTIAL)) &&
         job->output->type == reduction_result_type(job->reduce.reduction, job->input->type);
-    plan->element_bytes = type_size(job->input->type);
+    plan->element_bytes = job->input->item_bytes;
     plan->input_end = input_end(job);
-    atomic_init(&plan->faulty_row, NO_ROW);
+    atomic_init(&plan->faulty_row, NO_FAULT);
     atomic_init(&plan->deciding_piece, -1);
     TRY((suits_across(job) ? plan_across : plan_along)(plan, workspace, failure));
 

@@ -1,15 +1,7 @@
 #include "cpu/reduce/reducing.h"
 
-#include <stdatomic.h>
-
 #include "common/outcome.h"
 #include "cpu/elements.h"
-
-static void note_fault(struct reduce_plan *plan, int64_t row) {
-    int64_t lowest = plan->faulty_row;
-    while (row < lowest && !atomic_compare_exchange_weak(&plan->faulty_row, &lowest, row))
-        continue;
-}
 
 void store_partial(struct reduce_plan *plan, int64_t row, struct partial partial) {
     const struct job *job = plan->job;
@@ -22,7 +14,7 @@ void store_partial(struct reduce_plan *plan, int64_t row, struct partial partial
     struct outcome outcome =
         partial_finish(plan->reducer, partial, place.length, place.first_index);
     if (outcome.fault)
-        note_fault(plan, row);
+        note_fault(&plan->faulty_row, row);
     store_element(results, row, plan->reducer.result.bits / 8, outcome.bits);
 }
 

@@ -1,8 +1,5 @@
 /* Sampling, with whole rows in each step. Where all rows have one small top-k, a top-k job goes
  * first, and the draws are among its winners, which it leaves in their order in the row. */
-#include <stdatomic.h>
-
-#include "counts.h"
 #include "cpu/cpu.h"
 #include "cpu/elements.h"
 #include "job_check.h"
@@ -34,19 +31,17 @@ struct token_sampler {
 static void draw_row(struct token_sampler *sampling, int64_t row, int thread) {
     struct sampler sampler = sample_read_options(sampling->job, row);
     if (sampler_wrong_option(sampler) != SAMPLE_OPTIONS) {
-        int64_t lowest = sampling->wrong_row;
-        while (row < lowest && !atomic_compare_exchange_weak(&sampling->wrong_row, &lowest, row))
-            continue;
+        note_fault(&sampling->wrong_row, row);
         return;
     }
     const struct operand *logits = sampling->drawn->input;
-    int64_t start = job_row(sampling->drawn, row).start;
-    int64_t token = sampling->kernel->sample(
-        (const char *)logits->data + start * logits->item_bytes, logits->stride,
-        (u32)logits->length, sampler, sampling->chunks + thread * sampling->row_chunks);
+    struct row place = job_row(sampling->drawn, row);
+    int64_t token = sampling->kernel->sample(input_at(sampling->drawn, place, 0), logits->stride,
+                                             (u32)logits->length, sampler,
+                                             sampling->chunks + thread * sampling->row_chunks);
     const int64_t *indices = sampling->selection.output[OUTPUT_INDICES].data;
     int64_t *tokens = sampling->job->output[OUTPUT_INDICES].data;
-    tokens[row] = indices && token >= 0 ? indices[start + token * logits->stride] : token;
+    tokens[row] = indices && token >= 0 ? indices[place.start + token * logits->stride] : token;
 }
 
 static void step(struct plan *plan, int64_t index, int thread) {
@@ -60,24 +55,17 @@ static void step(struct plan *plan, int64_t index, int thread) {
         draw_row(sampling, row, thread);
 }
 
-static void finish(struct plan *plan, struct profile *profile) {
-    struct token_sampler *sampling = (struct token_sampler *)plan;
-    if (sampling->selecting && sampling->selecting->finish)
-        sampling->selecting->finish(sampling->selecting, profile);
-    sampling->selecting = NULL;
-}
-
 static akd_status advance(struct plan *plan, int64_t *steps, struct failure *failure) {
     struct token_sampler *sampling = (struct token_sampler *)plan;
     if (sampling->selecting) {
         TRY(sampling->selecting->advance(sampling->selecting, steps, failure));
         if (*steps > 0)
             return AKD_OK;
-        finish(plan, &(struct profile){0});
+        sampling->selecting = NULL;
     }
     *steps = sampling->has_drawn ? 0 : divide_up(job_rows(sampling->job), sampling->step_rows);
     sampling->has_drawn = true;
-    return sampling->wrong_row < INT64_MAX
+    return sampling->wrong_row != NO_FAULT
                ? sample_fail(sampling->job, sampling->wrong_row, failure)
                : AKD_OK;
 }
@@ -120,10 +108,10 @@ akd_status cpu_plan_sample(const struct cpu_backend *cpu, const struct job *job,
     if (!sampling)
         return AKD_NO_MEMORY;
     *sampling = (struct token_sampler){
-        .plan = {advance, step, finish},
+        .plan = {advance, step, NULL},
         .job = job,
         .drawn = job,
-        .wrong_row = INT64_MAX,
+        .wrong_row = NO_FAULT,
         .kernel = sample_kernel_for(type_format(job->input->type), cpu->isa)};
     bool selects = describe_selection(job, &sampling->selection);
     int64_t length = selects ? sampling->selection.topk.k : job->input->length;

@@ -33,7 +33,7 @@ static void step(struct plan *plan, int64_t index, int thread) {
     const struct job *job = scan->job;
     union scan_columns own, *state = scan->states ? &scan->states[index] : &own;
     int64_t width = matrix_width(job), per_row = larger(divide_up(width, SCAN_COLUMNS), 1),
-            size = type_size(job->output->type);
+            size = job->output->item_bytes;
     int64_t first = scan->phase * lines_per_phase(job);
     int64_t end = step_end(index, band_count(job), bands_per_step(job));
     for (int64_t band = index * bands_per_step(job); band < end; band++) {

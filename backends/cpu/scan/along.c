@@ -62,8 +62,7 @@ static struct partial begin_row(struct scan *scan, int64_t row, int64_t end, str
         return start;
     struct scan_part part = scan_part_of(scan, row, 0, tile_from(job, row, end));
     if (scan->shift)
-        store_element(part.output, -job->input->inner, type_size(job->output->type),
-                      scan->first_output);
+        store_element(part.output, -job->input->inner, job->output->item_bytes, scan->first_output);
     return scan_piece(scan, &part, start);
 }
 
@@ -113,7 +112,7 @@ static void continue_row(struct scan *scan, int64_t row, int64_t index, int64_t 
 static void fill_outside(const struct job *job, int64_t first, int64_t end) {
     if (first >= end)
         return;
-    int64_t size = type_size(job->output->type);
+    int64_t size = job->output->item_bytes;
     char *output = (char *)job->output->data + first * size;
     size_t bytes = (size_t)((end - first) * size);
     if (job_has(job, SCAN_KEEPS_OUTSIDE))
@@ -140,8 +139,8 @@ static void step(struct plan *plan, int64_t index, int thread) {
         scan->kernel->end_stream();
 
     int64_t rows_begin = row_begin(job, 0), rows_end = row_begin(job, job_rows(job));
-    fill_outside(job, begin, rows_begin < end ? rows_begin : end);
-    fill_outside(job, rows_end > begin ? rows_end : begin, end);
+    fill_outside(job, begin, smaller(rows_begin, end));
+    fill_outside(job, larger(rows_end, begin), end);
 }
 
 int64_t scan_along_workspace(const struct job *job) {

@@ -63,7 +63,7 @@ INLINE void pad(i64 size, const struct runs *runs, int64_t index) {
 static void step(struct plan *plan, int64_t index, int thread) {
     (void)thread;
     struct runs *runs = (struct runs *)plan;
-    int64_t size = type_size(runs->job->input->type);
+    int64_t size = runs->job->input->item_bytes;
     if (runs->phases == 1)
         runs->ranks[index] = runs->kernel->mark_runs(
             &runs->row, index * ELEMENTS_PER_STEP,

@@ -15,7 +15,7 @@ enum {
 
 enum search_phase {
     SEARCH_NEW,
-    SEARCH_PLANTING,
+    SEARCH_BUILDING_TREE,
     SEARCH_ANSWERING
 };
 
@@ -46,7 +46,7 @@ static void answer(const struct sorted_search *search, int64_t first, int count)
     u64 bounds[SEARCH_BATCH] = {0};
     bool inclusive[SEARCH_BATCH] = {0};
     i64 counts[SEARCH_BATCH];
-    FOR_SIZE(type_size(job->input[SEARCH_QUERIES].type), read_bounds, job, first, count, bounds,
+    FOR_SIZE(job->input[SEARCH_QUERIES].item_bytes, read_bounds, job, first, count, bounds,
              inclusive);
     for (int at = 0; job->input[SEARCH_QUERIES].type != job->input->type && at < count; at++) {
         struct bound bound = bound_of(bounds[at], type_format(job->input[SEARCH_QUERIES].type),
@@ -55,16 +55,16 @@ static void answer(const struct sorted_search *search, int64_t first, int count)
         inclusive[at] = bound.inclusive;
     }
     search->kernel->count(&search->row, bounds, inclusive, count, counts);
-    FOR_SIZE(type_size(job->output[OUTPUT_INDICES].type), write_counts,
-             job->output[OUTPUT_INDICES].data, first, count, counts);
+    FOR_SIZE(job->output[OUTPUT_INDICES].item_bytes, write_counts, job->output[OUTPUT_INDICES].data,
+             first, count, counts);
 }
 
 static void step(struct plan *plan, int64_t index, int thread) {
     (void)thread;
     const struct sorted_search *search = (struct sorted_search *)plan;
-    if (search->phase == SEARCH_PLANTING) {
-        search->kernel->plant(&search->row, index * LEAVES_PER_STEP,
-                              step_end(index, search->leaves - 1, LEAVES_PER_STEP));
+    if (search->phase == SEARCH_BUILDING_TREE) {
+        search->kernel->build_tree(&search->row, index * LEAVES_PER_STEP,
+                                   step_end(index, search->leaves - 1, LEAVES_PER_STEP));
         return;
     }
     int64_t end = step_end(index, search->job->input[SEARCH_QUERIES].length, QUERIES_PER_STEP);
@@ -76,7 +76,7 @@ static akd_status advance(struct plan *plan, int64_t *steps, struct failure *fai
     (void)failure;
     struct sorted_search *search = (struct sorted_search *)plan;
     search->phase += search->phase == SEARCH_NEW && search->row.level_count == 0 ? 2 : 1;
-    *steps = search->phase == SEARCH_PLANTING ? divide_up(search->leaves - 1, LEAVES_PER_STEP)
+    *steps = search->phase == SEARCH_BUILDING_TREE ? divide_up(search->leaves - 1, LEAVES_PER_STEP)
              : search->phase == SEARCH_ANSWERING
                  ? divide_up(search->job->input[SEARCH_QUERIES].length, QUERIES_PER_STEP)
                  : 0;
@@ -92,18 +92,17 @@ static bool wants_tree(const struct job *job, int64_t leaves) {
 static akd_status lay_out_tree(struct sorted_search *search, struct workspace *workspace,
                                struct failure *failure) {
     struct sorted_row *row = &search->row;
-    int64_t size = type_size(search->job->input->type), fanout = SEARCH_NODE_BYTES / size;
+    int64_t size = search->job->input->item_bytes, fanout = SEARCH_NODE_BYTES / size;
     row->lead = (int64_t)((uintptr_t)row->elements % SEARCH_NODE_BYTES) / size;
     search->leaves = divide_up(row->lead + row->length, fanout);
     if (!wants_tree(search->job, search->leaves))
         return AKD_OK;
     for (int64_t entries = search->leaves; entries > 1; entries = divide_up(entries, fanout)) {
-        int64_t bytes = divide_up(entries, fanout) * SEARCH_NODE_BYTES,
-                planted = (entries - 1) * size;
+        int64_t bytes = divide_up(entries, fanout) * SEARCH_NODE_BYTES, used = (entries - 1) * size;
         char *level = workspace_take(workspace, (size_t)bytes, failure);
         if (!level)
             return AKD_NO_MEMORY;
-        memset(level + planted, 0xff, (size_t)(bytes - planted));
+        memset(level + used, 0xff, (size_t)(bytes - used));
         row->levels[row->level_count++] = level;
     }
     return AKD_OK;
@@ -129,6 +128,6 @@ akd_status cpu_plan_searchsorted(const struct cpu_backend *cpu, const struct job
 
 /* Each level of the tree is smaller than the one below by the fanout. */
 int64_t cpu_workspace_searchsorted(const struct job *job) {
-    int64_t bytes = job->input->bytes, fanout = SEARCH_NODE_BYTES / type_size(job->input->type);
+    int64_t bytes = job->input->bytes, fanout = SEARCH_NODE_BYTES / job->input->item_bytes;
     return wants_tree(job, bytes / SEARCH_NODE_BYTES) ? bytes / (fanout - 1) : 0;
 }

@@ -1,13 +1,11 @@
 /* Take: each step makes a stretch of the output. An index is read once, and checked. For rows that
  * are far from the caches, a batch of them goes into a private list, to prefetch through. */
-#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "common/partial.h"
 #include "cpu/cpu.h"
 #include "cpu/elements.h"
 #include "operations/search.h"
-#include "simd/gather/gather.h"
 
 enum {
     BATCH = 512,
@@ -22,8 +20,6 @@ enum {
     /* Slices of a line or more are copied at the speed of memory, so a step takes more of them. */
     COPIED_BYTES_PER_STEP = 1 << 19
 };
-
-#define NO_FAULT INT64_MAX
 
 struct take {
     struct plan plan;
@@ -107,7 +103,7 @@ INLINE int64_t take_near(i64 size, i64 index_size, const struct job *job, int64_
 }
 
 INLINE int64_t take_near_by(i64 index_size, const struct job *job, int64_t next, int64_t end) {
-    return FOR_SIZE(type_size(job->input->type), take_near, index_size, job, next, end);
+    return FOR_SIZE(job->input->item_bytes, take_near, index_size, job, next, end);
 }
 
 INLINE void gather(i64 size, const char *row, const int64_t *places, int count, char *output) {
@@ -124,12 +120,12 @@ INLINE void gather(i64 size, const char *row, const int64_t *places, int count, 
 static void copy_slices(const struct take *take, const char *row, const int64_t *places,
                         int64_t count, int64_t length, char *output) {
     const struct job *job = take->job;
-    const int64_t size = type_size(job->input->type), stride = job->input->inner_stride;
+    const int64_t size = job->input->item_bytes, stride = job->input->inner_stride;
     if (stride == 1)
         return slice_gather_for(take->isa)(output, row, places, count, size, length * size);
     for (int64_t at = 0; at < count; at++)
-        gather_for(take->isa)(output + at * length * size, row + places[at] * size, stride * size,
-                              length, size);
+        gather_elements(take->isa, output + at * length * size, row + places[at] * size, stride,
+                        length, size);
 }
 
 /* The same few places in each of many rows. */
@@ -147,38 +143,27 @@ INLINE void pick_from_rows(i64 size, const char *row, int64_t row_stride, int64_
     }
 }
 
-static void note_fault(struct take *take, int64_t position) {
-    int64_t seen = take->first_fault;
-    while (position < seen && !atomic_compare_exchange_weak(&take->first_fault, &seen, position))
-        continue;
-}
-
 /* Makes the output from element `next`, for one batch of indices or until `end`. If the batch is
  * all of the indices, it serves every whole row that is left. Gives how many elements it has made,
  * or 0 for a bad index. */
 static int64_t take_batch(struct take *take, int64_t next, int64_t end) {
     const struct job *job = take->job;
-    const int64_t size = type_size(job->input->type), inner = job->input->inner;
-    const int64_t slice = next / inner, skipped = next % inner,
-                  position = slice % job->input[TAKE_INDICES].length;
+    const struct operand *input = job->input, *indices = &job->input[TAKE_INDICES];
+    const int64_t size = input->item_bytes, inner = input->inner, row_stride = input->outer_stride;
+    const int64_t slice = next / inner, skipped = next % inner, position = slice % indices->length;
     /* A slice that the step has only part of goes alone. */
     const int64_t length = smaller(inner - skipped, end - next);
     const int64_t slices = length < inner ? 1 : (end - next) / inner;
-    const int count =
-        (int)smaller(smaller(slices, job->input[TAKE_INDICES].length - position), BATCH);
+    const int count = (int)smaller(smaller(slices, indices->length - position), BATCH);
     int64_t places[BATCH];
-    int valid = FOR_SIZE(type_size(job->input[TAKE_INDICES].type), read_places, job, position,
-                         count, places);
+    int valid = FOR_SIZE(indices->item_bytes, read_places, job, position, count, places);
     if (valid < count) {
-        note_fault(take, position + valid);
+        note_fault(&take->first_fault, position + valid);
         return 0;
     }
-    const int64_t rows = count == job->input[TAKE_INDICES].length ? slices / count : 1,
-                  row_stride = job->input->outer_stride;
-    const char *row =
-        (const char *)job->input->data + (slice / job->input[TAKE_INDICES].length * row_stride +
-                                          skipped * job->input->inner_stride) *
-                                             size;
+    const int64_t rows = count == indices->length ? slices / count : 1;
+    const int64_t start = slice / indices->length * row_stride + skipped * input->inner_stride;
+    const char *row = (const char *)input->data + start * size;
     char *output = (char *)job->output->data + next * size;
     if (inner == 1 && count <= MOST_PICKED) {
         FOR_SIZE(size, pick_from_rows, row, row_stride, rows, places, count, output);
@@ -200,10 +185,10 @@ static void step(struct plan *plan, int64_t index, int thread) {
     int64_t next = index * take->per_step;
     int64_t end = step_end(index, take->elements, take->per_step);
     if (job->input->inner == 1 && job->input[TAKE_INDICES].length > MOST_PICKED &&
-        llabs(job->input->stride) * job->input->length * type_size(job->input->type) <
+        llabs(job->input->stride) * job->input->length * job->input->item_bytes <
             PREFETCHED_ROW_BYTES) {
-        note_fault(
-            take, FOR_SIZE(type_size(job->input[TAKE_INDICES].type), take_near_by, job, next, end));
+        note_fault(&take->first_fault,
+                   FOR_SIZE(job->input[TAKE_INDICES].item_bytes, take_near_by, job, next, end));
         return;
     }
     for (int64_t made = 1; next < end && made > 0; next += made)
@@ -213,12 +198,11 @@ static void step(struct plan *plan, int64_t index, int thread) {
 static void pack_step(struct plan *plan, int64_t index, int thread) {
     (void)thread;
     const struct take *take = (struct take *)plan;
-    const struct job *job = take->strided;
-    const int64_t size = type_size(job->input->type), first = index * ELEMENTS_PER_STEP;
-    gather_for(take->isa)((char *)take->packed.input->data + first * size,
-                          (const char *)job->input->data + first * job->input->stride * size,
-                          job->input->stride * size,
-                          step_end(index, job->input->length, ELEMENTS_PER_STEP) - first, size);
+    const struct operand *input = take->strided->input;
+    const int64_t size = input->item_bytes, first = index * ELEMENTS_PER_STEP;
+    gather_elements(take->isa, (char *)take->packed.input->data + first * size,
+                    input_at(take->strided, (struct row){0}, first), input->stride,
+                    step_end(index, input->length, ELEMENTS_PER_STEP) - first, size);
 }
 
 static akd_status advance(struct plan *plan, int64_t *steps, struct failure *failure) {
@@ -240,10 +224,10 @@ static akd_status advance(struct plan *plan, int64_t *steps, struct failure *fai
 int64_t cpu_workspace_take(const struct job *job) {
     /* A row that spans less stays in the second cache as it is. */
     const int64_t least_span_bytes = 1 << 20;
-    bool repays = job_rows(job) == 1 && (job->input->stride > 1 || job->input->stride < -1) &&
+    bool repays = job_rows(job) == 1 && llabs(job->input->stride) > 1 &&
                   job->input->bytes >= least_span_bytes &&
                   2 * job->input[TAKE_INDICES].length >= job->input->length;
-    return repays ? job->input->length * type_size(job->input->type) : 0;
+    return repays ? job->input->length * job->input->item_bytes : 0;
 }
 
 akd_status cpu_plan_take(const struct cpu_backend *cpu, const struct job *job,
@@ -254,8 +238,8 @@ akd_status cpu_plan_take(const struct cpu_backend *cpu, const struct job *job,
     take->plan = (struct plan){.advance = advance};
     take->job = job;
     take->isa = cpu->isa;
-    take->elements = job_rows(job) * job->input[TAKE_INDICES].length;
-    const int64_t size = type_size(job->input->type);
+    take->elements = operand_items(job->output);
+    const int64_t size = job->input->item_bytes;
     bool copies_lines = job->input->inner_stride == 1 && job->input->inner * size >= LINE_BYTES;
     take->per_step = copies_lines ? COPIED_BYTES_PER_STEP / size : ELEMENTS_PER_STEP;
     take->has_run = false;

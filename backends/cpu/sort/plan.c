@@ -95,12 +95,13 @@ static void step(struct plan *plan, int64_t index, int thread) {
         sorting->phase->step(sorting, index, thread);
 }
 
-/* An operand that has the input's shape. */
-static struct strided shaped_array(const struct job *job, void *data, i64 size) {
-    return (struct strided){data, job->input->inner * size, (size_t)size};
+/* An operand with the stride of its rows. */
+static struct strided row_array(const struct operand *operand) {
+    return (struct strided){operand->data, operand->stride * operand->item_bytes,
+                            (size_t)operand->item_bytes};
 }
 
-/* Other payloads are moved at the end, by their sorted indices. */
+/* A payload of 1, 2, 4 or 8 bytes travels with its key. Others are moved at the end, by index. */
 static bool payload_is_tag(const struct job *job) {
     i64 size = job->input[SORT_PAYLOAD].item_bytes;
     return job->operation == OPERATION_SORT_BY_KEY && size <= (i64)sizeof(u64) &&
@@ -115,7 +116,7 @@ static i64 tag_size(const struct job *job) {
 
 /* An item is a key and a tag, padded to the same size. */
 static i64 tagged_key_size(const struct job *job) {
-    return larger(sizeof(u32), larger(type_size(job->input->type), tag_size(job)));
+    return larger(sizeof(u32), larger(job->input->item_bytes, tag_size(job)));
 }
 
 /* False for want of memory. */
@@ -124,34 +125,32 @@ static bool choose_tags(struct sorting *sorting, struct failure *failure) {
     i64 size = tag_size(job);
     if (payload_is_tag(job)) {
         sorting->tag_kind = TAG_PAYLOAD;
-        sorting->input.tags = shaped_array(job, job->input[SORT_PAYLOAD].data, size);
-        sorting->output.tags = shaped_array(job, job->output[SORTED_PAYLOAD].data, size);
+        sorting->input.tags = row_array(&job->input[SORT_PAYLOAD]);
+        sorting->output.tags = row_array(&job->output[SORTED_PAYLOAD]);
         return true;
     }
     sorting->tag_kind = TAG_INDEX;
     if (job->operation == OPERATION_ARGSORT) {
-        sorting->output.tags = shaped_array(job, job->output[OUTPUT_INDICES].data,
-                                            type_size(job->output[OUTPUT_INDICES].type));
+        sorting->output.tags = row_array(&job->output[OUTPUT_INDICES]);
         return true;
     }
     void *indices = workspace_take(sorting->workspace, (size_t)(job_elements(job) * size), failure);
-    sorting->output.tags = shaped_array(job, indices, size);
+    sorting->output.tags = (struct strided){indices, job->input->inner * size, (size_t)size};
     return indices;
 }
 
 /* Whether floats from the first row are whole, and most of them small enough to be counted. */
 static bool seem_whole(const struct sorting *sorting) {
     const struct job *job = sorting->job;
-    if ((job->input->type != AKD_F32 && job->input->type != AKD_F64) ||
-        job->input->length / MIN_WHOLE_LENGTH < larger(job->ragged_rows, 1))
+    const struct operand *input = job->input;
+    if ((input->type != AKD_F32 && input->type != AKD_F64) ||
+        input->length / MIN_WHOLE_LENGTH < larger(job->ragged_rows, 1))
         return false;
     const struct strided *floats = &sorting->input.elements;
     int small = 0;
     for (i64 sample = 0; sample < WHOLE_SAMPLES; sample++) {
-        const char *at =
-            floats->data + job->input->length / WHOLE_SAMPLES * sample * floats->stride;
-        double magnitude =
-            fabs(job->input->type == AKD_F32 ? *(const float *)at : *(const double *)at);
+        const char *at = floats->data + input->length / WHOLE_SAMPLES * sample * floats->stride;
+        double magnitude = fabs(input->type == AKD_F32 ? *(const float *)at : *(const double *)at);
         if (floor(magnitude) < magnitude)
             return false;
         small += magnitude < MAX_WINDOW;
@@ -164,7 +163,7 @@ akd_status cpu_plan_sort(const struct cpu_backend *cpu, const struct job *job,
     struct sorting *sorting = workspace_take(workspace, sizeof *sorting, failure);
     if (!sorting)
         return AKD_NO_MEMORY;
-    i64 size = type_size(job->input->type), count = job_elements(job);
+    i64 size = job->input->item_bytes, count = job_elements(job);
     i64 share = count > MIN_STEP_ITEMS ? count / (STEPS_PER_THREAD * cpu->backend.threads) : 0;
     void *result = job->operation == OPERATION_ARGSORT ? NULL : job->output->data;
     *sorting = (struct sorting){
@@ -179,8 +178,8 @@ akd_status cpu_plan_sort(const struct cpu_backend *cpu, const struct job *job,
         .element_size = (size_t)size,
         .key_size = (size_t)size,
         .item_size = (size_t)size,
-        .input.elements = {job->input->data, job->input->stride * size, (size_t)size},
-        .output.elements = shaped_array(job, result, size),
+        .input.elements = row_array(job->input),
+        .output.elements = {result, job->input->inner * size, (size_t)size},
         .step_items = larger(MIN_STEP_ITEMS, smaller(share, MAX_STEP_ITEMS) & -MIN_STEP_ITEMS),
     };
     if (job->operation != OPERATION_SORT) {
@@ -205,7 +204,7 @@ akd_status cpu_plan_sort(const struct cpu_backend *cpu, const struct job *job,
 /* Rows that are longer than a leaf are scattered into a copy of their items. */
 int64_t cpu_workspace_sort(const struct job *job) {
     i64 item_size =
-        job->operation == OPERATION_SORT ? type_size(job->input->type) : 2 * tagged_key_size(job);
+        job->operation == OPERATION_SORT ? job->input->item_bytes : 2 * tagged_key_size(job);
     bool keeps_indices = job->operation == OPERATION_SORT_BY_KEY && !payload_is_tag(job);
     return job_elements(job) * ((job->input->length > LEAF_MAX_COUNT / 4 ? item_size : 0) +
                                 (keeps_indices ? tag_size(job) : 0));

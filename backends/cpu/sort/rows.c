@@ -121,7 +121,7 @@ static void deliver_group(struct sort_leaf *leaf, const void *piece, size_t coun
         write_items(group->output, piece, NULL, (i64)count);
 }
 
-/* False if the leaf declines. */
+/* False if the leaf declines: its keys are so uneven that it is quicker to split them first. */
 static bool sort_group(struct rows_leaf *group, char *scratch) {
     const struct sorting *sorting = group->output->sorting;
     struct sort_leaf *leaf = &group->leaf;
@@ -152,12 +152,11 @@ static void sort_row(struct sort_output *output, i64 row, struct region scratch)
 
 /* Lists the ends of the rows from `first` that can form a group, and returns their number. */
 static size_t find_group(const struct job *job, i64 first, i64 stop, u32 *ends) {
+    const struct operand *input = job->input;
     i64 rows = 0, most = smaller(stop - first, GROUP_ROWS);
     if (!job_has(job, JOB_RAGGED)) {
-        rows = job->input->length > NETWORK_SHORT_ROW
-                   ? 0
-                   : smaller(most, GROUP_ITEMS / job->input->length);
-        for (i64 row = 0, length = job->input->length; row < rows; row++)
+        rows = input->length > NETWORK_SHORT_ROW ? 0 : smaller(most, GROUP_ITEMS / input->length);
+        for (i64 row = 0, length = input->length; row < rows; row++)
             ends[row] = (u32)(row + 1) * (u32)length;
         return (size_t)rows;
     }

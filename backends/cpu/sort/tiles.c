@@ -7,15 +7,14 @@ enum {
 
 i64 tile_rows(const struct sorting *sorting) {
     const struct job *job = sorting->job;
-    bool follow = job->input->outer_stride == job->input->length * job->input->stride;
-    if (job_has(job, JOB_RAGGED) || job->input->outer * job->input->inner < 2 ||
-        job->input->length > LEAF_MAX_COUNT ||
-        (job->input->inner == 1 && (follow || job->input->length > NETWORK_SHORT_ROW)))
+    const struct operand *input = job->input;
+    bool follow = input->outer_stride == input->length * input->stride;
+    if (job_has(job, JOB_RAGGED) || job_rows(job) < 2 || input->length > LEAF_MAX_COUNT ||
+        (input->inner == 1 && (follow || input->length > NETWORK_SHORT_ROW)))
         return 0;
     i64 line = LINE_BYTES / (i64)sorting->element_size;
-    i64 rows = larger(SMALL_TILE_ITEMS / job->input->length / line, 1) * line;
-    rows =
-        smaller(rows, smaller(job_rows(job), divide_up(sorting->step_items, job->input->length)));
+    i64 rows = larger(SMALL_TILE_ITEMS / input->length / line, 1) * line;
+    rows = smaller(rows, smaller(job_rows(job), divide_up(sorting->step_items, input->length)));
     return rows > 1 ? smaller(rows, TILE_MAX_ROWS) : 0;
 }
 

@@ -48,8 +48,8 @@ static void place_slice(struct bulk *bulk, struct topk_scratch *scratch,
     int64_t index = search - bulk->searches, rank = slice->first_rank;
     struct cut cut = slice->cut;
     struct candidates winners = scratch->held;
-    winners.positions =
-        !selection->job->output[OUTPUT_INDICES].is_unwanted ? winners.positions : NULL;
+    if (selection->job->output[OUTPUT_INDICES].is_unwanted)
+        winners.positions = NULL;
     for (int64_t at = 0; rank < slice->end_rank; at += CHUNK_LENGTH) {
         struct candidates chunk = read_chunk(selection, scratch, slice, at);
         if (chunk.count == 0)
@@ -87,7 +87,7 @@ static void step(struct plan *plan, int64_t index, int thread) {
 static akd_status cut_sorted_rows(struct bulk *bulk, struct failure *failure) {
     const struct job *job = bulk->selection.job;
     struct job *sort = &bulk->sort_job;
-    sort->input->length = job->ragged_rows * job->topk.k;
+    operand_pack(sort->input, 1, operand_items(job->output), 1);
     sort->ragged_rows = 2 * job->ragged_rows;
     int64_t *offsets =
         workspace_take(bulk->workspace, (size_t)(sort->ragged_rows + 1) * sizeof *offsets, failure);
@@ -114,17 +114,13 @@ static akd_status plan_sort(struct bulk *bulk, struct failure *failure) {
     bulk->sort_job = (struct job){
         .operation = stable ? OPERATION_SORT_BY_KEY : OPERATION_SORT,
         .flags = (job->flags & (order | JOB_RAGGED)) ^ (job_has(job, JOB_REVERSE) ? order : 0),
-        .input = {{.data = selection->values,
-                   .type = job->input->type,
-                   .outer = job->input->outer,
-                   .length = job->topk.k,
-                   .inner = job->input->inner},
-                  {.data = selection->indices, .item_bytes = stable ? selection->index_size : 0}},
+        .input = {*job->output, [SORT_PAYLOAD] = job->output[OUTPUT_INDICES]},
         .output = {*job->output, [SORTED_PAYLOAD] = job->output[OUTPUT_INDICES]},
     };
+    bulk->sort_job.input->data = selection->values;
+    bulk->sort_job.input[SORT_PAYLOAD].data = selection->indices;
     if (job_has(job, JOB_RAGGED))
         TRY(cut_sorted_rows(bulk, failure));
-    job_pack_strides(&bulk->sort_job);
     TRY(job_check(&bulk->sort_job, failure));
     return cpu_plan_sort(bulk->cpu, &bulk->sort_job, bulk->workspace, &bulk->sort, failure);
 }

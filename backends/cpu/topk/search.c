@@ -325,5 +325,5 @@ int64_t search_most_read(const struct cpu_selection *selection, const struct kth
 int64_t search_store_bytes(const struct job *job) {
     int64_t stored =
         smaller(job_elements(job) / 2, MOST_STORED_K_TIMES * job_rows(job) * job->topk.k);
-    return stored * (type_size(job->input->type) + (int64_t)sizeof(uint32_t));
+    return stored * (job->input->item_bytes + (int64_t)sizeof(uint32_t));
 }

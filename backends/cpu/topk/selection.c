@@ -4,13 +4,13 @@
 
 void selection_init(struct cpu_selection *selection, const struct cpu_backend *cpu,
                     const struct job *job) {
-    int64_t size = type_size(job->input->type);
+    int64_t size = job->input->item_bytes;
     selection->job = job;
     selection->kernels = topk_kernels_for(cpu->isa, (size_t)size);
     selection->isa = cpu->isa;
     selection->order = job_order(job);
     selection->element_size = size;
-    selection->index_size = type_size(job->output[OUTPUT_INDICES].type);
+    selection->index_size = job->output[OUTPUT_INDICES].item_bytes;
     selection->worst_key = UINT64_MAX >> (64 - 8 * size);
     selection->threads = cpu->backend.threads;
     selection->values = job->output->data;

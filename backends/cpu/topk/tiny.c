@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "cpu/topk/selection.h"
-#include "operations/ordering.h"
 
 enum {
     /* Lengths in one class differ by less than this. */

@@ -46,10 +46,8 @@ static void pick(struct random *random, int64_t turn, int64_t max_length, struct
     struct job *job = &test->job;
     bool reduces = job->operation == OPERATION_MAPREDUCE;
     const struct example *example = &examples[turn % (INEXACT + !reduces)];
-    map_begin(
-        job, job->operation,
-        random_size(random, max_length / SHORTEN_BY < LONGEST ? max_length / SHORTEN_BY : LONGEST),
-        &test->extras);
+    map_begin(job, job->operation, random_size(random, smaller(max_length / SHORTEN_BY, LONGEST)),
+              &test->extras);
     struct failure unused;
     for (int at = 0; at < 3; at++)
         map_add_array(job, &test->extras, (char[]){(char)('x' + at), 0}, example->types[at], NULL,

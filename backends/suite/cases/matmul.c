@@ -21,7 +21,7 @@ enum {
 
 static int64_t random_extent(struct random *random, int64_t limit) {
     int64_t one = random_size(random, limit), other = random_size(random, limit);
-    return random_one_in(random, 8) && limit > 0 ? 1 : one > other ? one : other;
+    return random_one_in(random, 8) && limit > 0 ? 1 : larger(one, other);
 }
 
 /* Of matrices, rows and columns. Mostly contiguous or transposed; else with gaps, reversals and
@@ -43,11 +43,11 @@ static void pick_extents(struct random *random, int64_t max_length, int64_t exte
         max_length * TERMS_PER_ELEMENT / ((int64_t)LEAST_SIDE * LEAST_SIDE * LEAST_DEPTH);
     int64_t first = random_below(random, 4);
     for (int turn = 0; turn < 4; turn++) {
-        int64_t axis = (first + turn) % 4, limit = least[axis] * (room > 1 ? room : 1);
-        limit = limit < max_length ? limit : max_length;
-        limit = axis == 0 ? PICK(random, 1, limit + 2) : limit < MAX_DEPTH ? limit : MAX_DEPTH;
+        int64_t axis = (first + turn) % 4,
+                limit = smaller(least[axis] * larger(room, 1), max_length);
+        limit = axis == 0 ? PICK(random, 1, limit + 2) : smaller(limit, MAX_DEPTH);
         extents[axis] = random_one_in(random, 64) ? 0 : 1 + random_extent(random, limit - 1);
-        room /= extents[axis] > least[axis] ? extents[axis] / least[axis] : 1;
+        room /= larger(extents[axis] / least[axis], 1);
     }
 }
 
@@ -104,11 +104,11 @@ static double random_value(struct random *random, enum input_kind kind, int64_t 
 static void fill_matmul(const struct test_case *test, const struct job *job) {
     struct random random = {test->seed};
     FOR_EACH_INPUT (slot, job) {
-        akd_type type = job->operands[slot].type;
-        for (int64_t at = 0; at * job->operands[slot].item_bytes < job->operands[slot].bytes; at++)
-            element_store(
-                operand_span(&job->operands[slot]), at, type,
-                bits_of_number(random_value(&random, test->kind, job->input->inner), type));
+        const struct operand *input = &job->operands[slot];
+        for (int64_t at = 0; at * input->item_bytes < input->bytes; at++) {
+            double value = random_value(&random, test->kind, job->input->inner);
+            element_store(operand_span(input), at, input->type, bits_of_number(value, input->type));
+        }
     }
 }
 
@@ -140,14 +140,12 @@ static double tolerance(const struct job *job, const struct matmul *product, int
 static void tolerate_matmul(const struct test_case *test, const struct job *expected,
                             const struct job *actual) {
     struct matmul product = matmul_of(expected);
-    akd_type type = expected->output->type;
-    for (int64_t cell = 0; cell < expected->output->bytes / type_size(type); cell++) {
+    for (int64_t cell = 0; cell < operand_items(expected->output); cell++) {
         double right = value_at(expected, SLOT_OUTPUT, cell);
         double given = value_at(actual, SLOT_OUTPUT, cell);
         if (given == right || (isnan(given) && isnan(right)) ||
             (!is_whole(test->kind) && fabs(given - right) <= tolerance(expected, &product, cell)))
-            element_store(actual->output->data, cell, type,
-                          element_load(expected->output->data, cell, type));
+            operand_store(actual->output, cell, operand_bits(expected->output, cell));
     }
 }
 

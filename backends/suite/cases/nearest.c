@@ -19,30 +19,28 @@ static akd_type vector_type(struct random *random) {
 
 static void pick(struct random *random, int64_t turn, int64_t max_length, struct test_case *test) {
     struct job *job = &test->job;
-    int64_t elements = max_length < MOST_ELEMENTS ? max_length : MOST_ELEMENTS;
+    struct operand *input = job->input;
+    int64_t elements = smaller(max_length, MOST_ELEMENTS);
     int64_t longest = PICK(random, 8, 70, 70, 800, 3000);
-    job->input->type = vector_type(random);
-    job->input[NEAREST_QUERIES].type =
-        random_one_in(random, 2) ? job->input->type : vector_type(random);
+    input->type = vector_type(random);
+    job->input[NEAREST_QUERIES].type = random_one_in(random, 2) ? input->type : vector_type(random);
     job->flags = (uint32_t[]){0, NEAREST_COSINE, NEAREST_L2}[turn % 3] | maybe(random, 4, JOB_IDS);
-    job->input->length = 1 + random_size(random, longest < elements ? longest : elements);
-    int64_t most = elements / job->input->length;
-    job->input->outer =
+    input->length = 1 + random_size(random, smaller(longest, elements));
+    int64_t most = elements / input->length;
+    input->outer =
         random_one_in(random, 3) ? random_size(random, most) : random_below(random, most + 1);
-    job->input->inner = 1;
+    input->inner = 1;
     job_pack_strides(job);
     if (random_one_in(random, 8)) {
-        job->input->outer_stride = 1;
-        job->input->stride = job->input->outer;
+        input->outer_stride = 1;
+        input->stride = input->outer;
     } else if (random_one_in(random, 6)) {
-        job->input->outer_stride = PICK(random, job->input->length + 3, -job->input->length, 0);
+        input->outer_stride = PICK(random, input->length + 3, -input->length, 0);
     }
-    int64_t k =
-        PICK(random, 1, 3, 10, 10, random_size(random, job->input->outer), job->input->outer);
-    job->topk.k = k < job->input->outer ? k : job->input->outer;
-    most = elements * PRODUCTS_PER_ELEMENT /
-           (job->input->outer * (job->input->length + SCORE_LANES) + 1);
-    most = most < MOST_QUERIES ? most : MOST_QUERIES;
+    int64_t k = PICK(random, 1, 3, 10, 10, random_size(random, input->outer), input->outer);
+    job->topk.k = smaller(k, input->outer);
+    most = elements * PRODUCTS_PER_ELEMENT / (input->outer * (input->length + SCORE_LANES) + 1);
+    most = smaller(most, MOST_QUERIES);
     job->input[NEAREST_QUERIES].outer =
         random_one_in(random, 2) ? most + 1 : random_size(random, most + 1);
     test->omitted = (uint32_t)PICK(random, 0, 0, 0, 0, 1 << OUTPUT_VALUES, 1 << OUTPUT_INDICES);
@@ -55,15 +53,13 @@ struct cloud {
 };
 
 static number element_of(const struct job *job, int64_t row, int64_t at) {
-    int64_t place = row * job->input->outer_stride + at * job->input->stride;
-    return number_of_bits(element_load(job->input->data, place, job->input->type),
-                          job->input->type);
+    return operand_value(job->input, row * job->input->outer_stride + at * job->input->stride);
 }
 
 /* A special vector is zero, or holds a NaN or an infinity, or is an exact or near copy of one of
  * the first `earlier` vectors. */
 static void fill_vector(const struct job *job, struct random *random, struct cloud cloud,
-                        int64_t earlier, akd_type type, void *vector, int64_t stride) {
+                        int64_t earlier, const struct operand *vectors, int64_t row) {
     enum {
         ZERO,
         UNBOUNDED,
@@ -81,7 +77,8 @@ static void fill_vector(const struct job *job, struct random *random, struct clo
             value = random_one_in(random, 2) ? NAN : INFINITY;
         else if ((kind == COPY || kind == NEAR_COPY) && earlier > 0)
             value = element_of(job, source, at) * (kind == NEAR_COPY && at == spot ? 1.00001 : 1);
-        element_store(vector, at * stride, type, bits_of_number(value, type));
+        operand_store(vectors, row * vectors->outer_stride + at * vectors->stride,
+                      bits_of_number(value, vectors->type));
     }
 }
 
@@ -89,26 +86,22 @@ static void fill_vector(const struct job *job, struct random *random, struct clo
  * from the origin. */
 static void fill(const struct test_case *test, const struct job *job) {
     struct random random = {test->seed};
-    char *base = job->input->data, *queries = job->input[NEAREST_QUERIES].data;
+    const struct operand *queries = &job->input[NEAREST_QUERIES];
     if (random_one_in(&random, 3)) {
-        input_fill(test->kind, job->input[NEAREST_QUERIES].type, queries,
-                   nearest_query_count(job) * job->input->length, test->seed + 1);
+        input_fill(test->kind, queries->type, queries->data, operand_items(queries),
+                   test->seed + 1);
         return;
     }
-    bool has_range = job->input->type != AKD_F16 && job->input[NEAREST_QUERIES].type != AKD_F16;
+    bool has_range = job->input->type != AKD_F16 && queries->type != AKD_F16;
     double radius = ldexp(1, has_range ? (int)PICK(&random, 0, 0, 0, 38, -38, 63, -70, -135) : 0);
     struct cloud cloud = {radius * (double)PICK(&random, 0, 0, 1, 30, 10000), radius,
                           PICK(&random, 2, 30, 1000)};
     for (int64_t row = 0; row < job->input->outer; row++)
-        fill_vector(job, &random, cloud, row, job->input->type,
-                    base + row * job->input->outer_stride * type_size(job->input->type),
-                    job->input->stride);
+        fill_vector(job, &random, cloud, row, job->input, row);
     cloud.odds = 4;
     cloud.centre *= (double)PICK(&random, 1, 1, 1, 0, -1);
     for (int64_t query = 0; query < nearest_query_count(job); query++)
-        fill_vector(
-            job, &random, cloud, job->input->outer, job->input[NEAREST_QUERIES].type,
-            queries + query * job->input->length * type_size(job->input[NEAREST_QUERIES].type), 1);
+        fill_vector(job, &random, cloud, job->input->outer, queries, query);
 }
 
 const struct case_maker nearest_cases = {.weight = 1, .pick = pick, .fill = fill};

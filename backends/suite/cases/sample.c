@@ -34,9 +34,9 @@ static void pick(struct random *random, int64_t turn, int64_t max_length, struct
     struct operand *logits = job->input;
     job->flags = 0;
     logits->type = (akd_type)(AKD_F16 + turn % 4);
-    logits->length = logits->length < SAMPLE_MAX_LENGTH ? logits->length : SAMPLE_MAX_LENGTH;
+    logits->length = smaller(logits->length, SAMPLE_MAX_LENGTH);
     int64_t most_rows = 3 + max_length / ROW_COST;
-    logits->inner = logits->inner < most_rows ? logits->inner : most_rows;
+    logits->inner = smaller(logits->inner, most_rows);
     logits->outer = job_rows(job) <= most_rows ? logits->outer : most_rows / logits->inner;
     struct sample_settings settings;
     for (enum sample_option option = 0; option < SAMPLE_OPTIONS; option++) {
@@ -53,7 +53,7 @@ static void fill(const struct test_case *test, const struct job *job) {
     for (enum sample_option option = 0; option < SAMPLE_OPTIONS; option++) {
         const struct operand *list = &job->input[1 + option];
         for (int64_t at = 0; at < list->length; at++)
-            element_store(list->data, at, list->type,
+            operand_store(list, at,
                           spoils && at + 1 == list->length
                               ? bits_of_number(-2, list->type)
                               : random_option(&random, option, job->input->length));

@@ -49,18 +49,15 @@ static void sort_input(const struct job *job) {
 
 /* Half the queries are the nearest in their own type to some element. */
 static void fill_searchsorted(const struct test_case *test, const struct job *job) {
+    const struct operand *queries = &job->input[SEARCH_QUERIES];
     struct random random = {test->seed};
     sort_input(job);
     input_fill((enum input_kind)PICK(&random, test->kind, INPUT_EDGES, INPUT_ANY_BITS),
-               job->input[SEARCH_QUERIES].type, job->input[SEARCH_QUERIES].data,
-               job->input[SEARCH_QUERIES].length, test->seed + 1);
-    for (int64_t at = 0; job->input->length > 0 && at < job->input[SEARCH_QUERIES].length;
-         at += 2) {
+               queries->type, queries->data, queries->length, test->seed + 1);
+    for (int64_t at = 0; job->input->length > 0 && at < queries->length; at += 2) {
         int64_t place = random_below(&random, job->input->length) * job->input->stride;
-        number value = number_of_bits(element_load(job->input->data, place, job->input->type),
-                                      job->input->type);
-        element_store(job->input[SEARCH_QUERIES].data, at, job->input[SEARCH_QUERIES].type,
-                      bits_of_number(value, job->input[SEARCH_QUERIES].type));
+        number value = operand_value(job->input, place);
+        operand_store(queries, at, bits_of_number(value, queries->type));
     }
 }
 
@@ -78,17 +75,15 @@ static void pick_take(struct random *random, int64_t turn, int64_t max_length,
 
 /* One case in eight has an index that is just out of range, if its type holds that. */
 static void fill_take(const struct test_case *test, const struct job *job) {
+    const struct operand *input = job->input, *indices = &job->input[TAKE_INDICES];
     struct random random = {test->seed};
-    int64_t wrong =
-        random_one_in(&random, 8) ? random_below(&random, job->input[TAKE_INDICES].length) : -1;
-    for (int64_t at = 0; at < job->input[TAKE_INDICES].length; at++) {
-        int64_t index = at == wrong
-                            ? PICK(&random, job->input->length, -job->input->length - 1)
-                            : random_below(&random, 2 * job->input->length) - job->input->length;
-        if (index < 0 && type_format(job->input[TAKE_INDICES].type).kind == KIND_UNSIGNED)
+    int64_t wrong = random_one_in(&random, 8) ? random_below(&random, indices->length) : -1;
+    for (int64_t at = 0; at < indices->length; at++) {
+        int64_t index = at == wrong ? PICK(&random, input->length, -input->length - 1)
+                                    : random_below(&random, 2 * input->length) - input->length;
+        if (index < 0 && type_format(indices->type).kind == KIND_UNSIGNED)
             index = -1 - index;
-        element_store(job->input[TAKE_INDICES].data, at, job->input[TAKE_INDICES].type,
-                      bits_of_number(index, job->input[TAKE_INDICES].type));
+        operand_store(indices, at, bits_of_number(index, indices->type));
     }
 }
 
@@ -148,8 +143,7 @@ static void fill_lexsort(const struct test_case *test, const struct job *job) {
     struct random random = {test->seed};
     int64_t length = job->input->length;
     for (int64_t at = 0; job_has(job, LEXSORT_CONTINUES) && at < length; at++)
-        element_store(job->input->data, at, job->input->type,
-                      (uint64_t)random_below(&random, length));
+        operand_store(job->input, at, (uint64_t)random_below(&random, length));
     for (int key = 1; key < job->input_count; key++)
         input_fill((enum input_kind)PICK(&random, INPUT_FEW_DISTINCT, INPUT_EDGES, INPUT_ZIPF),
                    job->input[key].type, job->input[key].data, length, random_bits(&random));

@@ -11,7 +11,7 @@ INLINE key_word key_at(const struct sorted_row *row, i64 index) {
     return key_encode_tied(((const key_word *)row->elements)[index * row->stride], row->order);
 }
 
-static void plant(const struct sorted_row *row, i64 first_leaf, i64 end_leaf) {
+static void build_tree(const struct sorted_row *row, i64 first_leaf, i64 end_leaf) {
     for (i64 leaf = first_leaf; leaf < end_leaf; leaf++) {
         key_word key = key_at(row, (leaf + 1) * FANOUT - 1 - row->lead);
         i64 entries = leaf + 1;
@@ -108,4 +108,4 @@ static i64 mark_runs(const struct sorted_row *row, i64 first, i64 end, u64 *mark
     return count;
 }
 
-const struct search_kernel SIMD_NAME(search) = {plant, count_within, mark_runs};
+const struct search_kernel SIMD_NAME(search) = {build_tree, count_within, mark_runs};

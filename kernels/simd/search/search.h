@@ -29,7 +29,7 @@ struct sorted_row {
 
 struct search_kernel {
     /* Enters some leaves, of all but the last, in every level. */
-    void (*plant)(const struct sorted_row *row, i64 first_leaf, i64 end_leaf);
+    void (*build_tree)(const struct sorted_row *row, i64 first_leaf, i64 end_leaf);
     /* Counts the elements within each of up to SEARCH_BATCH bounds (see common/bound.h). */
     void (*count)(const struct sorted_row *row, const u64 *bounds, const bool *inclusive, int count,
                   i64 *counts);
