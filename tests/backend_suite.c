@@ -80,8 +80,8 @@ static void run_phase(struct run *run, int64_t steps) {
 static akd_status check_workspace(const struct job *job, const struct profile *profile,
                                   struct failure *failure) {
     int threads = cpu.backend.threads;
-    int64_t said = run_copy_bytes(job) + cpu_workspace_bytes(job, threads);
-    int64_t most = job_is_tiny(job) ? 1 << 20 : said + threads * (INT64_C(4) << 20);
+    int64_t said = run_copy_bytes(job) + (job_is_tiny(job) ? 0 : cpu_workspace_bytes(job, threads));
+    int64_t most = said + (job_is_tiny(job) ? 1 << 20 : threads * (INT64_C(4) << 20));
     if ((int64_t)profile->workspace_bytes > most)
         return fail(failure, AKD_WRONG_RESULT,
                     "it took %" PRIu64 " bytes of workspace, but its planner said %" PRId64,
