@@ -65,6 +65,7 @@ static akd_status build_merge(const void *given, struct call *call, struct failu
     return AKD_OK;
 }
 
+/* These define akd_sort and akd_submit_sort, and so on. */
 PUBLIC_OPERATION(sort)
 PUBLIC_OPERATION(argsort)
 PUBLIC_OPERATION(sort_by_key)
