@@ -95,6 +95,12 @@ static const struct subcommand {
      "a neighbour's and their score, best first. A .npy or raw file has the scores alone.\n",
      "  akctl nearest base.npy queries.npy -k 10 -o scores.npy --indices found.npy\n"
      "  akctl put points points.npy; echo 0.5 1 2 | akctl nearest @points -k 3 --metric l2\n"},
+    {"sample", run_sample, "draw an index from each row of logits",
+     "[FILE] [--top-p P] [--seed N] [-o OUT]", 1,
+     "temperature top-k top-p min-p seed " MATRIX_OPTIONS,
+     "The options apply in the order below. With no --seed, each run draws afresh.\n",
+     "  echo 0.5 2 1 | akctl sample --temperature 0.7\n"
+     "  akctl sample logits.npy --top-p 0.9 --seed 1 -o tokens.npy\n"},
     {"put", run_put, "keep an array in akd, under a name", "NAME [FILE] [--device D] [--if-absent]",
      2, "device if-absent socket help " INPUT_OPTIONS,
      "The array is read-only, and the user's other processes map it with no copy. It replaces\n"

@@ -82,6 +82,13 @@ static void read_seconds(const struct option_spec *row, const char *text, void *
     *(double *)field = seconds;
 }
 
+static void read_float(const struct option_spec *row, const char *text, void *field) {
+    char *end;
+    *(float *)field = strtof(text, &end);
+    if (end == text || *end)
+        refuse(row, text, "a number");
+}
+
 akd_type type_named(const char *name) {
     static const char *const numpy_names[] = {
         [AKD_BOOL] = "bool",  [AKD_U8] = "uint8",    [AKD_I8] = "int8",       [AKD_U16] = "uint16",
@@ -132,6 +139,12 @@ static const struct option_spec rows[] = {
     {"counts", 0, "OUT", read_text, AT(counts), "write their counts there; - prints them alone"},
     {"metric", 0, "ip|cosine|l2", read_choice, AT(metric),
      "inner product (the default), cosine, or squared distance"},
+    {"temperature", 0, "T", read_float, AT(temperature),
+     "divides the logits (1); 0 gives the best"},
+    {"top-k", 0, "K", read_count, AT(top_k), "draw among the K best"},
+    {"top-p", 0, "P", read_float, AT(top_p), "draw among the best whose share reaches P"},
+    {"min-p", 0, "P", read_float, AT(min_p),
+     "draw among those at least P times as likely as the best"},
     {"reduce", 0, "REDUCTION", read_text, AT(reduction), "give the results' sum, max or the like"},
     {"exclusive", 0, NULL, read_flag, AT(exclusive), "each result leaves out its own element"},
     {"right", 0, NULL, read_flag, AT(right), "count the elements that equal a query too"},
@@ -166,7 +179,7 @@ static const struct option_spec rows[] = {
      "text: what to do with a row of units under the header"},
     {"if-absent", 0, NULL, read_flag, AT(if_absent), "leave an array that already has the name"},
     {"interval", 0, "SECONDS", read_seconds, AT(interval), "time between frames (1)"},
-    {"seed", 0, "N", read_seed, AT(seed), "picks the random cases (0)"},
+    {"seed", 0, "N", read_seed, AT(seed), "the same N gives the same random choices"},
     {"cases", 0, "N", read_positive, AT(cases), "random cases, after the fixed ones (1000)"},
     {"max-length", 0, "N", read_positive, AT(max_length), "elements in the largest case"},
     {"only", 0, "TEXT", read_text, AT(only), "run the cases whose description holds this"},
@@ -237,7 +250,7 @@ void options_parse(int count, char **arguments, struct options *options) {
             *letter++ = ':';
     }
     const char *values[COUNT_OF(rows)] = {0};
-    *options = (struct options){.k = NOT_GIVEN, .axis = NOT_GIVEN};
+    *options = (struct options){.k = NOT_GIVEN, .axis = NOT_GIVEN, .temperature = 1, .top_p = 1};
     for (int code; (code = getopt_long(count, arguments, letters, long_options, NULL)) != -1;) {
         if (code == ':')
             die_of_usage("%s needs a value", arguments[optind - 1]);
@@ -263,6 +276,13 @@ static bool is_listed(const struct option_spec *row, const char *names) {
     size_t length = strlen(row->name);
     for (; *names; names += strcspn(names, " ") + 1)
         if (strncmp(names, row->name, length) == 0 && names[length] == ' ')
+            return true;
+    return false;
+}
+
+bool options_were_given(const struct options *options, const char *names) {
+    for (size_t row = 0; row < COUNT_OF(rows); row++)
+        if (options->given >> row & 1 && is_listed(&rows[row], names))
             return true;
     return false;
 }

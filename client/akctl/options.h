@@ -42,6 +42,8 @@ struct options {
     int64_t k, axis, width;
     bool descending, nan_first, smallest, reverse, unsorted, skip_nan, wrap, if_absent;
     bool exclusive, right;
+    float temperature, top_p, min_p;
+    int64_t top_k;
     enum measure metric;
     akd_type type, index_type, result_type;
     enum format format, output_format;
@@ -73,6 +75,8 @@ struct options {
 
 /* Dies of wrong usage. */
 void options_parse(int count, char **arguments, struct options *options);
+/* Whether any of these was. Each name has a space after it. */
+bool options_were_given(const struct options *options, const char *names);
 /* `names` lists long options, each with a space after it. */
 const char *options_first_outside(const struct options *options, const char *names);
 void options_explain(const char *names);

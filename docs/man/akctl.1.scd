@@ -71,6 +71,9 @@ stream an input of any size.
 	neighbour and score. In binary, or with *--indices*, the output has the
 	scores alone.
 
+*sample* [_file_] [*--temperature* _t_] [*--top-k* _k_] [*--top-p* _p_] [*--min-p* _p_] [*--seed* _n_]
+	Draw an index from each row of logits, by their softmax.
+
 From *scan* on, an input may be @_name_, a named array, or _file_:_column_, one
 column of a table by its name or number. A matrix is a table's every column.
 

@@ -1,4 +1,4 @@
-"""matmul and nearest, against NumPy."""
+"""matmul, nearest and sample, against NumPy."""
 
 import json
 
@@ -102,3 +102,15 @@ def test_nearest_takes_floats_as_f32_only_if_that_keeps_their_digits(akctl, rng)
 def test_matrices_that_do_not_fit_are_refused(akctl, words, text, message):
     akctl.save(m=np.ones((3, 2), "f4"))
     assert message in akctl.error(words, text)
+
+
+def test_sample_draws_from_each_row_by_its_options(akctl):
+    logits = np.tile(np.log(np.float32([1, 4, 3, 2])), (2, 200, 1))
+    for options, kept in [("", 4), ("--top-k 2", 2), ("--top-p 0.8", 3), ("--min-p 0.7", 2)]:
+        tokens = akctl.array(f"sample --seed 7 {options}", logits)
+        assert tokens.shape == (2, 200)
+        assert set(tokens.ravel()) == set([1, 2, 3, 0][:kept])
+    assert_same(akctl.array("sample --seed 7 --min-p 0.7", logits), tokens)
+    assert not np.array_equal(*(akctl.array("sample", logits) for _ in range(2)))
+    assert akctl.text("sample --temperature 0", "1 9 2\n5 0 1\n") == "1\n0\n"
+    assert "top_p is 90" in akctl.error("sample --top-p 90", "1 2\n")

@@ -14,6 +14,7 @@ void run_runs(struct akctl_session *session);
 void run_map(struct akctl_session *session);
 void run_matmul(struct akctl_session *session);
 void run_nearest(struct akctl_session *session);
+void run_sample(struct akctl_session *session);
 
 void run_put(struct akctl_session *session);
 void run_get(struct akctl_session *session);

@@ -1,4 +1,4 @@
-/* matmul and nearest, whose inputs are matrices: a table gives all its columns. */
+/* matmul, nearest and sample, whose inputs are matrices: a table gives all its columns. */
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
@@ -10,10 +10,11 @@
 #include "report.h"
 #include "text/print.h"
 
-static void open_both(struct command_operand matrices[2], const struct akctl_session *session) {
+static void open_matrices(struct command_operand *matrices, int count,
+                          const struct akctl_session *session) {
     struct options options = session->options;
     options.one_of_several = options.as_matrix = true;
-    for (int at = 0; at < 2; at++) {
+    for (int at = 0; at < count; at++) {
         operand_open(&matrices[at], options.operands[at], &options);
         /* Spaces then part cells too. */
         matrices[at].options.field = 1;
@@ -21,7 +22,8 @@ static void open_both(struct command_operand matrices[2], const struct akctl_ses
             die_of_usage("%s is raw binary: give the --width of its rows", matrices[at].name);
     }
     operands_check_options(&options);
-    if (options.width && matrices[0].format != FORMAT_RAW && matrices[1].format != FORMAT_RAW)
+    if (options.width && matrices[0].format != FORMAT_RAW &&
+        matrices[count - 1].format != FORMAT_RAW)
         die_of_usage("--width is for raw binary");
 }
 
@@ -187,7 +189,7 @@ void run_matmul(struct akctl_session *session) {
         die_of_usage("name the two matrices");
     struct command_operand factors[2];
     struct output_file output;
-    open_both(factors, session);
+    open_matrices(factors, 2, session);
     output_open(&output, options->output, factors[0].format, options);
     output.separator = output_delimiter(&output);
     load_matrix(&factors[0], session);
@@ -254,7 +256,7 @@ void run_nearest(struct akctl_session *session) {
         die_of_usage("nearest needs -k, the number to give for each query");
     struct command_operand matrices[2], *base = &matrices[0], *queries = &matrices[1];
     struct output_pair outputs;
-    open_both(matrices, session);
+    open_matrices(matrices, 2, session);
     output_pair_open(&outputs, options->indices, queries->format, options);
     for (int at = 0; at < 2; at++) {
         load_matrix(&matrices[at], session);
@@ -290,4 +292,36 @@ void run_nearest(struct akctl_session *session) {
     buffer_release(session, indices);
     operand_close(base, session);
     operand_close(queries, session);
+}
+
+/* ---- sample ---- */
+
+void run_sample(struct akctl_session *session) {
+    const struct options *options = &session->options;
+    struct command_operand logits;
+    struct output_file output;
+    open_matrices(&logits, 1, session);
+    output_open(&output, options->output, logits.format, options);
+    load_matrix(&logits, session);
+    if (!is_float(logits.array.element.type))
+        convert(&logits, AKD_F64);
+    struct shape shape = logits.array.shape;
+    int64_t length = shape.rank ? shape.lengths[--shape.rank] : 1, rows = shape_count(&shape);
+    struct job_memory tokens = buffer_take(session, rows, AKD_I64);
+    akd_sample_args args = {
+        JOB_ARGUMENTS(akd_sample_args, session),
+        .input = akd_matrix(logits.array.element.type, logits.array.data, rows, length),
+        .rows = akd_axis(-1),
+        .temperature.values = &options->temperature,
+        .top_k.values = &options->top_k,
+        .top_p.values = &options->top_p,
+        .min_p.values = &options->min_p,
+        .seed.values =
+            options_were_given(options, "seed ") ? (const int64_t *)&options->seed : NULL,
+        .tokens = tokens.data};
+    session_job_ended(session, akd_sample(session->client, &args));
+    output_array(&output, &(struct array){{.type = AKD_I64}, shape, tokens.data});
+    output_commit(&output);
+    buffer_release(session, tokens);
+    operand_close(&logits, session);
 }

@@ -3,16 +3,20 @@
 #include "files/output.h"
 #include "input.h"
 
-static void sort_in_place(struct akctl_session *session, const struct loaded_input *input,
-                          const struct rows *rows) {
+/* In place it would take as much memory, as workspace, and then copy the result over the input. */
+static struct job_memory sort_values(struct akctl_session *session,
+                                     const struct loaded_input *input, const struct rows *rows) {
     const struct options *options = &session->options;
+    struct job_memory sorted =
+        buffer_take(session, shape_count(&input->array.shape), input->array.element.type);
     akd_sort_args args = {JOB_ARGUMENTS(akd_sort_args, session),
                           .input = rows_array(rows, input->array.element.type, input->array.data),
                           .rows = akd_axis(ROWS_AXIS),
                           .descending = options->descending,
                           .nan_first = options->nan_first,
-                          .output = (void *)input->array.data};
+                          .output = sorted.data};
     session_job_ended(session, akd_sort(session->client, &args));
+    return sorted;
 }
 
 static struct job_memory find_order(struct akctl_session *session, const struct loaded_input *input,
@@ -47,16 +51,17 @@ static void run(struct akctl_session *session, bool gives_indices) {
     input.array.shape = rows_result_shape(&rows, &input.array.shape, rows.length);
 
     int64_t count = shape_count(&input.array.shape);
-    struct job_memory order = {0};
+    struct job_memory result = {0};
     if (gives_indices) {
         akd_type type = options->index_type ? options->index_type : AKD_I64;
-        order = find_order(session, &input, &rows, type);
-        output_array(&output, &(struct array){{.type = type}, input.array.shape, order.data});
+        result = find_order(session, &input, &rows, type);
+        output_array(&output, &(struct array){{.type = type}, input.array.shape, result.data});
     } else if (gives_rows && !input.table.rows_are_values) {
-        order = find_order(session, &input, &rows, AKD_I64);
-        table_write(&input.table, &output.sink, order.data, count);
+        result = find_order(session, &input, &rows, AKD_I64);
+        table_write(&input.table, &output.sink, result.data, count);
     } else {
-        sort_in_place(session, &input, &rows);
+        result = sort_values(session, &input, &rows);
+        input.array.data = result.data;
         if (gives_rows)
             table_write_values(&input.table, &output.sink, input.array.data, count);
         else
@@ -64,7 +69,7 @@ static void run(struct akctl_session *session, bool gives_indices) {
     }
     output_commit(&output);
 
-    buffer_release(session, order);
+    buffer_release(session, result);
     input_release(&input, session);
     source_close(&source);
 }
