@@ -52,6 +52,25 @@ INLINE void widen_integers(struct element_format format, const void *from, i64 c
     }
 }
 
+/* float_round with no branch, so that a loop of it is made of vectors. Adding a power of two whose
+ * last place is the result's has the processor round, and leaves the significand in the low bits.
+ */
+INLINE u16 round_to_16_bits(double value, u32 fraction_bits) {
+    const struct element_format format = {16, KIND_FLOAT, fraction_bits};
+    const i64 lowest = F64_BIAS + 1 - format_bias(format),
+              highest = F64_BIAS + 1 + format_bias(format);
+    const i64 infinity = (i64)format_infinity(format);
+    double magnitude = __builtin_fabs(value);
+    i64 exponent = (i64)(bits_of_f64(magnitude) >> F64_FRACTION_BITS);
+    exponent = exponent < lowest ? lowest : exponent > highest ? highest : exponent;
+    u64 power = (u64)(exponent + F64_FRACTION_BITS - fraction_bits) << F64_FRACTION_BITS;
+    i64 significand = (i64)(bits_of_f64(magnitude + f64_of_bits(power)) - power);
+    i64 bits = ((exponent - lowest) << fraction_bits) + significand;
+    u64 sign = (bits_of_f64(value) & F64_SIGN) >> 48;
+    return (u16)(value == value ? sign | (u64)(bits < infinity ? bits : infinity)
+                                : format_nan(format));
+}
+
 /* Rounds offset + from[at], by the processor where it has the type. -0.0 is no offset. Any NaN
  * becomes the positive quiet one. */
 INLINE void narrow_floats(struct element_format format, const double *restrict from, double offset,
@@ -63,8 +82,8 @@ INLINE void narrow_floats(struct element_format format, const double *restrict f
         FOR_EACH(double, to, stride, count, double value = offset + from[at];
                  *element = value == value ? value : __builtin_nan(""))
     } else {
-        for (i64 at = 0; at < count; at++)
-            ((u16 *)to)[at * stride] = (u16)float_round(offset + from[at], 0, format);
+        FOR_EACH(u16, to, stride, count,
+                 *element = round_to_16_bits(offset + from[at], format.fraction_bits))
     }
 }
 

@@ -64,3 +64,16 @@ def test_a_falling_offset_is_found_anywhere_in_a_long_list(place):
     offsets[place] -= 2
     with pytest.raises(ValueError, match=rf"offsets\[{place}\] is {place - 2}, below"):
         akd.scan(ones, "sum", offsets=offsets)
+
+
+def test_a_16_bit_result_is_rounded_once_at_every_tie():
+    halves = np.arange(0x7C00, dtype="u2").view("f2").astype("f8")
+    ties = (halves + np.append(halves[1:], 2**16)) / 2
+    x = np.r_[
+        halves, ties, np.nextafter(ties, 0), np.nextafter(ties, np.inf), 1e300, np.inf, np.nan
+    ]
+    x = np.r_[x, -x]
+    with np.errstate(over="ignore"):
+        expected = x.astype("f2")
+    np.testing.assert_array_equal(akd.cumulative_sum(x[None], axis=0, dtype="f2")[0], expected)
+    np.testing.assert_array_equal(akd.map("x", x=x, dtype="f2"), expected)
