@@ -4,6 +4,7 @@ import doctest
 import math
 
 import akd
+import numpy as np
 import pytest
 import torch
 from hypothesis import given, settings
@@ -127,7 +128,7 @@ def test_quantile_takes_the_half_floats_that_pytorch_refuses():
 @given(tensors(specials=[math.inf, -0.0]), tensors(), st.booleans(), st.booleans(), st.data())
 def test_searchsorted_is_pytorchs(haystack, needles, right, out_int32, data):
     sequence, sorter = haystack[0].flatten().sort()
-    queries = data.draw(st.sampled_from([needles[0].contiguous(), 3, 2.5, 2.0001]))
+    queries = data.draw(st.sampled_from([needles[0].contiguous(), 3, np.float32(2.5), 2.0001]))
     options = {"right": right, "out_int32": out_int32}
     expected = torch.searchsorted(sequence, queries, **options)
     assert_same(akd.torch.searchsorted(sequence, queries, **options), expected)

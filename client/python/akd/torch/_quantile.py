@@ -86,7 +86,8 @@ _quantile = define(
 def _check(input: Tensor, q: Tensor, interpolation: str) -> None:
     if not input.is_floating_point():
         raise RuntimeError(f"the input is {input.dtype}, but must be floats")
-    torch._check(input.numel() > 0, lambda: "the input is empty")
+    if input.numel() == 0:
+        raise RuntimeError("the input is empty")
     if q.ndim > 1 or not q.is_floating_point():
         raise RuntimeError(f"q is {q.dtype} in {q.ndim} dimensions, but must be floats in 0 or 1")
     if interpolation not in METHODS:

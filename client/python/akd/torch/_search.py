@@ -11,6 +11,7 @@ from akd import _core
 from akd.torch._memory import as_operand
 from akd.torch._operators import Layout, define
 
+_FLOATS = (float, np.floating, torch.SymFloat)
 _INT32 = np.dtype(np.int32)
 
 
@@ -67,7 +68,7 @@ def searchsorted(
     # akd would compare two types exactly, where PyTorch rounds both to a common one.
     dtype = sequence.dtype
     if not isinstance(input, Tensor):
-        if isinstance(input, float) and not dtype.is_floating_point:
+        if isinstance(input, _FLOATS) and not dtype.is_floating_point:
             dtype = torch.get_default_dtype()
             sequence = sequence.to(dtype)
         exact = dtype if dtype.is_floating_point else torch.int64
