@@ -60,7 +60,6 @@ struct options {
     bool lone_column_serves; /* a file of one column need not have the name of `column` */
     bool as_matrix;          /* every cell of each row is read */
     bool keeps_lines;        /* for table_line_of */
-    bool stays_private;      /* the job is not worth a daemon, unless one is named */
 
     const char *only;
     uint64_t seed;

@@ -10,8 +10,7 @@ static void load_binary(struct loaded_input *input, struct akctl_session *sessio
     rows_along(&array->shape, source->options->axis);
     int64_t size = size_of(array->element.type);
     if (binary.count != UNKNOWN_LENGTH) {
-        input->buffer = (source->options->stays_private ? buffer_take : buffer_take)(
-            session, binary.count, array->element.type);
+        input->buffer = buffer_take(session, binary.count, array->element.type);
         binary_read(&binary, input->buffer.data, binary.count);
         array->data = input->buffer.data;
     } else {

@@ -41,7 +41,6 @@ void operand_open(struct command_operand *operand, const char *word,
                   const struct options *options) {
     opened.any = true;
     *operand = (struct command_operand){.name = word, .format = FORMAT_NPY, .options = *options};
-    operand->options.stays_private = true;
     if (is_named_array(word))
         return;
     const char *path = word && !options->as_matrix ? split_column(operand, word) : word;

@@ -23,8 +23,7 @@ static struct job_memory find_order(struct akctl_session *session, const struct 
                                     const struct rows *rows, akd_type type) {
     const struct options *options = &session->options;
     int64_t count = shape_count(&input->array.shape);
-    struct job_memory order = input->buffer.shared ? buffer_take(session, count, type)
-                                                   : buffer_take(session, count, type);
+    struct job_memory order = buffer_take(session, count, type);
     akd_argsort_args args = {JOB_ARGUMENTS(akd_argsort_args, session),
                              .input =
                                  rows_array(rows, input->array.element.type, input->array.data),
