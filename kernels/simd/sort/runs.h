@@ -44,20 +44,20 @@ INLINE size_t follow_run(const key_word *keys, size_t count, bool falling, key_w
     return count;
 }
 
-struct key_run {
+struct monotone_run {
     const key_word *keys;
     size_t count;
     bool falling;
 };
 
-static struct key_run first_run(const key_word *keys, size_t count) {
+static struct monotone_run first_run(const key_word *keys, size_t count) {
     size_t rising = follow_run(keys, count, false, NULL);
     if (rising == count || keys[rising - 1] != keys[0])
-        return (struct key_run){keys, rising, false};
-    return (struct key_run){keys, follow_run(keys, count, true, NULL), true};
+        return (struct monotone_run){keys, rising, false};
+    return (struct monotone_run){keys, follow_run(keys, count, true, NULL), true};
 }
 
-static void copy_run(key_word *to, struct key_run run, bool falling) {
+static void copy_run(key_word *to, struct monotone_run run, bool falling) {
     if (run.falling == falling) {
         memcpy(to, run.keys, run.count * sizeof *to);
         return;
@@ -68,8 +68,8 @@ static void copy_run(key_word *to, struct key_run run, bool falling) {
 }
 
 static bool merge_two_runs(const struct leaf_sorter *sorter) {
-    struct key_run one = first_run(sorter->keys, sorter->count);
-    struct key_run other = first_run(sorter->keys + one.count, sorter->count - one.count);
+    struct monotone_run one = first_run(sorter->keys, sorter->count);
+    struct monotone_run other = first_run(sorter->keys + one.count, sorter->count - one.count);
     if (one.count + other.count < sorter->count)
         return false;
     key_word *merged = sorter->keys;
