@@ -19,7 +19,7 @@ QUIET_PEERS = {"OMP_WAIT_POLICY": "passive", "OPENBLAS_NUM_THREADS": "1"}
 
 EXAMPLES = """
 examples:
-  scripts/bench                        everything, in about seven minutes
+  scripts/bench                        everything, in about a quarter of an hour
   scripts/bench headline --json
   scripts/bench sort --type f32 --input uniform,zipf --size 2^20,3e6
   scripts/bench rows --operation topk --length 64 --k 8 --isa avx2
@@ -30,7 +30,7 @@ Each case goes to standard error as it ends, and the summary to standard output.
 
 
 def parse_arguments() -> argparse.Namespace:
-    listing = "".join(f"  {name:<10}{suite.about}\n" for name, suite in SUITES.items())
+    listing = "".join(f"  {name:<12}{suite.about}\n" for name, suite in SUITES.items())
     parser = argparse.ArgumentParser(
         "scripts/bench",
         description="Times akd and its peers in turn, and checks their answers.",

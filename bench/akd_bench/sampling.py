@@ -36,7 +36,8 @@ def _reject_in_pytorch(torch: Any, logits: Any) -> Any:
 
 def _time(row: Row, akd: Any, logits: Any, options: dict[str, Any], rival: Contender) -> float:
     """Gives akd's time over the rival's."""
-    steps, drawn = itertools.count(), []
+    steps = itertools.count()
+    drawn: list[Any] = []
 
     def is_right() -> bool:
         values = logits.float()
