@@ -9,7 +9,7 @@ enum {
     /* Its shared memory is no larger than this many keys for each thread. */
     SHARED_KEYS_PER_THREAD = 15,
     /* The descent reads about k nodes' children again, so a row needs this many times k nodes. */
-    LEAST_NODES_PER_WINNER = 4,
+    LEAST_NODES_PER_WINNER = 2,
     /* One block reads the top level twice. Past this many nodes, those of a 2 MB row at any
      * alignment, a second level is quicker. */
     MOST_TOP_NODES = 8256,

@@ -4,17 +4,20 @@
 struct tree_tile {
     struct tile_keys keys;
     word nodes[TILE_NODES];
-    struct ragged_row row;
 };
 
 /* A block reads one tile of a row, and writes the tournament tree's nodes above it. */
 KERNEL(build_trees, struct tree_tile, ROW_PARAMETERS, VALUE(struct topk_job, job),
        BUFFER(const u8, input), TREE_PARAMETERS) {
     const u32 upper_per_tile = TILE_NODES / NODE_KEYS(KEY_BITS);
-    u32 tiles = shape.lower_count / TILE_NODES;
-    u32 slot = block_index() / tiles, tile = block_index() % tiles;
-    struct row_place place =
-        row_share(&shared->row, thread_index() == 0, rows, offsets, row_list, slot);
+    u32 tile = block_index();
+    struct row_place place = {0, rows.length, 0, 0, 0, 0};
+    /* One row needs no division before its first load. */
+    if (rows.count > 1 || rows.is_ragged) {
+        u32 tiles = shape.lower_count / TILE_NODES;
+        tile = block_index() % tiles;
+        place = row_find(rows, offsets, row_list, block_index() / tiles);
+    }
     struct tree_level row = row_level(row_source(job, rows, place, input));
     put_tile_keys(&shared->keys, row, tile, load_tile(row, tile));
     block_barrier();
