@@ -148,8 +148,8 @@ static void take_turn(struct threads *threads, struct task_progress *progress, i
         return;
     progress->widest_phase = larger(progress->widest_phase, steps);
     if (steps == 0) {
-        progress->task->profile.busy_ns =
-            progress->thread_ns / smaller(progress->widest_phase, threads->pool.count);
+        int64_t width = smaller(progress->widest_phase, threads->pool.count);
+        progress->task->profile.busy_ns = progress->thread_ns / larger(width, 1);
         end_task(threads, progress);
         threads->has_news = true;
         return;
