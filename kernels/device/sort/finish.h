@@ -16,8 +16,8 @@
 #define HALF_RUN (SORT_ITEMS / 2)
 
 enum {
-    /* So many rounds of merging neighbours cost as much as a merge sort... */
-    MOST_ROUNDS = 32,
+    /* So many rounds of merging neighbours take over half as long as a merge sort... */
+    MOST_ROUNDS = 8,
     /* ...and settle a bin of this many items, which is a power of two. */
     CROWDED_BIN = MOST_ROUNDS * HALF_RUN
 };

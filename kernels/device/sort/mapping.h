@@ -1,6 +1,5 @@
 /* A linear bin mapping cuts a range of items into equal bins, by the leading bits of their offsets
- * from its low end: bits that the whole range shares play no part. Keys outside it go to the bins
- * of its ends. */
+ * from its low end: bits that the whole range shares play no part. */
 #ifndef AKD_DEVICE_SORT_MAPPING_H
 #define AKD_DEVICE_SORT_MAPPING_H
 
@@ -11,10 +10,11 @@
 #define BIN_COUNT (SORT_CAPACITY / 2)
 #define OFFSET_BITS (8 * (u32)sizeof(item_word))
 
+/* A key that is below the range gets the offset of its high end. */
 INLINE item_word mapping_offset(struct sort_mapping mapping, struct item item) {
-    item_key low = (item_key)mapping.low, high = (item_key)mapping.high;
-    item_key above = item.key > low ? item.key : low;
-    item_word offset = (item_key)((above < high ? above : high) - low);
+    item_key range = (item_key)(mapping.high - mapping.low);
+    item_key above = (item_key)(item.key - (item_key)mapping.low);
+    item_word offset = above < range ? above : range;
     if (!SORT_TAGGED)
         return offset;
     u32 tag = KEY_BITS == 64 && mapping.key_weight == 1 ? 0 : item.tag;
@@ -31,6 +31,7 @@ INLINE u32 mapping_fraction(struct sort_mapping mapping, item_word offset) {
 INLINE u64 mapped_place(struct sort_mapping mapping, item_key key) {
     mapping.key_weight = 1;
     mapping.low_tag = 0;
+    key = key > (item_key)mapping.low ? key : (item_key)mapping.low;
     return (u64)mapping_fraction(mapping, mapping_offset(mapping, item_of(key, 0))) * mapping.scale;
 }
 
@@ -45,7 +46,8 @@ INLINE u64 first_key_at(struct sort_mapping mapping, u64 place) {
 }
 
 /* For a mapping to BIN_COUNT bins. Where a key is several bins wide, its items are spread over
- * them, by their tags or else by their threads, so that they do not queue for one counter. */
+ * them, by their tags or else by their threads, so that they do not queue for one counter. The rare
+ * key below the range goes to the last bin, which costs its block a merge sort. */
 INLINE u32 finishing_bin(struct sort_mapping mapping, struct item item) {
     u32 fraction = mapping_fraction(mapping, mapping_offset(mapping, item));
     if (!SORT_TAGGED)

@@ -29,7 +29,9 @@ enum {
     UNEVEN_FEW = 165,
     FEW_BUCKETS = 4,
     /* Items pass the ends of the sample by about as far as so many samples span. */
-    END_SAMPLES = 8
+    END_SAMPLES = 8,
+    /* Among even keys a wider margin costs little, and is next to never passed. */
+    EVEN_END_SAMPLES = 32
 };
 
 struct sample_space {
@@ -334,7 +336,7 @@ INLINE void bound_segment(SHARED struct sample_space *shared, struct sort_mappin
                           u32 samples, bool are_sorted) {
     SHARED const struct sort_space *sorted = &shared->samples;
     u32 inward = smaller(END_SAMPLES, samples - 1);
-    u64 below = (mapping.high - mapping.low) >> (32 - leading_zeros(samples / END_SAMPLES));
+    u64 below = (mapping.high - mapping.low) >> (32 - leading_zeros(samples / EVEN_END_SAMPLES));
     u64 above = below;
     if (are_sorted) {
         below = space_get(sorted, inward).key - mapping.low;
