@@ -11,6 +11,7 @@
 #include "call.h"
 #include "job_check.h"
 #include "last_error.h"
+#include "profile_sum.h"
 #include "reduction.h"
 
 /* A power of two, and large enough that a round trip to the daemon is a small part of its job. */
@@ -85,36 +86,6 @@ static akd_status open_accumulator(akd_client *client, const akd_reduce_args *ar
     return AKD_OK;
 }
 
-static void add_kernel(akd_profile *total, const akd_kernel_time *time) {
-    for (int at = 0; at < total->kernel_count; at++) {
-        if (strcmp(total->kernels[at].name, time->name) == 0) {
-            total->kernels[at].launches += time->launches;
-            total->kernels[at].us += time->us;
-            return;
-        }
-    }
-    if (total->kernel_count < AKD_MAX_KERNELS)
-        total->kernels[total->kernel_count++] = *time;
-}
-
-static void add_profile(akd_profile *total, const akd_profile *part) {
-    memcpy(total->device, part->device, sizeof total->device);
-    memcpy(total->reason, part->reason, sizeof total->reason);
-    double run_us = total->run_us + part->run_us;
-    if (run_us > 0)
-        total->bytes_per_second +=
-            (part->bytes_per_second - total->bytes_per_second) * part->run_us / run_us;
-    for (int at = 0; at < part->kernel_count; at++)
-        add_kernel(total, &part->kernels[at]);
-    total->queued_us += part->queued_us;
-    total->copy_us += part->copy_us;
-    total->run_us += part->run_us;
-    total->launches += part->launches;
-    total->traffic_bytes += part->traffic_bytes;
-    if (part->workspace_bytes > total->workspace_bytes)
-        total->workspace_bytes = part->workspace_bytes;
-}
-
 static akd_status reduce_block(akd_accumulator *accumulator, const void *elements, int64_t count,
                                struct partial *partial, struct failure *failure) {
     akd_profile profile = {.size = sizeof profile};
@@ -127,7 +98,7 @@ static akd_status reduce_block(akd_accumulator *accumulator, const void *element
     call.job.output->data = partial;
     TRY(call_run(accumulator->client, &call, NULL, failure));
     if (accumulator->profile) {
-        add_profile(&accumulator->total, &profile);
+        profile_add(&accumulator->total, &profile);
         WRITE_STRUCT(accumulator->profile, &accumulator->total);
     }
     return AKD_OK;
@@ -302,34 +273,28 @@ static akd_status add_saved(akd_accumulator *accumulator, const akd_accumulator_
 
 akd_status akd_accumulator_open(akd_client *client, const akd_reduce_args *args,
                                 akd_accumulator **accumulator) {
-    struct failure failure;
-    return publish(open_accumulator(client, args, accumulator, &failure), &failure);
+    return PUBLISH(open_accumulator, client, args, accumulator);
 }
 
 akd_status akd_accumulator_add(akd_accumulator *accumulator, const void *elements, int64_t count) {
-    struct failure failure;
-    return publish(add(accumulator, elements, count, &failure), &failure);
+    return PUBLISH(add, accumulator, elements, count);
 }
 
 akd_status akd_accumulator_result(akd_accumulator *accumulator, void *output) {
-    struct failure failure;
-    return publish(get_result(accumulator, output, &failure), &failure);
+    return PUBLISH(get_result, accumulator, output);
 }
 
 akd_status akd_accumulator_seek(akd_accumulator *accumulator, int64_t position) {
-    struct failure failure;
-    return publish(seek(accumulator, position, &failure), &failure);
+    return PUBLISH(seek, accumulator, position);
 }
 
 akd_status akd_accumulator_save(akd_accumulator *accumulator, akd_accumulator_state *state) {
-    struct failure failure;
-    return publish(save(accumulator, state, &failure), &failure);
+    return PUBLISH(save, accumulator, state);
 }
 
 akd_status akd_accumulator_add_saved(akd_accumulator *accumulator,
                                      const akd_accumulator_state *state) {
-    struct failure failure;
-    return publish(add_saved(accumulator, state, &failure), &failure);
+    return PUBLISH(add_saved, accumulator, state);
 }
 
 void akd_accumulator_close(akd_accumulator *accumulator) {

@@ -1,6 +1,7 @@
 #include "call.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "arrays.h"
@@ -17,9 +18,6 @@ akd_status call_begin(struct call *call, const void *args, enum operation operat
                       struct failure *failure) {
     const struct job_fields *fields = args;
     call->fields = fields;
-    call->reason = NULL;
-    call->wants_timing = false;
-    call->host_inputs = 0;
     call->job = (struct job){.operation = operation};
     return array_to_job(&fields->input, &fields->rows, &call->job, &call->scattered, failure);
 }
@@ -101,8 +99,7 @@ static akd_status run_remote(akd_client *client, struct call *call, akd_job **su
                              struct failure *failure) {
     if (client->memory.residence_count > 0)
         TRY(residence_prepare(client, call, failure));
-    return submitted ? remote_submit(client, call, submitted, failure)
-                     : remote_run(client, call, failure);
+    return remote_run(client, call, submitted, failure);
 }
 
 /* A user's code always runs in a worker: it is not routed by load, and never falls back to
@@ -116,10 +113,8 @@ static akd_status run_users_code(akd_client *client, struct call *call, akd_job 
     TRY(client_of_own_daemon(client, &runner, failure));
     residence_pick_device(client, call);
     TRY(residence_prepare(client, call, failure));
-    if (!submitted)
-        return remote_run(runner, call, failure);
-    TRY(remote_submit(runner, call, submitted, failure));
-    if (runner != client)
+    TRY(remote_run(runner, call, submitted, failure));
+    if (submitted && runner != client)
         remote_hold_outputs(*submitted, client);
     return AKD_OK;
 }
@@ -156,25 +151,28 @@ akd_status call_try_device(akd_client *client, const char *device, struct failur
     return call_run(client, &call, NULL, failure);
 }
 
-static akd_status start(akd_client *client, call_builder *build, struct struct_type type,
-                        const void *args, akd_job **job) {
+akd_status call_operation(akd_client *client, call_builder *build, struct struct_type type,
+                          const void *args, akd_job **job) {
+    /* Zeroing all of it would slow a small job. */
     struct call call;
+    call.scattered = call.wants_timing = false;
+    call.host_inputs = 0;
+    call.reason = NULL;
+    call.allocation = NULL;
     struct failure failure;
     struct struct_room room;
     args = struct_read(type, args, &room, &failure);
     akd_status status = args ? build(args, &call, &failure) : failure_status(&failure);
-    return publish(status == AKD_OK ? call_run(client, &call, job, &failure) : status, &failure);
-}
-
-akd_status call_operation(akd_client *client, call_builder *build, struct struct_type type,
-                          const void *args) {
-    return start(client, build, type, args, NULL);
+    if (status == AKD_OK)
+        status = call_run(client, &call, job, &failure);
+    if (call.allocation)
+        free(call.allocation);
+    return publish(status, &failure);
 }
 
 akd_status call_submit(akd_client *client, call_builder *build, struct struct_type type,
                        const void *args, akd_job **job) {
-    struct failure failure;
-    TRY(publish(check_given(job, "job", &failure), &failure));
+    TRY(PUBLISH(check_given, job, "job"));
     *job = NULL;
-    return start(client, build, type, args, job);
+    return call_operation(client, build, type, args, job);
 }

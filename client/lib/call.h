@@ -21,25 +21,27 @@ struct call {
     char device[DEVICE_NAME_SIZE];
     const char *reason;       /* why libakd chose that device, or NULL */
     bool wants_timing;        /* on `local`, to weigh against a GPU */
+    void *allocation;         /* from malloc, or NULL. It is freed once the job is sent */
     struct job_extras extras; /* room for the job's; not zeroed */
 };
 
 /* Turns an operation's public arguments into a call. */
 typedef akd_status call_builder(const void *args, struct call *call, struct failure *failure);
 
+/* Builds a call, and then does as call_run. call_submit refuses a NULL `job`. */
 akd_status call_operation(akd_client *client, call_builder *build, struct struct_type type,
-                          const void *args);
+                          const void *args, akd_job **job);
 akd_status call_submit(akd_client *client, call_builder *build, struct struct_type type,
                        const void *args, akd_job **job);
 
 /* Defines akd_NAME and akd_submit_NAME, on build_NAME. */
-#define PUBLIC_OPERATION(name)                                                               \
-    akd_status akd_##name(akd_client *client, const akd_##name##_args *args) {               \
-        return call_operation(client, build_##name, STRUCT_TYPE(akd_##name##_args), args);   \
+#define PUBLIC_OPERATION(name) PUBLIC_OPERATION_OF(name, akd_##name##_args)
+#define PUBLIC_OPERATION_OF(name, args_type)                                                 \
+    akd_status akd_##name(akd_client *client, const args_type *args) {                       \
+        return call_operation(client, build_##name, STRUCT_TYPE(args_type), args, NULL);     \
     }                                                                                        \
-    akd_status akd_submit_##name(akd_client *client, const akd_##name##_args *args,          \
-                                 akd_job **job) {                                            \
-        return call_submit(client, build_##name, STRUCT_TYPE(akd_##name##_args), args, job); \
+    akd_status akd_submit_##name(akd_client *client, const args_type *args, akd_job **job) { \
+        return call_submit(client, build_##name, STRUCT_TYPE(args_type), args, job);         \
     }
 
 static inline uint32_t flag_if(bool condition, uint32_t flag) {

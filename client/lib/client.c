@@ -159,8 +159,7 @@ static akd_status open_client(const akd_options *options, akd_client **opened,
 }
 
 akd_status akd_connect(const akd_options *options, akd_client **client) {
-    struct failure failure;
-    return publish(open_client(options, client, &failure), &failure);
+    return PUBLISH(open_client, options, client);
 }
 
 static void close_client(akd_client *client) {
@@ -240,8 +239,7 @@ static akd_status allocate(akd_client *client, size_t bytes, void **memory,
 }
 
 akd_status akd_alloc(akd_client *client, size_t bytes, void **memory) {
-    struct failure failure;
-    return publish(allocate(client, bytes, memory, &failure), &failure);
+    return PUBLISH(allocate, client, bytes, memory);
 }
 
 void akd_free(akd_client *client, const void *memory) {
@@ -276,6 +274,5 @@ static akd_status watch(akd_client *client, int *descriptor, struct failure *fai
 }
 
 akd_status akd_event_descriptor(akd_client *client, int *descriptor) {
-    struct failure failure;
-    return publish(watch(client, descriptor, &failure), &failure);
+    return PUBLISH(watch, client, descriptor);
 }

@@ -104,8 +104,7 @@ static akd_status list_devices(akd_client *client, void (*visit)(const akd_devic
 
 akd_status akd_devices(akd_client *client,
                        void (*visit)(const akd_device_info *device, void *context), void *context) {
-    struct failure failure;
-    return publish(list_devices(client, visit, context, &failure), &failure);
+    return PUBLISH(list_devices, client, visit, context);
 }
 
 static akd_status get_status(akd_client *client, akd_daemon_info *info, struct failure *failure) {
@@ -124,8 +123,7 @@ static akd_status get_status(akd_client *client, akd_daemon_info *info, struct f
 }
 
 akd_status akd_daemon_status(akd_client *client, akd_daemon_info *info) {
-    struct failure failure;
-    return publish(get_status(client, info, &failure), &failure);
+    return PUBLISH(get_status, client, info);
 }
 
 static akd_status inspect(akd_client *client, const akd_inspect_args *args,
@@ -145,15 +143,13 @@ static akd_status inspect(akd_client *client, const akd_inspect_args *args,
 }
 
 akd_status akd_daemon_inspect(akd_client *client, const akd_inspect_args *args) {
-    struct failure failure;
-    return publish(inspect(client, args, &failure), &failure);
+    return PUBLISH(inspect, client, args);
 }
 
 akd_status akd_daemon_cancel(akd_client *client, uint64_t number) {
-    struct failure failure;
     Akd__Question question = QUESTION_OF_KIND(CANCEL_JOB);
     question.cancel_job = number;
-    return publish(ask(client, false, question, -1, NULL, &failure), &failure);
+    return PUBLISH(ask, client, false, question, -1, NULL);
 }
 
 static akd_status stop(akd_client *client, struct failure *failure) {
@@ -165,8 +161,7 @@ static akd_status stop(akd_client *client, struct failure *failure) {
 }
 
 akd_status akd_daemon_stop(akd_client *client) {
-    struct failure failure;
-    return publish(stop(client, &failure), &failure);
+    return PUBLISH(stop, client);
 }
 
 static akd_status tune(akd_client *client, const char *name, void (*report)(const char *, void *),
@@ -187,6 +182,5 @@ static akd_status tune(akd_client *client, const char *name, void (*report)(cons
 
 akd_status akd_tune(akd_client *client, const char *device,
                     void (*report)(const char *text, void *context), void *context) {
-    struct failure failure;
-    return publish(tune(client, device, report, context, &failure), &failure);
+    return PUBLISH(tune, client, device, report, context);
 }

@@ -181,12 +181,6 @@ void dialer_begin_work(struct dialer *dialer) {
         close(socket);
 }
 
-void dialer_introduce(const struct dialer *dialer, Akd__Hello *hello) {
-    hello->has_environment = true;
-    hello->environment =
-        (ProtobufCBinaryData){dialer->variables.bytes, (uint8_t *)dialer->variables.text};
-}
-
 akd_status dial(struct dialer *dialer, bool for_work, int *socket, struct failure *failure) {
     akd_status status;
     if (dialer->kind == DAEMON_UNKNOWN)

@@ -3,7 +3,6 @@
 #ifndef AKD_DIAL_H
 #define AKD_DIAL_H
 
-#include "akd.pb-c.h"
 #include "socket_path.h"
 #include "variables.h"
 
@@ -35,8 +34,6 @@ akd_status dial(struct dialer *dialer, bool for_work, int *socket, struct failur
 /* Before a connection's first work. If it was made only to ask something, this starts the successor
  * that `dial` would have. The connection then ends, as at any restart. */
 void dialer_begin_work(struct dialer *dialer);
-/* After a dial: adds what the daemon must know of this process. It points into the dialer. */
-void dialer_introduce(const struct dialer *dialer, Akd__Hello *hello);
 
 /* Starts the user's own daemon, and returns once it listens, has failed or has had long enough. */
 akd_status autostart(struct failure *failure);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "clock.h"
+#include "container.h"
 #include "contention.h"
 #include "counts.h"
 #include "machine.h"
@@ -174,7 +175,7 @@ static bool may_end(struct helpers *helpers, const struct pool_thread *thread) {
 
 static void serve(struct pool_thread *thread) {
     struct thread_pool *pool = thread->pool;
-    struct helpers *helpers = (struct helpers *)((char *)pool - offsetof(struct helpers, pool));
+    struct helpers *helpers = CONTAINER_OF(pool, struct helpers, pool);
     struct contention contention = {0};
     fesetenv(FE_DFL_ENV);
     contention_begin(&contention);

@@ -13,6 +13,13 @@ static inline akd_status publish(akd_status status, const struct failure *failur
     return public_status(status);
 }
 
+/* The same for a call of `function`, which takes a failure after these arguments. */
+#define PUBLISH(function, ...)                              \
+    ({                                                      \
+        struct failure failure;                             \
+        publish(function(__VA_ARGS__, &failure), &failure); \
+    })
+
 static inline akd_status check_given(const void *pointer, const char *name,
                                      struct failure *failure) {
     return pointer ? AKD_OK : fail(failure, AKD_BAD_ARGUMENT, "`%s` is NULL", name);

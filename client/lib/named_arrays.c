@@ -81,8 +81,7 @@ static akd_status put(akd_client *client, const akd_put_args *args, struct failu
 }
 
 akd_status akd_put(akd_client *client, const akd_put_args *args) {
-    struct failure failure;
-    return publish(put(client, args, &failure), &failure);
+    return PUBLISH(put, client, args);
 }
 
 static akd_named_array named_array_of(const Akd__Array *array, const void *data) {
@@ -197,13 +196,11 @@ static akd_status get(akd_client *client, const char *name, akd_named_array *fou
 }
 
 akd_status akd_get(akd_client *client, const char *name, akd_named_array *found) {
-    struct failure failure;
-    return publish(get(client, name, found, &failure), &failure);
+    return PUBLISH(get, client, name, found);
 }
 
 akd_status akd_drop(akd_client *client, const char *name) {
-    struct failure failure;
-    return publish(ask_by_name(client, QUESTION_OF_KIND(DROP), name, NULL, &failure), &failure);
+    return PUBLISH(ask_by_name, client, QUESTION_OF_KIND(DROP), name, NULL);
 }
 
 static akd_status list(akd_client *client, void (*visit)(const akd_named_array *, void *),
@@ -222,6 +219,5 @@ static akd_status list(akd_client *client, void (*visit)(const akd_named_array *
 
 akd_status akd_list(akd_client *client, void (*visit)(const akd_named_array *array, void *context),
                     void *context) {
-    struct failure failure;
-    return publish(list(client, visit, context, &failure), &failure);
+    return PUBLISH(list, client, visit, context);
 }

@@ -378,25 +378,19 @@ static akd_status finish(akd_job *job, bool cancel, double seconds, struct failu
     return status;
 }
 
-akd_status remote_run(akd_client *client, const struct call *call, struct failure *failure) {
+akd_status remote_run(akd_client *client, const struct call *call, akd_job **submitted,
+                      struct failure *failure) {
     akd_job *job;
-    TRY(start(client, call, false, &job, failure));
-    return finish(job, false, AKD_FOREVER, failure);
-}
-
-akd_status remote_submit(akd_client *client, const struct call *call, akd_job **job,
-                         struct failure *failure) {
-    return start(client, call, true, job, failure);
+    TRY(start(client, call, submitted, submitted ? submitted : &job, failure));
+    return submitted ? AKD_OK : finish(job, false, AKD_FOREVER, failure);
 }
 
 akd_status akd_wait(akd_job *job, double seconds) {
-    struct failure failure;
-    return publish(finish(job, false, seconds, &failure), &failure);
+    return PUBLISH(finish, job, false, seconds);
 }
 
 akd_status akd_cancel(akd_job *job) {
-    struct failure failure;
-    return publish(finish(job, true, AKD_FOREVER, &failure), &failure);
+    return PUBLISH(finish, job, true, AKD_FOREVER);
 }
 
 static void forget_callers_memory(akd_job *job) {

@@ -5,9 +5,9 @@
 
 #include "call.h"
 
-akd_status remote_run(akd_client *client, const struct call *call, struct failure *failure);
-akd_status remote_submit(akd_client *client, const struct call *call, akd_job **job,
-                         struct failure *failure);
+/* Runs the job to its end, or submits it if `submitted` is not NULL. */
+akd_status remote_run(akd_client *client, const struct call *call, akd_job **submitted,
+                      struct failure *failure);
 
 struct local_job;
 

@@ -79,7 +79,7 @@ static akd_status fetch(akd_client *client, struct hold hold, struct failure *fa
     struct call call = {.fields = &(struct job_fields){0}, .job = job_to_fetch(residence->whole)};
     memcpy(call.device, residence->device, sizeof call.device);
     TRY(job_check(&call.job, failure));
-    TRY(remote_run(client, &call, failure));
+    TRY(remote_run(client, &call, NULL, failure));
     session_lock(&client->session);
     if (residence->versions->fetched < written)
         residence->versions->fetched = written;
@@ -172,8 +172,7 @@ static akd_status share(akd_client *client, const char *name, const void *data, 
 
 akd_status akd_share(akd_client *client, const char *device, const void *data, size_t bytes,
                      void **memory) {
-    struct failure failure;
-    return publish(share(client, device, data, bytes, memory, &failure), &failure);
+    return PUBLISH(share, client, device, data, bytes, memory);
 }
 
 akd_status residence_fetch(akd_client *client, const void *memory, struct failure *failure) {
@@ -186,6 +185,5 @@ akd_status residence_fetch(akd_client *client, const void *memory, struct failur
 }
 
 akd_status akd_fetch(akd_client *client, const void *memory) {
-    struct failure failure;
-    return publish(residence_fetch(client, memory, &failure), &failure);
+    return PUBLISH(residence_fetch, client, memory);
 }

@@ -364,7 +364,9 @@ static akd_status connect_and_greet(struct session *session, bool for_work,
     hello.name = session->name;
     hello.has_weight = true;
     hello.weight = session->weight;
-    dialer_introduce(&session->dialer, &hello);
+    struct variable_list *variables = &session->dialer.variables;
+    hello.has_environment = true;
+    hello.environment = (ProtobufCBinaryData){variables->bytes, (uint8_t *)variables->text};
     Akd__Question question = QUESTION_OF_KIND(HELLO);
     question.hello = &hello;
     Akd__Request message = question_request(&question);

@@ -123,8 +123,7 @@ static akd_status find_card(const char *driver, const void *memory, int *index,
 }
 
 akd_status akd_find_card(const char *driver, const void *memory, int *index) {
-    struct failure failure;
-    return publish(find_card(driver, memory, index, &failure), &failure);
+    return PUBLISH(find_card, driver, memory, index);
 }
 
 /* Whether `name` is the client's card, just its driver, or `auto`. */

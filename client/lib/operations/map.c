@@ -39,8 +39,6 @@ static akd_status begin(struct call *call, const void *args, const akd_expressio
     if (expression->variable_count > 0)
         TRY(check_given(expression->variables, "variables", failure));
     call->fields = args;
-    call->reason = NULL;
-    call->scattered = false;
     map_begin(&call->job, operation, expression->length, &call->extras);
     call->job.input->data = (void *)&nothing;
     for (int at = 0; at < expression->variable_count; at++)
@@ -60,8 +58,7 @@ static akd_status find_type(const akd_expression *given, akd_type *type, struct 
 }
 
 akd_status akd_expression_type(const akd_expression *expression, akd_type *type) {
-    struct failure failure;
-    return publish(find_type(expression, type, &failure), &failure);
+    return PUBLISH(find_type, expression, type);
 }
 
 static akd_status build_map(const void *given, struct call *call, struct failure *failure) {

@@ -8,14 +8,12 @@
 #include "last_error.h"
 #include "user_declaration.h"
 
-/* A call, and what it points to until it has been sent. */
-struct user_call {
-    struct call call;
+/* What a call points to. */
+struct user_allocation {
     struct job_fields fields;
-    struct user_heading *heading; /* from malloc, with the source after it */
+    struct user_heading heading; /* this and the source are the job's `code` */
+    char source[];
 };
-
-typedef akd_status user_builder(const void *args, struct user_call *call, struct failure *failure);
 
 akd_argument akd_buffer(akd_type type, const void *data, int64_t count) {
     return (akd_argument){.data = data, .type = type, .count = count};
@@ -33,8 +31,8 @@ akd_argument akd_struct_value(size_t struct_size, const void *data) {
     return (akd_argument){.data = data, .struct_size = struct_size, .is_value = true};
 }
 
-static struct user_numbers *numbers_of(struct user_call *call) {
-    return (struct user_numbers *)call->call.extras.numbers;
+static struct user_numbers *numbers_of(struct call *call) {
+    return (struct user_numbers *)call->extras.numbers;
 }
 
 /* A text that is too long is left with no end, which user_check_heading refuses. */
@@ -42,26 +40,26 @@ static void copy_name(char *to, size_t size, const char *name) {
     memcpy(to, name, strnlen(name, size));
 }
 
-static akd_status begin(struct user_call *call, const void *args, enum operation operation,
+static akd_status begin(struct call *call, const void *args, enum operation operation,
                         const akd_code *code, const char *conversion, struct failure *failure) {
     TRY(check_given(code->source, "code.source", failure));
     TRY(check_given(code->name, "code.name", failure));
-    memcpy(&call->fields, args, offsetof(struct job_fields, input));
     size_t bytes = strlen(code->source);
-    struct user_heading *heading = call->heading = calloc(1, sizeof *heading + bytes);
-    if (!heading)
+    struct user_allocation *own = call->allocation = calloc(1, sizeof *own + bytes);
+    if (!own)
         return fail_errno(failure, "cannot copy the source");
-    memcpy(heading + 1, code->source, bytes);
+    call->fields = memcpy(&own->fields, args, offsetof(struct job_fields, input));
+    struct user_heading *heading = &own->heading;
+    memcpy(own->source, code->source, bytes);
     copy_name(heading->name, sizeof heading->name, code->name);
     copy_name(heading->conversion, sizeof heading->conversion, conversion ? conversion : "");
     copy_name(heading->file, sizeof heading->file, code->file ? code->file : "kernel.c");
 
-    call->call.fields = &call->fields;
-    call->call.job = (struct job){.operation = operation,
-                                  .input[0] = {.type = AKD_U8, .outer = 1, .inner = 1, .stride = 1},
-                                  .extras = &call->call.extras,
-                                  .code.data = heading};
-    call->call.extras.count = USER_NUMBER_COUNT;
+    call->job = (struct job){.operation = operation,
+                             .input[0] = {.type = AKD_U8, .outer = 1, .inner = 1, .stride = 1},
+                             .extras = &call->extras,
+                             .code.data = heading};
+    call->extras = (struct job_extras){.count = USER_NUMBER_COUNT};
     *numbers_of(call) = (struct user_numbers){.source_bytes = (int64_t)bytes, .block = {256, 1, 1}};
     return user_check_heading(heading, failure);
 }
@@ -154,10 +152,11 @@ static akd_status store_value(const struct parameter *parameter, const akd_argum
     return AKD_OK;
 }
 
-static akd_status bind_arguments(struct user_call *call, const struct declaration *declaration,
+static akd_status bind_arguments(struct call *call, const struct declaration *declaration,
                                  const akd_argument *arguments, struct failure *failure) {
     struct user_numbers *numbers = numbers_of(call);
-    struct job *job = &call->call.job;
+    struct job *job = &call->job;
+    struct user_heading *heading = job->code.data;
     for (int at = 0; at < declaration->count; at++) {
         const struct parameter *parameter = &declaration->parameters[at];
         const akd_argument *given = &arguments[at];
@@ -181,14 +180,14 @@ static akd_status bind_arguments(struct user_call *call, const struct declaratio
             job->operands[placement.output_slot].data = (void *)arguments[at].data;
         if (placement.value_offset >= 0)
             TRY(store_value(&declaration->parameters[at], &arguments[at], bytes,
-                            call->heading->values + placement.value_offset, failure));
+                            heading->values + placement.value_offset, failure));
     }
     return AKD_OK;
 }
 
 /* ---- The operations ---- */
 
-static akd_status build_launch(const void *given, struct user_call *call, struct failure *failure) {
+static akd_status build_launch(const void *given, struct call *call, struct failure *failure) {
     static const int64_t usual_blocks[3][3] = {{256, 1, 1}, {32, 8, 1}, {16, 4, 4}};
     const akd_launch_args *args = given;
     TRY(begin(call, args, OPERATION_USER_KERNEL, &args->code, NULL, failure));
@@ -215,8 +214,8 @@ static akd_status build_launch(const void *given, struct user_call *call, struct
     return bind_arguments(call, &kernel, args->arguments, failure);
 }
 
-static akd_status build_fold(const akd_fold_args *args, enum operation operation,
-                             struct user_call *call, struct failure *failure) {
+static akd_status build_fold(const akd_fold_args *args, enum operation operation, struct call *call,
+                             struct failure *failure) {
     TRY(begin(call, args, operation, &args->code, args->conversion, failure));
     struct declaration fold, conversion;
     TRY(declaration_read(args->code.source, DECLARED_OPERATOR, args->code.name, &fold, failure));
@@ -233,23 +232,20 @@ static akd_status build_fold(const akd_fold_args *args, enum operation operation
         arguments[USER_INITIAL].data = args->initial;
         arguments[USER_INITIAL].is_value = true;
     }
-    call->call.job.flags =
+    call->job.flags =
         flag_if(args->initial, JOB_INITIAL) | flag_if(args->exclusive, USER_EXCLUSIVE);
     return bind_arguments(call, &fold, arguments, failure);
 }
 
-static akd_status build_reduce_with(const void *args, struct user_call *call,
-                                    struct failure *failure) {
+static akd_status build_reduce_with(const void *args, struct call *call, struct failure *failure) {
     return build_fold(args, OPERATION_USER_REDUCE, call, failure);
 }
 
-static akd_status build_scan_with(const void *args, struct user_call *call,
-                                  struct failure *failure) {
+static akd_status build_scan_with(const void *args, struct call *call, struct failure *failure) {
     return build_fold(args, OPERATION_USER_SCAN, call, failure);
 }
 
-static akd_status build_sort_with(const void *given, struct user_call *call,
-                                  struct failure *failure) {
+static akd_status build_sort_with(const void *given, struct call *call, struct failure *failure) {
     const akd_sort_with_args *args = given;
     TRY(begin(call, args, OPERATION_USER_SORT, &args->code, NULL, failure));
     struct declaration sort;
@@ -257,36 +253,7 @@ static akd_status build_sort_with(const void *given, struct user_call *call,
     return bind_arguments(call, &sort, (akd_argument[]){args->input, args->output}, failure);
 }
 
-static akd_status start(akd_client *client, user_builder *build, struct struct_type type,
-                        const void *args, akd_job **job) {
-    struct user_call call = {0};
-    struct failure failure;
-    struct struct_room room;
-    args = struct_read(type, args, &room, &failure);
-    akd_status status = args ? build(args, &call, &failure) : failure_status(&failure);
-    if (status == AKD_OK)
-        status = call_run(client, &call.call, job, &failure);
-    free(call.heading);
-    return publish(status, &failure);
-}
-
-static akd_status submit(akd_client *client, user_builder *build, struct struct_type type,
-                         const void *args, akd_job **job) {
-    struct failure failure;
-    TRY(publish(check_given(job, "job", &failure), &failure));
-    *job = NULL;
-    return start(client, build, type, args, job);
-}
-
-#define USER_OPERATION(name, args_type)                                                      \
-    akd_status akd_##name(akd_client *client, const args_type *args) {                       \
-        return start(client, build_##name, STRUCT_TYPE(args_type), args, NULL);              \
-    }                                                                                        \
-    akd_status akd_submit_##name(akd_client *client, const args_type *args, akd_job **job) { \
-        return submit(client, build_##name, STRUCT_TYPE(args_type), args, job);              \
-    }
-
-USER_OPERATION(launch, akd_launch_args)
-USER_OPERATION(reduce_with, akd_fold_args)
-USER_OPERATION(scan_with, akd_fold_args)
-USER_OPERATION(sort_with, akd_sort_with_args)
+PUBLIC_OPERATION(launch)
+PUBLIC_OPERATION_OF(reduce_with, akd_fold_args)
+PUBLIC_OPERATION_OF(scan_with, akd_fold_args)
+PUBLIC_OPERATION(sort_with)
