@@ -6,6 +6,7 @@
 
 #include <akd.h>
 
+#include "counts.h"
 #include "date.h"
 
 struct element {
@@ -67,14 +68,6 @@ static inline int64_t size_of(akd_type type) {
 
 static inline bool is_float(akd_type type) {
     return type >= AKD_F16 && type <= AKD_F64;
-}
-
-static inline int64_t smaller(int64_t left, int64_t right) {
-    return left < right ? left : right;
-}
-
-static inline int64_t larger(int64_t left, int64_t right) {
-    return left > right ? left : right;
 }
 
 #endif

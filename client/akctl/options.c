@@ -89,22 +89,18 @@ static void read_float(const struct option_spec *row, const char *text, void *fi
         refuse(row, text, "a number");
 }
 
-akd_type type_named(const char *name) {
+static void read_type(const struct option_spec *row, const char *text, void *field) {
     static const char *const numpy_names[] = {
         [AKD_BOOL] = "bool",  [AKD_U8] = "uint8",    [AKD_I8] = "int8",       [AKD_U16] = "uint16",
         [AKD_I16] = "int16",  [AKD_U32] = "uint32",  [AKD_I32] = "int32",     [AKD_U64] = "uint64",
         [AKD_I64] = "int64",  [AKD_F16] = "float16", [AKD_BF16] = "bfloat16", [AKD_F32] = "float32",
         [AKD_F64] = "float64"};
-    for (akd_type type = AKD_BOOL; type <= AKD_F64; type++)
-        if (strcmp(name, akd_type_name(type)) == 0 || strcmp(name, numpy_names[type]) == 0)
-            return type;
-    return AKD_DEFAULT_TYPE;
-}
-
-static void read_type(const struct option_spec *row, const char *text, void *field) {
-    *(akd_type *)field = type_named(text);
-    if (!*(akd_type *)field)
-        refuse(row, text, "one of bool, u8, i8, u16, i16, u32, i32, u64, i64, f16, bf16, f32, f64");
+    akd_type type = AKD_BOOL;
+    while (strcmp(text, akd_type_name(type)) != 0 && strcmp(text, numpy_names[type]) != 0)
+        if (++type > AKD_F64)
+            refuse(row, text,
+                   "one of bool, u8, i8, u16, i16, u32, i32, u64, i64, f16, bf16, f32, f64");
+    *(akd_type *)field = type;
 }
 
 /* The row's value lists the choices, as "one|two". The field is an enum that counts them from 1. */

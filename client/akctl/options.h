@@ -95,7 +95,4 @@ static inline const char *options_for_text(const struct options *options) {
                                 : NULL;
 }
 
-/* The type with akd's name ("f32") or NumPy's ("float32"), or AKD_DEFAULT_TYPE. */
-akd_type type_named(const char *name);
-
 #endif

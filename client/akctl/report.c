@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "clock.h"
 #include "escape.h"
 
 /* Quick work shows nothing, and slow work redraws no faster than the eye can follow. */
@@ -15,15 +15,9 @@
 
 static bool progress_shown;
 
-double seconds_now(void) {
-    struct timespec clock;
-    clock_gettime(CLOCK_MONOTONIC, &clock);
-    return (double)clock.tv_sec + (double)clock.tv_nsec * 1e-9;
-}
-
 void progress(const char *stage, int64_t done, int64_t total) {
     static double start, next;
-    double now = seconds_now();
+    double now = (double)clock_ns() / NS_PER_SECOND;
     if (start == 0) {
         start = now;
         next = now + PROGRESS_DELAY_SECONDS;

@@ -31,9 +31,6 @@ enum {
 #define QUOTED(text, length) quote((char[QUOTED_SIZE]){0}, text, length)
 const char *quote(char buffer[QUOTED_SIZE], const char *text, size_t length);
 
-/* On a clock that only goes forward. */
-double seconds_now(void);
-
 /* Shows how far the work is, if it has taken long and standard error is a terminal. With a
  * negative total `done` counts bytes, and with a total of 0 only the time is shown. */
 void progress(const char *stage, int64_t done, int64_t total);

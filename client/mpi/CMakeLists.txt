@@ -19,7 +19,7 @@ set_target_properties(akd_mpi PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
 add_executable(akd-mpisort mpisort.c ../akctl/files/npy.c ../akctl/files/sink.c
                            ../akctl/date.c)
 target_include_directories(akd-mpisort PRIVATE ../akctl)
-target_link_libraries(akd-mpisort PRIVATE akd::mpi)
+target_link_libraries(akd-mpisort PRIVATE akd::mpi akd_base)
 
 # A component of its own, which the .deb leaves out so as not to depend on an MPI.
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME mpi)

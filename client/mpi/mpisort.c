@@ -166,16 +166,6 @@ static struct npy_header read_header(const struct file *file) {
     return header;
 }
 
-static void swap_bytes(char *keys, int64_t count, int64_t size) {
-    for (char *key = keys; key < keys + count * size; key += size) {
-        for (char *low = key, *high = key + size - 1; low < high; low++, high--) {
-            char byte = *low;
-            *low = *high;
-            *high = byte;
-        }
-    }
-}
-
 /* Rank 0 makes the file and writes its header. */
 static struct file open_output(struct file_sink *sink, const char *name, const char *header,
                                size_t header_bytes) {
@@ -283,8 +273,7 @@ int main(int count, char **words) {
     check(akd_alloc(client, (size_t)larger(bytes, 1), &args.sorted_keys));
     transfer(&input, (int64_t)header.bytes + range.first * size, args.sorted_keys, bytes);
     check_file(&input, MPI_File_close(&input.handle));
-    if (header.swapped)
-        swap_bytes(args.sorted_keys, range.count, size);
+    npy_make_native(&header, args.sorted_keys, range.count);
     checkpoint(0, NULL);
 
     args.input = akd_vector(header.element.type, args.sorted_keys, range.count);

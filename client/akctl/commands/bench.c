@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "clock.h"
 #include "commands.h"
 #include "report.h"
 #include "views/listing.h"
@@ -60,9 +61,9 @@ static json_t *time_job(struct akctl_session *session, const struct benchmark *j
                         struct arrays arrays) {
     double seconds[RUNS];
     for (int run = 0; run < RUNS; run++) {
-        double start = seconds_now();
+        int64_t start = clock_ns();
         session_job_ended(session, job->run(session, arrays));
-        seconds[run] = seconds_now() - start;
+        seconds[run] = (double)(clock_ns() - start) / NS_PER_SECOND;
     }
     qsort(seconds, RUNS, sizeof *seconds, compare_times);
     double median = seconds[RUNS / 2];

@@ -10,9 +10,9 @@ static void load_binary(struct loaded_input *input, struct akctl_session *sessio
     rows_along(&array->shape, source->options->axis);
     int64_t size = size_of(array->element.type);
     if (binary.count != UNKNOWN_LENGTH) {
-        input->buffer = buffer_take(session, binary.count, array->element.type);
-        binary_read(&binary, input->buffer.data, binary.count);
-        array->data = input->buffer.data;
+        void *data = buffer_take(session, binary.count, array->element.type);
+        binary_read(&binary, data, binary.count);
+        array->data = data;
     } else {
         struct bytes *grown = &input->grown;
         for (int64_t count = 1; count > 0; grown->length += (size_t)(count * size))
@@ -46,8 +46,7 @@ void input_load(struct loaded_input *input, struct akctl_session *session,
     input_read_table(input);
 }
 
-void input_release(struct loaded_input *input, struct akctl_session *session) {
-    buffer_release(session, input->buffer);
+void input_release(struct loaded_input *input) {
     bytes_free(&input->grown);
     table_close(&input->table);
 }

@@ -8,8 +8,7 @@
 
 struct loaded_input {
     struct array array;
-    /* The data lies in one of these. */
-    struct job_memory buffer;
+    /* The data lies in one of these, or in a buffer of the session's. */
     struct bytes grown; /* from a pipe of unknown length */
     struct table table;
 };
@@ -19,6 +18,6 @@ void input_load(struct loaded_input *input, struct akctl_session *session,
                 struct file_source *source, bool keep_rows);
 /* The same, for an input whose table the caller has opened. */
 void input_read_table(struct loaded_input *input);
-void input_release(struct loaded_input *input, struct akctl_session *session);
+void input_release(struct loaded_input *input);
 
 #endif

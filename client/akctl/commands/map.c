@@ -238,32 +238,29 @@ static akd_expression bind_all(struct scope *scope, struct output_file *output) 
 
 /* ---- The job ---- */
 
-static struct job_memory compute(struct akctl_session *session, const akd_expression *expression,
-                                 akd_type type) {
-    struct job_memory results = buffer_take(session, expression->length, type);
+static void *compute(struct akctl_session *session, const akd_expression *expression,
+                     akd_type type) {
+    void *results = buffer_take(session, expression->length, type);
     akd_map_args args = {JOB_ARGUMENTS(akd_map_args, session), .expression = *expression,
-                         .result_type = type, .output = results.data};
+                         .result_type = type, .output = results};
     session_job_ended(session, akd_map(session->client, &args));
     return results;
 }
 
 /* Only the whole array's reduction is fused with the map. */
-static struct job_memory compute_and_reduce(struct akctl_session *session,
-                                            const akd_expression *expression,
-                                            struct array *result) {
+static void *compute_and_reduce(struct akctl_session *session, const akd_expression *expression,
+                                struct array *result) {
     struct reduction_job reducer;
     reducer_open(&reducer, session, reduction_from(session->options.reduction), &result->element);
     struct rows rows = rows_along(&result->shape, session->options.axis);
-    struct job_memory totals = buffer_take(session, rows.outer * rows.inner, reducer.result.type);
+    void *totals = buffer_take(session, rows.outer * rows.inner, reducer.result.type);
     if (rows.outer * rows.inner == 1) {
         akd_mapreduce_args args = {JOB_ARGUMENTS(akd_mapreduce_args, session),
                                    .expression = *expression, REDUCER_ARGUMENTS(reducer),
-                                   .output = totals.data};
+                                   .output = totals};
         session_job_ended(session, akd_mapreduce(session->client, &args));
     } else {
-        struct job_memory mapped = compute(session, expression, result->element.type);
-        reduce_rows(&reducer, &rows, mapped.data, totals.data);
-        buffer_release(session, mapped);
+        reduce_rows(&reducer, &rows, compute(session, expression, result->element.type), totals);
     }
     result->element = reducer.result;
     result->shape = rows_result_shape(&rows, &result->shape, NO_AXIS);
@@ -289,14 +286,10 @@ void run_map(struct akctl_session *session) {
     check(akd_expression_type(&expression, &result.element.type));
     if (options->result_type && !options->reduction)
         result.element.type = options->result_type;
-    struct job_memory results = options->reduction
-                                    ? compute_and_reduce(session, &expression, &result)
-                                    : compute(session, &expression, result.element.type);
-    result.data = results.data;
-    output_array(&output, &result);
-    output_commit(&output);
+    result.data = options->reduction ? compute_and_reduce(session, &expression, &result)
+                                     : compute(session, &expression, result.element.type);
+    output_commit(&output, &result);
 
-    buffer_release(session, results);
     for (int at = 0; at < scope->binding_count; at++) {
         operand_close(&scope->bindings[at].operand, session);
         free(scope->bindings[at].name);

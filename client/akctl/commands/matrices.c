@@ -200,17 +200,14 @@ void run_matmul(struct akctl_session *session) {
     give_one_type(factors);
 
     akd_type type = options->result_type ? options->result_type : factors[0].array.element.type;
-    struct job_memory product = buffer_take(session, shape_count(&shape), type);
-    akd_matmul_args args = {JOB_ARGUMENTS(akd_matmul_args, session),
-                            .input = stack_array(&left, &factors[0].array),
-                            .right = stack_array(&right, &factors[1].array), .result_type = type,
-                            .output = product.data};
+    void *product = buffer_take(session, shape_count(&shape), type);
+    akd_matmul_args args = {
+        JOB_ARGUMENTS(akd_matmul_args, session), .input = stack_array(&left, &factors[0].array),
+        .right = stack_array(&right, &factors[1].array), .result_type = type, .output = product};
     if (may_round)
         refuse_rounding(session, factors, args, shape_count(&shape));
     session_job_ended(session, akd_matmul(session->client, &args));
-    output_array(&output, &(struct array){{.type = type}, shape, product.data});
-    output_commit(&output);
-    buffer_release(session, product);
+    output_commit(&output, &(struct array){{.type = type}, shape, product});
     operand_close(&factors[0], session);
     operand_close(&factors[1], session);
 }
@@ -266,8 +263,8 @@ void run_nearest(struct akctl_session *session) {
     }
     int64_t count = check_vectors(base, queries, options->k);
 
-    struct job_memory scores = buffer_take(session, count * options->k, AKD_F32);
-    struct job_memory indices = buffer_take(session, count * options->k, AKD_I64);
+    void *scores = buffer_take(session, count * options->k, AKD_F32);
+    void *indices = buffer_take(session, count * options->k, AKD_I64);
     akd_nearest_args args = {JOB_ARGUMENTS(akd_nearest_args, session),
                              .input = array_for_job(&base->array, base->name),
                              .k = options->k,
@@ -277,19 +274,17 @@ void run_nearest(struct akctl_session *session) {
                              .query_type = queries->array.element.type,
                              .query_count = count,
                              .queries = queries->array.data,
-                             .scores = scores.data,
-                             .indices = indices.data};
+                             .scores = scores,
+                             .indices = indices};
     session_job_ended(session, akd_nearest(session->client, &args));
 
-    struct array best = {{.type = AKD_F32}, queries->array.shape, scores.data};
+    struct array best = {{.type = AKD_F32}, queries->array.shape, scores};
     best.shape.lengths[best.shape.rank - 1] = options->k;
     bool as_lines = outputs.first.format == FORMAT_TEXT && !options->indices;
     if (as_lines)
-        write_neighbours(&outputs.first, &best, indices.data, options->k);
+        write_neighbours(&outputs.first, &best, indices, options->k);
     output_pair_commit(&outputs, (const char *[]){"scores", "indices"}, as_lines ? NULL : &best,
-                       &(struct array){{.type = AKD_I64}, best.shape, indices.data});
-    buffer_release(session, scores);
-    buffer_release(session, indices);
+                       &(struct array){{.type = AKD_I64}, best.shape, indices});
     operand_close(base, session);
     operand_close(queries, session);
 }
@@ -307,7 +302,7 @@ void run_sample(struct akctl_session *session) {
         convert(&logits, AKD_F64);
     struct shape shape = logits.array.shape;
     int64_t length = shape.rank ? shape.lengths[--shape.rank] : 1, rows = shape_count(&shape);
-    struct job_memory tokens = buffer_take(session, rows, AKD_I64);
+    int64_t *tokens = buffer_take(session, rows, AKD_I64);
     akd_sample_args args = {
         JOB_ARGUMENTS(akd_sample_args, session),
         .input = akd_matrix(logits.array.element.type, logits.array.data, rows, length),
@@ -318,10 +313,8 @@ void run_sample(struct akctl_session *session) {
         .min_p.values = &options->min_p,
         .seed.values =
             options_were_given(options, "seed ") ? (const int64_t *)&options->seed : NULL,
-        .tokens = tokens.data};
+        .tokens = tokens};
     session_job_ended(session, akd_sample(session->client, &args));
-    output_array(&output, &(struct array){{.type = AKD_I64}, shape, tokens.data});
-    output_commit(&output);
-    buffer_release(session, tokens);
+    output_commit(&output, &(struct array){{.type = AKD_I64}, shape, tokens});
     operand_close(&logits, session);
 }

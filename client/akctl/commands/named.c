@@ -28,7 +28,7 @@ void run_put(struct akctl_session *session) {
     npy_format_type(label, &array.element);
     args.label = array.element.type == AKD_TIME ? label : NULL;
     check(akd_put(session->client, &args));
-    input_release(&input, session);
+    input_release(&input);
     source_close(&source);
 }
 
@@ -37,8 +37,7 @@ void run_get(struct akctl_session *session) {
     struct output_file output;
     output_open(&output, session->options.output, FORMAT_NPY, &session->options);
     struct array array = map_named_array(session, name);
-    output_array(&output, &array);
-    output_commit(&output);
+    output_commit(&output, &array);
     akd_free(session->client, array.data);
 }
 

@@ -99,7 +99,7 @@ void operand_load(struct command_operand *operand, struct akctl_session *session
 void operand_close(struct command_operand *operand, struct akctl_session *session) {
     if (operand->source.name)
         source_close(&operand->source);
-    input_release(&operand->input, session);
+    input_release(&operand->input);
     akd_free(session->client, operand->mapping);
     bytes_free(&operand->converted);
     free(operand->path);

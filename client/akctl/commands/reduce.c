@@ -1,6 +1,7 @@
 /* reduce, in bounded memory, with the bits that one job on the whole input would give. */
 #include <stdlib.h>
 
+#include "../../lib/profile_sum.h"
 #include "commands.h"
 #include "durations.h"
 #include "files/binary.h"
@@ -9,7 +10,6 @@
 #include "report.h"
 #include "simd/gather/strided_copy.h"
 #include "table/table.h"
-#include "views/profile.h"
 
 /* Long rows that lie side by side are read this many at a time, so that a pass over the file uses
  * whole cache lines. Each has an accumulator of up to 4 MiB. */
@@ -173,11 +173,8 @@ static void reduce_binary(struct akctl_session *session, struct file_source *sou
         (rows.inner > 1 && slab > PIECE_BYTES / pass.size ? STRIP_BYTES : PIECE_BYTES) / pass.size;
     if (pass.binary.count != UNKNOWN_LENGTH)
         pass.room = smaller(pass.room, pass.binary.count);
-    struct job_memory piece = buffer_take(session, pass.room, header->element.type);
-    struct job_memory results =
-        buffer_take(session, rows.outer * rows.inner, pass.reducer.result.type);
-    pass.piece = piece.data;
-    pass.results = results.data;
+    pass.piece = buffer_take(session, pass.room, header->element.type);
+    pass.results = buffer_take(session, rows.outer * rows.inner, pass.reducer.result.type);
     if (slab <= pass.room || rows.outer == 0)
         reduce_whole_slabs(&pass);
     else
@@ -186,11 +183,9 @@ static void reduce_binary(struct akctl_session *session, struct file_source *sou
                 reduce_long_row(&pass, result_at(&pass, at));
             else
                 reduce_by_strips(&pass, at);
-    output_array(output,
-                 &(struct array){pass.reducer.result,
-                                 rows_result_shape(&rows, &header->shape, NO_AXIS), results.data});
-    buffer_release(session, piece);
-    buffer_release(session, results);
+    output_commit(output,
+                  &(struct array){pass.reducer.result,
+                                  rows_result_shape(&rows, &header->shape, NO_AXIS), pass.results});
     binary_close(&pass.binary);
 }
 
@@ -308,7 +303,7 @@ static void reduce_text(struct akctl_session *session, struct file_source *sourc
         pick_from_table(session, &table, reduction, &reducer, &result);
     else
         total_table(session, &table, reduction, &reducer, &result);
-    output_array(output, &(struct array){.element = reducer.result, .data = &result});
+    output_commit(output, &(struct array){.element = reducer.result, .data = &result});
     table_close(&table);
 }
 
@@ -323,6 +318,5 @@ void run_reduce(struct akctl_session *session) {
         reduce_text(session, &source, reduction, &output);
     else
         reduce_binary(session, &source, reduction, &output);
-    output_commit(&output);
     source_close(&source);
 }

@@ -43,23 +43,18 @@ void run_runs(struct akctl_session *session) {
         .input = akd_vector(array->element.type, array->data, shape_count(&array->shape)),
         .offsets = &first_offset, .count = &count};
     session_job_ended(session, akd_runs(session->client, &args));
-    struct job_memory keys = buffer_take(session, count, array->element.type);
-    struct job_memory offsets = buffer_take(session, count + 1, AKD_I64);
+    args.keys = buffer_take(session, count, array->element.type);
+    int64_t *counts = args.offsets = buffer_take(session, count + 1, AKD_I64);
     args.capacity = count;
-    args.keys = keys.data;
-    args.offsets = offsets.data;
     session_job_ended(session, akd_runs(session->client, &args));
-    int64_t *counts = offsets.data;
     for (int64_t run = 0; run < count; run++)
         counts[run] = counts[run + 1] - counts[run];
 
-    struct array distinct = {array->element, vector_shape(count), keys.data};
+    struct array distinct = {array->element, vector_shape(count), args.keys};
     bool as_lines = outputs.first.format == FORMAT_TEXT && !options->counts;
     if (as_lines)
         write_lines(&outputs.first, &distinct, counts);
     output_pair_commit(&outputs, (const char *[]){"keys", "counts"}, as_lines ? NULL : &distinct,
                        &(struct array){{.type = AKD_I64}, distinct.shape, counts});
-    buffer_release(session, keys);
-    buffer_release(session, offsets);
     operand_close(&operand, session);
 }

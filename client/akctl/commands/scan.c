@@ -58,23 +58,20 @@ void run_scan(struct akctl_session *session) {
     if (accumulates)
         require_numbers(&array->element, operand.name);
     struct rows rows = rows_along(&array->shape, options->axis);
-    struct job_memory results =
-        buffer_take(session, shape_count(&array->shape), reducer.result.type);
+    void *results = buffer_take(session, shape_count(&array->shape), reducer.result.type);
     akd_scan_args args = {JOB_ARGUMENTS(akd_scan_args, session),
                           .input = rows_array(&rows, array->element.type, array->data),
                           .rows = akd_axis(ROWS_AXIS),
                           REDUCER_ARGUMENTS(reducer),
                           .exclusive = options->exclusive,
-                          .output = results.data};
+                          .output = results};
     session_job_ended(session, akd_scan(session->client, &args));
     if (reducer.durations)
-        durations_finish_scan(options, &rows, given, results.data);
+        durations_finish_scan(options, &rows, given, results);
     struct array scanned = {reducer.result, rows_result_shape(&rows, &array->shape, rows.length),
-                            results.data};
+                            results};
     if (has_gaps && !options->skip_nan && !options->type)
         refuse_rounding(&scanned, operand.name);
-    output_array(&output, &scanned);
-    output_commit(&output);
-    buffer_release(session, results);
+    output_commit(&output, &scanned);
     operand_close(&operand, session);
 }

@@ -115,7 +115,7 @@ void run_search(struct akctl_session *session) {
 
     akd_type type = options.index_type ? options.index_type : AKD_I64;
     int64_t count = shape_count(&queries.array.shape);
-    struct job_memory places = buffer_take(session, count, type);
+    void *places = buffer_take(session, count, type);
     akd_searchsorted_args args = {JOB_ARGUMENTS(akd_searchsorted_args, session),
                                   .input = akd_vector(sorted.array.element.type, sorted.array.data,
                                                       shape_count(&sorted.array.shape)),
@@ -124,11 +124,9 @@ void run_search(struct akctl_session *session) {
                                   .query_type = queries.array.element.type,
                                   .right = options.right,
                                   .index_type = type,
-                                  .indices = places.data};
+                                  .indices = places};
     session_job_ended(session, akd_searchsorted(session->client, &args));
-    output_array(&output, &(struct array){{.type = type}, queries.array.shape, places.data});
-    output_commit(&output);
-    buffer_release(session, places);
+    output_commit(&output, &(struct array){{.type = type}, queries.array.shape, places});
     operand_close(&sorted, session);
     operand_close(&queries, session);
 }

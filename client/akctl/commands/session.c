@@ -5,10 +5,10 @@
 #include <strings.h>
 #include <sys/mman.h>
 
+#include "../../lib/profile_sum.h"
+#include "pages.h"
 #include "report.h"
 #include "views/profile.h"
-
-#define HUGE_PAGE_BYTES ((size_t)2 << 20)
 
 void session_open(struct akctl_session *session) {
     const struct options *options = &session->options;
@@ -27,6 +27,9 @@ void session_close(struct akctl_session *session) {
     if (session->options.profile)
         profile_print(&session->total, session->options.json);
     akd_close(session->client);
+    for (size_t at = 0; at < session->buffers.length / sizeof(void *); at++)
+        free(((void **)session->buffers.data)[at]);
+    bytes_free(&session->buffers);
 }
 
 bool session_show_progress(void *context) {
@@ -50,23 +53,17 @@ static void *take_private(size_t bytes) {
     return memory;
 }
 
-struct job_memory buffer_take(struct akctl_session *session, int64_t count, akd_type type) {
+void *buffer_take(struct akctl_session *session, int64_t count, akd_type type) {
     size_t bytes;
     if (__builtin_mul_overflow(count ? count : 1, akd_type_size(type), &bytes) ||
         bytes > PTRDIFF_MAX)
         die("%" PRId64 " elements do not fit in memory", count);
-    struct job_memory buffer = {.shared = strcasecmp(session->device, "auto") != 0 &&
-                                          strcasecmp(session->device, "local") != 0};
-    if (buffer.shared)
-        check(akd_alloc(session->client, bytes, &buffer.data));
-    else
-        buffer.data = take_private(bytes);
+    void *buffer;
+    if (strcasecmp(session->device, "auto") != 0 && strcasecmp(session->device, "local") != 0) {
+        check(akd_alloc(session->client, bytes, &buffer));
+    } else {
+        buffer = take_private(bytes);
+        bytes_append(&session->buffers, &buffer, sizeof buffer);
+    }
     return buffer;
-}
-
-void buffer_release(struct akctl_session *session, struct job_memory buffer) {
-    if (buffer.shared)
-        akd_free(session->client, buffer.data);
-    else
-        free(buffer.data);
 }

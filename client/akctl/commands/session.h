@@ -2,6 +2,7 @@
 #ifndef AKCTL_SESSION_H
 #define AKCTL_SESSION_H
 
+#include "bytes.h"
 #include "options.h"
 
 struct akctl_session {
@@ -9,6 +10,7 @@ struct akctl_session {
     const char *device;
     akd_client *client;
     akd_profile latest, total;
+    struct bytes buffers; /* the address of each private one */
 };
 
 void session_open(struct akctl_session *session);
@@ -23,15 +25,10 @@ bool session_show_progress(void *context);
 /* Takes the status of a job that had JOB_ARGUMENTS: dies if it failed, and counts its cost. */
 void session_job_ended(struct akctl_session *session, akd_status status);
 
-/* Memory for a job's arrays: shared, if one of the daemon's devices was named. */
-struct job_memory {
-    void *data;
-    bool shared;
-};
-
-struct job_memory buffer_take(struct akctl_session *session, int64_t count, akd_type type);
+/* Memory for a job's arrays, which lasts until the session closes. It is shared, if one of the
+ * daemon's devices was named. */
+void *buffer_take(struct akctl_session *session, int64_t count, akd_type type);
 /* A file that is streamed is read this much at a time: few jobs, on data that is still in cache. */
 #define PIECE_BYTES (INT64_C(4) << 20)
-void buffer_release(struct akctl_session *session, struct job_memory buffer);
 
 #endif

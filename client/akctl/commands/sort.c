@@ -4,26 +4,25 @@
 #include "input.h"
 
 /* In place it would take as much memory, as workspace, and then copy the result over the input. */
-static struct job_memory sort_values(struct akctl_session *session,
-                                     const struct loaded_input *input, const struct rows *rows) {
+static void *sort_values(struct akctl_session *session, const struct loaded_input *input,
+                         const struct rows *rows) {
     const struct options *options = &session->options;
-    struct job_memory sorted =
+    void *sorted =
         buffer_take(session, shape_count(&input->array.shape), input->array.element.type);
     akd_sort_args args = {JOB_ARGUMENTS(akd_sort_args, session),
                           .input = rows_array(rows, input->array.element.type, input->array.data),
                           .rows = akd_axis(ROWS_AXIS),
                           .descending = options->descending,
                           .nan_first = options->nan_first,
-                          .output = sorted.data};
+                          .output = sorted};
     session_job_ended(session, akd_sort(session->client, &args));
     return sorted;
 }
 
-static struct job_memory find_order(struct akctl_session *session, const struct loaded_input *input,
-                                    const struct rows *rows, akd_type type) {
+static void *find_order(struct akctl_session *session, const struct loaded_input *input,
+                        const struct rows *rows, akd_type type) {
     const struct options *options = &session->options;
-    int64_t count = shape_count(&input->array.shape);
-    struct job_memory order = buffer_take(session, count, type);
+    void *order = buffer_take(session, shape_count(&input->array.shape), type);
     akd_argsort_args args = {JOB_ARGUMENTS(akd_argsort_args, session),
                              .input =
                                  rows_array(rows, input->array.element.type, input->array.data),
@@ -31,7 +30,7 @@ static struct job_memory find_order(struct akctl_session *session, const struct 
                              .descending = options->descending,
                              .nan_first = options->nan_first,
                              .index_type = type,
-                             .indices = order.data};
+                             .indices = order};
     session_job_ended(session, akd_argsort(session->client, &args));
     return order;
 }
@@ -50,26 +49,20 @@ static void run(struct akctl_session *session, bool gives_indices) {
     input.array.shape = rows_result_shape(&rows, &input.array.shape, rows.length);
 
     int64_t count = shape_count(&input.array.shape);
-    struct job_memory result = {0};
+    struct array result = input.array;
     if (gives_indices) {
-        akd_type type = options->index_type ? options->index_type : AKD_I64;
-        result = find_order(session, &input, &rows, type);
-        output_array(&output, &(struct array){{.type = type}, input.array.shape, result.data});
+        result.element =
+            (struct element){.type = options->index_type ? options->index_type : AKD_I64};
+        result.data = find_order(session, &input, &rows, result.element.type);
     } else if (gives_rows && !input.table.rows_are_values) {
-        result = find_order(session, &input, &rows, AKD_I64);
-        table_write(&input.table, &output.sink, result.data, count);
+        table_write(&input.table, &output.sink, find_order(session, &input, &rows, AKD_I64), count);
     } else {
-        result = sort_values(session, &input, &rows);
-        input.array.data = result.data;
+        result.data = sort_values(session, &input, &rows);
         if (gives_rows)
-            table_write_values(&input.table, &output.sink, input.array.data, count);
-        else
-            output_array(&output, &input.array);
+            table_write_values(&input.table, &output.sink, result.data, count);
     }
-    output_commit(&output);
-
-    buffer_release(session, result);
-    input_release(&input, session);
+    output_commit(&output, gives_rows ? NULL : &result);
+    input_release(&input);
     source_close(&source);
 }
 

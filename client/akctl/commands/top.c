@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "clock.h"
 #include "commands.h"
 #include "report.h"
 #include "views/listing.h"
@@ -118,7 +118,7 @@ void run_top(struct akctl_session *session) {
     if (!live && session->options.interval > 0)
         die_of_usage("--interval is for a terminal: elsewhere top prints once");
     double seconds = session->options.interval > 0 ? session->options.interval : 1;
-    struct timespec pause = {(time_t)seconds, (long)((seconds - (double)(time_t)seconds) * 1e9)};
+    struct timespec pause = timespec_of((int64_t)(seconds * NS_PER_SECOND));
     setvbuf(stdout, frame, _IOFBF, sizeof frame);
     for (json_t *before = NULL;; nanosleep(&pause, NULL)) {
         json_t *now = snapshot_daemon(session->client, false);

@@ -12,21 +12,25 @@
 /* A text column is cut back once it has this many rows more than twice k. */
 #define PIECE_ROWS (INT64_C(1) << 16)
 
-struct best {
-    struct array values;
-    struct job_memory buffer; /* the values' */
-    int64_t *indices;
+/* The best k of each row so far, which are at the front of the next piece. */
+struct winners {
+    int64_t count;    /* in each row: 0 before the first round */
+    int64_t losers;   /* elements of each row that have been dropped */
+    int64_t *indices; /* in the whole row */
 };
 
-/* Picks k of each row. The last round gives them in the order that the user asked for. */
-static void pick(struct akctl_session *session, const struct rows *rows, akd_type type,
-                 const void *data, bool last, void *values, int64_t *places) {
+static void check_k(const struct options *options, int64_t length) {
+    if (options->k > length)
+        die("-k is %" PRId64 ", but there are only %" PRId64 " to choose from", options->k, length);
+}
+
+/* One round. It writes the winners' values and their places in the piece. The last round gives them
+ * in the order that the user asked for. */
+static void pick(struct akctl_session *session, struct winners *winners, akd_array piece, bool last,
+                 void *values, int64_t *places) {
     const struct options *options = &session->options;
-    if (last && options->k > rows->length)
-        die("-k is %" PRId64 ", but there are only %" PRId64 " to choose from", options->k,
-            rows->length);
     akd_topk_args args = {JOB_ARGUMENTS(akd_topk_args, session),
-                          .input = rows_array(rows, type, data),
+                          .input = piece,
                           .rows = akd_axis(ROWS_AXIS),
                           .k = options->k,
                           .smallest = options->smallest,
@@ -35,21 +39,17 @@ static void pick(struct akctl_session *session, const struct rows *rows, akd_typ
                           .unsorted = !last || options->unsorted,
                           .values = values,
                           .indices = places};
+    check_k(options, piece.shape[ROWS_AXIS]);
     session_job_ended(session, akd_topk(session->client, &args));
-}
-
-/* Turns places among the `kept` and the new ones after them into indices in the whole row, where
- * the new ones start at `seen`. */
-static void place_to_index(const int64_t *places, int64_t count, int64_t inner,
-                           const int64_t *kept_indices, int64_t kept, int64_t seen,
-                           int64_t *indices) {
+    int64_t across = piece.shape[0] * piece.shape[2], count = options->k * across;
+    int64_t *indices = allocated(calloc((size_t)count + 1, sizeof *indices));
     for (int64_t at = 0; at < count; at++)
-        indices[at] = places[at] < kept ? kept_indices[places[at] * inner + at % inner]
-                                        : seen + places[at] - kept;
-}
-
-static int64_t *new_indices(int64_t count) {
-    return allocated(calloc((size_t)larger(count, 1), sizeof(int64_t)));
+        indices[at] = places[at] < winners->count
+                          ? winners->indices[places[at] * across + at % across]
+                          : places[at] + winners->losers;
+    free(winners->indices);
+    *winners = (struct winners){options->k, winners->losers + piece.shape[ROWS_AXIS] - options->k,
+                                indices};
 }
 
 /* Takes the next `part.outer` slabs of the array. Several are taken only if one piece holds them.
@@ -58,40 +58,34 @@ static void pick_from_slabs(struct akctl_session *session, struct binary_reader 
                             struct rows part, int64_t piece_length, char *piece, char *values,
                             int64_t *indices) {
     akd_type type = binary->header.element.type;
-    int64_t k = session->options.k, length = part.length, across = part.outer * part.inner;
-    int64_t *kept_indices = NULL;
-    for (int64_t seen = 0, kept = 0;; kept = k) {
-        int64_t wanted =
-            length == UNKNOWN_LENGTH ? piece_length : smaller(piece_length, length - seen);
-        int64_t taken =
-            binary_read(binary, piece + kept * across * size_of(type), wanted * across) / across;
-        bool last = taken < piece_length || seen + taken == length;
-        part.length = kept + taken;
-        pick(session, &part, type, piece, last, values, indices);
-        if (kept_indices)
-            place_to_index(indices, k * across, across, kept_indices, kept, seen, indices);
-        if (last)
-            break;
-        kept_indices = kept_indices ? kept_indices : new_indices(k * across);
-        memcpy(kept_indices, indices, (size_t)(k * across) * sizeof *indices);
-        memcpy(piece, values, (size_t)(k * across * size_of(type)));
-        seen += taken;
+    int64_t left = part.length == UNKNOWN_LENGTH ? INT64_MAX : part.length;
+    int64_t across = part.outer * part.inner;
+    struct winners winners = {0};
+    for (bool last = false; !last;) {
+        size_t kept_bytes = (size_t)(winners.count * across * size_of(type));
+        int64_t taken = binary_read(binary, mempcpy(piece, values, kept_bytes),
+                                    smaller(piece_length, left) * across) /
+                        across;
+        left -= taken;
+        last = taken < piece_length || left == 0;
+        part.length = winners.count + taken;
+        pick(session, &winners, rows_array(&part, type, piece), last, values, indices);
     }
-    free(kept_indices);
+    memcpy(indices, winners.indices, (size_t)(winners.count * across) * sizeof *indices);
+    free(winners.indices);
 }
 
-static struct best best_of_binary(struct akctl_session *session, struct file_source *source) {
+static struct array best_of_binary(struct akctl_session *session, struct file_source *source,
+                                   int64_t **indices) {
     struct binary_reader binary;
     binary_open(&binary, source, &session->options);
     struct rows rows = rows_along(&binary.header.shape, session->options.axis);
     akd_type type = binary.header.element.type;
     int64_t k = session->options.k;
-    if (rows.length != UNKNOWN_LENGTH && k > rows.length)
-        pick(session, &rows, type, NULL, true, NULL, NULL);
-    struct best best = {.buffer = buffer_take(session, rows.outer * k * rows.inner, type),
-                        .indices = new_indices(rows.outer * k * rows.inner)};
-    best.values = (struct array){
-        binary.header.element, rows_result_shape(&rows, &binary.header.shape, k), best.buffer.data};
+    if (rows.length != UNKNOWN_LENGTH)
+        check_k(&session->options, rows.length);
+    char *values = buffer_take(session, rows.outer * k * rows.inner, type);
+    *indices = buffer_take(session, rows.outer * k * rows.inner, AKD_I64);
 
     /* A piece is longer than k, so that most of each round's work is on new elements. */
     int64_t room = PIECE_BYTES / size_of(type) / larger(rows.inner, 1);
@@ -100,48 +94,50 @@ static struct best best_of_binary(struct akctl_session *session, struct file_sou
         held = rows.length;
         slabs = larger(1, room / larger(held, 1));
     }
-    struct job_memory piece =
-        buffer_take(session, smaller(slabs, rows.outer) * held * rows.inner, type);
+    char *piece = buffer_take(session, smaller(slabs, rows.outer) * held * rows.inner, type);
     for (int64_t done = 0; done < rows.outer && binary.count != 0; done += slabs) {
         struct rows part = {smaller(slabs, rows.outer - done), rows.length, rows.inner, rows.axis};
         int64_t first = done * k * rows.inner;
-        pick_from_slabs(session, &binary, part, piece_length, piece.data,
-                        (char *)best.buffer.data + first * size_of(type), best.indices + first);
+        pick_from_slabs(session, &binary, part, piece_length, piece, values + first * size_of(type),
+                        *indices + first);
     }
-    buffer_release(session, piece);
     binary_close(&binary);
-    return best;
+    return (struct array){binary.header.element, rows_result_shape(&rows, &binary.header.shape, k),
+                          values};
 }
 
-/* Leaves the best among the table's rows, and their places there in `*places`. */
-static struct best best_of_table(struct akctl_session *session, struct table *table,
-                                 int64_t **places) {
-    struct text_column *column = &table->column;
-    int64_t k = session->options.k, kept = 0, seen = 0;
-    struct best best = {.indices = new_indices(0)};
+/* If the result is text too, this writes the winners' whole rows to `output`. */
+static struct array best_of_text(struct akctl_session *session, struct file_source *source,
+                                 struct output_file *output, int64_t **indices) {
+    struct table table;
+    struct text_column *column = &table.column;
+    table_open(&table, source, &session->options, output->format == FORMAT_TEXT);
+    int64_t k = session->options.k, *places = NULL;
+    struct winners winners = {0};
+    void *values = NULL;
     for (bool last = false; !last;) {
-        last = !table_read(table);
-        if (!last && (column_count(column) - PIECE_ROWS) / 2 < k)
-            continue;
+        last = !table_read(&table);
         struct rows rows = {1, column_count(column), 1, -1};
-        int64_t count = smaller(k, rows.length), *indices = new_indices(count);
-        *places = *places ? *places : new_indices(count);
+        if (!last && (rows.length - PIECE_ROWS) / 2 < k)
+            continue;
+        places = places ? places : buffer_take(session, smaller(k, rows.length), AKD_I64);
         if (last) {
             column_settle(column);
-            best.buffer = buffer_take(session, count, column->element.type);
+            values = buffer_take(session, smaller(k, rows.length), column->element.type);
         }
-        pick(session, &rows, column->element.type, column->values.data, last, best.buffer.data,
-             *places);
-        place_to_index(*places, k, 1, best.indices, kept, seen, indices);
-        free(best.indices);
-        best.indices = indices;
+        pick(session, &winners, rows_array(&rows, column->element.type, column->values.data), last,
+             values, places);
         if (!last)
-            table_keep(table, *places, k);
-        kept = k;
-        seen = table->rows_read;
+            table_keep(&table, places, k);
     }
-    best.values = (struct array){column->element, vector_shape(k), best.buffer.data};
-    return best;
+    if (table.keeps_rows && table.rows_are_values)
+        table_write_values(&table, &output->sink, values, k);
+    else if (table.keeps_rows)
+        table_write(&table, &output->sink, places, k);
+    *indices = memcpy(places, winners.indices, (size_t)k * sizeof *places);
+    free(winners.indices);
+    table_close(&table);
+    return (struct array){column->element, vector_shape(k), values};
 }
 
 void run_topk(struct akctl_session *session) {
@@ -153,24 +149,12 @@ void run_topk(struct akctl_session *session) {
     source_open(&source, options->operands[0], options);
     output_pair_open(&outputs, options->indices, source.format, options);
 
-    bool gives_rows = source.format == FORMAT_TEXT && outputs.first.format == FORMAT_TEXT;
-    struct table table = {0};
-    int64_t *places = NULL;
-    if (source.format == FORMAT_TEXT)
-        table_open(&table, &source, options, gives_rows);
-    struct best best = source.format == FORMAT_TEXT ? best_of_table(session, &table, &places)
-                                                    : best_of_binary(session, &source);
-    struct array indices = {{.type = AKD_I64}, best.values.shape, best.indices};
-    if (gives_rows && table.rows_are_values)
-        table_write_values(&table, &outputs.first.sink, best.values.data, options->k);
-    else if (gives_rows)
-        table_write(&table, &outputs.first.sink, places, options->k);
+    int64_t *indices;
+    bool is_text = source.format == FORMAT_TEXT;
+    struct array values = is_text ? best_of_text(session, &source, &outputs.first, &indices)
+                                  : best_of_binary(session, &source, &indices);
     output_pair_commit(&outputs, (const char *[]){"values", "indices"},
-                       gives_rows ? NULL : &best.values, &indices);
-
-    buffer_release(session, best.buffer);
-    free(best.indices);
-    free(places);
-    table_close(&table);
+                       is_text && outputs.first.format == FORMAT_TEXT ? NULL : &values,
+                       &(struct array){{.type = AKD_I64}, values.shape, indices});
     source_close(&source);
 }

@@ -126,22 +126,6 @@ static void transpose(const struct binary_reader *binary, char *destination, int
     }
 }
 
-static void make_native(const struct npy_header *header, void *data, int64_t count) {
-    int64_t size = header->swapped ? size_of(header->element.type) : 0;
-    if (header->element.type == AKD_BOOL)
-        for (uint8_t *at = data, *end = at + count; at < end; at++)
-            *at = *at != 0;
-    else if (size == 2)
-        for (uint16_t *at = data, *end = at + count; at < end; at++)
-            *at = __builtin_bswap16(*at);
-    else if (size == 4)
-        for (uint32_t *at = data, *end = at + count; at < end; at++)
-            *at = __builtin_bswap32(*at);
-    else if (size == 8)
-        for (uint64_t *at = data, *end = at + count; at < end; at++)
-            *at = __builtin_bswap64(*at);
-}
-
 static int64_t read_in_order(struct binary_reader *binary, void *destination, int64_t count) {
     struct file_source *source = binary->source;
     int64_t size = size_of(binary->header.element.type);
@@ -163,7 +147,10 @@ int64_t binary_read(struct binary_reader *binary, void *destination, int64_t cou
         transpose(binary, destination, count);
     else
         memcpy(destination, binary->elements + binary->next * size, (size_t)(count * size));
-    make_native(&binary->header, destination, count);
+    npy_make_native(&binary->header, destination, count);
+    if (binary->header.element.type == AKD_BOOL)
+        for (uint8_t *at = destination, *end = at + count; at < end; at++)
+            *at = *at != 0;
     binary->next += count;
     release_passed_pages(binary);
     return count;

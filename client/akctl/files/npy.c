@@ -204,6 +204,19 @@ const char *npy_parse_header(const char *bytes, size_t length, struct npy_header
     return parse_dictionary((struct npy_cursor){bytes + start, bytes + header->bytes}, header);
 }
 
+void npy_make_native(const struct npy_header *header, void *data, int64_t count) {
+    int64_t size = header->swapped ? size_of(header->element.type) : 0;
+    if (size == 2)
+        for (uint16_t *at = data, *end = at + count; at < end; at++)
+            *at = __builtin_bswap16(*at);
+    else if (size == 4)
+        for (uint32_t *at = data, *end = at + count; at < end; at++)
+            *at = __builtin_bswap32(*at);
+    else if (size == 8)
+        for (uint64_t *at = data, *end = at + count; at < end; at++)
+            *at = __builtin_bswap64(*at);
+}
+
 void npy_format_type(char text[NPY_TYPE_BYTES], const struct element *element) {
     char order = size_of(element->type) == 1 ? '|' : NATIVE_ORDER;
     char letter = element->meaning == TIME_DURATION ? 'm' : 'M';

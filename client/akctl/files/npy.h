@@ -31,4 +31,7 @@ void npy_format_type(char text[NPY_TYPE_BYTES], const struct element *element);
 /* Gives the header's length. */
 size_t npy_format_header(char bytes[NPY_WRITTEN_BYTES], const struct array *array);
 
+/* Puts a file's elements into this machine's byte order. */
+void npy_make_native(const struct npy_header *header, void *data, int64_t count);
+
 #endif

@@ -95,10 +95,6 @@ static const char *write_json(struct file_sink *sink, const struct array *array,
     return value;
 }
 
-static void output_json(struct output_file *output, const struct array *array) {
-    write_json(&output->sink, array, 0, array->data);
-}
-
 struct array array_for_binary(struct array array) {
     int64_t count = shape_count(&array.shape);
     if (array.element.type == AKD_TIME && array.element.meaning == TIME_INTEGER) {
@@ -119,18 +115,20 @@ static void write_binary(struct output_file *output, struct array array) {
     sink_write(&output->sink, array.data, (size_t)(count * size_of(array.element.type)));
 }
 
-void output_array(struct output_file *output, const struct array *array) {
+static void output_array(struct output_file *output, const struct array *array) {
     if (output->format == FORMAT_TEXT) {
         write_text(output, array);
     } else if (output->format == FORMAT_JSON) {
-        output_json(output, array);
+        write_json(&output->sink, array, 0, array->data);
         sink_write(&output->sink, "\n", 1);
     } else {
         write_binary(output, array_for_binary(*array));
     }
 }
 
-void output_commit(struct output_file *output) {
+void output_commit(struct output_file *output, const struct array *array) {
+    if (array)
+        output_array(output, array);
     sink_finish(&output->sink);
     sink_commit_all();
 }
@@ -155,7 +153,7 @@ void output_pair_commit(struct output_pair *pair, const char *const names[2],
             sink_print(sink, part ? ", \"" : "{\"");
             sink_print(sink, names[part]);
             sink_print(sink, "\": ");
-            output_json(&pair->first, part ? second : first);
+            write_json(sink, part ? second : first, 0, (part ? second : first)->data);
         }
         sink_print(sink, "}\n");
     } else if (first && pair->first.format) {
@@ -163,9 +161,8 @@ void output_pair_commit(struct output_pair *pair, const char *const names[2],
     }
     if (pair->first.format)
         sink_finish(sink);
-    if (pair->second.format) {
-        output_array(&pair->second, second);
-        sink_finish(&pair->second.sink);
-    }
-    sink_commit_all();
+    if (pair->second.format)
+        output_commit(&pair->second, second);
+    else
+        sink_commit_all();
 }

@@ -16,11 +16,11 @@ struct output_file {
  * file whose name does not give one. */
 void output_open(struct output_file *output, const char *path, enum format usual,
                  const struct options *options);
-void output_array(struct output_file *output, const struct array *array);
 /* The array in a type that NumPy has. Dies if there is none. */
 struct array array_for_binary(struct array array);
-/* Finishes this, the last output, and puts all of them in place. */
-void output_commit(struct output_file *output);
+/* Writes the last output, and puts all of them in place. `array` is NULL if the caller has written
+ * it. */
+void output_commit(struct output_file *output, const struct array *array);
 /* The delimiter between cells, for a result that is always written in rows. */
 static inline char output_delimiter(const struct output_file *output) {
     return (char)(output->separator == '\n' ? '\t' : output->separator);

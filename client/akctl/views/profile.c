@@ -6,38 +6,6 @@
 #include "report.h"
 #include "snapshot.h"
 
-static akd_kernel_time *kernel_named(akd_profile *total, const akd_kernel_time *kernel) {
-    akd_kernel_time *found = total->kernels, *end = found + total->kernel_count;
-    while (found < end && strcmp(found->name, kernel->name) != 0)
-        found++;
-    if (found == total->kernels + AKD_MAX_KERNELS)
-        return NULL;
-    total->kernel_count += found == end;
-    memcpy(found->name, kernel->name, sizeof found->name);
-    return found;
-}
-
-void profile_add(akd_profile *total, const akd_profile *part) {
-    double bytes = total->bytes_per_second * total->run_us + part->bytes_per_second * part->run_us;
-    memcpy(total->device, part->device, sizeof total->device);
-    memcpy(total->reason, part->reason, sizeof total->reason);
-    total->queued_us += part->queued_us;
-    total->copy_us += part->copy_us;
-    total->run_us += part->run_us;
-    total->bytes_per_second = total->run_us > 0 ? bytes / total->run_us : 0;
-    total->launches += part->launches;
-    total->traffic_bytes += part->traffic_bytes;
-    if (part->workspace_bytes > total->workspace_bytes)
-        total->workspace_bytes = part->workspace_bytes;
-    for (int at = 0; at < part->kernel_count; at++) {
-        akd_kernel_time *kernel = kernel_named(total, &part->kernels[at]);
-        if (kernel) {
-            kernel->launches += part->kernels[at].launches;
-            kernel->us += part->kernels[at].us;
-        }
-    }
-}
-
 static json_t *profile_json(const akd_profile *profile) {
     json_t *kernels = json_array();
     for (const akd_kernel_time *kernel = profile->kernels;

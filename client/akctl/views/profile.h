@@ -4,7 +4,6 @@
 
 #include <akd.h>
 
-void profile_add(akd_profile *total, const akd_profile *part);
 /* To standard error. */
 void profile_print(const akd_profile *profile, bool as_json);
 
