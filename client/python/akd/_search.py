@@ -17,8 +17,6 @@ from akd._outputs import deliver, deliver_column, read_gpu_out
 from akd._resident import Array
 from akd._types import Input, NumPyArray, Output, Pair
 
-# Room for this many runs costs next to nothing, and saves a second pass where it is enough.
-
 
 def _query_ticks(v: Any, dtype: np.dtype[Any], zone: str | None) -> tuple[_times.Ticks, Any]:
     """The queries in ticks of `dtype`, and their shape."""

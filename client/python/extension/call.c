@@ -1,14 +1,9 @@
 #include "call.h"
 
-bool call_begin(struct python_call *call, PyObject *const *arguments, Py_ssize_t count,
-                int own_count, enum input_freedom freedom, void *args) {
-    call->arguments = arguments;
+bool call_begin(struct python_call *call, enum input_freedom freedom, void *args) {
+    PyObject *const *arguments = call->arguments;
     call->gpu = NULL;
-    call->input = (struct python_input){0};
     call->output_count = call->held_count = 0;
-    if (count != OWN + own_count)
-        return raise_error("BAD_TYPE", "akd._core got %zd arguments, not %d", count,
-                           OWN + own_count);
     if (arguments[DEVICE] != Py_None && is_gpu_call(arguments[DEVICE]))
         call->gpu = arguments[DEVICE];
     return input_open(&call->input, arguments[INPUT], arguments[AXIS], arguments[OFFSETS],

@@ -35,8 +35,7 @@ struct python_call {
 };
 
 /* call_end must follow, even after a failure. `args` is the operation's struct. */
-bool call_begin(struct python_call *call, PyObject *const *arguments, Py_ssize_t count,
-                int own_count, enum input_freedom freedom, void *args);
+bool call_begin(struct python_call *call, enum input_freedom freedom, void *args);
 bool call_run(const struct python_call *call, job_function *function, void *args);
 /* Gives the output, or a pair of them, and frees the rest. */
 PyObject *call_end(struct python_call *call, bool succeeded);
@@ -76,17 +75,28 @@ bool reduce_in_pieces(const struct python_call *call, const akd_reduce_args *arg
     ((to).reduction = (from).reduction, (to).skip_nan = (from).skip_nan, (to).wrap = (from).wrap, \
      (to).result_type = (from).result_type, (to).initial = (from).initial)
 
-/* Defines run_NAME, since akd.h's functions take their own structs, and route_NAME, which is what
- * Python calls. That goes on to the file's own core_NAME, unless an array is on a GPU. */
-#define JOB_FUNCTION(name)                                                                        \
-    static akd_status run_##name(akd_client *client, const void *args) {                          \
-        return akd_##name(client, args);                                                          \
-    }                                                                                             \
-    static PyObject *core_##name(PyObject *module, PyObject *const *arguments, Py_ssize_t count); \
-    static PyObject *route_##name(PyObject *module, PyObject *const *arguments,                   \
-                                  Py_ssize_t count) {                                             \
-        return has_gpu_argument(arguments, count) ? run_on_gpu(#name, arguments, count)           \
-                                                  : core_##name(module, arguments, count);        \
+/* Defines the job_function run_NAME, since akd.h's functions take their own structs. */
+#define RUN_FUNCTION(name)                                               \
+    static akd_status run_##name(akd_client *client, const void *args) { \
+        return akd_##name(client, args);                                 \
+    }
+
+/* Defines that, and route_NAME, which Python calls with `own_count` arguments after the usual ones.
+ * It goes on to the file's own core_NAME, unless an array is on a GPU. */
+#define JOB_FUNCTION(name, own_count)                                                           \
+    RUN_FUNCTION(name)                                                                          \
+    static PyObject *core_##name(struct python_call *, PyObject *const *, akd_##name##_args *); \
+    static PyObject *route_##name(PyObject *Py_UNUSED(module), PyObject *const *arguments,      \
+                                  Py_ssize_t count) {                                           \
+        if (count != OWN + (own_count))                                                         \
+            return raise_error("BAD_TYPE", "akd._core got %zd arguments, not %d", count,        \
+                               OWN + (own_count));                                              \
+        if (has_gpu_argument(arguments, count))                                                 \
+            return run_on_gpu(#name, arguments, count);                                         \
+        struct python_call call;                                                                \
+        call.arguments = arguments;                                                             \
+        return core_##name(&call, arguments,                                                    \
+                           &(akd_##name##_args){.size = sizeof(akd_##name##_args)});            \
     }
 
 #define FAST(name) \

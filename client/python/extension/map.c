@@ -2,8 +2,8 @@
  * and as the input an array of the result's shape. */
 #include "call.h"
 
-JOB_FUNCTION(map)
-JOB_FUNCTION(mapreduce)
+JOB_FUNCTION(map, 3)
+JOB_FUNCTION(mapreduce, REDUCTION_ARGUMENTS + 2)
 
 /* The variables point into the list. */
 static bool read_expression(struct python_call *call, PyObject *text, PyObject *list,
@@ -32,46 +32,42 @@ enum {
     DTYPE
 };
 
-static PyObject *core_map(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
-    akd_map_args args = {.size = sizeof args};
+static PyObject *core_map(struct python_call *call, PyObject *const *arguments,
+                          akd_map_args *args) {
     akd_variable variables[MAX_FURTHER_INPUTS];
-    struct python_call call;
-    (void)module;
-    if (!call_begin(&call, arguments, count, 3, KEEP_LAYOUT, &args) ||
-        !read_expression(&call, arguments[TEXT], arguments[VARIABLES], variables, &args.expression,
-                         &args.result_type))
-        return call_end(&call, false);
+    if (!call_begin(call, KEEP_LAYOUT, args) ||
+        !read_expression(call, arguments[TEXT], arguments[VARIABLES], variables, &args->expression,
+                         &args->result_type))
+        return call_end(call, false);
     PyArray_Descr *dtype = arguments[DTYPE] == Py_None
-                               ? dtype_of_type(args.result_type, &call.input)
+                               ? dtype_of_type(args->result_type, &call->input)
                                : (PyArray_Descr *)Py_NewRef(arguments[DTYPE]);
-    args.result_type = dtype ? type_of_dtype(dtype) : args.result_type;
-    return call_end(&call, keep_shape(&call) &&
-                               add_output(&call, arguments[OUT], dtype, &args.output) &&
-                               call_run(&call, run_map, &args));
+    args->result_type = dtype ? type_of_dtype(dtype) : args->result_type;
+    return call_end(call, keep_shape(call) &&
+                              add_output(call, arguments[OUT], dtype, &args->output) &&
+                              call_run(call, run_map, args));
 }
 
-static PyObject *core_mapreduce(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
+static PyObject *core_mapreduce(struct python_call *call, PyObject *const *arguments,
+                                akd_mapreduce_args *args) {
     enum {
         /* After a reduction's own. */
         OWN_TEXT = OWN + REDUCTION_ARGUMENTS,
         OWN_VARIABLES
     };
-    akd_mapreduce_args args = {.size = sizeof args};
     akd_variable variables[MAX_FURTHER_INPUTS];
-    struct python_call call;
     akd_type type;
-    (void)module;
-    if (!call_begin(&call, arguments, count, REDUCTION_ARGUMENTS + 2, KEEP_LAYOUT, &args) ||
-        !read_expression(&call, arguments[OWN_TEXT], arguments[OWN_VARIABLES], variables,
-                         &args.expression, &type))
-        return call_end(&call, false);
+    if (!call_begin(call, KEEP_LAYOUT, args) ||
+        !read_expression(call, arguments[OWN_TEXT], arguments[OWN_VARIABLES], variables,
+                         &args->expression, &type))
+        return call_end(call, false);
     akd_reduce_args options = {0};
     uint64_t initial = 0;
-    PyArray_Descr *result = read_reduction(&call, type, &initial, &options);
-    COPY_REDUCTION(args, options);
-    call.shape.rank = 0;
-    return call_end(&call, add_output(&call, arguments[OUT], result, &args.output) &&
-                               call_run(&call, run_mapreduce, &args));
+    PyArray_Descr *result = read_reduction(call, type, &initial, &options);
+    COPY_REDUCTION(*args, options);
+    call->shape.rank = 0;
+    return call_end(call, add_output(call, arguments[OUT], result, &args->output) &&
+                              call_run(call, run_mapreduce, args));
 }
 
 PyMethodDef map_functions[] = {FAST(map), FAST(mapreduce), {0}};

@@ -2,7 +2,7 @@
  * the result's shape and dtype. Alpha and beta are floats. */
 #include "call.h"
 
-JOB_FUNCTION(matmul)
+JOB_FUNCTION(matmul, 6)
 
 static bool add_result(struct python_call *call, PyObject *shape, PyObject *dtype,
                        akd_matmul_args *args) {
@@ -12,7 +12,8 @@ static bool add_result(struct python_call *call, PyObject *shape, PyObject *dtyp
            add_output(call, call->arguments[OUT], (PyArray_Descr *)Py_NewRef(dtype), &args->output);
 }
 
-static PyObject *core_matmul(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
+static PyObject *core_matmul(struct python_call *call, PyObject *const *arguments,
+                             akd_matmul_args *args) {
     enum {
         RIGHT = OWN,
         ALPHA,
@@ -22,21 +23,19 @@ static PyObject *core_matmul(PyObject *module, PyObject *const *arguments, Py_ss
         DTYPE
     };
     double alpha;
-    akd_matmul_args args = {.size = sizeof args, .alpha = &alpha};
+    args->alpha = &alpha;
     struct argument_header described = {0};
     struct python_input right = {0};
-    struct python_call call;
-    (void)module;
-    bool ready = call_begin(&call, arguments, count, 6, KEEP_LAYOUT, &args) &&
+    bool ready = call_begin(call, KEEP_LAYOUT, args) &&
                  input_open(&right, arguments[RIGHT], Py_None, Py_None, KEEP_LAYOUT, &described) &&
-                 add_result(&call, arguments[SHAPE], arguments[DTYPE], &args);
-    args.right = described.input;
+                 add_result(call, arguments[SHAPE], arguments[DTYPE], args);
+    args->right = described.input;
     alpha = ready ? PyFloat_AsDouble(arguments[ALPHA]) : 0;
     if (ready && arguments[ADDEND] != Py_None) {
-        args.addend = PyArray_DATA((PyArrayObject *)arguments[ADDEND]);
-        args.beta = PyFloat_AsDouble(arguments[BETA]);
+        args->addend = PyArray_DATA((PyArrayObject *)arguments[ADDEND]);
+        args->beta = PyFloat_AsDouble(arguments[BETA]);
     }
-    PyObject *result = call_end(&call, ready && call_run(&call, run_matmul, &args));
+    PyObject *result = call_end(call, ready && call_run(call, run_matmul, args));
     input_close(&right);
     return result;
 }

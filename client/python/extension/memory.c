@@ -21,8 +21,7 @@ static PyObject *own(const void *memory, npy_intp bytes, int flags) {
     return array;
 }
 
-PyObject *core_allocate(PyObject *module, PyObject *arguments) {
-    (void)module;
+PyObject *core_allocate(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject *size;
     const char *device;
     if (!PyArg_ParseTuple(arguments, "Oz", &size, &device))
@@ -36,8 +35,7 @@ PyObject *core_allocate(PyObject *module, PyObject *arguments) {
     return own(memory, bytes, NPY_ARRAY_WRITEABLE);
 }
 
-PyObject *core_fetch(PyObject *module, PyObject *array) {
-    (void)module;
+PyObject *core_fetch(PyObject *Py_UNUSED(module), PyObject *array) {
     if (!PyArray_Check(array))
         return raise_error("BAD_TYPE", "%R is not an array", array);
     const void *data = PyArray_DATA((PyArrayObject *)array);
@@ -45,8 +43,7 @@ PyObject *core_fetch(PyObject *module, PyObject *array) {
     return client && RELEASED(akd_fetch(client, data)) ? Py_NewRef(Py_None) : NULL;
 }
 
-PyObject *core_put(PyObject *module, PyObject *arguments) {
-    (void)module;
+PyObject *core_put(PyObject *Py_UNUSED(module), PyObject *arguments) {
     akd_put_args args = {.size = sizeof args};
     PyObject *object;
     int if_absent;
@@ -74,8 +71,7 @@ static PyObject *describe_named(const akd_named_array *named, PyObject *data) {
                          text_of(named->device), data);
 }
 
-PyObject *core_get(PyObject *module, PyObject *name) {
-    (void)module;
+PyObject *core_get(PyObject *Py_UNUSED(module), PyObject *name) {
     const char *text = PyBytes_AsString(name);
     akd_client *client = text ? session_client() : NULL;
     akd_named_array named = {.size = sizeof named};
@@ -87,8 +83,7 @@ PyObject *core_get(PyObject *module, PyObject *name) {
     return describe_named(&named, own(named.array.data, bytes, 0));
 }
 
-PyObject *core_drop(PyObject *module, PyObject *name) {
-    (void)module;
+PyObject *core_drop(PyObject *Py_UNUSED(module), PyObject *name) {
     const char *text = PyBytes_AsString(name);
     akd_client *client = text ? session_client() : NULL;
     return client && RELEASED(akd_drop(client, text)) ? Py_NewRef(Py_None) : NULL;
@@ -100,8 +95,7 @@ static void list_array(const akd_named_array *named, void *context) {
         listing_add(listing, describe_named(named, Py_NewRef(Py_None)));
 }
 
-PyObject *core_arrays(PyObject *module, PyObject *nothing) {
-    (void)module, (void)nothing;
+PyObject *core_arrays(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
     struct visited_list listing;
     akd_client *client = listing_begin(&listing);
     return client ? listing_end(&listing, akd_list(client, list_array, &listing)) : NULL;

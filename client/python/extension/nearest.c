@@ -1,7 +1,7 @@
 /* Nearest neighbours. Python has checked the shapes, and made the ids contiguous. */
 #include "call.h"
 
-JOB_FUNCTION(nearest)
+JOB_FUNCTION(nearest, 5)
 
 /* The outputs have the queries' shape, with k in place of a vector. */
 static bool read_queries(struct python_call *call, PyArrayObject *queries, akd_nearest_args *args) {
@@ -14,7 +14,8 @@ static bool read_queries(struct python_call *call, PyArrayObject *queries, akd_n
                        &(int64_t){0});
 }
 
-static PyObject *core_nearest(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
+static PyObject *core_nearest(struct python_call *call, PyObject *const *arguments,
+                              akd_nearest_args *args) {
     enum {
         INDICES_OUT = OWN,
         QUERIES,
@@ -22,22 +23,19 @@ static PyObject *core_nearest(PyObject *module, PyObject *const *arguments, Py_s
         METRIC,
         IDS
     };
-    akd_nearest_args args = {.size = sizeof args};
-    struct python_call call;
-    (void)module;
-    if (!call_begin(&call, arguments, count, 5, KEEP_LAYOUT, &args))
-        return call_end(&call, false);
-    args.k = PyLong_AsSsize_t(arguments[K]);
-    args.metric = (akd_metric)PyLong_AsLong(arguments[METRIC]);
+    if (!call_begin(call, KEEP_LAYOUT, args))
+        return call_end(call, false);
+    args->k = PyLong_AsSsize_t(arguments[K]);
+    args->metric = (akd_metric)PyLong_AsLong(arguments[METRIC]);
     if (arguments[IDS] != Py_None)
-        args.ids = PyArray_DATA((PyArrayObject *)arguments[IDS]);
-    return call_end(&call, !PyErr_Occurred() &&
-                               read_queries(&call, (PyArrayObject *)arguments[QUERIES], &args) &&
-                               add_output(&call, arguments[OUT], PyArray_DescrFromType(NPY_FLOAT32),
-                                          (void **)&args.scores) &&
-                               add_indices(&call, arguments[INDICES_OUT], Py_None, &(akd_type){0},
-                                           (void **)&args.indices) &&
-                               call_run(&call, run_nearest, &args));
+        args->ids = PyArray_DATA((PyArrayObject *)arguments[IDS]);
+    return call_end(call, !PyErr_Occurred() &&
+                              read_queries(call, (PyArrayObject *)arguments[QUERIES], args) &&
+                              add_output(call, arguments[OUT], PyArray_DescrFromType(NPY_FLOAT32),
+                                         (void **)&args->scores) &&
+                              add_indices(call, arguments[INDICES_OUT], Py_None, &(akd_type){0},
+                                          (void **)&args->indices) &&
+                              call_run(call, run_nearest, args));
 }
 
 PyMethodDef nearest_functions[] = {FAST(nearest), {0}};

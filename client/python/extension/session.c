@@ -79,8 +79,7 @@ PyObject *listing_end(struct visited_list *listing, akd_status status) {
     return raise_status(status);
 }
 
-PyObject *core_watch(PyObject *module, PyObject *arguments) {
-    (void)module;
+PyObject *core_watch(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject *recorder;
     int change;
     if (!PyArg_ParseTuple(arguments, "Oi", &recorder, &change))
