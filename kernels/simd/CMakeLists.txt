@@ -31,4 +31,13 @@ function(akd_simd_kernel name variant)
   endforeach()
 endfunction()
 
+# akd_sorting_networks(file...): networks only stay in registers if their loops unroll, which these
+# checks prevent. Their loads and stores are still checked.
+function(akd_sorting_networks)
+  if(AKD_SANITIZE)
+    set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS
+                                "-O3;-fno-sanitize=undefined;-fno-sanitize-address-use-after-scope")
+  endif()
+endfunction()
+
 akd_add_subdirectories()

@@ -32,7 +32,9 @@ static void save_request(Akd__Request request, uint16_t descriptors) {
 
 static void save_job(const struct job *job) {
     struct job_message message;
-    job_to_message(job, (struct place[PLACE_COUNT]){[SLOT_INPUT] = {1, 0}, [SLOT_OFFSETS] = {1, 64}}, &message);
+    job_to_message(job,
+                   (struct place[PLACE_COUNT]){[SLOT_INPUT] = {1, 0}, [SLOT_OFFSETS] = {1, 64}},
+                   &message);
     save_request(job_request(&message.job), 0);
 }
 

@@ -12,9 +12,4 @@ foreach(bits 8 16 32 64)
   akd_simd_kernel(sort ${bits} SOURCES scatter.c keys.c leaf.c DEFINES KEY_BITS=${bits})
 endforeach()
 
-# The networks only stay in registers if their loops unroll, which these checks prevent. Their
-# loads and stores are still checked.
-if(AKD_SANITIZE)
-  set_source_files_properties(network.c interpolation.c PROPERTIES COMPILE_OPTIONS
-                              "-O3;-fno-sanitize=undefined;-fno-sanitize-address-use-after-scope")
-endif()
+akd_sorting_networks(network.c interpolation.c)
