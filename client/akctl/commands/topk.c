@@ -44,7 +44,7 @@ static void pick(struct akctl_session *session, struct winners *winners, akd_arr
     int64_t across = piece.shape[0] * piece.shape[2], count = options->k * across;
     int64_t *indices = allocated(calloc((size_t)count + 1, sizeof *indices));
     for (int64_t at = 0; at < count; at++)
-        indices[at] = places[at] < winners->count
+        indices[at] = winners->indices && places[at] < winners->count
                           ? winners->indices[places[at] * across + at % across]
                           : places[at] + winners->losers;
     free(winners->indices);

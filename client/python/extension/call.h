@@ -83,20 +83,20 @@ bool reduce_in_pieces(const struct python_call *call, const akd_reduce_args *arg
 
 /* Defines that, and route_NAME, which Python calls with `own_count` arguments after the usual ones.
  * It goes on to the file's own core_NAME, unless an array is on a GPU. */
-#define JOB_FUNCTION(name, own_count)                                                           \
-    RUN_FUNCTION(name)                                                                          \
-    static PyObject *core_##name(struct python_call *, PyObject *const *, akd_##name##_args *); \
-    static PyObject *route_##name(PyObject *Py_UNUSED(module), PyObject *const *arguments,      \
-                                  Py_ssize_t count) {                                           \
-        if (count != OWN + (own_count))                                                         \
-            return raise_error("BAD_TYPE", "akd._core got %zd arguments, not %d", count,        \
-                               OWN + (own_count));                                              \
-        if (has_gpu_argument(arguments, count))                                                 \
-            return run_on_gpu(#name, arguments, count);                                         \
-        struct python_call call;                                                                \
-        call.arguments = arguments;                                                             \
-        return core_##name(&call, arguments,                                                    \
-                           &(akd_##name##_args){.size = sizeof(akd_##name##_args)});            \
+#define JOB_FUNCTION(name, own_count)                                                         \
+    RUN_FUNCTION(name)                                                                        \
+    static PyObject *core_##name(struct python_call *, PyObject *const *, akd_##name##_args); \
+    static PyObject *route_##name(PyObject *Py_UNUSED(module), PyObject *const *arguments,    \
+                                  Py_ssize_t count) {                                         \
+        if (count != OWN + (own_count))                                                       \
+            return raise_error("BAD_TYPE", "akd._core got %zd arguments, not %d", count,      \
+                               OWN + (own_count));                                            \
+        if (has_gpu_argument(arguments, count))                                               \
+            return run_on_gpu(#name, arguments, count);                                       \
+        struct python_call call;                                                              \
+        call.arguments = arguments;                                                           \
+        return core_##name(&call, arguments,                                                  \
+                           (akd_##name##_args){.size = sizeof(akd_##name##_args)});           \
     }
 
 #define FAST(name) \

@@ -122,8 +122,8 @@ static bool run_along_last_axis(struct python_call *call, int axis, akd_lexsort_
 }
 
 static PyObject *core_lexsort(struct python_call *call, PyObject *const *arguments,
-                              akd_lexsort_args *args) {
-    if (!call_begin(call, KEEP_BYTES, args) || !check_shapes(arguments[KEYS], call->input.array))
+                              akd_lexsort_args args) {
+    if (!call_begin(call, KEEP_BYTES, &args) || !check_shapes(arguments[KEYS], call->input.array))
         return call_end(call, false);
     keep_shape(call);
     int axis = call->shape.rank > 1 ? call->input.axis : -1;
@@ -131,13 +131,13 @@ static PyObject *core_lexsort(struct python_call *call, PyObject *const *argumen
         call->shape.extents[axis] = call->shape.extents[call->shape.rank - 1];
         call->shape.extents[call->shape.rank - 1] = PyArray_DIM(call->input.array, axis);
     } else if (!call->input.offsets) {
-        args->rows = (akd_rows){0};
+        args.rows = (akd_rows){0};
     }
-    bool ready = read_flag(arguments[NAN_FIRST], "nan_first", &args->nan_first) &&
-                 add_indices(call, arguments[OUT], arguments[INDEX_DTYPE], &args->index_type,
-                             &args->indices);
-    PyObject *order = call_end(call, ready && (axis < 0 ? run_jobs(call, axis, args)
-                                                        : run_along_last_axis(call, axis, args)));
+    bool ready =
+        read_flag(arguments[NAN_FIRST], "nan_first", &args.nan_first) &&
+        add_indices(call, arguments[OUT], arguments[INDEX_DTYPE], &args.index_type, &args.indices);
+    PyObject *order = call_end(call, ready && (axis < 0 ? run_jobs(call, axis, &args)
+                                                        : run_along_last_axis(call, axis, &args)));
     PyObject *result = order ? swapped(order, axis) : NULL;
     Py_XDECREF(order);
     return result;

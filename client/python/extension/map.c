@@ -32,24 +32,23 @@ enum {
     DTYPE
 };
 
-static PyObject *core_map(struct python_call *call, PyObject *const *arguments,
-                          akd_map_args *args) {
+static PyObject *core_map(struct python_call *call, PyObject *const *arguments, akd_map_args args) {
     akd_variable variables[MAX_FURTHER_INPUTS];
-    if (!call_begin(call, KEEP_LAYOUT, args) ||
-        !read_expression(call, arguments[TEXT], arguments[VARIABLES], variables, &args->expression,
-                         &args->result_type))
+    if (!call_begin(call, KEEP_LAYOUT, &args) ||
+        !read_expression(call, arguments[TEXT], arguments[VARIABLES], variables, &args.expression,
+                         &args.result_type))
         return call_end(call, false);
     PyArray_Descr *dtype = arguments[DTYPE] == Py_None
-                               ? dtype_of_type(args->result_type, &call->input)
+                               ? dtype_of_type(args.result_type, &call->input)
                                : (PyArray_Descr *)Py_NewRef(arguments[DTYPE]);
-    args->result_type = dtype ? type_of_dtype(dtype) : args->result_type;
+    args.result_type = dtype ? type_of_dtype(dtype) : args.result_type;
     return call_end(call, keep_shape(call) &&
-                              add_output(call, arguments[OUT], dtype, &args->output) &&
-                              call_run(call, run_map, args));
+                              add_output(call, arguments[OUT], dtype, &args.output) &&
+                              call_run(call, run_map, &args));
 }
 
 static PyObject *core_mapreduce(struct python_call *call, PyObject *const *arguments,
-                                akd_mapreduce_args *args) {
+                                akd_mapreduce_args args) {
     enum {
         /* After a reduction's own. */
         OWN_TEXT = OWN + REDUCTION_ARGUMENTS,
@@ -57,17 +56,17 @@ static PyObject *core_mapreduce(struct python_call *call, PyObject *const *argum
     };
     akd_variable variables[MAX_FURTHER_INPUTS];
     akd_type type;
-    if (!call_begin(call, KEEP_LAYOUT, args) ||
+    if (!call_begin(call, KEEP_LAYOUT, &args) ||
         !read_expression(call, arguments[OWN_TEXT], arguments[OWN_VARIABLES], variables,
-                         &args->expression, &type))
+                         &args.expression, &type))
         return call_end(call, false);
     akd_reduce_args options = {0};
     uint64_t initial = 0;
     PyArray_Descr *result = read_reduction(call, type, &initial, &options);
-    COPY_REDUCTION(*args, options);
+    COPY_REDUCTION(args, options);
     call->shape.rank = 0;
-    return call_end(call, add_output(call, arguments[OUT], result, &args->output) &&
-                              call_run(call, run_mapreduce, args));
+    return call_end(call, add_output(call, arguments[OUT], result, &args.output) &&
+                              call_run(call, run_mapreduce, &args));
 }
 
 PyMethodDef map_functions[] = {FAST(map), FAST(mapreduce), {0}};

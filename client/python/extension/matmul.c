@@ -13,7 +13,7 @@ static bool add_result(struct python_call *call, PyObject *shape, PyObject *dtyp
 }
 
 static PyObject *core_matmul(struct python_call *call, PyObject *const *arguments,
-                             akd_matmul_args *args) {
+                             akd_matmul_args args) {
     enum {
         RIGHT = OWN,
         ALPHA,
@@ -23,19 +23,19 @@ static PyObject *core_matmul(struct python_call *call, PyObject *const *argument
         DTYPE
     };
     double alpha;
-    args->alpha = &alpha;
+    args.alpha = &alpha;
     struct argument_header described = {0};
     struct python_input right = {0};
-    bool ready = call_begin(call, KEEP_LAYOUT, args) &&
+    bool ready = call_begin(call, KEEP_LAYOUT, &args) &&
                  input_open(&right, arguments[RIGHT], Py_None, Py_None, KEEP_LAYOUT, &described) &&
-                 add_result(call, arguments[SHAPE], arguments[DTYPE], args);
-    args->right = described.input;
+                 add_result(call, arguments[SHAPE], arguments[DTYPE], &args);
+    args.right = described.input;
     alpha = ready ? PyFloat_AsDouble(arguments[ALPHA]) : 0;
     if (ready && arguments[ADDEND] != Py_None) {
-        args->addend = PyArray_DATA((PyArrayObject *)arguments[ADDEND]);
-        args->beta = PyFloat_AsDouble(arguments[BETA]);
+        args.addend = PyArray_DATA((PyArrayObject *)arguments[ADDEND]);
+        args.beta = PyFloat_AsDouble(arguments[BETA]);
     }
-    PyObject *result = call_end(call, ready && call_run(call, run_matmul, args));
+    PyObject *result = call_end(call, ready && call_run(call, run_matmul, &args));
     input_close(&right);
     return result;
 }

@@ -15,7 +15,7 @@ static bool read_queries(struct python_call *call, PyArrayObject *queries, akd_n
 }
 
 static PyObject *core_nearest(struct python_call *call, PyObject *const *arguments,
-                              akd_nearest_args *args) {
+                              akd_nearest_args args) {
     enum {
         INDICES_OUT = OWN,
         QUERIES,
@@ -23,19 +23,19 @@ static PyObject *core_nearest(struct python_call *call, PyObject *const *argumen
         METRIC,
         IDS
     };
-    if (!call_begin(call, KEEP_LAYOUT, args))
+    if (!call_begin(call, KEEP_LAYOUT, &args))
         return call_end(call, false);
-    args->k = PyLong_AsSsize_t(arguments[K]);
-    args->metric = (akd_metric)PyLong_AsLong(arguments[METRIC]);
+    args.k = PyLong_AsSsize_t(arguments[K]);
+    args.metric = (akd_metric)PyLong_AsLong(arguments[METRIC]);
     if (arguments[IDS] != Py_None)
-        args->ids = PyArray_DATA((PyArrayObject *)arguments[IDS]);
+        args.ids = PyArray_DATA((PyArrayObject *)arguments[IDS]);
     return call_end(call, !PyErr_Occurred() &&
-                              read_queries(call, (PyArrayObject *)arguments[QUERIES], args) &&
+                              read_queries(call, (PyArrayObject *)arguments[QUERIES], &args) &&
                               add_output(call, arguments[OUT], PyArray_DescrFromType(NPY_FLOAT32),
-                                         (void **)&args->scores) &&
+                                         (void **)&args.scores) &&
                               add_indices(call, arguments[INDICES_OUT], Py_None, &(akd_type){0},
-                                          (void **)&args->indices) &&
-                              call_run(call, run_nearest, args));
+                                          (void **)&args.indices) &&
+                              call_run(call, run_nearest, &args));
 }
 
 PyMethodDef nearest_functions[] = {FAST(nearest), {0}};

@@ -7,33 +7,33 @@ JOB_FUNCTION(sort_by_key, 4)
 JOB_FUNCTION(topk, 8)
 
 static PyObject *core_sort(struct python_call *call, PyObject *const *arguments,
-                           akd_sort_args *args) {
+                           akd_sort_args args) {
     enum {
         DESCENDING = OWN,
         NAN_FIRST
     };
-    return call_end(call, call_begin(call, ANY_SEQUENCE, args) &&
-                              read_flag(arguments[DESCENDING], "descending", &args->descending) &&
-                              read_flag(arguments[NAN_FIRST], "nan_first", &args->nan_first) &&
+    return call_end(call, call_begin(call, ANY_SEQUENCE, &args) &&
+                              read_flag(arguments[DESCENDING], "descending", &args.descending) &&
+                              read_flag(arguments[NAN_FIRST], "nan_first", &args.nan_first) &&
                               keep_shape(call) &&
-                              add_like_input(call, arguments[OUT], &args->output) &&
-                              call_run(call, run_sort, args));
+                              add_like_input(call, arguments[OUT], &args.output) &&
+                              call_run(call, run_sort, &args));
 }
 
 static PyObject *core_argsort(struct python_call *call, PyObject *const *arguments,
-                              akd_argsort_args *args) {
+                              akd_argsort_args args) {
     enum {
         DESCENDING = OWN,
         NAN_FIRST,
         INDEX_DTYPE
     };
-    return call_end(call, call_begin(call, ANY_LAYOUT, args) &&
-                              read_flag(arguments[DESCENDING], "descending", &args->descending) &&
-                              read_flag(arguments[NAN_FIRST], "nan_first", &args->nan_first) &&
+    return call_end(call, call_begin(call, ANY_LAYOUT, &args) &&
+                              read_flag(arguments[DESCENDING], "descending", &args.descending) &&
+                              read_flag(arguments[NAN_FIRST], "nan_first", &args.nan_first) &&
                               keep_shape(call) &&
                               add_indices(call, arguments[OUT], arguments[INDEX_DTYPE],
-                                          &args->index_type, &args->indices) &&
-                              call_run(call, run_argsort, args));
+                                          &args.index_type, &args.indices) &&
+                              call_run(call, run_argsort, &args));
 }
 
 /* The values are contiguous, and have the keys' shape followed by a value's own. */
@@ -50,21 +50,21 @@ static bool add_values(struct python_call *call, PyArrayObject *values, PyObject
 }
 
 static PyObject *core_sort_by_key(struct python_call *call, PyObject *const *arguments,
-                                  akd_sort_by_key_args *args) {
+                                  akd_sort_by_key_args args) {
     enum {
         VALUES_OUT = OWN,
         VALUES,
         DESCENDING,
         NAN_FIRST
     };
-    return call_end(call, call_begin(call, KEEP_LAYOUT, args) &&
-                              read_flag(arguments[DESCENDING], "descending", &args->descending) &&
-                              read_flag(arguments[NAN_FIRST], "nan_first", &args->nan_first) &&
+    return call_end(call, call_begin(call, KEEP_LAYOUT, &args) &&
+                              read_flag(arguments[DESCENDING], "descending", &args.descending) &&
+                              read_flag(arguments[NAN_FIRST], "nan_first", &args.nan_first) &&
                               keep_shape(call) &&
-                              add_like_input(call, arguments[OUT], &args->sorted_keys) &&
+                              add_like_input(call, arguments[OUT], &args.sorted_keys) &&
                               add_values(call, (PyArrayObject *)arguments[VALUES],
-                                         arguments[VALUES_OUT], args) &&
-                              call_run(call, run_sort_by_key, args));
+                                         arguments[VALUES_OUT], &args) &&
+                              call_run(call, run_sort_by_key, &args));
 }
 
 static bool read_k(struct python_call *call, PyObject *object, int64_t *k) {
@@ -88,7 +88,7 @@ static bool read_opposite(PyObject *object, const char *name, bool *opposite) {
 }
 
 static PyObject *core_topk(struct python_call *call, PyObject *const *arguments,
-                           akd_topk_args *args) {
+                           akd_topk_args args) {
     enum {
         INDICES_OUT = OWN,
         K,
@@ -100,18 +100,18 @@ static PyObject *core_topk(struct python_call *call, PyObject *const *arguments,
         INDEX_DTYPE
     };
     bool free_layout = arguments[IDS] == Py_None && arguments[INDICES_OUT] == Py_None;
-    bool begun = call_begin(call, free_layout ? ANY_LAYOUT : KEEP_LAYOUT, args);
+    bool begun = call_begin(call, free_layout ? ANY_LAYOUT : KEEP_LAYOUT, &args);
     if (begun && arguments[IDS] != Py_None)
-        args->ids = PyArray_DATA((PyArrayObject *)arguments[IDS]);
-    return call_end(call, begun && read_k(call, arguments[K], &args->k) &&
-                              read_opposite(arguments[LARGEST], "largest", &args->smallest) &&
-                              read_flag(arguments[NAN_FIRST], "nan_first", &args->nan_first) &&
-                              read_opposite(arguments[SORTED], "sorted", &args->unsorted) &&
-                              read_flag(arguments[REVERSE], "reverse", &args->reverse) &&
-                              add_like_input(call, arguments[OUT], &args->values) &&
+        args.ids = PyArray_DATA((PyArrayObject *)arguments[IDS]);
+    return call_end(call, begun && read_k(call, arguments[K], &args.k) &&
+                              read_opposite(arguments[LARGEST], "largest", &args.smallest) &&
+                              read_flag(arguments[NAN_FIRST], "nan_first", &args.nan_first) &&
+                              read_opposite(arguments[SORTED], "sorted", &args.unsorted) &&
+                              read_flag(arguments[REVERSE], "reverse", &args.reverse) &&
+                              add_like_input(call, arguments[OUT], &args.values) &&
                               add_indices(call, arguments[INDICES_OUT], arguments[INDEX_DTYPE],
-                                          &args->index_type, &args->indices) &&
-                              call_run(call, run_topk, args));
+                                          &args.index_type, &args.indices) &&
+                              call_run(call, run_topk, &args));
 }
 
 PyMethodDef ordering_functions[] = {FAST(sort), FAST(argsort), FAST(sort_by_key), FAST(topk), {0}};

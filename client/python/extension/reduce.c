@@ -87,28 +87,27 @@ PyArray_Descr *read_reduction(const struct python_call *call, akd_type type, uin
 }
 
 static PyObject *core_scan(struct python_call *call, PyObject *const *arguments,
-                           akd_scan_args *args) {
-    if (!call_begin(call, ANY_LAYOUT, args) ||
-        !read_flag(arguments[EXCLUSIVE], "exclusive", &args->exclusive))
+                           akd_scan_args args) {
+    if (!call_begin(call, ANY_LAYOUT, &args) ||
+        !read_flag(arguments[EXCLUSIVE], "exclusive", &args.exclusive))
         return call_end(call, false);
     akd_reduce_args options = {0};
     uint64_t initial = 0;
     PyArray_Descr *result = read_reduction(call, call->input.type, &initial, &options);
-    COPY_REDUCTION(*args, options);
+    COPY_REDUCTION(args, options);
     return call_end(call, keep_shape(call) &&
-                              add_output(call, arguments[OUT], result, &args->output) &&
-                              call_run(call, run_scan, args));
+                              add_output(call, arguments[OUT], result, &args.output) &&
+                              call_run(call, run_scan, &args));
 }
 
 static PyObject *core_reduce(struct python_call *call, PyObject *const *arguments,
-                             akd_reduce_args *args) {
+                             akd_reduce_args args) {
     uint64_t initial = 0, scalar = 0;
-    args->reduction = (akd_reduction)PyLong_AsLong(arguments[REDUCTION]);
-    enum input_freedom freedom = is_reduced_in_pieces(arguments)
-                                     ? KEEP_BYTES
-                                     : freedom_of(args->reduction, arguments[INPUT]);
-    PyArray_Descr *result = call_begin(call, freedom, args)
-                                ? read_reduction(call, call->input.type, &initial, args)
+    args.reduction = (akd_reduction)PyLong_AsLong(arguments[REDUCTION]);
+    enum input_freedom freedom =
+        is_reduced_in_pieces(arguments) ? KEEP_BYTES : freedom_of(args.reduction, arguments[INPUT]);
+    PyArray_Descr *result = call_begin(call, freedom, &args)
+                                ? read_reduction(call, call->input.type, &initial, &args)
                                 : NULL;
     if (result && call->input.offsets && arguments[AXIS] != Py_None &&
         PyArray_NDIM(call->input.array) > 1) {
@@ -120,15 +119,15 @@ static PyObject *core_reduce(struct python_call *call, PyObject *const *argument
     output_shape(&call->input, ROW_DROPPED, &call->shape);
     if (call->shape.rank > 0 || arguments[OUT] != Py_None || call->input.type == AKD_BF16 ||
         call->gpu) {
-        PyObject *array = call_end(call, add_output(call, arguments[OUT], result, &args->output) &&
-                                             call_run(call, run_reduce, args));
+        PyObject *array = call_end(call, add_output(call, arguments[OUT], result, &args.output) &&
+                                             call_run(call, run_reduce, &args));
         return array && arguments[OUT] == Py_None && !call->gpu
                    ? PyArray_Return((PyArrayObject *)array)
                    : array;
     }
-    args->output = &scalar;
+    args.output = &scalar;
     bool succeeded =
-        freedom == KEEP_BYTES ? reduce_in_pieces(call, args) : call_run(call, run_reduce, args);
+        freedom == KEEP_BYTES ? reduce_in_pieces(call, &args) : call_run(call, run_reduce, &args);
     PyObject *value = succeeded ? PyArray_Scalar(&scalar, result, NULL) : NULL;
     Py_DECREF(result);
     input_close(&call->input);

@@ -28,22 +28,22 @@ static bool read_integers(struct python_call *call, PyObject *given, int64_t *ro
 }
 
 static PyObject *core_sample(struct python_call *call, PyObject *const *arguments,
-                             akd_sample_args *args) {
+                             akd_sample_args args) {
     float floats[3];
     int64_t integers[3];
     PyObject *const *own = arguments + OWN;
-    if (!call_begin(call, KEEP_LAYOUT, args))
+    if (!call_begin(call, KEEP_LAYOUT, &args))
         return call_end(call, false);
     output_shape(&call->input, ROW_DROPPED, &call->shape);
-    return call_end(call, read_floats(call, own[0], &floats[0], &args->temperature) &&
-                              read_floats(call, own[1], &floats[1], &args->top_p) &&
-                              read_floats(call, own[2], &floats[2], &args->min_p) &&
-                              read_integers(call, own[3], &integers[0], &args->top_k) &&
-                              read_integers(call, own[4], &integers[1], &args->seed) &&
-                              read_integers(call, own[5], &integers[2], &args->step) &&
+    return call_end(call, read_floats(call, own[0], &floats[0], &args.temperature) &&
+                              read_floats(call, own[1], &floats[1], &args.top_p) &&
+                              read_floats(call, own[2], &floats[2], &args.min_p) &&
+                              read_integers(call, own[3], &integers[0], &args.top_k) &&
+                              read_integers(call, own[4], &integers[1], &args.seed) &&
+                              read_integers(call, own[5], &integers[2], &args.step) &&
                               add_indices(call, arguments[OUT], Py_None, &(akd_type){0},
-                                          (void **)&args->tokens) &&
-                              call_run(call, run_sample, args));
+                                          (void **)&args.tokens) &&
+                              call_run(call, run_sample, &args));
 }
 
 PyMethodDef sample_functions[] = {FAST(sample), {0}};

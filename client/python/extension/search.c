@@ -24,20 +24,20 @@ static bool shape_around(struct python_call *call, PyArrayObject *other) {
 }
 
 static PyObject *core_searchsorted(struct python_call *call, PyObject *const *arguments,
-                                   akd_searchsorted_args *args) {
+                                   akd_searchsorted_args args) {
     enum {
         QUERIES = OWN,
         RIGHT,
         INDEX_DTYPE
     };
-    return call_end(call, call_begin(call, KEEP_LAYOUT, args) &&
-                              read_packed(call, arguments[QUERIES], "v", &args->query_type,
-                                          &args->queries, &args->query_count) &&
-                              read_flag(arguments[RIGHT], "side", &args->right) &&
+    return call_end(call, call_begin(call, KEEP_LAYOUT, &args) &&
+                              read_packed(call, arguments[QUERIES], "v", &args.query_type,
+                                          &args.queries, &args.query_count) &&
+                              read_flag(arguments[RIGHT], "side", &args.right) &&
                               shape_around(call, (PyArrayObject *)arguments[QUERIES]) &&
                               add_indices(call, arguments[OUT], arguments[INDEX_DTYPE],
-                                          &args->index_type, &args->indices) &&
-                              call_run(call, run_searchsorted, args));
+                                          &args.index_type, &args.indices) &&
+                              call_run(call, run_searchsorted, &args));
 }
 
 /* Elements are taken in whatever byte order they have, so only those taken need swapping. */
@@ -50,13 +50,13 @@ static bool unswap_taken(const struct python_call *call) {
 }
 
 static PyObject *core_take(struct python_call *call, PyObject *const *arguments,
-                           akd_take_args *args) {
-    return call_end(call, call_begin(call, KEEP_BYTES, args) &&
-                              read_packed(call, arguments[OWN], "indices", &args->index_type,
-                                          &args->indices, &args->count) &&
+                           akd_take_args args) {
+    return call_end(call, call_begin(call, KEEP_BYTES, &args) &&
+                              read_packed(call, arguments[OWN], "indices", &args.index_type,
+                                          &args.indices, &args.count) &&
                               shape_around(call, (PyArrayObject *)arguments[OWN]) &&
-                              add_like_input(call, arguments[OUT], &args->output) &&
-                              call_run(call, run_take, args) && unswap_taken(call));
+                              add_like_input(call, arguments[OUT], &args.output) &&
+                              call_run(call, run_take, &args) && unswap_taken(call));
 }
 
 /* Gives back the unused end of a new vector. */
@@ -69,46 +69,46 @@ static bool shrink(PyArrayObject *vector, npy_intp length) {
 /* Gives the keys and the offsets, and writes the count of runs into an array of one, if any. With a
  * capacity of None, they are new arrays that the runs just fill. */
 static PyObject *core_runs(struct python_call *call, PyObject *const *arguments,
-                           akd_runs_args *args) {
+                           akd_runs_args args) {
     enum {
         OFFSETS_OUT = OWN,
         CAPACITY,
         COUNT
     };
-    if (!call_begin(call, KEEP_LAYOUT, args))
+    if (!call_begin(call, KEEP_LAYOUT, &args))
         return call_end(call, false);
-    args->unpadded = arguments[CAPACITY] == Py_None;
-    args->capacity =
-        args->unpadded ? PyArray_SIZE(call->input.array) : PyLong_AsSsize_t(arguments[CAPACITY]);
-    args->count =
+    args.unpadded = arguments[CAPACITY] == Py_None;
+    args.capacity =
+        args.unpadded ? PyArray_SIZE(call->input.array) : PyLong_AsSsize_t(arguments[CAPACITY]);
+    args.count =
         arguments[COUNT] == Py_None ? NULL : PyArray_DATA((PyArrayObject *)arguments[COUNT]);
-    call->shape = (struct result_shape){1, {args->capacity}};
-    bool ready = !PyErr_Occurred() && add_like_input(call, arguments[OUT], &args->keys);
+    call->shape = (struct result_shape){1, {args.capacity}};
+    bool ready = !PyErr_Occurred() && add_like_input(call, arguments[OUT], &args.keys);
     call->shape.extents[0]++;
     return call_end(call, ready &&
                               add_indices(call, arguments[OFFSETS_OUT], Py_None, &(akd_type){0},
-                                          (void **)&args->offsets) &&
-                              call_run(call, run_runs, args) &&
-                              (!args->unpadded || (shrink(call->outputs[0], *args->count) &&
-                                                   shrink(call->outputs[1], *args->count + 1))));
+                                          (void **)&args.offsets) &&
+                              call_run(call, run_runs, &args) &&
+                              (!args.unpadded || (shrink(call->outputs[0], *args.count) &&
+                                                  shrink(call->outputs[1], *args.count + 1))));
 }
 
 static PyObject *core_quantile(struct python_call *call, PyObject *const *arguments,
-                               akd_quantile_args *args) {
+                               akd_quantile_args args) {
     enum {
         QUANTILES = OWN,
         METHOD
     };
-    if (!call_begin(call, KEEP_LAYOUT, args))
+    if (!call_begin(call, KEEP_LAYOUT, &args))
         return call_end(call, false);
-    args->method = (akd_quantile_method)PyLong_AsLong(arguments[METHOD]);
-    akd_type type = akd_quantile_type(args->method, call->input.type);
+    args.method = (akd_quantile_method)PyLong_AsLong(arguments[METHOD]);
+    akd_type type = akd_quantile_type(args.method, call->input.type);
     return call_end(call, read_packed(call, arguments[QUANTILES], "q", &(akd_type){0},
-                                      (const void **)&args->quantiles, &args->quantile_count) &&
+                                      (const void **)&args.quantiles, &args.quantile_count) &&
                               shape_around(call, (PyArrayObject *)arguments[QUANTILES]) &&
                               add_output(call, arguments[OUT], dtype_of_type(type, &call->input),
-                                         &args->output) &&
-                              call_run(call, run_quantile, args));
+                                         &args.output) &&
+                              call_run(call, run_quantile, &args));
 }
 
 PyMethodDef search_functions[] = {FAST(searchsorted), FAST(take), FAST(runs), FAST(quantile), {0}};
