@@ -55,6 +55,13 @@ static akd_status accept_library(void *library, void *context, struct failure *f
 static akd_status load_library(struct failure *failure) {
     static const char *const names[] = {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"};
     failure_set(failure, AKD_NO_DEVICE, "there is no libamdhip64.so.7, .6 or .5");
+    /* A caller's pointers and streams mean nothing to any runtime but the one that it has loaded.
+     * PyTorch brings its own, which may be older than the machine's. */
+    for (size_t at = 0; at < sizeof names / sizeof *names; at++) {
+        void *loaded = dlopen(names[at], RTLD_NOW | RTLD_NOLOAD);
+        if (loaded && accept_library(loaded, NULL, failure) == AKD_OK)
+            return AKD_OK;
+    }
     for (size_t at = 0; at < sizeof names / sizeof *names; at++)
         if (library_search(names[at], accept_library, NULL, failure))
             return AKD_OK;

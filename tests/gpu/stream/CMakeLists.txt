@@ -6,7 +6,9 @@ foreach(driver cuda hip)
   akd_gpu_command(stream-${driver} ${on_${driver}} AKD_TEST_DRIVER=${driver} COMMAND test-gpu-stream)
   set_tests_properties(gpu-stream-${driver} PROPERTIES DEPENDS gpu-suite-${driver}) # for its kernels
 endforeach()
-akd_gpu_command(stream-hip-debian ${on_hip} LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/standin/hip-debian
+# The caller brings a runtime of its own, which akd must use although the loader finds a newer one.
+akd_gpu_command(stream-hip-debian ${on_hip}
+                AKD_TEST_LIBRARY=${PROJECT_BINARY_DIR}/standin/hip-debian/libamdhip64.so.5
                 STANDIN_VERSION=50731921 AKD_TEST_DRIVER=hip
                 CK_RUN_CASE=memory_that_is_not_the_cards_is_refused_and_nothing_is_launched
                 COMMAND test-gpu-stream)

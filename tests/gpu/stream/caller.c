@@ -26,8 +26,9 @@ static bool is_cuda(void) {
 }
 
 static void *find(const char *cuda, const char *hip) {
-    void *library = dlopen(is_cuda() ? "libcuda.so.1" : "libamdhip64.so.7", RTLD_NOW);
-    library = library ? library : dlopen("libamdhip64.so.5", RTLD_NOW);
+    const char *newest = is_cuda() ? "libcuda.so.1" : "libamdhip64.so.7";
+    const char *chosen = getenv("AKD_TEST_LIBRARY");
+    void *library = dlopen(chosen ? chosen : newest, RTLD_NOW);
     ck_assert_msg(library, "%s", dlerror());
     void *function = dlsym(library, is_cuda() ? cuda : hip);
     ck_assert_msg(function, "%s", dlerror());
