@@ -31,6 +31,9 @@ class Library(Protocol):
     def view(self, source: "Source", offset: int, shape: Shape, strides: Shape) -> Any:
         """One of its own arrays, on the source's memory. The offset and strides are in bytes."""
 
+    def assign(self, array: Any, values: Any) -> None:
+        """Writes a number, or another of its own arrays, to one of its own arrays."""
+
 
 @dataclass(slots=True)
 class Source:
@@ -160,8 +163,8 @@ class GpuArray:
         return self._library().empty(shape, dtype, self.header.source)
 
     def assign(self, values: "GpuArray | int") -> None:
-        self._library()
-        self.native()[...] = values.native() if isinstance(values, GpuArray) else values
+        library = self._library()
+        library.assign(self.native(), values.native() if isinstance(values, GpuArray) else values)
 
     def native(self) -> Any:
         """As an array of its own library: the source itself, if it is all of that."""

@@ -57,6 +57,9 @@ class _PyTorch:
         steps = [stride // size for stride in strides]
         return tensor.as_strided(shape, steps, tensor.storage_offset() + offset // size)
 
+    def assign(self, array: Any, values: Any) -> None:
+        array[...] = values
+
 
 class _CuPy:
     def __init__(self, cupy: Any) -> None:
@@ -77,6 +80,11 @@ class _CuPy:
 
     def view(self, source: Source, offset: int, shape: Shape, strides: Shape) -> Any:
         return self.cupy.ndarray(shape, source.array.dtype, source.array.data + offset, strides)
+
+    def assign(self, array: Any, values: Any) -> None:
+        # CuPy works on the current device's stream, wherever the array is.
+        with array.device:
+            array[...] = values
 
 
 _pytorch = functools.cache(_PyTorch)

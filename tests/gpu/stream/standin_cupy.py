@@ -151,6 +151,7 @@ class ndarray:
         return int(self.get())
 
     def __setitem__(self, key, values):
+        assert self.device is Device.current, "CuPy would use the current device's stream"
         start, span, own = self._fetch()
         own[key] = values.get() if isinstance(values, ndarray) else values
         if span:

@@ -142,6 +142,12 @@ def test_a_job_runs_on_its_arrays_card_and_leaves_the_current_one(other_card):
     assert_array_equal(result.get(), np.sort(X))
 
 
+def test_cupy_copies_a_view_on_that_views_card(other_card):
+    with other_card:
+        keys, values = cupy.asarray(X), cupy.asarray(np.asfortranarray(X))
+    assert_array_equal(akd.sort_by_key(keys, values)[1].get(), np.sort(X))
+
+
 CODE = "COMPARISON(less, f32, a, b) { return a < b; }"
 MISTAKES = [
     (lambda x, far: akd.sort_by_key(x, far), "two devices"),
