@@ -136,6 +136,14 @@ def test_searchsorted_is_pytorchs(haystack, needles, right, out_int32, data):
     assert_same(akd.torch.searchsorted(haystack[0].flatten(), queries, **options), expected)
 
 
+@pytest.mark.parametrize("right", [False, True])
+@pytest.mark.parametrize("dtype", [torch.float16, torch.float32])
+@pytest.mark.parametrize("value", [0.1, [0.1]])
+def test_searchsorted_rounds_a_wider_query_only_if_it_is_0_d(value, dtype, right):
+    both = torch.tensor([0.1, 0.2], dtype=dtype), torch.tensor(value, dtype=torch.float64)
+    assert_same(akd.torch.searchsorted(*both, right=right), torch.searchsorted(*both, right=right))
+
+
 def test_searchsorted_finds_nan_last_and_takes_a_batch_of_sequences():
     sequence, queries = torch.tensor([1, 2, math.nan, math.nan]), torch.tensor([1.5, math.nan])
     assert akd.torch.searchsorted(sequence, queries).tolist() == [1, 2]

@@ -74,7 +74,9 @@ def searchsorted(
         exact = dtype if dtype.is_floating_point else torch.int64
         input = torch.scalar_tensor(input, dtype=exact, device=sequence.device)
     elif input.dtype is not dtype:
-        dtype = torch.promote_types(dtype, input.dtype)
+        # A 0-d tensor does not widen a sequence of floats, just as a number does not.
+        if input.ndim or input.is_complex() or not dtype.is_floating_point:
+            dtype = torch.promote_types(dtype, input.dtype)
         sequence, input = sequence.to(dtype), input.to(dtype)
     indices: Tensor = _searchsorted(out, sequence, (input, out_int32, right))
     return indices
