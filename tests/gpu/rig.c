@@ -86,6 +86,8 @@ static char *allocate(int64_t bytes) {
     return memory;
 }
 
+#define ALIGNMENT INT64_C(16)
+
 struct profile rig_measure(struct gpu_backend *gpu, struct job job, enum input_kind kind) {
     struct failure failure;
     assert_ok(job_check(&job, &failure), &failure);
@@ -95,11 +97,13 @@ struct profile rig_measure(struct gpu_backend *gpu, struct job job, enum input_k
     job.input->data = input + job.input->lead;
     job.input[SORT_PAYLOAD].data = job.input[SORT_PAYLOAD].bytes ? payload : NULL;
     struct job expected = job;
+    char *outputs = allocate(2 * job_output_bytes(&job) + 2 * ALIGNMENT * JOB_MAX_OUTPUTS),
+         *next = outputs;
     FOR_EACH_OUTPUT (slot, &job) {
-        job.operands[slot].data =
-            job.operands[slot].bytes ? allocate(job.operands[slot].bytes) : NULL;
-        expected.operands[slot].data =
-            job.operands[slot].bytes ? allocate(job.operands[slot].bytes) : NULL;
+        int64_t room = divide_up(job.operands[slot].bytes, ALIGNMENT) * ALIGNMENT;
+        job.operands[slot].data = room ? next : NULL;
+        expected.operands[slot].data = room ? next + room : NULL;
+        next += 2 * room;
     }
 
     struct profile profile;
@@ -110,9 +114,8 @@ struct profile rig_measure(struct gpu_backend *gpu, struct job job, enum input_k
         ck_assert_msg(!bytes ||
                           memcmp(job.operands[slot].data, expected.operands[slot].data, bytes) == 0,
                       "%s is wrong on %s input", job_operand_name(&job, slot), input_names[kind]);
-        free(job.operands[slot].data);
-        free(expected.operands[slot].data);
     }
+    free(outputs);
     free(input);
     free(payload);
     return profile;

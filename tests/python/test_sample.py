@@ -113,7 +113,8 @@ def test_with_no_seed_each_call_draws_afresh():
         ({"top_k": -5}, "top_k is -5"),
         ({"top_k": 2.5}, "top_k must be integers"),
         ({"seed": [1, 2, 3]}, r"seed has the shape \(3,\)"),
-        ({"seed": 2**64}, "seed"),
+        ({"seed": 2**64}, "does not fit 64 bits"),
+        ({"top_k": 2**63}, "does not fit 64 bits"),
     ],
 )
 def test_a_wrong_option_is_named(options, words):

@@ -61,7 +61,8 @@ static void sort_equal_rows(struct gpu_sorter *sorter) {
     struct gpu_plan *plan = sorter->plan;
     struct sort_shape shape = sorter->job.shape;
     int64_t length = (int64_t)shape.length, inner = (int64_t)shape.inner;
-    struct sort_strides in_turn = {length * inner, 1, length}, shaped = {length * inner, inner, 1};
+    struct sort_strides row_by_row = {length * inner, 1, length},
+                        shaped = {length * inner, inner, 1};
     struct gpu_sorter packed = *sorter;
     int64_t key_bytes = sorter->elements * sorter->key_bytes;
 
@@ -72,22 +73,23 @@ static void sort_equal_rows(struct gpu_sorter *sorter) {
         packed.values = gpu_scratch(plan, sorter->elements * sorter->job.value_bytes);
     if (interleaves_outer(shape, sorter->job.strides) ||
         splits_sectors(sorter, interleaved_rows(shape, sorter->job.strides))) {
-        /* A stable sort goes back to its input for zeros and NaNs. */
+        /* A stable sort's keys drop the sign of zero and a NaN's bits, which it reads from its
+         * input again at the end. So only a plain sort may share that with its result. */
         packed.input =
             packs_outputs && !sorter->tagged ? packed.result : gpu_scratch(plan, key_bytes);
-        packed.job.strides = in_turn;
+        packed.job.strides = row_by_row;
         plan_transpose(plan, shape, sorter->key_bytes, sorter->input, sorter->job.strides,
-                       packed.input, in_turn);
+                       packed.input, row_by_row);
     }
 
     struct row_group group = {.rows = (int64_t)shape.rows, .longest = length};
     sort_group(&packed, group, !packs_outputs);
     if (packs_outputs && sorter->job.writes_keys)
-        plan_transpose(plan, shape, sorter->key_bytes, packed.result, in_turn, sorter->result,
+        plan_transpose(plan, shape, sorter->key_bytes, packed.result, row_by_row, sorter->result,
                        shaped);
     if (packs_outputs && sorter->tagged)
-        plan_transpose(plan, shape, sorter->job.value_bytes, packed.values, in_turn, sorter->values,
-                       shaped);
+        plan_transpose(plan, shape, sorter->job.value_bytes, packed.values, row_by_row,
+                       sorter->values, shaped);
 }
 
 /* Short rows go by their spans, and long ones by their levels. */
@@ -100,8 +102,8 @@ static uint32_t class_of(const struct gpu_sorter *sorter, int64_t length) {
 
 static void sort_ragged_rows(struct gpu_sorter *sorter, const struct job *job) {
     const int64_t *offsets = job_offsets(job);
-    plan_keep(sorter, 0, offsets[0]);
-    plan_keep(sorter, offsets[job->ragged_rows], job->input->length);
+    plan_copy_outside_rows(sorter, 0, offsets[0]);
+    plan_copy_outside_rows(sorter, offsets[job->ragged_rows], job->input->length);
 
     struct row_group groups[ROW_CLASSES] = {0};
     for (int64_t row = 0; row < job->ragged_rows; row++) {

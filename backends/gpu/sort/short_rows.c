@@ -39,7 +39,7 @@ void plan_short_rows(const struct gpu_sorter *sorter, struct row_group group, bo
                GPU_BUFFER(sorter->values));
 }
 
-void plan_keep(const struct gpu_sorter *sorter, int64_t begin, int64_t end) {
+void plan_copy_outside_rows(const struct gpu_sorter *sorter, int64_t begin, int64_t end) {
     struct sort_listed_row kept = {(u64)begin, (u64)(end - begin)};
     struct gpu_program program = sorter_program(sorter, sorter->row_block, file);
     gpu_launch(sorter->plan, &program, "keep_elements",

@@ -23,8 +23,8 @@ struct gpu_sorter {
     bool carries; /* in long rows, values move with their keys in place of tags */
     struct sort_block row_block, tile_block; /* for short rows, and for the tiles of long ones */
     struct gpu_pointer input, payload, result, values;
-    /* Levels write to each in turn, and the last to the first. The second may be the job's outputs.
-     * Those that are null are allocated when first needed. */
+    /* Each level reads one of these and writes the other, and the last level writes planes[0].
+     * planes[1] may be the job's outputs. Those that are null are allocated when first needed. */
     struct sort_planes planes[2];
 };
 
@@ -88,7 +88,7 @@ void plan_gather_payload(struct gpu_plan *plan, const struct gpu_job *job,
 /* Where `interleaves` is false, the outputs' rows are written one after another. */
 void plan_short_rows(const struct gpu_sorter *sorter, struct row_group group, bool interleaves);
 /* Those elements of a ragged job, which are in no row, go to the outputs as they are. */
-void plan_keep(const struct gpu_sorter *sorter, int64_t begin, int64_t end);
+void plan_copy_outside_rows(const struct gpu_sorter *sorter, int64_t begin, int64_t end);
 
 /* Whether a row that is longer than a block's capacity is best sorted by counting its keys. */
 bool suits_counting_sort(const struct gpu_sorter *sorter, int64_t length);

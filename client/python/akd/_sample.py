@@ -42,7 +42,9 @@ def _as_floats(given: Any, name: str, rows: _Rows) -> Any:
 
 
 def _as_integers(given: Any, name: str, rows: _Rows) -> Any:
-    if given is None or (type(given) is int and -(2**63) <= given < 2**64):
+    if type(given) is int and not -(2**63) <= given < (2**63 if name == "top_k" else 2**64):
+        raise ArgumentError(f"{name} is {given}, which does not fit 64 bits")
+    if given is None or type(given) is int:
         return given
     found: Any = read_on_gpu(given, name)
     found = read(given, name, any_dtype=True) if found is None else found

@@ -9,10 +9,10 @@
 #define SORT_GOLDEN_STEP 0x9e3779b1U
 
 enum {
-    /* A tile's length over its most buckets. Its piece of a bucket averages at least so many
-     * items, and a bucket has so many samples. */
+    /* A level has at most one bucket for each 16 items of a tile, so a piece averages at least 16.
+     * The sample has as many items for each bucket. */
     SORT_LEAST_PIECE = 16,
-    /* A tile's length over a curve's cells. */
+    /* A curve has one cell for each 4 items of a tile. */
     SORT_ITEMS_PER_CELL = 4,
     /* A short row takes at least 2^3 slots, so that a block has room to describe all its rows. */
     SORT_LEAST_SPAN_BITS = 3,
@@ -70,7 +70,7 @@ struct sort_packing {
     u32 row_bits, span_bits, read_bits, write_bits;
 };
 
-/* One round of splitting, over all the segments that the round before left. */
+/* One level of splitting, over all the segments that the level before left. */
 struct sort_level {
     u32 is_first, is_last;
     u32 target; /* the length that a bucket should have */
