@@ -34,8 +34,12 @@ static struct kernel_runs *runs_of(struct coverage_progress *progress,
         kernel++;
     if (kernel == progress->kernels + MAX_KERNELS - 1)
         ck_abort_msg("there are more than %d kernels", MAX_KERNELS);
-    kernel->program = launch->program;
-    kernel->entry = launch->entry;
+    if (kernel->entry)
+        return kernel;
+    *kernel = (struct kernel_runs){launch->program, launch->entry, 0};
+    /* Generated source lasts only as long as its plan. */
+    if (launch->program.text)
+        kernel->program.text = strdup(launch->program.text);
     return kernel;
 }
 
