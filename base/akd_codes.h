@@ -74,4 +74,13 @@ typedef enum akd_quantile_method {
     AKD_MIDPOINT = 4
 } akd_quantile_method;
 
+/* What rank equal elements get, as in SciPy's rankdata. */
+typedef enum akd_rank_method {
+    AKD_RANK_AVERAGE = 0,
+    AKD_RANK_MIN = 1,
+    AKD_RANK_MAX = 2,
+    AKD_RANK_DENSE = 3,  /* as AKD_RANK_MIN, with no gaps between the ranks */
+    AKD_RANK_ORDINAL = 4 /* each its own, in the input's order */
+} akd_rank_method;
+
 #endif

@@ -312,6 +312,15 @@ typedef struct akd_take_args {
     void *output;        /* the input's shape, with `count` in place of the row's length */
 } akd_take_args;
 
+/* As akd_take, but each row has indices of its own. */
+typedef struct akd_take_along_args {
+    AKD_JOB_FIELDS;
+    const void *indices; /* contiguous, in the output's shape */
+    int64_t count;
+    akd_type index_type;
+    void *output; /* the input's shape, with `count` in place of the row's length */
+} akd_take_along_args;
+
 /* The first `capacity` runs of equal elements in the flat input. The zeros are equal, and so are
  * NaNs. Past the last run, keys are 0 and offsets are the input's length. */
 typedef struct akd_runs_args {
@@ -362,18 +371,77 @@ typedef struct akd_merge_args {
     void *output; /* as long as all the runs together */
 } akd_merge_args;
 
-/* Exact quantiles of each row, which is not ragged. A row that is empty or has a NaN gives NaN. */
+/* Exact quantiles of each row. A row that is empty, or has a NaN that is not skipped, gives NaN. */
 typedef struct akd_quantile_args {
     AKD_JOB_FIELDS;
     const double *quantiles; /* each from 0 to 1 */
     int64_t quantile_count;
     akd_quantile_method method;
-    void *output; /* of akd_quantile_type; the input's shape, with quantile_count for the row's
-                     length */
+    bool skip_nan;
+    /* Of akd_quantile_type. It has the input's shape, with quantile_count for the row's length. */
+    void *output;
 } akd_quantile_args;
 
 /* The input's type, or AKD_F64 where integers or bools are interpolated. */
 akd_type akd_quantile_type(akd_quantile_method method, akd_type input);
+
+/* Each row's sum of squared distances from its mean, over its length less `ddof`. */
+typedef struct akd_variance_args {
+    AKD_JOB_FIELDS;
+    double ddof;
+    bool root; /* give the square root: the standard deviation */
+    bool skip_nan;
+    void *output; /* one for each row, of the type that AKD_MEAN gives */
+} akd_variance_args;
+
+/* How many elements of the flat input lie in each bin. Bin b is [edges[b], edges[b + 1]), and the
+ * last one holds its upper edge too. NaN, and whatever is outside the bins, is not counted. */
+typedef struct akd_histogram_args {
+    AKD_JOB_FIELDS;
+    int64_t bin_count;
+    const double *edges; /* bin_count + 1 of them, which do not fall; NULL for bins of one width */
+    /* For bins of one width: the first and last edge, by default the input's least and greatest. */
+    const double *range;
+    double *found_edges; /* for bins of one width: gets their edges; may be NULL */
+    int64_t *counts;
+} akd_histogram_args;
+
+/* Each element's place in its row's order, from 1. NaN ranks as NaN; without `skip_nan`, so does
+ * the rest of its row. Times rank as integers do, with NaT as NaN. */
+typedef struct akd_rank_args {
+    AKD_JOB_FIELDS;
+    akd_rank_method method;
+    bool descending;
+    bool skip_nan;
+    void *output; /* of akd_rank_type, in the input's shape; 0 outside ragged rows */
+} akd_rank_args;
+
+/* AKD_F64 for AKD_RANK_AVERAGE and for a type that has NaN, and otherwise AKD_I64. */
+akd_type akd_rank_type(akd_rank_method method, akd_type input);
+
+/* The first `capacity` distinct elements of the flat input, ascending, with NaN last. The zeros are
+ * equal, and so are NaNs. Past the last, the outputs are unspecified, and on the CPU untouched. So
+ * the input's length is a capacity that always suffices, and costs only the pages that are used.
+ * Any output but `count` may be NULL. */
+typedef struct akd_unique_args {
+    AKD_JOB_FIELDS;
+    int64_t capacity;
+    void *values;
+    int64_t *indices; /* where each first occurs */
+    int64_t *counts;
+    akd_type inverse_type; /* any integer type that holds the capacity less 1; AKD_I64 by default */
+    void *inverse;         /* for each element of the input, its value's place among them all */
+    int64_t *count;        /* of all the distinct elements, which may be more than the capacity */
+} akd_unique_args;
+
+/* Whether each element of the flat input equals one of the values. NaN equals nothing. */
+typedef struct akd_isin_args {
+    AKD_JOB_FIELDS;
+    const void *values; /* contiguous, in any order */
+    int64_t value_count;
+    akd_type value_type; /* the input's by default; another is compared exactly, by value */
+    bool *output;
+} akd_isin_args;
 
 /* An option of akd_sample. With a `count` of 0, `values` is NULL for the default, or points to one
  * value, which is read during the call. Otherwise it is an array of one, or of one for each row. */
@@ -401,10 +469,13 @@ typedef struct akd_sample_args {
 } akd_sample_args;
 
 typedef enum akd_role {
-    AKD_ARRAY,      /* contiguous */
-    AKD_SCALAR,     /* one element, which is read during the call */
-    AKD_WEAK_SCALAR /* an i64, u64 or f64 that takes the other operand's type, as a number in the
-                       text does */
+    AKD_ARRAY,  /* contiguous */
+    AKD_SCALAR, /* one element, which is read during the call */
+    /* An i64, u64 or f64 that takes the other operand's type, as a number in the text does. */
+    AKD_WEAK_SCALAR,
+    /* `data` points to an akd_array, which is broadcast as in NumPy. `type` and `length` are zero.
+     */
+    AKD_SHAPED
 } akd_role;
 
 typedef struct akd_variable {
@@ -426,6 +497,9 @@ typedef struct akd_expression {
 
 /* Checks the expression, and gives the type that NumPy's rules would. */
 akd_status akd_expression_type(const akd_expression *expression, akd_type *type);
+/* Gives the rank and shape that its arrays broadcast to, which must have `length` elements if that
+ * is not 0. With no AKD_SHAPED variable, it is a vector of `length`. */
+akd_status akd_expression_shape(const akd_expression *expression, akd_array *shape);
 
 /* In these two, `input` and `rows` are not read. */
 typedef struct akd_map_args {
@@ -435,7 +509,7 @@ typedef struct akd_map_args {
     void *output;
 } akd_map_args;
 
-/* The other fields are those of a reduction of the whole map. */
+/* The other fields are those of a reduction of the map. */
 typedef struct akd_mapreduce_args {
     AKD_JOB_FIELDS;
     akd_expression expression;
@@ -445,6 +519,7 @@ typedef struct akd_mapreduce_args {
     akd_type result_type;
     const void *initial;
     void *output;
+    akd_rows along; /* how the map, in the shape of akd_expression_shape, is cut into rows */
 } akd_mapreduce_args;
 
 akd_status akd_sort(akd_client *client, const akd_sort_args *args);
@@ -461,6 +536,12 @@ akd_status akd_runs(akd_client *client, const akd_runs_args *args);
 akd_status akd_lexsort(akd_client *client, const akd_lexsort_args *args);
 akd_status akd_merge(akd_client *client, const akd_merge_args *args);
 akd_status akd_quantile(akd_client *client, const akd_quantile_args *args);
+akd_status akd_take_along(akd_client *client, const akd_take_along_args *args);
+akd_status akd_variance(akd_client *client, const akd_variance_args *args);
+akd_status akd_histogram(akd_client *client, const akd_histogram_args *args);
+akd_status akd_rank(akd_client *client, const akd_rank_args *args);
+akd_status akd_unique(akd_client *client, const akd_unique_args *args);
+akd_status akd_isin(akd_client *client, const akd_isin_args *args);
 akd_status akd_sample(akd_client *client, const akd_sample_args *args);
 
 /* ---- Jobs in the background ----
@@ -487,6 +568,13 @@ akd_status akd_submit_runs(akd_client *client, const akd_runs_args *args, akd_jo
 akd_status akd_submit_lexsort(akd_client *client, const akd_lexsort_args *args, akd_job **job);
 akd_status akd_submit_merge(akd_client *client, const akd_merge_args *args, akd_job **job);
 akd_status akd_submit_quantile(akd_client *client, const akd_quantile_args *args, akd_job **job);
+akd_status akd_submit_take_along(akd_client *client, const akd_take_along_args *args,
+                                 akd_job **job);
+akd_status akd_submit_variance(akd_client *client, const akd_variance_args *args, akd_job **job);
+akd_status akd_submit_histogram(akd_client *client, const akd_histogram_args *args, akd_job **job);
+akd_status akd_submit_rank(akd_client *client, const akd_rank_args *args, akd_job **job);
+akd_status akd_submit_unique(akd_client *client, const akd_unique_args *args, akd_job **job);
+akd_status akd_submit_isin(akd_client *client, const akd_isin_args *args, akd_job **job);
 akd_status akd_submit_sample(akd_client *client, const akd_sample_args *args, akd_job **job);
 
 #define AKD_FOREVER (-1.0)
@@ -527,7 +615,7 @@ typedef enum akd_metric {
     AKD_L2      /* the squared distance: the smallest is best */
 } akd_metric;
 
-/* Each query's k best among the rows of the input, a matrix of f32, f16 or bf16. They come best
+/* Each query's k best among the rows of the input, a matrix of floats, i8 or u8. They come best
  * first, with ties to the lowest index and NaN last. Leave `rows` as it is. */
 typedef struct akd_nearest_args {
     AKD_JOB_FIELDS;
@@ -539,6 +627,13 @@ typedef struct akd_nearest_args {
     const int64_t *ids;  /* one for each row: given back in place of indices */
     float *scores;       /* query_count × k; one of these two may be NULL */
     int64_t *indices;
+    /* Further matrices of the input's type and width, whose rows are numbered on from the input's.
+     */
+    const akd_array *more;
+    int64_t more_count;
+    /* One for each row, or NULL for all: those that may be chosen. With fewer than k, the results
+     * are padded with NaN and index -1. */
+    const bool *mask;
 } akd_nearest_args;
 
 akd_status akd_nearest(akd_client *client, const akd_nearest_args *args);
