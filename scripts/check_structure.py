@@ -28,7 +28,7 @@ LAYERS = """
     backends/gpu  backends/gpu/drivers  backends/gpu/reduce  backends/gpu/*
     backends/*
     daemon/core  daemon/workers  daemon/schedule  daemon/server  daemon
-    client/include  client/lib  client/lib/operations
+    client/include  client/lib  client/lib/operations  client/lib/columns
     client/akctl  client/akctl/text  client/akctl/files  client/akctl/table  client/akctl/views
     client/akctl/commands  client/akctl/main.c
     client/mpi  client/mpi/sort
