@@ -10,31 +10,31 @@
 #include "operand.h"
 #include "profile.h"
 
-/* X(CONSTANT, name, family, planner). A row promises NAME_operation in jobs/operations/; to test
- * it, reference_FAMILY and FAMILY_cases; and to run it, cpu_plan_PLANNER, cpu_workspace_PLANNER
- * and gpu_plan_PLANNER, which for a composite exist already. Its place in the list is its number on
- * the wire. */
-#define OPERATION_LIST(X)                                     \
-    X(SORT, sort, sort, sort)                                 \
-    X(ARGSORT, argsort, sort, sort)                           \
-    X(SORT_BY_KEY, sort_by_key, sort, sort)                   \
-    X(TOPK, topk, topk, topk)                                 \
-    X(REDUCE, reduce, reduce, reduce)                         \
-    X(SEARCHSORTED, searchsorted, searchsorted, searchsorted) \
-    X(TAKE, take, take, take)                                 \
-    X(RUNS, runs, runs, runs)                                 \
-    X(LEXSORT, lexsort, lexsort, composite)                   \
-    X(SCAN, scan, scan, scan)                                 \
-    X(MAP, map, map, map)                                     \
-    X(MAPREDUCE, mapreduce, map, map)                         \
-    X(MATMUL, matmul, matmul, matmul)                         \
-    X(NEAREST, nearest, nearest, nearest)                     \
-    X(QUANTILE, quantile, quantile, composite)                \
-    X(MERGE, merge, merge, merge)                             \
-    X(SAMPLE, sample, sample, sample)
+/* X(CONSTANT, name, family, cpu, gpu). A row promises NAME_operation in jobs/operations/; to test
+ * it, reference_FAMILY and FAMILY_cases; and to run it, cpu_plan_CPU, cpu_workspace_CPU and
+ * gpu_plan_GPU. Either planner may be `composite`, which exists already. A row's place in the list
+ * is its number on the wire. */
+#define OPERATION_LIST(X)                                                   \
+    X(SORT, sort, sort, sort, sort)                                         \
+    X(ARGSORT, argsort, sort, sort, sort)                                   \
+    X(SORT_BY_KEY, sort_by_key, sort, sort, sort)                           \
+    X(TOPK, topk, topk, topk, topk)                                         \
+    X(REDUCE, reduce, reduce, reduce, reduce)                               \
+    X(SEARCHSORTED, searchsorted, searchsorted, searchsorted, searchsorted) \
+    X(TAKE, take, take, take, take)                                         \
+    X(RUNS, runs, runs, runs, runs)                                         \
+    X(LEXSORT, lexsort, lexsort, composite, composite)                      \
+    X(SCAN, scan, scan, scan, scan)                                         \
+    X(MAP, map, map, map, map)                                              \
+    X(MAPREDUCE, mapreduce, map, map, map)                                  \
+    X(MATMUL, matmul, matmul, matmul, matmul)                               \
+    X(NEAREST, nearest, nearest, nearest, nearest)                          \
+    X(QUANTILE, quantile, quantile, composite, composite)                   \
+    X(MERGE, merge, merge, merge, merge)                                    \
+    X(SAMPLE, sample, sample, sample, sample)
 
 enum operation {
-#define OPERATION_CONSTANT(constant, name, family, planner) OPERATION_##constant,
+#define OPERATION_CONSTANT(constant, ...) OPERATION_##constant,
     OPERATION_LIST(OPERATION_CONSTANT)
     /* Users' own code, which only backends/user/ runs. */
     OPERATION_USER_KERNEL = 27,

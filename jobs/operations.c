@@ -133,11 +133,11 @@ static const struct operation_entry fetch_operation = {
     .measure = measure_fetch,
 };
 
-#define COUNT_ROW(constant, name, family, planner) 0,
+#define COUNT_ROW(...) 0,
 _Static_assert(sizeof((char[]){OPERATION_LIST(COUNT_ROW)}) <= OPERATION_USER_KERNEL,
                "the list has run into the numbers of users' code");
 
-#define TABLE_ROW(constant, name, family, planner) [OPERATION_##constant] = &name##_operation,
+#define TABLE_ROW(constant, name, ...) [OPERATION_##constant] = &name##_operation,
 
 const struct operation_entry *const operations[OPERATION_END] = {
     [OPERATION_FETCH] = &fetch_operation,

@@ -55,12 +55,11 @@ struct operation_entry {
     int64_t (*work_bytes)(const struct job *job);
     /* Checks the operation's own arguments, fills in their defaults and describes its operands. */
     akd_status (*measure)(struct job *job, struct failure *failure);
-    /* A composite's: lists its sub-jobs. See composite.h. */
+    /* Lists its sub-jobs, for a back end whose planner is `composite`. See composite.h. */
     void (*compose)(struct composer *composer, const struct job *job);
 };
 
-#define OPERATION_ENTRY(constant, name, family, planner) \
-    extern const struct operation_entry name##_operation;
+#define OPERATION_ENTRY(constant, name, ...) extern const struct operation_entry name##_operation;
 OPERATION_LIST(OPERATION_ENTRY)
 
 extern const struct operation_entry *const operations[OPERATION_END];

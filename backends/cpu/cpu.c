@@ -12,8 +12,8 @@ static const char *const isa_names[] = {"baseline", "avx2", "avx512"};
  * the size of what it writes. */
 #define THREAD_SCRATCH_BYTES (INT64_C(4) << 20)
 
-#define TABLE_ROW(constant, name, family, planner) \
-    [OPERATION_##constant] = {cpu_plan_##planner, cpu_workspace_##planner},
+#define TABLE_ROW(constant, name, family, cpu, gpu) \
+    [OPERATION_##constant] = {cpu_plan_##cpu, cpu_workspace_##cpu},
 
 static const struct {
     cpu_planner *plan;

@@ -30,9 +30,9 @@ typedef akd_status cpu_planner(const struct cpu_backend *cpu, const struct job *
 /* Beside each planner: the most that its plan takes, apart from each thread's scratch. */
 typedef int64_t cpu_workspace_query(const struct job *job);
 
-#define CPU_PLANNER(constant, name, family, planner) \
-    cpu_planner cpu_plan_##planner;                  \
-    cpu_workspace_query cpu_workspace_##planner;
+#define CPU_PLANNER(constant, name, family, cpu, gpu) \
+    cpu_planner cpu_plan_##cpu;                       \
+    cpu_workspace_query cpu_workspace_##cpu;
 OPERATION_LIST(CPU_PLANNER)
 
 #endif

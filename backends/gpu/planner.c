@@ -8,7 +8,7 @@
 #include "gpu/recording.h"
 #include "job_check.h"
 
-#define TABLE_ROW(constant, name, family, planner) [OPERATION_##constant] = gpu_plan_##planner,
+#define TABLE_ROW(constant, name, family, cpu, gpu) [OPERATION_##constant] = gpu_plan_##gpu,
 
 static gpu_planner *const planners[] = {OPERATION_LIST(TABLE_ROW)};
 

@@ -47,7 +47,7 @@ struct gpu_job {
 
 typedef void gpu_planner(struct gpu_plan *plan, const struct gpu_job *job);
 
-#define GPU_PLANNER(constant, name, family, planner) gpu_planner gpu_plan_##planner;
+#define GPU_PLANNER(constant, name, family, cpu, gpu) gpu_planner gpu_plan_##gpu;
 OPERATION_LIST(GPU_PLANNER)
 
 /* Calls the planner of the job's operation. */

@@ -1,6 +1,6 @@
 #include "reference/reference.h"
 
-#define TABLE_ROW(constant, name, family, planner) [OPERATION_##constant] = reference_##family,
+#define TABLE_ROW(constant, name, family, ...) [OPERATION_##constant] = reference_##family,
 
 static reference_operation *const reference_operations[] = {OPERATION_LIST(TABLE_ROW)};
 

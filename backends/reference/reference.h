@@ -10,7 +10,7 @@ extern struct backend reference_backend;
 typedef akd_status reference_operation(const struct job *job, struct workspace *workspace,
                                        struct failure *failure);
 
-#define REFERENCE_OPERATION(constant, name, family, planner) reference_operation reference_##family;
+#define REFERENCE_OPERATION(constant, name, family, ...) reference_operation reference_##family;
 OPERATION_LIST(REFERENCE_OPERATION)
 
 #endif

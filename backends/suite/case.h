@@ -66,7 +66,7 @@ struct case_maker {
 
 #define PITFALLS(table) .pitfalls = (table), .pitfall_count = sizeof(table) / sizeof *(table)
 
-#define CASE_MAKER(constant, name, family, planner) extern const struct case_maker family##_cases;
+#define CASE_MAKER(constant, name, family, ...) extern const struct case_maker family##_cases;
 OPERATION_LIST(CASE_MAKER)
 
 extern const struct case_maker *const case_makers[]; /* by operation */

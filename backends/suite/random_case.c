@@ -6,7 +6,7 @@
 #include "operations.h"
 #include "suite/case.h"
 
-#define TABLE_ROW(constant, name, family, planner) [OPERATION_##constant] = &family##_cases,
+#define TABLE_ROW(constant, name, family, ...) [OPERATION_##constant] = &family##_cases,
 
 const struct case_maker *const case_makers[] = {OPERATION_LIST(TABLE_ROW)};
 const int case_maker_count = sizeof case_makers / sizeof *case_makers;
