@@ -1,9 +1,11 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c operations/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c operations/*.c columns/*.c)
 add_library(akd SHARED ${sources})
 add_library(akd::akd ALIAS akd)
 
 # Programs see the public headers, and nothing else of the folders that hold them.
-set(public_headers ${PROJECT_SOURCE_DIR}/client/include/akd.h ${PROJECT_SOURCE_DIR}/base/akd_codes.h)
+set(public_headers ${PROJECT_SOURCE_DIR}/client/include/akd.h
+                   ${PROJECT_SOURCE_DIR}/client/include/akd_columns.h
+                   ${PROJECT_SOURCE_DIR}/base/akd_codes.h)
 foreach(header IN LISTS public_headers)
   get_filename_component(name ${header} NAME)
   configure_file(${header} ${PROJECT_BINARY_DIR}/include/${name} COPYONLY)
