@@ -41,7 +41,8 @@ def main(build: Path, chosen: list[str]) -> int:
         if not Path(entry["file"]).is_relative_to(build)
     }
     files = [file for file in entries if any(Path(file).is_relative_to(ROOT / c) for c in chosen)]
-    with tempfile.TemporaryDirectory() as database, ThreadPoolExecutor(os.cpu_count()) as pool:
+    cores = len(os.sched_getaffinity(0))
+    with tempfile.TemporaryDirectory() as database, ThreadPoolExecutor(cores) as pool:
         commands = GCC_ONLY.sub("", json.dumps(list(entries.values())))
         Path(database, "compile_commands.json").write_text(commands)
         clean = list(pool.map(lambda file: tidy(database, file), files))

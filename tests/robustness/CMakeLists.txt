@@ -1,5 +1,5 @@
 akd_check_test(scribbling SOURCES scene.c scribbled_daemon.c scribbled_steps.c LIBRARIES akd_raw_client)
-target_link_options(test-scribbling PRIVATE LINKER:--wrap=workspace_take)
+target_link_options(test-scribbling PRIVATE LINKER:--wrap=workspace_take,--wrap=clock_gettime)
 
 # A sanitizer cannot live under a cap on memory.
 if(NOT AKD_SANITIZE)

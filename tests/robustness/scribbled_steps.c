@@ -3,6 +3,7 @@
  * different old bytes, which finds a leak even if the job has recoded what it leaks. */
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "cpu/cpu.h"
 #include "run.h"
@@ -16,6 +17,15 @@ enum {
 };
 
 static int old_byte;
+static bool clock_is_stopped;
+
+int __real_clock_gettime(clockid_t clock, struct timespec *now);
+
+/* A sort seeds its later rounds from the clock, and the two runs must take the same steps. */
+int __wrap_clock_gettime(clockid_t clock, struct timespec *now) {
+    *now = (struct timespec){0};
+    return clock_is_stopped ? 0 : __real_clock_gettime(clock, now);
+}
 
 void *__real_workspace_take(struct workspace *workspace, size_t bytes, struct failure *failure);
 
@@ -28,6 +38,7 @@ static akd_status run_scribbled(struct backend *backend, struct block_pool *pool
                                 const struct job *job, uint64_t seed) {
     struct random random = {seed};
     struct run run;
+    clock_is_stopped = true;
     run_init(&run, backend, pool, job);
     akd_status status;
     for (int64_t steps;
@@ -39,6 +50,7 @@ static akd_status run_scribbled(struct backend *backend, struct block_pool *pool
                 scribble_on(job, &random);
         }
     run_finish(&run, &(struct profile){0});
+    clock_is_stopped = false;
     return status;
 }
 
