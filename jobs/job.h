@@ -109,10 +109,18 @@ struct job_extras {
     char text[JOB_MAX_TEXT + 1]; /* ends in a NUL */
 };
 
+/* What a query keeps of its own job, when it shares a scan with others. */
+struct scan_query {
+    int64_t k;           /* at most the scan's. The rest of its row of results is not read */
+    const uint8_t *mask; /* in the host's memory, or NULL */
+};
+
 /* What the daemon lends to a job. */
 struct job_context {
     uint32_t *commit_word;           /* an enum commit_state in shared memory, or NULL */
     struct cache_quota *cache_quota; /* for memory that outlasts the job */
+    /* For a shared scan, one for each query. Otherwise NULL. */
+    const struct scan_query *scan_queries;
 };
 
 struct topk_parameters {

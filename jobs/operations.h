@@ -29,10 +29,12 @@ struct operand_names {
     }
 
 /* How akd runs several jobs on one sealed array as one, so that they read it once. Each job has
- * queries of its own, and an equal part of every output for each query. */
+ * queries of its own, a `topk.k` and perhaps a mask, and k items of every output for each query. */
 struct shared_scan {
     uint32_t common_inputs; /* a bit for each input that the jobs must have in common */
     int query_input;        /* has a row for each query */
+    int mask_input;
+    uint32_t mask_flag;
     int64_t most_job_queries, most_batch_queries;
 };
 

@@ -16,7 +16,8 @@
 static const uint8_t wire_slots[PLACE_COUNT] = {1, 0, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 13, 12};
 
 enum {
-    MATMUL_NUMBERS = 8
+    MATMUL_NUMBERS = 8,
+    NUMBERS_PER_MATRIX = 3
 };
 
 /* What the wire's `k` is: a parameter, the room in an output, or the second input's length. */
@@ -38,6 +39,16 @@ static void *matmul_number(struct job *job, size_t at) {
                                     &job->matmul.alpha,   &job->matmul.beta}[at];
 }
 
+/* Where nearest keeps each of its numbers: the count of queries, and then the rows and strides of
+ * each further matrix. */
+static int64_t *nearest_number(struct job *job, size_t at) {
+    if (at-- == 0)
+        return &job->input[NEAREST_QUERIES].outer;
+    struct operand *matrix = &job->input[NEAREST_MORE + at / NUMBERS_PER_MATRIX];
+    return (int64_t *[]){&matrix->outer, &matrix->outer_stride,
+                         &matrix->stride}[at % NUMBERS_PER_MATRIX];
+}
+
 /* The wire places B at its lowest address, and every other operand at its first element. */
 static uint64_t wire_lead(const struct job *job, int place) {
     bool is_right = job->operation == OPERATION_MATMUL && place == SLOT_INPUT + MATMUL_RIGHT;
@@ -52,7 +63,9 @@ static void write_parameters(const struct job *job, struct job_message *message)
             memcpy(&wire->numbers[wire->n_numbers],
                    matmul_number((struct job *)job, wire->n_numbers), sizeof *wire->numbers);
     } else if (job->operation == OPERATION_NEAREST) {
-        wire->numbers[wire->n_numbers++] = nearest_query_count(job);
+        size_t count = 1 + NUMBERS_PER_MATRIX * (size_t)(nearest_matrix_count(job) - 1);
+        for (; wire->n_numbers < count; wire->n_numbers++)
+            wire->numbers[wire->n_numbers] = *nearest_number((struct job *)job, wire->n_numbers);
     } else if (job->operation == OPERATION_LEXSORT) {
         for (int key = 1; key < job->input_count; key++)
             wire->numbers[wire->n_numbers++] = job->input[key].type;
@@ -157,10 +170,14 @@ static akd_status read_parameters(const Akd__Job *message, struct job *job,
             memcpy(matmul_number(job, at), &message->numbers[at], sizeof *message->numbers);
         return AKD_OK;
     case OPERATION_NEAREST:
-        if (count != 1)
+        if (count % NUMBERS_PER_MATRIX != 1 || count / NUMBERS_PER_MATRIX > NEAREST_MAX_MORE)
             return fail(failure, AKD_BAD_ARGUMENT,
-                        "nearest takes one number: the count of queries");
-        job->input[NEAREST_QUERIES].outer = message->numbers[0];
+                        "nearest takes one number, the count of queries, and %d for each of up to "
+                        "%d further matrices",
+                        NUMBERS_PER_MATRIX, NEAREST_MAX_MORE);
+        job->input_count = NEAREST_MORE + (int)(count / NUMBERS_PER_MATRIX);
+        for (size_t at = 0; at < count; at++)
+            *nearest_number(job, at) = message->numbers[at];
         return AKD_OK;
     case OPERATION_LEXSORT:
         if (count >= JOB_MAX_INPUTS)

@@ -29,7 +29,7 @@ struct job_message {
     Akd__Job job;
     Akd__Operand operands[PLACE_COUNT];
     Akd__Operand *operand_list[PLACE_COUNT];
-    int64_t numbers[JOB_MAX_INPUTS];
+    int64_t numbers[JOB_MAX_NUMBERS];
 };
 
 void job_to_message(const struct job *job, const struct place places[PLACE_COUNT],

@@ -10,8 +10,15 @@
 
 enum {
     NEAREST_IDS = 1, /* an input, with JOB_IDS */
-    NEAREST_QUERIES  /* an input: a row for each query */
+    NEAREST_QUERIES, /* an input: a row for each query */
+    NEAREST_MASK,    /* an input, with NEAREST_MASKED */
+    NEAREST_MORE,    /* this input and any after it: further matrices of vectors */
+    NEAREST_MAX_MORE = JOB_MAX_INPUTS - NEAREST_MORE
 };
+
+static inline int nearest_matrix_count(const struct job *job) {
+    return job->input_count > NEAREST_MORE ? 1 + job->input_count - NEAREST_MORE : 1;
+}
 
 static inline int64_t nearest_query_count(const struct job *job) {
     return job->input[NEAREST_QUERIES].outer;
