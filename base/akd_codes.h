@@ -71,7 +71,8 @@ typedef enum akd_quantile_method {
     AKD_LOWER = 1,
     AKD_HIGHER = 2,
     AKD_NEAREST = 3, /* half way, the one whose rank from 0 is even */
-    AKD_MIDPOINT = 4
+    AKD_MIDPOINT = 4,
+    AKD_AVERAGE = 5 /* the same point, rounded as (a + b) / 2 is: for 0.5, NumPy's median */
 } akd_quantile_method;
 
 /* What rank equal elements get, as in SciPy's rankdata. */

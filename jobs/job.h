@@ -48,7 +48,7 @@ enum operation {
 
 enum {
     JOB_MAX_INPUTS = 8,
-    JOB_MAX_OUTPUTS = 4
+    JOB_MAX_OUTPUTS = 5
 };
 
 /* An operand's number, for code that treats all operands alike. */
@@ -66,6 +66,10 @@ enum {
     OUTPUT_INDICES
 };
 
+enum {
+    INPUT_LABELS = JOB_MAX_INPUTS - 1 /* with JOB_GROUPED */
+};
+
 enum job_flag {
     JOB_RAGGED = 1 << 0,
     JOB_DESCENDING = 1 << 1, /* for top-k: the largest */
@@ -81,6 +85,8 @@ enum job_flag {
     JOB_PARTIAL = 1 << 9,
     /* The outputs that the data sizes are written only as far as they are used. */
     JOB_UNPADDED = 1 << 10,
+    /* A ragged row's elements are those that have its label: see operations/groups.h. */
+    JOB_GROUPED = 1 << 11,
     /* From this one up, each operation has its own. */
     JOB_OWN_FLAG = 1 << 16
 };
@@ -98,7 +104,7 @@ enum commit_state {
 };
 
 enum {
-    JOB_MAX_NUMBERS = 64,
+    JOB_MAX_NUMBERS = 136, /* an expression's 32 variables, and 8 axes of 8 arrays */
     JOB_MAX_TEXT = 2048
 };
 
@@ -140,6 +146,10 @@ struct quantile_parameters {
     akd_quantile_method method;
 };
 
+struct rank_parameters {
+    akd_rank_method method;
+};
+
 struct job {
     enum operation operation;
     uint32_t flags;
@@ -152,6 +162,7 @@ struct job {
         struct reduce_parameters reduce; /* also a scan's and a mapreduce's */
         struct matmul_parameters matmul;
         struct quantile_parameters quantile;
+        struct rank_parameters rank;
     };
     const struct job_extras *extras;   /* or NULL. No client can change them */
     const struct job_context *context; /* or NULL */

@@ -106,7 +106,7 @@ akd_status job_check_offsets(const struct job *job, int64_t first, int64_t end,
         if (at > first && offsets[at] == offsets[at - 1] && !takes_empty_rows)
             return fail(failure, AKD_BAD_ARGUMENT,
                         "row %" PRId64 " is empty, so its %s of %s needs `initial`", at - 1,
-                        reduction_names[job->reduce.reduction], type_name(job->input->type));
+                        reduction_names[job->reduce.reduction], type_name(job->output->type));
     }
     return AKD_OK;
 }

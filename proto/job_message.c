@@ -13,7 +13,7 @@
     ((message)->field = (value), (message)->has_##field = (message)->field != (usual))
 
 /* Each place's slot on the wire. */
-static const uint8_t wire_slots[PLACE_COUNT] = {1, 0, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 13, 12};
+static const uint8_t wire_slots[PLACE_COUNT] = {1, 0, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 13, 14, 12};
 
 enum {
     MATMUL_NUMBERS = 8,
@@ -133,8 +133,9 @@ static akd_status read_places(const Akd__Job *message, const struct job *job,
         if (operand->slot >= PLACE_COUNT)
             return fail(failure, AKD_BAD_ARGUMENT, "slot %u is unknown: the last is %d",
                         operand->slot, PLACE_COUNT - 1);
-        /* The table only exchanges pairs, so it is its own inverse. */
-        int place = wire_slots[operand->slot];
+        int place = 0;
+        while (wire_slots[place] != operand->slot)
+            place++;
         if (places[place].buffer)
             return fail(failure, AKD_BAD_ARGUMENT, "slot %u is given twice", operand->slot);
         places[place] = (struct place){operand->buffer, operand->offset + wire_lead(job, place)};

@@ -224,7 +224,8 @@ typedef struct akd_sort_args {
     AKD_JOB_FIELDS;
     bool descending;
     bool nan_first;
-    void *output; /* the input's shape and type */
+    void *output;   /* the input's shape and type */
+    const void *by; /* labels, for rows that are groups: see akd_group_by */
 } akd_sort_args;
 
 /* Stable, in both directions. Indices count along the row, or in the flat array if ragged. */
@@ -234,6 +235,7 @@ typedef struct akd_argsort_args {
     bool nan_first;
     akd_type index_type; /* AKD_I64 (the default), AKD_U64, AKD_I32 or AKD_U32 */
     void *indices;       /* the input's shape */
+    const void *by;      /* labels, for rows that are groups: see akd_group_by */
 } akd_argsort_args;
 
 /* Stable, in both directions. The input holds the keys. */
@@ -245,6 +247,7 @@ typedef struct akd_sort_by_key_args {
     size_t value_size;  /* bytes in one value */
     void *sorted_keys;  /* may be NULL */
     void *sorted_values;
+    const void *by; /* labels, for rows that are groups: see akd_group_by */
 } akd_sort_by_key_args;
 
 /* The first k of each row's stable sort, best first. The outputs have the input's shape, with k
@@ -260,6 +263,7 @@ typedef struct akd_topk_args {
     const int64_t *ids;  /* one for each element, contiguous: given back in place of indices */
     void *values;        /* one of these two may be NULL */
     void *indices;       /* `ids` is not read without it */
+    const void *by;      /* labels, for rows that are groups: see akd_group_by */
 } akd_topk_args;
 
 /* One result for each row. `skip_nan` is not read for a type that has no NaN, nor `wrap` for a
@@ -274,6 +278,7 @@ typedef struct akd_reduce_args {
      * and otherwise the input's. */
     const void *initial;
     void *output;
+    const void *by; /* labels, for rows that are groups: see akd_group_by */
 } akd_reduce_args;
 
 /* Each row's running AKD_SUM, AKD_PROD, AKD_MIN or AKD_MAX. The other fields are a reduction's.
@@ -288,7 +293,8 @@ typedef struct akd_scan_args {
     bool exclusive;
     akd_type result_type;
     const void *initial;
-    void *output; /* the input's shape */
+    void *output;   /* the input's shape */
+    const void *by; /* labels, for rows that are groups: see akd_group_by */
 } akd_scan_args;
 
 /* Where each query would go in the sorted, flat input: how many elements are below it. NaN is
@@ -380,6 +386,7 @@ typedef struct akd_quantile_args {
     bool skip_nan;
     /* Of akd_quantile_type. It has the input's shape, with quantile_count for the row's length. */
     void *output;
+    const void *by; /* labels, for rows that are groups: see akd_group_by */
 } akd_quantile_args;
 
 /* The input's type, or AKD_F64 where integers or bools are interpolated. */
@@ -391,7 +398,8 @@ typedef struct akd_variance_args {
     double ddof;
     bool root; /* give the square root: the standard deviation */
     bool skip_nan;
-    void *output; /* one for each row, of the type that AKD_MEAN gives */
+    void *output;   /* one for each row, of the type that AKD_MEAN gives */
+    const void *by; /* labels, for rows that are groups: see akd_group_by */
 } akd_variance_args;
 
 /* How many elements of the flat input lie in each bin. Bin b is [edges[b], edges[b + 1]), and the
@@ -413,16 +421,17 @@ typedef struct akd_rank_args {
     akd_rank_method method;
     bool descending;
     bool skip_nan;
-    void *output; /* of akd_rank_type, in the input's shape; 0 outside ragged rows */
+    void *output;   /* of akd_rank_type, in the input's shape; 0 outside ragged rows */
+    const void *by; /* labels, for rows that are groups: see akd_group_by */
 } akd_rank_args;
 
 /* AKD_F64 for AKD_RANK_AVERAGE and for a type that has NaN, and otherwise AKD_I64. */
 akd_type akd_rank_type(akd_rank_method method, akd_type input);
 
 /* The first `capacity` distinct elements of the flat input, ascending, with NaN last. The zeros are
- * equal, and so are NaNs. Past the last, the outputs are unspecified, and on the CPU untouched. So
- * the input's length is a capacity that always suffices, and costs only the pages that are used.
- * Any output but `count` may be NULL. */
+ * equal, and come back as +0.0, and so are NaNs. Past the last, the outputs are unspecified, and on
+ * the CPU untouched. So the input's length is a capacity that always suffices, and costs only the
+ * pages that are used. Any output but `count` may be NULL. */
 typedef struct akd_unique_args {
     AKD_JOB_FIELDS;
     int64_t capacity;
@@ -433,6 +442,27 @@ typedef struct akd_unique_args {
     void *inverse;         /* for each element of the input, its value's place among them all */
     int64_t *count;        /* of all the distinct elements, which may be more than the capacity */
 } akd_unique_args;
+
+/* Puts equal elements of the flat input in one group, with the groups in akd_unique's order. Its
+ * outputs are sized as that's are, and any but `count` may be NULL.
+ *
+ * To run a job on each group of some other array of that length, give it `by = labels` and
+ * `rows = akd_ragged(offsets, count)`. It gives what it would if each group's elements lay side by
+ * side. But indices are into its input, and scans and ranks come in the input's order. If labels
+ * and offsets disagree, the CPU refuses the job, and a GPU's results are unspecified. */
+typedef struct akd_group_by_args {
+    AKD_JOB_FIELDS;
+    int64_t capacity;
+    void *keys;
+    int64_t *indices; /* each group's first element */
+    int64_t *offsets; /* capacity + 1 of them: the running total of the groups' sizes, from 0 */
+    /* Each element's group, as akd_label_type(*count). It has room for akd_label_type(capacity). */
+    void *labels;
+    int64_t *count;
+} akd_group_by_args;
+
+/* The narrowest unsigned type that numbers so many groups. */
+akd_type akd_label_type(int64_t groups);
 
 /* Whether each element of the flat input equals one of the values. NaN equals nothing. */
 typedef struct akd_isin_args {
@@ -519,7 +549,8 @@ typedef struct akd_mapreduce_args {
     akd_type result_type;
     const void *initial;
     void *output;
-    akd_rows along; /* how the map, in the shape of akd_expression_shape, is cut into rows */
+    akd_rows along;   /* how the map, in the shape of akd_expression_shape, is cut into rows */
+    int further_axes; /* with an axis: so many of those after it are reduced with it, as one */
 } akd_mapreduce_args;
 
 akd_status akd_sort(akd_client *client, const akd_sort_args *args);
@@ -541,6 +572,7 @@ akd_status akd_variance(akd_client *client, const akd_variance_args *args);
 akd_status akd_histogram(akd_client *client, const akd_histogram_args *args);
 akd_status akd_rank(akd_client *client, const akd_rank_args *args);
 akd_status akd_unique(akd_client *client, const akd_unique_args *args);
+akd_status akd_group_by(akd_client *client, const akd_group_by_args *args);
 akd_status akd_isin(akd_client *client, const akd_isin_args *args);
 akd_status akd_sample(akd_client *client, const akd_sample_args *args);
 
@@ -574,6 +606,7 @@ akd_status akd_submit_variance(akd_client *client, const akd_variance_args *args
 akd_status akd_submit_histogram(akd_client *client, const akd_histogram_args *args, akd_job **job);
 akd_status akd_submit_rank(akd_client *client, const akd_rank_args *args, akd_job **job);
 akd_status akd_submit_unique(akd_client *client, const akd_unique_args *args, akd_job **job);
+akd_status akd_submit_group_by(akd_client *client, const akd_group_by_args *args, akd_job **job);
 akd_status akd_submit_isin(akd_client *client, const akd_isin_args *args, akd_job **job);
 akd_status akd_submit_sample(akd_client *client, const akd_sample_args *args, akd_job **job);
 

@@ -47,6 +47,7 @@ FIRST_RELEASE(akd_variance_args, output);
 FIRST_RELEASE(akd_histogram_args, counts);
 FIRST_RELEASE(akd_rank_args, output);
 FIRST_RELEASE(akd_unique_args, count);
+FIRST_RELEASE(akd_group_by_args, count);
 FIRST_RELEASE(akd_isin_args, output);
 FIRST_RELEASE(akd_sample_args, tokens);
 FIRST_RELEASE(akd_map_args, output);

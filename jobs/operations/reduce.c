@@ -89,6 +89,7 @@ const struct operation_entry reduce_operation = {
 };
 
 bool job_takes_empty_rows(const struct job *job) {
-    return job->operation != OPERATION_REDUCE || !is_extreme(job->reduce.reduction) ||
-           type_has_nan(job->input->type) || (job->flags & (JOB_INITIAL | JOB_PARTIAL));
+    bool reduces = job->operation == OPERATION_REDUCE || job->operation == OPERATION_MAPREDUCE;
+    return !reduces || !is_extreme(job->reduce.reduction) || type_has_nan(job->output->type) ||
+           (job->flags & (JOB_INITIAL | JOB_PARTIAL));
 }

@@ -225,9 +225,9 @@ TEST(what_one_connection_may_send_and_hold) {
     job.text = (char *)text_of("t", 2049, "");
     assert_reply(&raw, send_job(&raw, job), AKD_LIMIT, "2048 bytes of text");
     job = message.job;
-    job.numbers = (int64_t[65]){0};
-    job.n_numbers = 65;
-    assert_reply(&raw, send_job(&raw, job), AKD_LIMIT, "64 numbers");
+    job.numbers = (int64_t[JOB_MAX_NUMBERS + 1]){0};
+    job.n_numbers = JOB_MAX_NUMBERS + 1;
+    assert_reply(&raw, send_job(&raw, job), AKD_LIMIT, "136 numbers");
     job.operation = OPERATION_LEXSORT;
     job.n_numbers = 8;
     assert_reply(&raw, send_job(&raw, job), AKD_LIMIT, "8 keys");
