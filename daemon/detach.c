@@ -47,12 +47,7 @@ akd_status detach_begin(struct failure *failure) {
     return AKD_OK;
 }
 
-void detach_finish(const char *log_path) {
-    int log = open(log_path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_NOFOLLOW | O_CLOEXEC,
-                   S_IRUSR | S_IWUSR);
-    dup2(log >= 0 ? log : STDOUT_FILENO, STDERR_FILENO);
-    if (log >= 0)
-        close(log);
+void detach_finish(void) {
     /* This fails only if the first process was killed, and then nobody is waiting. */
     (void)!write(ready_pipe, "", 1);
     close(ready_pipe);

@@ -8,7 +8,7 @@
  * scheduling policy or working directory from the old. Standard error stays, for a failure to
  * start. The first process exits once the new one is ready, or has failed. */
 akd_status detach_begin(struct failure *failure);
-/* Lets the first process exit, and moves standard error to a log file. */
-void detach_finish(const char *log_path);
+/* Lets the first process exit. Standard error must have been moved by then. */
+void detach_finish(void);
 
 #endif

@@ -19,6 +19,7 @@
 static void tie_to_parent(const char *name) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     prctl(PR_SET_NAME, name);
+    signal(SIGHUP, SIG_IGN);
     signal(SIGINT, SIG_IGN);
     signal(SIGTERM, SIG_IGN);
     /* A compiler that a driver runs must not keep these open. */

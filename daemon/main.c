@@ -134,13 +134,13 @@ static void allow_all_descriptors(void) {
 
 static void on_ready(void *context) {
     const struct daemon_command *command = context;
-    if (command->detach) {
-        char log_path[sizeof command->address + sizeof ".log"];
-        snprintf(log_path, sizeof log_path, "%s.log", command->address.sun_path);
-        detach_finish(log_path);
-    }
+    if (command->detach)
+        log_move_beside(command->address.sun_path);
+    log_begin();
     log_line("version %s is serving %s with %s", AKD_VERSION, command->address.sun_path,
              command->cpu.backend.description);
+    if (command->detach)
+        detach_finish();
     placement_hasten_thread();
     systemd_notify(&command->systemd, "READY=1");
 }

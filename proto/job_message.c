@@ -299,6 +299,10 @@ Akd__Request job_request(Akd__Job *job) {
     return REQUEST(JOB, job, job);
 }
 
+Akd__Request unsent_job_request(Akd__UnsentJob *job) {
+    return REQUEST(UNSENT_JOB, unsent_job, job);
+}
+
 Akd__Request question_request(Akd__Question *question) {
     return REQUEST(QUESTION, question, question);
 }

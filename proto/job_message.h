@@ -62,6 +62,7 @@ Akd__Request add_buffer_request(void);
 Akd__Request drop_buffer_request(uint64_t buffer);
 Akd__Request cancel_request(uint64_t job);
 Akd__Request job_request(Akd__Job *job);
+Akd__Request unsent_job_request(Akd__UnsentJob *job);
 Akd__Request question_request(Akd__Question *question);
 
 /* It holds an Empty, until the caller gives it what its kind holds. */

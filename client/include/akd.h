@@ -161,12 +161,14 @@ typedef struct akd_put_args {
     const char *name; /* from 1 to 255 bytes */
     akd_array input;
     const char *device, *label; /* may be NULL */
-    bool if_absent;             /* leave an array that already has the name */
+    bool if_absent;             /* leave an array that already has the name, and copy nothing */
+    bool *stored;               /* may be NULL. Gets false if such an array was left */
 } akd_put_args;
 
 /* Copies the input. Those who hold an array that it replaces keep that. */
 akd_status akd_put(akd_client *client, const akd_put_args *args);
-/* Maps the array, with no copy, until akd_free(client, found->array.data). */
+/* Maps the array, with no copy, until akd_free(client, found->array.data). Calls that find the same
+ * array share one mapping and one descriptor, and each needs its akd_free. */
 akd_status akd_get(akd_client *client, const char *name, akd_named_array *found);
 akd_status akd_drop(akd_client *client, const char *name);
 /* Calls `visit` for each of the user's arrays, with no data. */
@@ -618,9 +620,14 @@ akd_status akd_wait(akd_job *job, double seconds);
 /* Returns once nothing can write to the job's outputs, and frees it. Gives AKD_CANCELLED, or the
  * job's own result if it came first. A cancelled job leaves its inputs as they were. */
 akd_status akd_cancel(akd_job *job);
-/* A descriptor for an event loop, owned by the client. When it is readable, call akd_wait(job, 0)
- * on the client's jobs. */
+/* A descriptor for an event loop, owned by the client. When it is readable, call akd_next_ended
+ * until it gives NULL, and akd_wait(job, 0) on any jobs that are not watched. */
 akd_status akd_event_descriptor(akd_client *client, int *descriptor);
+/* Has akd_next_ended give the job once it has ended, with a pointer of the caller's own. */
+akd_status akd_watch(akd_job *job, void *context);
+/* Gives each watched job once, in the order that they ended, or NULL if there is none now. It does
+ * not wait. akd_wait then has the job's result, and frees it. `context` may be NULL. */
+akd_job *akd_next_ended(akd_client *client, void **context);
 
 /* ---- Matrix products ---- */
 
@@ -784,6 +791,9 @@ typedef struct akd_device_info {
 akd_status akd_devices(akd_client *client,
                        void (*visit)(const akd_device_info *device, void *context), void *context);
 
+/* Room for a count of each akd_status, by its number. */
+#define AKD_MAX_STATUSES 32
+
 typedef struct akd_daemon_info {
     size_t size;
     char version[32];
@@ -799,7 +809,29 @@ typedef struct akd_daemon_info {
     uint64_t jobs_active;
     uint64_t jobs_done;
     uint64_t jobs_failed;
+    uint64_t named_arrays;
+    uint64_t named_array_bytes;          /* part of buffer_bytes */
+    uint64_t coded_copy_bytes;           /* akd_nearest's, and part of workspace_bytes */
+    uint64_t refusals[AKD_MAX_STATUSES]; /* of connections, buffers and all else but jobs */
 } akd_daemon_info;
+
+#define AKD_TIME_BUCKETS 20
+
+/* A histogram. Bucket b has the times above bounds[b - 1] and up to bounds[b]. */
+typedef struct akd_times {
+    double bounds[AKD_TIME_BUCKETS]; /* in seconds; the last is infinity */
+    uint64_t counts[AKD_TIME_BUCKETS];
+    double total_seconds, longest_seconds;
+} akd_times;
+
+/* All users' jobs of one operation, since the daemon started. */
+typedef struct akd_operation_info {
+    const char *name;
+    uint64_t jobs[AKD_MAX_STATUSES]; /* that have ended with each status */
+    const akd_times *queued;         /* of those that the daemon took, until they began or ended */
+    const akd_times *running;        /* of those that began, copies to and from a GPU included */
+    const akd_times *steps;          /* on `cpu`: another job waits for one to end */
+} akd_operation_info;
 
 typedef struct akd_client_info {
     uint64_t number;
@@ -826,7 +858,8 @@ typedef struct akd_job_info {
 } akd_job_info;
 
 /* All are optional. The clients and jobs are those of the caller's own user, or everyone's for
- * root and the daemon's owner, up to 4096 of each. The devices are those found so far. */
+ * root and the daemon's owner, up to 4096 of each. The devices are those found so far, and the
+ * operations those that have had a job. */
 typedef struct akd_inspect_args {
     size_t size;
     akd_daemon_info *daemon; /* filled in first */
@@ -835,6 +868,7 @@ typedef struct akd_inspect_args {
     void (*visit_job)(const akd_job_info *job, void *context);
     void *context;
     bool history; /* `visit_job` gets the latest jobs to have ended, not those under way */
+    void (*visit_operation)(const akd_operation_info *operation, void *context);
 } akd_inspect_args;
 
 /* None of these starts a daemon. akd_daemon_cancel takes a job's number from akd_daemon_inspect.

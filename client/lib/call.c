@@ -72,14 +72,10 @@ bool call_may_fall_back(const struct call *call) {
 
 static akd_status check_call(const akd_client *client, struct call *call, struct failure *failure) {
     const struct job_fields *fields = call->fields;
-    TRY(check_given(client, "client", failure));
     if (fields->profile)
         TRY(CHECK_STRUCT(akd_profile, fields->profile, failure));
     if (fields->timeout != 0)
         TRY(job_check_timeout(fields->timeout, failure));
-    TRY(device_name_copy(call->device,
-                         fields->device && *fields->device ? fields->device : client->device,
-                         failure));
     call->job.profiled = fields->profile;
     TRY(job_check(&call->job, failure));
     int count = operations[call->job.operation]->count_output;
@@ -93,6 +89,18 @@ static akd_status check_call(const akd_client *client, struct call *call, struct
     if (omits_count)
         given.output[count].bytes = 0;
     return job_check_operands(&given, failure);
+}
+
+/* For a call that has failed its checks. The daemon counts it, if it would have gone there. */
+static akd_status report_refusal(akd_client *client, const struct call *call,
+                                 const struct failure *failure) {
+    if (is_named(call, "auto") ? routing_scans_named_array(client, call)
+                               : !is_named(call, "local")) {
+        session_lock(&client->session);
+        remote_report_unsent(client, &call->job, failure);
+        session_unlock(&client->session);
+    }
+    return failure_status(failure);
 }
 
 static akd_status run_remote(akd_client *client, struct call *call, akd_job **submitted,
@@ -121,7 +129,11 @@ static akd_status run_users_code(akd_client *client, struct call *call, akd_job 
 
 akd_status call_run(akd_client *client, struct call *call, akd_job **submitted,
                     struct failure *failure) {
-    TRY(check_call(client, call, failure));
+    TRY(check_given(client, "client", failure));
+    const char *device = call->fields->device;
+    TRY(device_name_copy(call->device, device && *device ? device : client->device, failure));
+    if (check_call(client, call, failure) != AKD_OK)
+        return report_refusal(client, call, failure);
     if (client->bound)
         return stream_client_run(client, call, submitted, failure);
     if (operations[call->job.operation]->is_users_code)

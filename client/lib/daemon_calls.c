@@ -1,4 +1,5 @@
 /* Questions to the daemon about itself. */
+#include <math.h>
 #include <stdio.h>
 
 #include "call.h"
@@ -6,6 +7,7 @@
 #include "last_error.h"
 #include "operations.h"
 #include "questions.h"
+#include "time_histogram.h"
 
 static double seconds_of(int64_t ns) {
     return (double)ns / NS_PER_SECOND;
@@ -37,13 +39,15 @@ static akd_client_info client_of(const Akd__Client *client) {
                              .busy_seconds = seconds_of(client->busy_ns)};
 }
 
+static const char *operation_name(uint32_t operation) {
+    return operation_is_known(operation) ? operations[operation]->name : "unknown";
+}
+
 static akd_job_info job_of(const Akd__JobRecord *job) {
     return (akd_job_info){.number = job->number,
                           .client = job->client,
                           .client_name = job->client_name,
-                          .operation = operation_is_known(job->operation)
-                                           ? operations[job->operation]->name
-                                           : "unknown",
+                          .operation = operation_name(job->operation),
                           .type = (akd_type)job->type,
                           .elements = job->elements,
                           .device = job->device,
@@ -53,6 +57,31 @@ static akd_job_info job_of(const Akd__JobRecord *job) {
                           .queued_us = microseconds_of(job->queued_ns),
                           .copy_us = microseconds_of(job->copy_ns),
                           .run_us = microseconds_of(job->run_ns)};
+}
+
+static void copy_counts(uint64_t *counts, size_t room, const uint64_t *given, size_t count) {
+    for (size_t at = 0; at < room && at < count; at++)
+        counts[at] = given[at];
+}
+
+static akd_times times_of(const Akd__Times *message) {
+    _Static_assert(AKD_TIME_BUCKETS == TIME_BUCKETS, "akd.h has the wire's buckets");
+    akd_times times = {.total_seconds = seconds_of(message->total_ns),
+                       .longest_seconds = seconds_of(message->longest_ns),
+                       .bounds[TIME_BUCKETS - 1] = INFINITY};
+    for (int bucket = 0; bucket < TIME_BUCKETS - 1; bucket++)
+        times.bounds[bucket] = seconds_of(time_bucket_bound_ns(bucket));
+    copy_counts(times.counts, TIME_BUCKETS, message->counts, message->n_counts);
+    return times;
+}
+
+static void visit_operation(const Akd__Operation *message, const akd_inspect_args *args) {
+    akd_operation_info operation = {.name = operation_name(message->operation),
+                                    .queued = (akd_times[]){times_of(message->queued)},
+                                    .running = (akd_times[]){times_of(message->running)},
+                                    .steps = (akd_times[]){times_of(message->steps)}};
+    copy_counts(operation.jobs, AKD_MAX_STATUSES, message->jobs, message->n_jobs);
+    args->visit_operation(&operation, args->context);
 }
 
 static void export_daemon(akd_client *client, const Akd__Daemon *daemon, akd_daemon_info *info) {
@@ -66,7 +95,11 @@ static void export_daemon(akd_client *client, const Akd__Daemon *daemon, akd_dae
                              .memory_limit = daemon->memory_limit,
                              .jobs_active = daemon->jobs_active,
                              .jobs_done = daemon->jobs_done,
-                             .jobs_failed = daemon->jobs_failed};
+                             .jobs_failed = daemon->jobs_failed,
+                             .named_arrays = daemon->named_arrays,
+                             .named_array_bytes = daemon->named_array_bytes,
+                             .coded_copy_bytes = daemon->coded_copy_bytes};
+    copy_counts(whole.refusals, AKD_MAX_STATUSES, daemon->refusals, daemon->n_refusals);
     snprintf(whole.version, sizeof whole.version, "%s", daemon->version);
     snprintf(whole.socket, sizeof whole.socket, "%s", client->session.dialer.address.sun_path);
     WRITE_STRUCT(info, &whole);
@@ -85,6 +118,8 @@ static void visit_all(akd_client *client, struct daemon_answer *answer,
         args->visit_client((akd_client_info[]){client_of(content->clients[at])}, args->context);
     for (size_t at = 0; args->visit_job && at < content->n_jobs; at++)
         args->visit_job((akd_job_info[]){job_of(content->jobs[at])}, args->context);
+    for (size_t at = 0; args->visit_operation && at < content->n_operations; at++)
+        visit_operation(content->operations[at], args);
     answer_free(answer);
 }
 

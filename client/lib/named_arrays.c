@@ -39,10 +39,37 @@ static akd_status write_file(akd_client *client, int descriptor, const akd_array
     return AKD_OK;
 }
 
+static akd_status check_presence(akd_client *client, const char *name, bool *is_present,
+                                 struct failure *failure) {
+    Akd__Question question = QUESTION_OF_KIND(GET);
+    question.get = (char *)name;
+    akd_status status = ask(client, true, question, -1, NULL, failure);
+    *is_present = status == AKD_OK;
+    return status == AKD_NOT_FOUND ? AKD_OK : status;
+}
+
+/* Another process may have taken the name while this one copied, so the daemon has the last word.
+ */
+static akd_status send_file(akd_client *client, int descriptor, const akd_put_args *args,
+                            struct failure *failure) {
+    Akd__Put how = AKD__PUT__INIT;
+    how.has_if_absent = how.if_absent = args->if_absent;
+    Akd__Question question = QUESTION_OF_KIND(PUT);
+    question.put = &how;
+    struct daemon_answer answer;
+    TRY(ask(client, true, question, descriptor, &answer, failure));
+    if (args->stored)
+        *args->stored = !(answer.content && answer.content->was_present);
+    answer_free(&answer);
+    return AKD_OK;
+}
+
 static akd_status put(akd_client *client, const akd_put_args *args, struct failure *failure) {
     TRY(check_given(client, "client", failure));
     struct struct_room room;
     TRY(READ_STRUCT(akd_put_args, args, &room, failure));
+    if (args->stored)
+        *args->stored = false;
     const akd_array *input = &args->input;
     struct job job = {0};
     bool scattered;
@@ -61,6 +88,11 @@ static akd_status put(akd_client *client, const akd_put_args *args, struct failu
     if (bytes)
         TRY(check_given(input->data, "input", failure));
     TRY(shared_memory_check_size(&client->memory, bytes, failure));
+    bool is_present = false;
+    if (args->if_absent)
+        TRY(check_presence(client, args->name, &is_present, failure));
+    if (is_present)
+        return AKD_OK;
     TRY(residence_fetch(client, input->data, failure));
 
     uint8_t trailer[ARRAY_MAX_TRAILER];
@@ -68,14 +100,10 @@ static akd_status put(akd_client *client, const akd_put_args *args, struct failu
     int descriptor = pages_open_memfd(bytes + trailer_bytes);
     if (descriptor < 0)
         return fail_errno(failure, "cannot make an array of %ju bytes", (uintmax_t)bytes);
-    Akd__Put how = AKD__PUT__INIT;
-    how.has_if_absent = how.if_absent = args->if_absent;
-    Akd__Question question = QUESTION_OF_KIND(PUT);
-    question.put = &how;
     akd_status status =
         write_file(client, descriptor, input, &job, trailer, trailer_bytes, failure);
     if (status == AKD_OK)
-        status = ask(client, true, question, descriptor, NULL, failure);
+        status = send_file(client, descriptor, args, failure);
     close(descriptor);
     return status;
 }
@@ -134,7 +162,8 @@ static akd_status map_file(akd_client *client, int descriptor, akd_named_array *
         akd__array__free_unpacked(array, NULL);
         forget_hidden_device(client, found);
         session_lock(&client->session);
-        status = shared_memory_adopt(&client->memory, descriptor, whole, found->device, failure);
+        status = shared_memory_adopt(&client->memory, descriptor, whole, found->device,
+                                     &found->array.data, failure);
         session_unlock(&client->session);
     }
     if (status != AKD_OK)

@@ -33,7 +33,9 @@ akd_status ask(akd_client *client, bool for_work, Akd__Question question, int de
     akd_status status =
         session_ask(&client->session, for_work, &message, descriptor, &asking.request, failure);
     session_unlock(&client->session);
-    if (status == AKD_OK && answer && !asking.answer.content && asking.answer.descriptor < 0)
+    /* A `put` that has stored its array has nothing to add. */
+    if (status == AKD_OK && answer && !asking.answer.content && asking.answer.descriptor < 0 &&
+        question.kind_case != AKD__QUESTION__KIND_PUT)
         status = fail(failure, AKD_PROTOCOL, "akd's reply holds no answer");
     if (status == AKD_OK && answer)
         *answer = asking.answer;

@@ -25,6 +25,8 @@ struct akd_job {
     bool is_patient;      /* the caller named its device, so it waits for a stalled daemon */
     bool may_fall_back;   /* on `local`, when it is waited for */
     bool has_fallen_back; /* and so its staging only keeps its inputs */
+    bool is_being_polled; /* by akd_next_ended, which may have released the lock */
+    void *context;        /* akd_watch's */
 
     bool (*interrupt)(void *context);
     void *interrupt_context;
@@ -125,6 +127,19 @@ static int64_t spin_ns_for(const struct job *job) {
     return job_work(job) >= RING_LARGE_JOB_BYTES ? 0 : RING_SPIN_NS;
 }
 
+void remote_report_unsent(akd_client *client, const struct job *job,
+                          const struct failure *failure) {
+    struct session *session = &client->session;
+    if (session->channel.socket < 0 || session_is_stalled(session))
+        return;
+    Akd__UnsentJob unsent = AKD__UNSENT_JOB__INIT;
+    unsent.operation = job->operation;
+    unsent.status = public_status(failure->status);
+    unsent.message = (char *)failure->message;
+    Akd__Request request = unsent_job_request(&unsent);
+    session_send(session, &request, -1, NULL, &(struct failure){0});
+}
+
 static akd_status send_job(akd_job *job, struct failure *failure) {
     struct place places[PLACE_COUNT];
     for (akd_status status = AKD_PENDING; status != AKD_OK;) {
@@ -190,6 +205,8 @@ static akd_status start(akd_client *client, const struct call *call, bool in_bac
     session_lock(&client->session);
     job->request.in_background = in_background;
     akd_status status = stage_and_send(job, call, failure);
+    if (status != AKD_OK)
+        remote_report_unsent(client, &call->job, failure);
     session_unlock(&client->session);
     if (status == AKD_OK)
         *started = job;
@@ -244,6 +261,7 @@ static void send_again(akd_job *job) {
         status = check_wanted(job, outcome);
         if (status == AKD_OK && (status = send_or_postpone(job, outcome)) == AKD_OK)
             return;
+        remote_report_unsent(job->client, &job->staging.job, outcome);
     }
     outcome->status = status;
     job->request.state = REQUEST_ANSWERED;
@@ -356,13 +374,24 @@ static void copy_out(akd_job *job) {
                    job->callers_profile);
 }
 
+/* With the lock held: keeps it from akd_next_ended. Whether it was watched. */
+static bool unwatch(akd_job *job) {
+    struct session *session = &job->client->session;
+    while (job->is_being_polled)
+        pthread_cond_wait(&session->changed, &session->lock);
+    return session_unwatch(&job->request);
+}
+
 static akd_status finish(akd_job *job, bool cancel, double seconds, struct failure *failure) {
     TRY(check_given(job, "job", failure));
     struct session *session = &job->client->session;
     session_lock(session);
+    bool was_watched = unwatch(job);
     if (cancel)
         ask_to_cancel(job);
     bool ended = await_outcome(job, deadline_after(seconds));
+    if (was_watched && !ended)
+        session_watch(session, &job->request);
     akd_status status = job->request.outcome.status;
     bool has_results = ended && status == AKD_OK && !job->has_fallen_back;
     if (has_results)
@@ -393,6 +422,55 @@ akd_status akd_cancel(akd_job *job) {
     return PUBLISH(finish, job, true, AKD_FOREVER);
 }
 
+/* ---- Watching ---- */
+
+akd_status akd_watch(akd_job *job, void *context) {
+    TRY(PUBLISH(check_given, job, "job"));
+    struct session *session = &job->client->session;
+    session_lock(session);
+    unwatch(job);
+    job->context = context;
+    session_watch(session, &job->request);
+    session_unlock(session);
+    return AKD_OK;
+}
+
+/* With the lock held. A job that is due may only need sending again, or to fall back. */
+static akd_job *first_ended(struct session *session) {
+    for (struct request *request; (request = TAILQ_FIRST(&session->due));) {
+        akd_job *job = (akd_job *)request;
+        session_unwatch(request);
+        job->is_being_polled = true;
+        bool has_ended = advance(job);
+        job->is_being_polled = false;
+        pthread_cond_broadcast(&session->changed);
+        if (has_ended)
+            return job;
+        session_watch(session, request);
+    }
+    return NULL;
+}
+
+akd_job *akd_next_ended(akd_client *client, void **context) {
+    akd_job *job = NULL;
+    while (client && !job) {
+        struct session *session = &client->session;
+        session_lock(session);
+        job = first_ended(session);
+        if (!job) {
+            session_look_for_due(session);
+            job = first_ended(session);
+        }
+        if (context)
+            *context = job ? job->context : NULL;
+        client = client->companion;
+        session_unlock(session);
+    }
+    return job;
+}
+
+/* ---- The client's end, and fork() ---- */
+
 static void forget_callers_memory(akd_job *job) {
     memset(job->staging.private_outputs, 0, sizeof job->staging.private_outputs);
     job->callers_profile = NULL;
@@ -416,5 +494,8 @@ void remote_disown_jobs(akd_client *client) {
         job->staging.output_owner = NULL;
         job->request.state = REQUEST_ANSWERED;
         failure_set(&job->request.outcome, AKD_CANCELLED, "the job belongs to the parent process");
+        if (job->request.watch_list || job->is_being_polled)
+            session_watch(&client->session, &job->request);
+        job->is_being_polled = false;
     }
 }

@@ -9,6 +9,10 @@
 akd_status remote_run(akd_client *client, const struct call *call, akd_job **submitted,
                       struct failure *failure);
 
+/* Tells the daemon of a job that was meant for it and has failed here, if there is a connection. It
+ * needs the session's lock. */
+void remote_report_unsent(akd_client *client, const struct job *job, const struct failure *failure);
+
 struct local_job;
 
 /* A handle for a submitted job that runs on `local`, that job unless it runs at once, and then its

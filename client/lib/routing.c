@@ -26,17 +26,21 @@ static bool sees_a_gpu(void) {
     return outcome == 0;
 }
 
-/* These two need the session's lock. */
-static bool scans_named_array(akd_client *client, const struct call *call) {
+bool routing_scans_named_array(akd_client *client, const struct call *call) {
+    if (!operations[call->job.operation]->shared_scan || client->memory.residence_count == 0)
+        return false;
     struct hold hold = {NULL, 0};
+    session_lock(&client->session);
     if (!call->scattered)
         shared_memory_find(&client->memory, call->job.input->data, 1, &hold);
     const struct residence *residence = shared_memory_residence(hold);
     bool is_named = residence && residence->is_read_only;
     shared_memory_release(&client->memory, &hold);
+    session_unlock(&client->session);
     return is_named;
 }
 
+/* It needs the session's lock. */
 static int64_t copying_ns(akd_client *client, const struct job *job) {
     int64_t bytes = 0;
     FOR_EACH_OPERAND (slot, job)
@@ -93,13 +97,8 @@ bool routing_prefers_daemon(akd_client *client, struct call *call) {
         call->reason = "reaching the daemon would cost more than it saves";
         return false;
     }
-    if (operations[job->operation]->shared_scan && client->memory.residence_count > 0) {
-        session_lock(&client->session);
-        bool is_shared = scans_named_array(client, call);
-        session_unlock(&client->session);
-        if (is_shared)
-            return true;
-    }
+    if (routing_scans_named_array(client, call))
+        return true;
     call->reason = operation_reason_to_stay(job);
     if (!call->reason)
         call->reason = consider_gpus(client, call);

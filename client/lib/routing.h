@@ -18,6 +18,8 @@ struct routing {
 
 /* If it gives false, it has set the call's reason, and `wants_timing`. */
 bool routing_prefers_daemon(akd_client *client, struct call *call);
+/* Whether it could share a scan there. The call need not have been checked. */
+bool routing_scans_named_array(akd_client *client, const struct call *call);
 void routing_learn(akd_client *client, const struct job *job, int64_t ns);
 
 #endif

@@ -48,6 +48,8 @@ akd_status session_init(struct session *session, const char *path, struct failur
                                 .events = NO_EVENTS};
     channel_open(&session->channel, -1, 0);
     TAILQ_INIT(&session->waiting);
+    TAILQ_INIT(&session->watched);
+    TAILQ_INIT(&session->due);
     return dialer_init(&session->dialer, path, failure);
 }
 
@@ -86,8 +88,37 @@ akd_status session_event_descriptor(struct session *session, int *descriptor,
     return AKD_OK;
 }
 
+bool session_unwatch(struct request *request) {
+    if (!request->watch_list)
+        return false;
+    TAILQ_REMOVE(request->watch_list, request, next_watched);
+    request->watch_list = NULL;
+    return true;
+}
+
+static void move_to(struct request_list *list, struct request *request) {
+    session_unwatch(request);
+    TAILQ_INSERT_TAIL(list, request, next_watched);
+    request->watch_list = list;
+}
+
+void session_watch(struct session *session, struct request *request) {
+    bool has_ended = request->state != REQUEST_WAITING && !request->is_postponed;
+    move_to(has_ended ? &session->due : &session->watched, request);
+}
+
+void session_look_for_due(struct session *session) {
+    if (session->waiting_count > 0 || session->postponed_count > 0)
+        session_await_change(session, 0);
+    if (session->postponed_count > 0 || liveness_is_suspect(&session->liveness))
+        while (!TAILQ_EMPTY(&session->watched))
+            move_to(&session->due, TAILQ_FIRST(&session->watched));
+}
+
 void session_complete(struct session *session, struct request *request, enum request_state state) {
     request->state = state;
+    if (request->watch_list)
+        move_to(&session->due, request);
     request->unclaimed = request->in_background;
     if (request->unclaimed && session->unclaimed_count++ == 0)
         events_set_finished(&session->events, true);

@@ -24,8 +24,12 @@ enum request_state {
     REQUEST_LOST /* the connection ended first */
 };
 
+TAILQ_HEAD(request_list, request);
+
 struct request {
     TAILQ_ENTRY(request) next;
+    TAILQ_ENTRY(request) next_watched;
+    struct request_list *watch_list; /* the session's `watched` or `due`, or NULL */
     uint64_t id;
     enum request_state state;
     bool in_background; /* its end makes the event descriptor readable */
@@ -57,7 +61,7 @@ struct session {
     int64_t spin_ns;     /* how long to spin for a reply, which suits the latest job */
     bool socket_is_busy; /* replies may have overflowed the ring */
     uint64_t last_id, hello_id, ring_id;
-    TAILQ_HEAD(, request) waiting;
+    struct request_list waiting;
     size_t waiting_count, question_count;
 
     /* Is told of each reply that no request waits for. */
@@ -66,6 +70,7 @@ struct session {
 
     struct events events;
     size_t unclaimed_count, postponed_count;
+    struct request_list watched, due; /* a request moves to the second as it ends */
 };
 
 akd_status session_init(struct session *session, const char *path, struct failure *failure);
@@ -114,6 +119,12 @@ akd_status session_await_exit(struct session *session, struct failure *failure);
 void session_complete(struct session *session, struct request *request, enum request_state state);
 void session_postpone(struct session *session, struct request *request);
 void session_claim(struct session *session, struct request *request);
+
+/* These are for akd_next_ended. The second takes any request, and says whether it was watched. */
+void session_watch(struct session *session, struct request *request);
+bool session_unwatch(struct request *request);
+/* Reads what has arrived, with no wait. If the daemon has stalled, all watched requests are due. */
+void session_look_for_due(struct session *session);
 
 akd_status session_event_descriptor(struct session *session, int *descriptor,
                                     struct failure *failure);

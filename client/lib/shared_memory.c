@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -26,7 +27,8 @@ struct shared_buffer {
     int part_count;
     uint64_t held, allocated, detached, private; /* a bit for each part */
     uint32_t holders[MAX_PARTS];
-    bool is_retired; /* never to be used for anything else */
+    uint32_t further_gets; /* of a named array, beyond the first. Each is a holder too */
+    bool is_retired;       /* never to be used for anything else */
     bool is_forked;
     struct residence residence;
     uint64_t id, generation; /* in the daemon, while that generation of the session lasts */
@@ -252,14 +254,38 @@ akd_status shared_memory_allocate_resident(struct shared_memory *memory, size_t 
     return AKD_OK;
 }
 
+static struct shared_buffer *find_named_array(const struct shared_memory *memory,
+                                              const struct descriptor *file, const char *device) {
+    FOR_EACH_BUFFER(buffer, memory) {
+        const struct descriptor *own = &buffer->descriptor;
+        if (buffer->residence.is_read_only && file->inode && own->inode == file->inode &&
+            own->device == file->device && strcmp(buffer->residence.device, device) == 0 &&
+            descriptor_is_own(own))
+            return buffer;
+    }
+    return NULL;
+}
+
 akd_status shared_memory_adopt(struct shared_memory *memory, int descriptor, struct extent whole,
-                               const char *device, struct failure *failure) {
+                               const char *device, const void **address, struct failure *failure) {
     static struct versions never_written;
-    struct shared_buffer *buffer = malloc(sizeof *buffer);
+    struct descriptor file = descriptor_adopt(descriptor);
+    struct shared_buffer *buffer = find_named_array(memory, &file, device);
+    if (buffer) {
+        munmap(whole.start, whole.bytes);
+        descriptor_close(&file);
+        hold_part(memory, buffer, 0);
+        buffer->further_gets += buffer->allocated != 0;
+        buffer->allocated = bit(0);
+        *address = buffer->start;
+        return AKD_OK;
+    }
+    buffer = malloc(sizeof *buffer);
     if (!buffer)
         return fail_errno(failure, "cannot list an array");
+    *address = whole.start;
     *buffer =
-        (struct shared_buffer){.descriptor = descriptor_adopt(descriptor),
+        (struct shared_buffer){.descriptor = file,
                                .start = whole.start,
                                .part_bytes = whole.bytes,
                                .part_count = 1,
@@ -289,7 +315,9 @@ static struct hold find_allocated(const struct shared_memory *memory, const void
 
 void shared_memory_free(struct shared_memory *memory, const void *address) {
     struct hold hold = find_allocated(memory, address, 1);
-    if (hold.buffer)
+    if (hold.buffer && hold.buffer->further_gets > 0)
+        hold.buffer->further_gets--;
+    else if (hold.buffer)
         hold.buffer->allocated &= ~bit(hold.part);
     shared_memory_release(memory, &hold);
 }
@@ -463,6 +491,7 @@ void shared_memory_disown(struct shared_memory *memory) {
         buffer->held = buffer->allocated;
         for (int part = 0; part < buffer->part_count; part++)
             buffer->holders[part] = (buffer->allocated & bit(part)) != 0;
+        buffer->holders[0] += buffer->further_gets;
     }
     trim(memory, 0);
 }

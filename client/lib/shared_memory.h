@@ -70,12 +70,13 @@ akd_status shared_memory_take(struct shared_memory *memory, size_t bytes, struct
                               void **address, struct failure *failure);
 
 /* These give the caller a whole buffer, which has a residence. The first makes a new one. The
- * second takes a named array's mapping, and after a success owns it and its descriptor. */
+ * second takes a named array's mapping, and after a success owns it and its descriptor. If it has
+ * that array already, it frees those and gives the earlier address. */
 akd_status shared_memory_allocate_resident(struct shared_memory *memory, size_t bytes,
                                            const char *device, void **address,
                                            struct failure *failure);
 akd_status shared_memory_adopt(struct shared_memory *memory, int descriptor, struct extent whole,
-                               const char *device, struct failure *failure);
+                               const char *device, const void **address, struct failure *failure);
 /* NULL if it has none. */
 struct residence *shared_memory_residence(struct hold hold);
 /* Makes the daemon forget the buffer, and so any GPU its copy, until a job next needs it. */

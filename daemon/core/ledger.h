@@ -6,6 +6,7 @@
 #include <sys/queue.h>
 
 #include "core/config.h"
+#include "core/log.h"
 #include "workspace.h"
 
 /* One user's. It lasts as long as the daemon. */
@@ -18,6 +19,7 @@ struct account {
     uint64_t resident_bytes; /* the part of its device memory that only devices have a copy of */
     struct cache_quota cache_quota; /* its room is what `used` leaves of the workspace quota */
     uint64_t passed_over;
+    struct log_limit log_limit; /* for its failures */
 };
 
 /* One connection's part of an account. */

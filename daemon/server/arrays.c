@@ -81,12 +81,13 @@ static akd_status check_room(const struct named_arrays *arrays, const struct acc
 }
 
 akd_status arrays_put(struct named_arrays *arrays, struct buffer *buffer, bool if_absent,
-                      struct failure *failure) {
+                      bool *was_present, struct failure *failure) {
     struct named_array *array, *old;
     TRY(open_array(arrays, buffer, ++arrays->last_serial, &array, &old, failure));
     akd_status status = old ? AKD_OK : check_room(arrays, buffer->account, failure);
+    *was_present = old && if_absent;
     /* systemd would not store the same file twice. */
-    if (status != AKD_OK || (old && (if_absent || old->buffer == buffer))) {
+    if (status != AKD_OK || *was_present || (old && old->buffer == buffer)) {
         forget(array);
         return status;
     }

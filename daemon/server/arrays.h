@@ -32,9 +32,9 @@ void arrays_restore(struct named_arrays *arrays, struct buffer_store *store, str
 /* Leaves them in systemd's store. */
 void arrays_close(struct named_arrays *arrays);
 
-/* Holds the buffer if it keeps it. */
+/* Holds the buffer if it keeps it. `was_present` is whether `if_absent` left another array. */
 akd_status arrays_put(struct named_arrays *arrays, struct buffer *buffer, bool if_absent,
-                      struct failure *failure);
+                      bool *was_present, struct failure *failure);
 akd_status arrays_find(const struct named_arrays *arrays, const struct account *account,
                        const char *name, struct named_array **found, struct failure *failure);
 void arrays_drop(struct named_arrays *arrays, struct named_array *array);

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "container.h"
-#include "core/log.h"
 #include "server/jobs.h"
 #include "server/requests.h"
 #include "server/saving.h"
@@ -65,8 +64,8 @@ void connection_abandon(struct connection *connection) {
 static void on_broken(struct link *link, const struct failure *failure) {
     struct connection *connection = connection_of(link);
     if (failure->status != AKD_NO_DAEMON) {
-        log_line("closing a connection of user %u: %s", connection->client.account->user,
-                 failure->message);
+        metrics_count_refusal(&connection->server->metrics, &connection->client,
+                              "closing the connection", failure);
         connection->last_word = *failure;
     }
     connection_abandon(connection);

@@ -160,7 +160,7 @@ static void keep_count(const struct job_request *request) {
     const struct task *task = &request->task;
     struct server *server = request->connection->server;
     server->jobs_active--;
-    *(task->failure.status == AKD_OK ? &server->jobs_done : &server->jobs_failed) += 1;
+    metrics_count_task(&server->metrics, task);
     task->client->account->used.jobs--;
     task->client->jobs_done += task->failure.status == AKD_OK;
     task->client->busy_ns += task->profile.busy_ns;
@@ -226,7 +226,6 @@ akd_status jobs_start(struct connection *connection, uint64_t id, const Akd__Job
     task_init(&request->task, clock_ns(), on_done);
     if (read_task(connection, message, request, failure) != AKD_OK) {
         free(request);
-        server->jobs_failed++;
         return failure_status(failure);
     }
 

@@ -8,17 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "channel.h"
 #include "core/config.h"
-#include "job_message.h"
-
-void turn_away(int socket, const struct failure *failure) {
-    struct channel channel;
-    Akd__Reply reply = reply_to(0, failure);
-    channel_open(&channel, socket, 0);
-    channel_say_last(&channel, &reply.base);
-    channel_close(&channel);
-}
 
 static int accept_client(const struct listener *listener) {
     return accept4(listener->socket, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
@@ -36,7 +26,7 @@ static void on_ready(uv_poll_t *poll, int status, int events) {
         close(listener->spare);
         socket = accept_client(listener);
         if (socket >= 0)
-            turn_away(socket, &failure);
+            listener->refused(listener, socket, &failure);
         listener->spare = fcntl(listener->socket, F_DUPFD_CLOEXEC, 0);
     }
 }
@@ -78,7 +68,7 @@ static akd_status take_lock(struct listener *listener, struct failure *failure) 
 }
 
 /* Removes a socket that nobody listens on, and nothing else. */
-static akd_status clear_path(const struct listener *listener, struct failure *failure) {
+static akd_status clear_path(struct listener *listener, struct failure *failure) {
     const char *path = listener->address.sun_path;
     struct stat status;
     if (lstat(path, &status) != 0)
@@ -88,6 +78,7 @@ static akd_status clear_path(const struct listener *listener, struct failure *fa
     const struct sockaddr *address = (const struct sockaddr *)&listener->address;
     if (connect(listener->socket, address, sizeof listener->address) == 0 || errno != ECONNREFUSED)
         return fail(failure, AKD_SYSTEM, "another program is using the socket %s", path);
+    listener->found_stale_socket = true;
     return unlink(path) == 0 ? AKD_OK : fail_errno(failure, "cannot remove the old %s", path);
 }
 

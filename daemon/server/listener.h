@@ -19,11 +19,13 @@ struct listener {
     struct stat socket_file, lock_file; /* to know them from a successor's */
     int spare; /* given up for a moment, to turn a client away when descriptors have run out */
     uv_poll_t *poll; /* NULL while it is closed */
-    /* The socket is the callback's. */
+    bool found_stale_socket;
+    /* The socket is the callback's. The second is for when descriptors have run out. */
     void (*accepted)(struct listener *listener, int socket);
+    void (*refused)(struct listener *listener, int socket, const struct failure *failure);
 };
 
-/* The caller has set the address, the group, the limits, the socket and the callback. It may
+/* The caller has set the address, the group, the limits, the socket and the callbacks. It may
  * be opened again after a close. */
 akd_status listener_open(struct listener *listener, uv_loop_t *loop, struct failure *failure);
 /* Whether the socket lets other users in. */
@@ -32,8 +34,5 @@ bool listener_is_shared(const struct listener *listener);
 bool listener_is_reachable(const struct listener *listener);
 /* Frees the path at once, for the next daemon. It does nothing to one that is closed. */
 void listener_close(struct listener *listener);
-
-/* Tells a client why it is not served, and closes its socket. */
-void turn_away(int socket, const struct failure *failure);
 
 #endif

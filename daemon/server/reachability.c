@@ -38,6 +38,7 @@ static akd_status listen_at(struct server *server, const struct sockaddr_un *add
     listener_close(&server->listener);
     server->listener.address = *address;
     TRY(listener_open(&server->listener, &server->loop, failure));
+    log_reopen_beside(address->sun_path);
     log_line("now serving %s", address->sun_path);
     return AKD_OK;
 }
@@ -68,6 +69,7 @@ static akd_status step_aside(struct server *server, const struct sockaddr_un *ho
 static void check(uv_timer_t *timer) {
     struct server *server = CONTAINER_OF(timer, struct server, reachability.timer);
     struct reachability *state = &server->reachability;
+    log_trim();
     bool is_reachable = listener_is_reachable(&server->listener);
     if (!is_reachable && server->options.is_automatic && !is_in_use(server)) {
         log_line("stopping: the socket has gone");

@@ -23,6 +23,12 @@ struct report_message {
     Akd__Client clients[MAX_LISTED_CLIENTS], *client_list[MAX_LISTED_CLIENTS];
     Akd__JobRecord *job_list[MAX_LISTED_JOBS];
     Akd__Array *array_list[USER_MAX_ARRAYS];
+    struct operation_message {
+        Akd__Operation operation;
+        Akd__Times queued, running, steps;
+        struct time_histogram step_times;
+    } operations[OPERATION_END + 1];
+    Akd__Operation *operation_list[OPERATION_END + 1];
 };
 
 static struct report_message *begin_report(void) {
@@ -32,6 +38,7 @@ static struct report_message *begin_report(void) {
     report.answer.clients = report.client_list;
     report.answer.jobs = report.job_list;
     report.answer.arrays = report.array_list;
+    report.answer.operations = report.operation_list;
     return &report;
 }
 
@@ -39,6 +46,18 @@ static void send_report(struct connection *connection, uint64_t id, struct repor
     Akd__Reply reply = reply_to(id, NULL);
     reply.answer = &report->answer;
     connection_reply(connection, &reply, -1);
+}
+
+static void add_lasting_memory(Akd__Daemon *daemon, const struct server *server) {
+    daemon->has_named_arrays = daemon->has_named_array_bytes = daemon->has_coded_copy_bytes = true;
+    const struct named_array *array = TAILQ_FIRST(&server->arrays.list);
+    for (; array; array = TAILQ_NEXT(array, siblings)) {
+        daemon->named_arrays++;
+        daemon->named_array_bytes += array->buffer->bytes;
+    }
+    const struct account *account = SLIST_FIRST(&server->ledger.accounts);
+    for (; account; account = SLIST_NEXT(account, next))
+        daemon->coded_copy_bytes += account->cache_quota.bytes;
 }
 
 static void add_daemon(struct report_message *report, struct server *server) {
@@ -54,9 +73,40 @@ static void add_daemon(struct report_message *report, struct server *server) {
     daemon->workspace_bytes = threads_workspace_bytes(server->threads);
     daemon->memory_limit = server->options.config ? server->options.config->memory : 0;
     daemon->jobs_active = server->jobs_active;
-    daemon->jobs_done = server->jobs_done;
-    daemon->jobs_failed = server->jobs_failed;
+    daemon->jobs_done = server->metrics.jobs_done;
+    daemon->jobs_failed = server->metrics.jobs_failed;
     daemon->steps = threads_steps(server->threads);
+    daemon->n_refusals = STATUS_COUNT;
+    daemon->refusals = server->metrics.refusals;
+    add_lasting_memory(daemon, server);
+}
+
+static Akd__Times *describe_times(Akd__Times *message, struct time_histogram *histogram) {
+    *message = (Akd__Times)AKD__TIMES__INIT;
+    message->n_counts = TIME_BUCKETS;
+    message->counts = histogram->counts;
+    message->total_ns = histogram->total_ns;
+    message->longest_ns = histogram->longest_ns;
+    return message;
+}
+
+/* Unless it has had no job. */
+static void add_operation(struct report_message *report, struct server *server, uint32_t number) {
+    static const uint64_t none[STATUS_COUNT];
+    struct operation_metrics *metrics = &server->metrics.operations[number];
+    struct operation_message *room = &report->operations[number];
+    room->step_times = threads_step_times(server->threads, number);
+    if (memcmp(metrics->jobs, none, sizeof none) == 0 && room->step_times.total_ns == 0)
+        return;
+    Akd__Operation *message = report->operation_list[report->answer.n_operations++] =
+        &room->operation;
+    *message = (Akd__Operation)AKD__OPERATION__INIT;
+    message->operation = number;
+    message->n_jobs = STATUS_COUNT;
+    message->jobs = metrics->jobs;
+    message->queued = describe_times(&room->queued, &metrics->queued);
+    message->running = describe_times(&room->running, &metrics->running);
+    message->steps = describe_times(&room->steps, &room->step_times);
 }
 
 static Akd__Device *add_info(struct report_message *report, const char *id,
@@ -136,6 +186,8 @@ void report_activity(struct connection *connection, uint64_t id, bool history) {
     struct report_message *report = begin_report();
     add_daemon(report, server);
     add_all_devices(report, server);
+    for (uint32_t operation = 0; operation <= OPERATION_END; operation++)
+        add_operation(report, server, operation);
     size_t count = 0;
     struct connection *each = LIST_FIRST(&server->connections);
     for (; each && report->answer.n_clients < MAX_LISTED_CLIENTS;

@@ -75,6 +75,7 @@ static akd_status greet(struct connection *connection, uint64_t id, const Akd__H
     TRY(weight_check(hello->weight, failure));
     /* Jobs may follow with no wait for the reply, and must not reach cards that are hidden. */
     if (choose_view(connection, hello->environment, failure) != AKD_OK) {
+        metrics_count_refusal(&connection->server->metrics, &connection->client, "hello", failure);
         connection->last_word = *failure;
         connection_abandon(connection);
         return AKD_PENDING;
@@ -120,7 +121,8 @@ static akd_status cancel_any_job(struct connection *connection, uint64_t number,
 static akd_status stop(struct connection *connection, uint64_t id, struct failure *failure) {
     if (!connection_may_manage(connection, geteuid()))
         return fail(failure, AKD_PERMISSION, "only user %u or root may stop this akd", geteuid());
-    log_line("stopping, as user %u asks", connection->client.account->user);
+    log_line("stopping, as user %u asks from process %" PRId64, connection->client.account->user,
+             connection->client.pid);
     answer(connection, id, NULL, -1);
     server_stop(connection->server);
     return AKD_PENDING;
@@ -133,19 +135,26 @@ static akd_status hand_over(struct connection *connection, int socket, struct fa
         return fail(failure, AKD_PERMISSION,
                     "only a daemon that libakd started hands over, and only to its own user");
     }
-    if (handover_give(server, socket, failure) == AKD_OK)
-        return AKD_PENDING;
-    log_line("%s", failure->message);
-    return failure_status(failure);
+    TRY(handover_give(server, socket, failure));
+    return AKD_PENDING;
 }
 
-static akd_status put_array(struct connection *connection, const Akd__Put *put, int descriptor,
-                            struct failure *failure) {
+static akd_status put_array(struct connection *connection, uint64_t id, const Akd__Put *put,
+                            int descriptor, struct failure *failure) {
     struct buffer *buffer;
     TRY(open_buffer(connection, descriptor, &buffer, failure));
-    akd_status status = arrays_put(&connection->server->arrays, buffer, put->if_absent, failure);
+    bool was_present = false;
+    akd_status status =
+        arrays_put(&connection->server->arrays, buffer, put->if_absent, &was_present, failure);
     buffer_release(buffer);
-    return status;
+    if (!was_present)
+        return status;
+    Akd__Answer content = AKD__ANSWER__INIT;
+    content.has_was_present = content.was_present = true;
+    Akd__Reply reply = reply_to(id, NULL);
+    reply.answer = &content;
+    connection_reply(connection, &reply, -1);
+    return AKD_PENDING;
 }
 
 static akd_status get_or_drop_array(struct connection *connection, uint64_t id,
@@ -204,7 +213,7 @@ static akd_status consider(struct connection *connection, uint64_t id,
     case AKD__QUESTION__KIND_HAND_OVER:
         return hand_over(connection, descriptor, failure);
     case AKD__QUESTION__KIND_PUT:
-        return put_array(connection, question->put, descriptor, failure);
+        return put_array(connection, id, question->put, descriptor, failure);
     case AKD__QUESTION__KIND_GET:
     case AKD__QUESTION__KIND_DROP:
         return get_or_drop_array(connection, id, question, failure);
@@ -230,6 +239,14 @@ static akd_status consider(struct connection *connection, uint64_t id,
     }
 }
 
+static akd_status count_unsent_job(struct connection *connection, const Akd__UnsentJob *job) {
+    struct failure failure;
+    failure_set(&failure, (akd_status)job->status, "in the client: %s", job->message);
+    metrics_count_failed_job(&connection->server->metrics, &connection->client, job->operation,
+                             &failure);
+    return AKD_PENDING;
+}
+
 static akd_status act(struct connection *connection, const Akd__Request *request, int descriptor,
                       struct failure *failure) {
     switch (request->kind_case) {
@@ -243,6 +260,8 @@ static akd_status act(struct connection *connection, const Akd__Request *request
     case AKD__REQUEST__KIND_DROP_BUFFER:
         buffer_table_drop(&connection->buffers, request->drop_buffer);
         return AKD_PENDING;
+    case AKD__REQUEST__KIND_UNSENT_JOB:
+        return count_unsent_job(connection, request->unsent_job);
     case AKD__REQUEST__KIND_QUESTION:
         return consider(connection, request->id, request->question, descriptor, failure);
     default:
@@ -271,6 +290,27 @@ static akd_status check_envelope(uint64_t last_id, const Akd__Request *request, 
     return AKD_OK;
 }
 
+/* As akd.proto has it. */
+static const char *name_of(const Akd__Request *request) {
+    const ProtobufCFieldDescriptor *field =
+        request->kind_case == AKD__REQUEST__KIND_QUESTION
+            ? protobuf_c_message_descriptor_get_field(&akd__question__descriptor,
+                                                      request->question->kind_case)
+            : protobuf_c_message_descriptor_get_field(&akd__request__descriptor,
+                                                      request->kind_case);
+    return field ? field->name : "a request";
+}
+
+/* That a name or a job is not there is an answer, and no refusal. */
+static void count_failure(struct connection *connection, const Akd__Request *request,
+                          const struct failure *failure) {
+    struct daemon_metrics *metrics = &connection->server->metrics;
+    if (request->kind_case == AKD__REQUEST__KIND_JOB)
+        metrics_count_failed_job(metrics, &connection->client, request->job->operation, failure);
+    else if (failure->status != AKD_NOT_FOUND)
+        metrics_count_refusal(metrics, &connection->client, name_of(request), failure);
+}
+
 akd_status request_serve(struct connection *connection, const Akd__Request *request, int descriptor,
                          struct failure *failure) {
     uint64_t *last_id =
@@ -281,7 +321,10 @@ akd_status request_serve(struct connection *connection, const Akd__Request *requ
     }
     *last_id = request->id;
     akd_status status = act(connection, request, descriptor, failure);
-    if (status != AKD_PENDING)
-        answer(connection, request->id, status == AKD_OK ? NULL : failure, -1);
+    if (status == AKD_PENDING)
+        return AKD_OK;
+    if (status != AKD_OK)
+        count_failure(connection, request, failure);
+    answer(connection, request->id, status == AKD_OK ? NULL : failure, -1);
     return AKD_OK;
 }

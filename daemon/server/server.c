@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "clock.h"
@@ -34,12 +35,15 @@ static void shut_down(struct server *server) {
     close_handle((uv_handle_t *)&server->timer);
     close_handle((uv_handle_t *)&server->heartbeat);
     close_handle((uv_handle_t *)&server->readmit);
-    for (size_t at = 0; at < 2; at++)
-        close_handle((uv_handle_t *)&server->signals[at]);
+    close_handle((uv_handle_t *)&server->terminate);
+    close_handle((uv_handle_t *)&server->interrupt);
+    close_handle((uv_handle_t *)&server->hang_up);
 }
 
 static void cancel_all(uv_timer_t *timer) {
     struct server *server = timer->data;
+    if (server->jobs_active > 0)
+        log_line("cancelling the jobs that are left, for their clients to send again");
     struct connection *each = LIST_FIRST(&server->connections);
     for (; each; each = LIST_NEXT(each, siblings))
         connection_abandon(each);
@@ -77,14 +81,39 @@ void server_note_departure(struct server *server) {
                        (uint64_t)(server->options.idle_exit_seconds * 1000), 0);
 }
 
-static void on_signal(uv_signal_t *handle, int number) {
-    (void)number;
+static void on_stop_signal(uv_signal_t *handle, int number) {
     struct server *server = handle->data;
     if (server->stopping)
         cancel_all(&server->timer);
     else
-        log_line("stopping");
+        log_line("stopping: SIG%s", sigabbrev_np(number));
     server_stop(server);
+}
+
+/* Whoever sends it expects a daemon to go on, and its named arrays with it. */
+static void on_hang_up(uv_signal_t *handle, int number) {
+    (void)number;
+    struct server *server = handle->data;
+    log_reopen_beside(server->listener.address.sun_path);
+    log_line("going on after SIGHUP: only a restart reads the configuration again");
+}
+
+static void watch_signal(struct server *server, uv_signal_t *handle, uv_signal_cb action,
+                         int number) {
+    uv_signal_init(&server->loop, handle);
+    handle->data = server;
+    uv_signal_start(handle, action, number);
+}
+
+/* Tells a client why it is not served, and closes its socket. */
+static void turn_away(struct listener *listener, int socket, const struct failure *failure) {
+    struct server *server = CONTAINER_OF(listener, struct server, listener);
+    metrics_count_refusal(&server->metrics, NULL, "a connection", failure);
+    struct channel channel;
+    Akd__Reply reply = reply_to(0, failure);
+    channel_open(&channel, socket, 0);
+    channel_say_last(&channel, &reply.base);
+    channel_close(&channel);
 }
 
 static void on_accepted(struct listener *listener, int socket) {
@@ -93,7 +122,7 @@ static void on_accepted(struct listener *listener, int socket) {
     if (connection_open(server, socket, &failure) == AKD_OK)
         uv_timer_stop(&server->timer);
     else
-        turn_away(socket, &failure);
+        turn_away(listener, socket, &failure);
 }
 
 static void on_discovered(struct scheduler *scheduler) {
@@ -127,17 +156,15 @@ static akd_status listen_for_clients(struct server *server, struct failure *fail
         .group = server->options.config->group,
         .limits = server->options.is_automatic ? process_limits_measure() : process_limits_none(),
         .socket = systemd->socket,
-        .accepted = on_accepted};
+        .accepted = on_accepted,
+        .refused = turn_away};
     arrays_init(&server->arrays, systemd);
     if (server->options.is_automatic && process_limits_beat_record(&server->options.address))
         handover_take(server);
     /* First, so that whoever sees the socket can also stop akd cleanly. */
-    const int numbers[] = {SIGTERM, SIGINT};
-    for (size_t at = 0; at < 2; at++) {
-        uv_signal_init(&server->loop, &server->signals[at]);
-        server->signals[at].data = server;
-        uv_signal_start(&server->signals[at], on_signal, numbers[at]);
-    }
+    watch_signal(server, &server->terminate, on_stop_signal, SIGTERM);
+    watch_signal(server, &server->interrupt, on_stop_signal, SIGINT);
+    watch_signal(server, &server->hang_up, on_hang_up, SIGHUP);
     /* Arrays that it has taken over are not to be lost because a third daemon got the socket. */
     if (listener_open(&server->listener, &server->loop, failure) == AKD_OK)
         server->ledger.shared = listener_is_shared(&server->listener);
@@ -217,6 +244,7 @@ akd_status server_run(const struct server_options *options, struct failure *fail
     struct server server = {.options = *options,
                             .ledger = {.config = options->config, .changed = on_room_changed},
                             .buffers = {.loop = &server.loop, .backend = options->backend},
+                            .metrics.is_silent = !options->config,
                             .liveness_pipe = {-1, -1},
                             .started_ns = clock_ns()};
     int error = uv_loop_init(&server.loop);
@@ -226,6 +254,9 @@ akd_status server_run(const struct server_options *options, struct failure *fail
     akd_status status = start(&server, failure);
     if (status == AKD_OK && options->ready)
         options->ready(options->context);
+    if (status == AKD_OK && server.listener.found_stale_socket)
+        log_line("the last akd here did not stop cleanly. If it logged no cause, SIGKILL ended it, "
+                 "as the out-of-memory killer does");
     uv_run(&server.loop, UV_RUN_DEFAULT);
     uv_loop_close(&server.loop);
     scheduler_free(&server.scheduler);

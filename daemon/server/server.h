@@ -8,6 +8,7 @@
 #include "server/arrays.h"
 #include "server/history.h"
 #include "server/listener.h"
+#include "server/metrics.h"
 #include "server/reachability.h"
 
 struct server_options {
@@ -39,16 +40,17 @@ struct server {
     struct named_arrays arrays;
     struct ring_watcher rings;
     struct history history;
+    struct daemon_metrics metrics;
     LIST_HEAD(, connection) connections;
     int liveness_pipe[2]; /* never written: a reader learns when akd and its workers have gone */
-    uv_signal_t signals[2];
+    uv_signal_t terminate, interrupt, hang_up;
     uv_timer_t timer;     /* until an idle exit, or the deadline for running jobs after a stop */
     uv_timer_t heartbeat; /* for systemd's watchdog */
     uv_idle_t readmit;    /* after a change in the room for workspace */
     bool stopping;
 
     int64_t started_ns;
-    uint64_t clients, clients_ever, jobs_ever, jobs_active, jobs_done, jobs_failed;
+    uint64_t clients, clients_ever, jobs_ever, jobs_active;
 };
 
 /* Returns once it has been stopped. */

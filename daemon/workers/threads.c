@@ -67,6 +67,7 @@ struct threads {
     struct task_list ended;
     bool has_news; /* of which the loop has yet to be told */
     int home_cpu;  /* see tell_loop(); or -1 */
+    struct time_histogram step_times[OPERATION_END];
 };
 
 static struct threads *threads_of(struct device *device) {
@@ -143,6 +144,7 @@ static void take_turn(struct threads *threads, struct task_progress *progress, i
     progress->busy--;
     progress->thread_ns += elapsed;
     threads->steps++;
+    time_histogram_add(&threads->step_times[progress->task->job.operation], elapsed);
     fair_queue_charge(&progress->entry, elapsed);
     if (stepping)
         return;
@@ -458,4 +460,14 @@ void threads_limit_workspace(struct device *device, size_t bytes) {
 
 uint64_t threads_steps(struct device *device) {
     return threads_of(device)->steps;
+}
+
+struct time_histogram threads_step_times(struct device *device, uint32_t operation) {
+    struct threads *threads = threads_of(device);
+    struct time_histogram times = {0};
+    thread_pool_lock(&threads->pool);
+    if (operation < OPERATION_END)
+        times = threads->step_times[operation];
+    thread_pool_unlock(&threads->pool);
+    return times;
 }

@@ -6,6 +6,7 @@
 #include <uv.h>
 
 #include "core/task.h"
+#include "time_histogram.h"
 
 /* The back end outlives the device. */
 akd_status threads_open(uv_loop_t *loop, const char *id, struct backend *backend,
@@ -21,5 +22,7 @@ size_t threads_workspace_bytes(struct device *device);
 void threads_limit_workspace(struct device *device, size_t bytes);
 /* Rises while any task gets on. */
 uint64_t threads_steps(struct device *device);
+/* Of all that operation's steps so far, and its planning between them. It may be any number. */
+struct time_histogram threads_step_times(struct device *device, uint32_t operation);
 
 #endif

@@ -1,5 +1,6 @@
 /* Resident and named arrays. `sim` has device memory of its own, as a real card does. */
 #include <signal.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "fixtures.h"
@@ -230,6 +231,73 @@ TEST(a_name_is_replaced_whole_and_holders_keep_what_they_have) {
     assert_fails(first_of(reader, numbers, "local", (uint32_t *)old), AKD_BAD_ARGUMENT,
                  "read-only");
     akd_close(reader);
+    daemon_finish(&daemon);
+}
+
+TEST(if_absent_reads_nothing_when_the_name_exists_and_says_so) {
+    struct test_daemon daemon = daemon_start();
+    akd_client *client = daemon_client(&daemon, "cpu");
+    bool stored = false;
+    akd_put_args args = put_args("a", &(uint32_t){7}, 1);
+    args.if_absent = true;
+    args.stored = &stored;
+    assert_ok(akd_put(client, &args));
+    ck_assert(stored);
+    args.input.data = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    assert_ok(akd_put(client, &args));
+    ck_assert(!stored && *get_keys(client, "a") == 7);
+    akd_close(client);
+    daemon_finish(&daemon);
+}
+
+TEST(of_processes_that_race_for_a_name_one_is_told_that_it_stored) {
+    static uint32_t keys[1 << 20];
+    struct test_daemon daemon = daemon_start();
+    akd_client *client = daemon_client(&daemon, "cpu");
+    pid_t children[4];
+    for (uint32_t at = 0; at < COUNT_OF(children); at++) {
+        bool stored = false;
+        akd_put_args args = put_args("a", keys, COUNT_OF(keys));
+        args.if_absent = true;
+        args.stored = &stored;
+        keys[0] = at;
+        if ((children[at] = fork()) == 0)
+            _exit(akd_put(client, &args) == AKD_OK ? stored : 2);
+    }
+    int winners = 0;
+    for (uint32_t at = 0; at < COUNT_OF(children); at++) {
+        int stored = exit_status_of(children[at]);
+        ck_assert_int_eq(stored, *get_keys(client, "a") == at);
+        winners += stored;
+    }
+    ck_assert_int_eq(winners, 1);
+    akd_close(client);
+    daemon_finish(&daemon);
+}
+
+TEST(many_gets_of_one_array_take_one_descriptor_until_the_last_is_freed) {
+    enum {
+        GETS = 2000
+    };
+    struct test_daemon daemon = daemon_start();
+    akd_client *client = daemon_client(&daemon, "cpu");
+    akd_put_args args = put_args("a", &(uint32_t){7}, 1);
+    assert_ok(akd_put(client, &args));
+    int descriptors = count_descriptors(getpid());
+    const uint32_t *keys = get_keys(client, "a");
+    for (int get = 1; get < GETS; get++)
+        ck_assert_ptr_eq(get_keys(client, "a"), keys);
+    ck_assert_int_eq(count_descriptors(getpid()), descriptors + 1);
+    /* A child has all its parent's gets to free. */
+    pid_t child = fork();
+    for (int get = 1; get < GETS; get++)
+        akd_free(client, keys);
+    if (child == 0)
+        _exit(*keys != 7);
+    ck_assert(*keys == 7 && exit_status_of(child) == 0);
+    akd_free(client, keys);
+    ck_assert_int_eq(count_descriptors(getpid()), descriptors);
+    akd_close(client);
     daemon_finish(&daemon);
 }
 

@@ -16,6 +16,7 @@ akd_check_test(daemon LIBRARIES akd_raw_client
 akd_check_test(recovery SOURCES recovery.c LIBRARIES akd_test_support)
 akd_check_test(pieces SOURCES pieces.c LIBRARIES akd_test_support)
 akd_check_test(users SOURCES users.c LIBRARIES akd_raw_client)
+akd_package_test(operating)
 
 # On the stand-in cards, which are too slow under the sanitizers to pass their self-test in time.
 if(NOT AKD_SANITIZE)

@@ -81,7 +81,10 @@ void run_status(struct akctl_session *session) {
     printf("clients    %s, this one included\n", SHOWN(now, "clients", STYLE_COUNT));
     printf("buffers    %s, of %s\n", SHOWN(now, "buffers", STYLE_COUNT),
            SHOWN(now, "buffer_bytes", STYLE_BYTES));
-    printf("workspace  %s\n", SHOWN(now, "workspace_bytes", STYLE_BYTES));
+    printf("named      %s, of %s\n", SHOWN(now, "named_arrays", STYLE_COUNT),
+           SHOWN(now, "named_array_bytes", STYLE_BYTES));
+    printf("workspace  %s, with %s of coded copies\n", SHOWN(now, "workspace_bytes", STYLE_BYTES),
+           SHOWN(now, "coded_copy_bytes", STYLE_BYTES));
     printf("limit      %s, on buffers and workspace\n", SHOWN(now, "memory_limit", STYLE_BYTES));
     printf("jobs       %s active, %s done, %s failed\n", SHOWN(now, "jobs_active", STYLE_COUNT),
            SHOWN(now, "jobs_done", STYLE_COUNT), SHOWN(now, "jobs_failed", STYLE_COUNT));

@@ -12,23 +12,48 @@ static const char *name_operand(const struct akctl_session *session) {
     return session->options.operands[0];
 }
 
-void run_put(struct akctl_session *session) {
-    const struct options *options = &session->options;
+static bool is_present(const struct akctl_session *session, const char *name) {
+    akd_named_array found = {.size = sizeof found};
+    akd_status status = akd_get(session->client, name, &found);
+    check(status == AKD_NOT_FOUND ? AKD_OK : status);
+    akd_free(session->client, found.array.data);
+    return status == AKD_OK;
+}
+
+/* Whether it was stored. */
+static bool load_and_put(struct akctl_session *session, const char *name,
+                         struct file_source *source) {
+    bool stored;
     akd_put_args args = {.size = sizeof args,
-                         .name = name_operand(session),
-                         .device = options->device,
-                         .if_absent = options->if_absent};
-    struct file_source source;
+                         .name = name,
+                         .device = session->options.device,
+                         .if_absent = session->options.if_absent,
+                         .stored = &stored};
     struct loaded_input input;
-    source_open(&source, options->operands[1], options);
-    input_load(&input, session, &source, false);
+    input_load(&input, session, source, false);
     struct array array = array_for_binary(input.array);
-    args.input = array_for_job(&array, source.name);
+    args.input = array_for_job(&array, source->name);
     char label[NPY_TYPE_BYTES];
     npy_format_type(label, &array.element);
     args.label = array.element.type == AKD_TIME ? label : NULL;
     check(akd_put(session->client, &args));
     input_release(&input);
+    return stored;
+}
+
+void run_put(struct akctl_session *session) {
+    const struct options *options = &session->options;
+    const char *name = name_operand(session);
+    struct file_source source;
+    source_open(&source, options->operands[1], options);
+    bool is_needless = options->if_absent && is_present(session, name);
+    bool stored = !is_needless && load_and_put(session, name, &source);
+    /* Whoever writes to a pipe would fail if it were closed early. */
+    for (char unwanted[BUFSIZ]; is_needless && source_remaining(&source) < 0 &&
+                                source_read(&source, unwanted, sizeof unwanted) > 0;)
+        continue;
+    if (options->if_absent)
+        puts(stored ? "stored" : "exists");
     source_close(&source);
 }
 

@@ -1,25 +1,18 @@
 /* top: the daemon's devices, clients and jobs, redrawn in place on a terminal. */
 #include <pwd.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include "clock.h"
 #include "commands.h"
 #include "report.h"
 #include "views/listing.h"
+#include "views/screen.h"
 #include "views/snapshot.h"
-
-/* A frame starts on a clear screen, and its long lines are cut, not wrapped. */
-#define FRAME_START "\033[H\033[J\033[?7l"
-#define FRAME_END "\033[?7h"
 
 enum {
     /* Lines: 2 for the summary, 1 for the cursor, and for each table a gap, its titles and "and N
      * more". */
-    FIXED_LINES = 12,
-    FRAME_BYTES = 1 << 16 /* a frame goes out in one write, so that it does not flicker */
+    FIXED_LINES = 12
 };
 
 static const struct heading device_headings[] = {{"DEVICE", "id", STYLE_TEXT},
@@ -85,53 +78,60 @@ static void annotate(json_t *now, const json_t *before) {
     }
 }
 
-static void draw(const json_t *now, size_t lines) {
-    printf("akd %s, up %s; %s jobs active, %s done, %s failed\n", SHOWN(now, "version", STYLE_TEXT),
-           SHOWN(now, "uptime_seconds", STYLE_SECONDS), SHOWN(now, "jobs_active", STYLE_COUNT),
-           SHOWN(now, "jobs_done", STYLE_COUNT), SHOWN(now, "jobs_failed", STYLE_COUNT));
-    printf("memory: %s of buffers and %s of workspace, of at most %s\n\n",
-           SHOWN(now, "buffer_bytes", STYLE_BYTES), SHOWN(now, "workspace_bytes", STYLE_BYTES),
-           SHOWN(now, "memory_limit", STYLE_BYTES));
+static void draw(FILE *frame, const json_t *now, size_t lines) {
+    fprintf(frame, "akd %s, up %s; %s jobs active, %s done, %s failed\n",
+            SHOWN(now, "version", STYLE_TEXT), SHOWN(now, "uptime_seconds", STYLE_SECONDS),
+            SHOWN(now, "jobs_active", STYLE_COUNT), SHOWN(now, "jobs_done", STYLE_COUNT),
+            SHOWN(now, "jobs_failed", STYLE_COUNT));
+    fprintf(frame, "memory: %s of buffers and %s of workspace, of at most %s\n\n",
+            SHOWN(now, "buffer_bytes", STYLE_BYTES), SHOWN(now, "workspace_bytes", STYLE_BYTES),
+            SHOWN(now, "memory_limit", STYLE_BYTES));
     const json_t *devices = json_object_get(now, "devices"), *jobs = json_object_get(now, "jobs");
     const json_t *clients = json_object_get(now, "connections");
-    listing_print(device_headings, devices, SIZE_MAX);
+    listing_write(frame, device_headings, devices, SIZE_MAX);
     /* Clients and jobs each get half of the lines that are left, and any that the other spares. */
     size_t fixed = FIXED_LINES + json_array_size(devices), room = lines > fixed ? lines - fixed : 0;
     size_t for_clients =
         room - (json_array_size(jobs) < room / 2 ? json_array_size(jobs) : room / 2);
     for_clients = json_array_size(clients) < for_clients ? json_array_size(clients) : for_clients;
-    putchar('\n');
-    listing_print(client_headings, clients, for_clients);
-    putchar('\n');
-    listing_print(job_headings, jobs, room - for_clients);
+    fputc('\n', frame);
+    listing_write(frame, client_headings, clients, for_clients);
+    fputc('\n', frame);
+    listing_write(frame, job_headings, jobs, room - for_clients);
 }
 
-static size_t terminal_lines(void) {
-    struct winsize size;
-    return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row ? size.ws_row : SIZE_MAX;
+/* False if the terminal has gone. */
+static bool show_frame(const json_t *now) {
+    char *text = NULL;
+    size_t length;
+    FILE *frame = allocated(open_memstream(&text, &length));
+    draw(frame, now, screen_lines());
+    fclose(frame);
+    bool is_shown = screen_show(allocated(text));
+    free(text);
+    return is_shown;
+}
+
+/* Frees the one before, which may be NULL. */
+static json_t *next_snapshot(const struct akctl_session *session, json_t *before) {
+    json_t *now = snapshot_daemon(session->client, false);
+    /* A daemon that has started again counts from zero. */
+    annotate(now, number_in(now, "pid") == number_in(before, "pid") ? before : NULL);
+    json_decref(before);
+    return now;
 }
 
 void run_top(struct akctl_session *session) {
-    static char frame[FRAME_BYTES];
-    const char *terminal = getenv("TERM");
-    bool live = isatty(STDOUT_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
-    if (!live && session->options.interval > 0)
+    bool is_live = screen_is_possible();
+    if (!is_live && session->options.interval > 0)
         die_of_usage("--interval is for a terminal: elsewhere top prints once");
     double seconds = session->options.interval > 0 ? session->options.interval : 1;
-    struct timespec pause = timespec_of((int64_t)(seconds * NS_PER_SECOND));
-    setvbuf(stdout, frame, _IOFBF, sizeof frame);
-    for (json_t *before = NULL;; nanosleep(&pause, NULL)) {
-        json_t *now = snapshot_daemon(session->client, false);
-        /* A daemon that has started again counts from zero. */
-        annotate(now, number_in(now, "pid") == number_in(before, "pid") ? before : NULL);
-        json_decref(before);
-        before = now;
-        fputs(live ? FRAME_START : "", stdout);
-        draw(now, live ? terminal_lines() : SIZE_MAX);
-        fputs(live ? FRAME_END : "", stdout);
-        if (!live || fflush(stdout) != 0) {
-            json_decref(now);
-            return;
-        }
-    }
+    json_t *now = next_snapshot(session, NULL);
+    if (is_live)
+        screen_open();
+    else
+        draw(stdout, now, SIZE_MAX);
+    while (is_live && show_frame(now) && screen_wait((int64_t)(seconds * NS_PER_SECOND)))
+        now = next_snapshot(session, now);
+    json_decref(now);
 }

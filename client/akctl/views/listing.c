@@ -4,6 +4,7 @@
 
 #include "escape.h"
 #include "report.h"
+#include "width.h"
 
 enum {
     MAX_COLUMNS = 16
@@ -52,33 +53,35 @@ const char *show(char text[SHOWN_SIZE], const json_t *value, enum style style) {
 }
 
 /* With no row, it prints the titles. */
-static void print_row(const struct heading *headings, const int *widths, const json_t *row) {
+static void print_row(FILE *stream, const struct heading *headings, const int *widths,
+                      const json_t *row) {
     for (const struct heading *heading = headings; heading->title; heading++) {
         char shown[SHOWN_SIZE];
         const char *text =
             row ? show(shown, json_object_get(row, heading->key), heading->style) : heading->title;
-        int width = widths[heading - headings];
+        /* printf counts bytes, and not columns. */
+        int width = widths[heading - headings] + (int)strlen(text) - text_width(text);
         if (heading[1].title)
-            printf("%*s  ", heading->style == STYLE_TEXT ? -width : width, text);
+            fprintf(stream, "%*s  ", heading->style == STYLE_TEXT ? -width : width, text);
         else
-            puts(text);
+            fprintf(stream, "%s\n", text);
     }
 }
 
-void listing_print(const struct heading *headings, const json_t *rows, size_t most) {
+void listing_write(FILE *stream, const struct heading *headings, const json_t *rows, size_t most) {
     size_t count = json_array_size(rows) < most ? json_array_size(rows) : most;
     int widths[MAX_COLUMNS] = {0};
     for (size_t column = 0; headings[column].title; column++) {
         const struct heading *heading = &headings[column];
         widths[column] = (int)strlen(heading->title);
         for (size_t row = 0; row < count; row++) {
-            int width = (int)strlen(SHOWN(json_array_get(rows, row), heading->key, heading->style));
+            int width = text_width(SHOWN(json_array_get(rows, row), heading->key, heading->style));
             widths[column] = width > widths[column] ? width : widths[column];
         }
     }
-    print_row(headings, widths, NULL);
+    print_row(stream, headings, widths, NULL);
     for (size_t row = 0; row < count; row++)
-        print_row(headings, widths, json_array_get(rows, row));
+        print_row(stream, headings, widths, json_array_get(rows, row));
     if (count < json_array_size(rows))
-        printf("and %zu more\n", json_array_size(rows) - count);
+        fprintf(stream, "and %zu more\n", json_array_size(rows) - count);
 }

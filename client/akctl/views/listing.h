@@ -20,7 +20,11 @@ struct heading {
 
 /* Prints up to `most` rows, and says how many more there are. The headings end with an empty one.
  * The last column is not padded, so it is the place for a name. */
-void listing_print(const struct heading *headings, const json_t *rows, size_t most);
+void listing_write(FILE *stream, const struct heading *headings, const json_t *rows, size_t most);
+
+static inline void listing_print(const struct heading *headings, const json_t *rows, size_t most) {
+    listing_write(stdout, headings, rows, most);
+}
 
 /* One member, as its column would show it. It lasts to the end of the block. */
 enum {

@@ -1,5 +1,6 @@
 #include "snapshot.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -114,14 +115,48 @@ static void add_job(const akd_job_info *job, void *snapshot) {
     SET(object, job, run_us, json_real);
 }
 
+/* Those that are not 0, by the status's name. */
+static json_t *json_by_status(const uint64_t counts[AKD_MAX_STATUSES]) {
+    json_t *object = allocated(json_object());
+    for (int status = 0; status < AKD_MAX_STATUSES; status++)
+        if (counts[status] && akd_status_name((akd_status)status))
+            set(object, akd_status_name((akd_status)status), json_count(counts[status]));
+    return object;
+}
+
+/* JSON has no infinity, so the last bound is null. */
+static json_t *json_times(const akd_times *times) {
+    json_t *object = allocated(json_pack("{s[] s[]}", "bounds", "counts"));
+    for (int bucket = 0; bucket < AKD_TIME_BUCKETS; bucket++) {
+        double bound = times->bounds[bucket];
+        json_array_append_new(json_object_get(object, "bounds"),
+                              isinf(bound) ? json_null() : json_real(bound));
+        json_array_append_new(json_object_get(object, "counts"), json_count(times->counts[bucket]));
+    }
+    SET(object, times, total_seconds, json_real);
+    SET(object, times, longest_seconds, json_real);
+    return object;
+}
+
+static void add_operation(const akd_operation_info *operation, void *snapshot) {
+    json_t *object = add_to(json_object_get(snapshot, "operations"));
+    SET(object, operation, name, json_text);
+    SET(object, operation, jobs, json_by_status);
+    SET(object, operation, queued, json_times);
+    SET(object, operation, running, json_times);
+    SET(object, operation, steps, json_times);
+}
+
 json_t *snapshot_daemon(akd_client *client, bool history) {
-    json_t *lists = allocated(json_pack("{s[] s[] s[]}", "devices", "connections", "jobs"));
+    json_t *lists =
+        allocated(json_pack("{s[] s[] s[] s[]}", "devices", "connections", "operations", "jobs"));
     akd_daemon_info info = {.size = sizeof info};
     check(akd_daemon_inspect(client, &(akd_inspect_args){.size = sizeof(akd_inspect_args),
                                                          .daemon = &info,
                                                          .visit_device = add_device,
                                                          .visit_client = add_client,
                                                          .visit_job = add_job,
+                                                         .visit_operation = add_operation,
                                                          .context = lists,
                                                          .history = history}));
     json_t *object = json_object();
@@ -138,6 +173,10 @@ json_t *snapshot_daemon(akd_client *client, bool history) {
     SET(object, &info, jobs_active, json_count);
     SET(object, &info, jobs_done, json_count);
     SET(object, &info, jobs_failed, json_count);
+    SET(object, &info, named_arrays, json_count);
+    SET(object, &info, named_array_bytes, json_count);
+    SET(object, &info, coded_copy_bytes, json_count);
+    SET(object, &info, refusals, json_by_status);
     json_object_update(object, lists);
     json_decref(lists);
     return object;

@@ -6,8 +6,8 @@
 #include <akd.h>
 #include <jansson.h>
 
-/* The fields of akd_daemon_info, with the lists "devices", "connections" and "jobs". The jobs are
- * those under way or, with `history`, the latest to have ended. */
+/* The fields of akd_daemon_info, with the lists "devices", "connections", "operations" and "jobs".
+ * The jobs are those under way or, with `history`, the latest to have ended. */
 json_t *snapshot_daemon(akd_client *client, bool history);
 json_t *snapshot_devices(akd_client *client);
 json_t *snapshot_arrays(akd_client *client);

@@ -42,7 +42,7 @@ def _dtype(type_name: str, label: str) -> np.dtype[Any]:
 
 
 @untraced
-def put(name: str, x: Input, device: str | None = None, if_absent: bool = False) -> None:
+def put(name: str, x: Input, device: str | None = None, if_absent: bool = False) -> bool:
     """Stores a read-only copy of `x` in the daemon, for this user's processes to `get`.
 
     It lasts until it is dropped or replaced, or the daemon ends. Under systemd it survives a
@@ -50,9 +50,15 @@ def put(name: str, x: Input, device: str | None = None, if_absent: bool = False)
 
     Args:
         device: A GPU that keeps one copy for all who use the array.
-        if_absent: Leaves an array that already has the name.
+        if_absent: Leaves an array that already has the name, and copies nothing.
+
+    Returns:
+        Whether it stored `x`. Of processes that race with `if_absent`, one gets True.
 
     >>> put("primes", [2, 3, 5])
+    True
+    >>> put("primes", [7], if_absent=True)
+    False
     >>> get("primes")
     array([2, 3, 5])
     >>> drop("primes")
@@ -61,7 +67,8 @@ def put(name: str, x: Input, device: str | None = None, if_absent: bool = False)
     if array.ndim > MAX_RANK:
         raise ArgumentError(f"a named array has at most {MAX_RANK} dimensions, not {array.ndim}")
     label = array.dtype.str if array.dtype.kind in "Mm" else ""
-    _core.put(_encode(name), array, check_device(device), label, as_flag(if_absent, "if_absent"))
+    if_absent = as_flag(if_absent, "if_absent")
+    return _core.put(_encode(name), array, check_device(device), label, if_absent)
 
 
 @untraced

@@ -44,7 +44,8 @@ PyObject *core_fetch(PyObject *Py_UNUSED(module), PyObject *array) {
 }
 
 PyObject *core_put(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    akd_put_args args = {.size = sizeof args};
+    bool stored;
+    akd_put_args args = {.size = sizeof args, .stored = &stored};
     PyObject *object;
     int if_absent;
     if (!PyArg_ParseTuple(arguments, "yOzsp", &args.name, &object, &args.device, &args.label,
@@ -58,7 +59,7 @@ PyObject *core_put(PyObject *Py_UNUSED(module), PyObject *arguments) {
     akd_client *client = opened ? session_client() : NULL;
     bool done = client && RELEASED(akd_put(client, &args));
     input_close(&input);
-    return done ? Py_NewRef(Py_None) : NULL;
+    return done ? PyBool_FromLong(stored) : NULL;
 }
 
 /* Steals `data`. */

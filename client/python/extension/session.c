@@ -1,5 +1,6 @@
 #include "extension.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -40,9 +41,29 @@ PyObject *text_of(const char *bytes) {
                  : Py_NewRef(Py_None);
 }
 
+/* For `akctl top`: the script's name, or the package's for `python -m`. NULL for `python -c` and
+ * the like. It lies in `path`. */
+static const char *script_name(char path[PATH_MAX]) {
+    PyObject *words = PySys_GetObject("argv");
+    PyObject *first = words && PyList_Check(words) ? PyList_GetItem(words, 0) : NULL;
+    PyObject *bytes = first && PyUnicode_Check(first) ? PyUnicode_EncodeFSDefault(first) : NULL;
+    snprintf(path, PATH_MAX, "%s", bytes ? PyBytes_AsString(bytes) : "");
+    Py_XDECREF(bytes);
+    PyErr_Clear();
+    char *name = strrchr(path, '/');
+    if (name && strcmp(name, "/__main__.py") == 0) {
+        *name = '\0';
+        name = strrchr(path, '/');
+    }
+    name = name ? name + 1 : path;
+    return *name && *name != '-' ? name : NULL;
+}
+
 akd_client *session_client(void) {
     if (!client) {
-        akd_status status = akd_connect(NULL, &client);
+        char path[PATH_MAX];
+        akd_options options = {.size = sizeof options, .name = script_name(path)};
+        akd_status status = akd_connect(&options, &client);
         has_default_device = getenv("AKD_DEVICE") != NULL;
         if (status != AKD_OK)
             raise_status(status);
