@@ -31,7 +31,11 @@
     X(NEAREST, nearest, nearest, nearest, nearest)                          \
     X(QUANTILE, quantile, quantile, composite, composite)                   \
     X(MERGE, merge, merge, merge, merge)                                    \
-    X(SAMPLE, sample, sample, sample, sample)
+    X(SAMPLE, sample, sample, sample, sample)                               \
+    X(UNIQUE, unique, unique, distinct, unique)                             \
+    X(RANK, rank, rank, distinct, rank)                                     \
+    X(ISIN, isin, isin, isin, isin)                                         \
+    X(GROUP, group, group, group, composite)
 
 enum operation {
 #define OPERATION_CONSTANT(constant, ...) OPERATION_##constant,

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "operations/groups.h"
+
 static akd_status check_shape(const struct job *job, struct failure *failure) {
     /* An empty axis counts as 1, since a reduction along it still has a result for each row. */
     const int64_t extents[] = {job->input->outer, job->input->length, job->input->inner};
@@ -52,6 +54,8 @@ akd_status job_check(struct job *job, struct failure *failure) {
     TRY(operand_measure_strided(job->input, operation->inputs.names[0], failure));
     if (job_has(job, JOB_RAGGED))
         operand_describe_vector(&job->offsets, AKD_I64, job->ragged_rows + 1);
+    if (job_has(job, JOB_GROUPED))
+        TRY(groups_measure(job, failure));
     return operation->measure(job, failure);
 }
 
@@ -98,6 +102,13 @@ akd_status job_check_offsets(const struct job *job, int64_t first, int64_t end,
             return fail(failure, AKD_BAD_ARGUMENT,
                         "offsets[%" PRId64 "] is %" PRId64 ", outside the input's %" PRId64
                         " elements",
+                        at, offsets[at], job->input->length);
+        if (job_has(job, JOB_GROUPED) &&
+            ((at == 0 && offsets[at] != 0) ||
+             (at == job->ragged_rows && offsets[at] != job->input->length)))
+            return fail(failure, AKD_BAD_ARGUMENT,
+                        "offsets[%" PRId64 "] is %" PRId64
+                        ", but groups' offsets run from 0 to the input's %" PRId64 " elements",
                         at, offsets[at], job->input->length);
         if (at > first && offsets[at] < offsets[at - 1])
             return fail(failure, AKD_BAD_ARGUMENT,

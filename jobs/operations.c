@@ -85,6 +85,8 @@ const char *job_operand_name(const struct job *job, enum slot slot) {
     const struct operation_entry *operation = operations[job->operation];
     if (slot == SLOT_OFFSETS)
         return operation->is_users_code ? "code" : "offsets";
+    if (slot == SLOT_INPUT + INPUT_LABELS && job_has(job, JOB_GROUPED))
+        return "by";
     return slot < SLOT_OUTPUT ? operation->inputs.names[slot - SLOT_INPUT]
                               : operation->outputs.names[slot - SLOT_OUTPUT];
 }
@@ -95,8 +97,13 @@ static const struct operand *count_of(const struct job *job) {
 
 /* The host cannot read a count that stays on a GPU, so then the outputs are moved whole. */
 bool job_is_sized_by_data(const struct job *job, enum slot slot) {
-    return job_has(job, JOB_UNPADDED) && &job->operands[slot] != count_of(job) &&
-           !count_of(job)->is_resident;
+    return job_has(job, JOB_UNPADDED) && job->operands[slot].bytes &&
+           &job->operands[slot] != count_of(job) && !count_of(job)->is_resident;
+}
+
+int64_t job_bytes_of_results(const struct job *job, enum slot slot, int64_t count) {
+    const struct operand *output = &job->operands[slot];
+    return output->bytes - (job->output->length - count) * output->item_bytes;
 }
 
 int64_t job_written_bytes(const struct job *job, enum slot slot) {
@@ -106,7 +113,9 @@ int64_t job_written_bytes(const struct job *job, enum slot slot) {
     /* A client may change the count, so it is read once, and held to the capacity. */
     uint64_t capacity = (uint64_t)job->output->length;
     uint64_t count = __atomic_load_n((const uint64_t *)count_of(job)->data, __ATOMIC_RELAXED);
-    return output->bytes - (int64_t)(count < capacity ? capacity - count : 0) * output->item_bytes;
+    const struct operation_entry *operation = operations[job->operation];
+    return (operation->written_bytes ? operation->written_bytes : job_bytes_of_results)(
+        job, slot, (int64_t)(count < capacity ? count : capacity));
 }
 
 int64_t job_output_bytes(const struct job *job) {

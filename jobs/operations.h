@@ -46,6 +46,8 @@ struct operation_entry {
     /* 0, or the output that says how many results the data gave. Each other output has room for as
      * many as the first is long, and may have further items after them. */
     int count_output;
+    /* How much of another output that many results fill. NULL for job_bytes_of_results. */
+    int64_t (*written_bytes)(const struct job *job, enum slot slot, int64_t count);
     uint32_t flags;     /* those that it takes */
     bool is_row_wise;   /* every operand has one equal part for each row */
     bool is_inexact;    /* its bits may differ between devices */
@@ -103,6 +105,7 @@ int64_t job_output_bytes(const struct job *job);
 /* Whether only a first part of that output is written, and how much, once the count is there. */
 bool job_is_sized_by_data(const struct job *job, enum slot slot);
 int64_t job_written_bytes(const struct job *job, enum slot slot);
+int64_t job_bytes_of_results(const struct job *job, enum slot slot, int64_t count);
 
 /* Checks that several operations share. Each fills in the default. */
 

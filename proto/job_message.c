@@ -24,7 +24,9 @@ enum {
 static int64_t *k_of(struct job *job) {
     if (job->operation == OPERATION_TOPK || job->operation == OPERATION_NEAREST)
         return &job->topk.k;
-    return job->operation == OPERATION_RUNS ? &job->output->length : &job->input[1].length;
+    return job->operation == OPERATION_RUNS || job->operation == OPERATION_UNIQUE
+               ? &job->output->length
+               : &job->input[1].length;
 }
 
 static akd_type *payload_type_of(struct job *job) {

@@ -21,7 +21,7 @@ LAYERS = """
     kernels/simd  kernels/simd/gather  kernels/simd/reduce  kernels/simd/sort  kernels/simd/*
     kernels/device/dialect  kernels/device  kernels/device/user  kernels/device/user.h
     kernels/device/sort  kernels/device/reduce  kernels/device/*
-    jobs  jobs/expression  jobs/operations  jobs/operations.c  jobs/composite.c
+    jobs  jobs/expression  jobs/operations  jobs/operations.c  jobs/job_check.c  jobs/composite.c
     proto
     backends  backends/reference  backends/suite  backends/suite/cases
     backends/cpu  backends/cpu/reduce  backends/cpu/*

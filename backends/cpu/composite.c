@@ -4,7 +4,7 @@
 #include "container.h"
 #include "counts.h"
 #include "cpu/cpu.h"
-#include "operations.h"
+#include "operations/groups.h"
 
 struct sub_job {
     struct sub_job *next;
@@ -94,7 +94,7 @@ akd_status cpu_plan_composite(const struct cpu_backend *cpu, const struct job *j
                                          .temporaries = workspace,
                                          .end = &composite->waiting};
     workspace_init(&composite->workspace, workspace->pool);
-    operations[job->operation]->compose(&composite->composer, job);
+    job_compose(&composite->composer, job);
     if (composite->composer.failure.status != AKD_OK)
         *failure = composite->composer.failure;
     *plan = &composite->plan;
@@ -120,6 +120,6 @@ static void count_sub_job(struct composer *composer, const struct job *part) {
 int64_t cpu_workspace_composite(const struct job *job) {
     struct workspace_counter counter = {
         .composer = {.allocate = count_temporary, .add = count_sub_job}};
-    operations[job->operation]->compose(&counter.composer, job);
+    job_compose(&counter.composer, job);
     return counter.temporary_bytes + counter.sub_job_bytes;
 }

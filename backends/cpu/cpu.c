@@ -5,6 +5,7 @@
 
 #include "counts.h"
 #include "operations.h"
+#include "operations/groups.h"
 
 static const char *const isa_names[] = {"baseline", "avx2", "avx512"};
 
@@ -15,21 +16,25 @@ static const char *const isa_names[] = {"baseline", "avx2", "avx512"};
 #define TABLE_ROW(constant, name, family, cpu, gpu) \
     [OPERATION_##constant] = {cpu_plan_##cpu, cpu_workspace_##cpu},
 
-static const struct {
+static const struct planner_pair {
     cpu_planner *plan;
     cpu_workspace_query *workspace;
 } planners[] = {OPERATION_LIST(TABLE_ROW)};
 
+static const struct planner_pair *planner_of(const struct job *job) {
+    static const struct planner_pair by_groups = {cpu_plan_by_groups, cpu_workspace_by_groups};
+    return job_is_by_groups(job) ? &by_groups : &planners[job->operation];
+}
+
 int64_t cpu_workspace_bytes(const struct job *job, int threads) {
-    int64_t bytes = job_output_bytes(job) ? planners[job->operation].workspace(job) : 0;
+    int64_t bytes = job_output_bytes(job) ? planner_of(job)->workspace(job) : 0;
     return bytes + smaller(2 * (bytes + job_output_bytes(job)), threads * THREAD_SCRATCH_BYTES);
 }
 
 static akd_status plan_job(struct backend *backend, const struct job *job,
                            struct workspace *workspace, struct plan **plan,
                            struct failure *failure) {
-    return planners[job->operation].plan((struct cpu_backend *)backend, job, workspace, plan,
-                                         failure);
+    return planner_of(job)->plan((struct cpu_backend *)backend, job, workspace, plan, failure);
 }
 
 static void detach(struct backend *backend, void *memory) {

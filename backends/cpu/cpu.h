@@ -34,5 +34,7 @@ typedef int64_t cpu_workspace_query(const struct job *job);
     cpu_planner cpu_plan_##cpu;                       \
     cpu_workspace_query cpu_workspace_##cpu;
 OPERATION_LIST(CPU_PLANNER)
+/* For any operation by groups. */
+CPU_PLANNER(, , , by_groups, )
 
 #endif

@@ -38,6 +38,10 @@ INLINE u64 load_element(const void *array, i64 index, i64 size) {
     return bits;
 }
 
+INLINE u64 load_sized(i64 size, const void *array, i64 index) {
+    return load_element(array, index, size);
+}
+
 INLINE void store_sized(i64 size, void *array, i64 index, u64 bits) {
     memcpy((char *)array + index * size, &bits, (size_t)size);
 }
@@ -51,6 +55,19 @@ INLINE void store_sized(i64 size, void *array, i64 index, u64 bits) {
 
 INLINE void store_element(void *array, i64 index, i64 size, u64 bits) {
     FOR_SIZE(size, store_sized, array, index, bits);
+}
+
+/* Asks for the line that lies `bytes` past `from`, which need not be inside any object. */
+INLINE void prefetch_to_write(const void *from, i64 bytes) {
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave its array */
+    __builtin_prefetch((const void *)((uintptr_t)from + (uintptr_t)bytes), 1);
+}
+
+/* Takes the page faults of memory that is about to be written. It overwrites some of the bytes. */
+static inline void touch_pages(char *memory, int64_t bytes) {
+    const int64_t smallest_page = 4096;
+    for (int64_t at = 0; at < bytes; at += smallest_page)
+        ((volatile char *)memory)[at] = 0;
 }
 
 /* Where that step's part of `count` ends. */

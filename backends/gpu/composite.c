@@ -3,7 +3,7 @@
 #include "composite.h"
 
 #include "gpu/planner.h"
-#include "operations.h"
+#include "operations/groups.h"
 
 struct gpu_composer {
     struct composer composer;
@@ -41,7 +41,7 @@ void gpu_plan_composite(struct gpu_plan *plan, const struct gpu_job *job) {
     FOR_EACH_OPERAND (slot, &whole)
         if (slot != SLOT_OFFSETS)
             whole.operands[slot].data = (void *)&job->operands[slot];
-    operations[whole.operation]->compose(&own.composer, &whole);
+    job_compose(&own.composer, &whole);
     if (own.composer.failure.status != AKD_OK)
         gpu_refuse(plan, own.composer.failure.status, "%s", own.composer.failure.message);
 }

@@ -79,7 +79,7 @@ static bool make_rows_equal(struct job *job) {
     const struct job ragged = *job;
     for (int64_t rows = smaller(ragged.ragged_rows, ragged.input->length); rows > 0; rows /= 2) {
         *job = ragged;
-        job->flags &= ~(uint32_t)JOB_RAGGED;
+        job->flags &= ~(uint32_t)(JOB_RAGGED | JOB_GROUPED);
         job->ragged_rows = 0;
         job->input->outer = rows;
         job->input->length = divide_up(ragged.input->length, rows);

@@ -244,7 +244,8 @@ static void record_fetch(struct gpu_plan *plan, const struct job *job) {
 
 void gpu_plan_job(struct gpu_plan *plan, const struct gpu_job *job) {
     if (!has_failed(plan))
-        planners[job->job.operation](plan, job);
+        (job_has(&job->job, JOB_GROUPED) ? gpu_plan_composite : planners[job->job.operation])(plan,
+                                                                                              job);
 }
 
 /* Those that the data sizes go last, after their count. */

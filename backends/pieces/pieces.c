@@ -25,7 +25,7 @@ static const struct method *const methods[OPERATION_END] = {
 
 bool pieces_can_cut(const struct job *job) {
     return methods[job->operation] && !job_has_resident_operand(job) &&
-           !job_has(job, JOB_PARTIAL | SCAN_PIECE);
+           !job_has(job, JOB_PARTIAL | JOB_GROUPED | SCAN_PIECE);
 }
 
 static int64_t room_for(const struct pieces_backend *pieces, const struct job *job) {

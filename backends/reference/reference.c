@@ -16,7 +16,9 @@ static akd_status do_whole_job(struct backend *backend, const struct job *job,
     (void)backend;
     static struct plan finished = {.advance = no_steps};
     *plan = &finished;
-    return reference_operations[job->operation](job, workspace, failure);
+    reference_operation *operation = reference_operations[job->operation];
+    return job_has(job, JOB_GROUPED) ? reference_by_groups(operation, job, workspace, failure)
+                                     : operation(job, workspace, failure);
 }
 
 struct backend reference_backend = {.description = "reference", .threads = 1, .plan = do_whole_job};

@@ -13,4 +13,8 @@ typedef akd_status reference_operation(const struct job *job, struct workspace *
 #define REFERENCE_OPERATION(constant, name, family, ...) reference_operation reference_##family;
 OPERATION_LIST(REFERENCE_OPERATION)
 
+/* Does a job that has JOB_GROUPED, with its operation's own reference. */
+akd_status reference_by_groups(reference_operation *operation, const struct job *job,
+                               struct workspace *workspace, struct failure *failure);
+
 #endif

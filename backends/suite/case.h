@@ -91,6 +91,18 @@ void pitfall_fill(const struct pitfall *pitfall, void *input, int64_t count);
 
 void random_case(int64_t ordinal, const struct suite_options *options, struct test_case *test);
 void random_offsets(const struct test_case *test, int64_t *offsets);
+/* Labels that agree with the job's offsets, in the groups' order or shuffled. */
+void random_labels(const struct test_case *test, const struct job *job);
+
+/* For a case maker's `pick`. */
+akd_type any_number_type(struct random *random);
+void flatten_input(struct random *random, struct job *job);
+void pick_groups(struct random *random, struct job *job);
+/* A `fill` of the second input, half of which are the nearest in their own type to some element. */
+void fill_queries(const struct test_case *test, const struct job *job);
+/* A `tolerate`: past what is written, an unpadded output may hold anything. */
+void ignore_padding(const struct test_case *test, const struct job *expected,
+                    const struct job *actual);
 
 /* Runs the case on the reference and on the subject, and compares all their memory. */
 akd_status trial_run(const struct suite_subject *subject, const struct test_case *test,

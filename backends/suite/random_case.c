@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "operations.h"
+#include "reference/number.h"
 #include "suite/case.h"
 
 #define TABLE_ROW(constant, name, family, ...) [OPERATION_##constant] = &family##_cases,
@@ -63,6 +64,22 @@ static void pick_strides(struct random *random, struct job *job) {
     }
 }
 
+akd_type any_number_type(struct random *random) {
+    return (akd_type)(AKD_BOOL + random_below(random, AKD_F64));
+}
+
+void flatten_input(struct random *random, struct job *job) {
+    job->input->length = job_elements(job);
+    job->input->outer = job->input->inner = 1;
+    job->input->stride = PICK(random, 1, 1, 1, 1, 1, 2, -1);
+}
+
+void pick_groups(struct random *random, struct job *job) {
+    job->flags |= JOB_RAGGED | JOB_GROUPED;
+    job->ragged_rows = 1 + random_size(random, random_one_in(random, 2) ? job->input->length : 20);
+    job->input->stride = 1;
+}
+
 void random_case(int64_t ordinal, const struct suite_options *options, struct test_case *test) {
     const int64_t types = TYPE_END - TYPE_FIRST;
     int64_t round_length = case_makers[0]->weight;
@@ -90,6 +107,9 @@ void random_case(int64_t ordinal, const struct suite_options *options, struct te
         job->flags &= ~(uint32_t)JOB_RAGGED;
         job->ragged_rows = 0;
     }
+    if (job_has(job, JOB_RAGGED) && operations[job->operation]->flags & JOB_GROUPED &&
+        random_one_in(&random, 3))
+        pick_groups(&random, job);
 }
 
 static int compare_offsets(const void *one, const void *other) {
@@ -106,8 +126,21 @@ void random_offsets(const struct test_case *test, int64_t *offsets) {
         offsets[at] =
             (int64_t)(pow(random_fraction(&random), power) * (double)job->input->length + 0.5);
     qsort(offsets, (size_t)job->ragged_rows + 1, sizeof *offsets, compare_offsets);
-    if (random_one_in(&random, 2)) {
+    if (random_one_in(&random, 2) || job_has(job, JOB_GROUPED)) {
         offsets[0] = 0;
         offsets[job->ragged_rows] = job->input->length;
+    }
+}
+
+void random_labels(const struct test_case *test, const struct job *job) {
+    const struct operand *labels = &job->input[INPUT_LABELS];
+    struct random random = {test->seed + 2};
+    int64_t reach = PICK(&random, 1, 1000, labels->length, labels->length);
+    for (int64_t at = 0, group = 0; at < labels->length; at++) {
+        while (job_offsets(job)[group + 1] <= at)
+            group++;
+        int64_t other = at - random_below(&random, smaller(at + 1, reach));
+        operand_store(labels, at, operand_bits(labels, other));
+        operand_store(labels, other, (uint64_t)group);
     }
 }

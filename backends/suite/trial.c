@@ -87,6 +87,8 @@ static void fill_inputs(const struct trial *trial, char *image) {
     for (enum slot slot = SLOT_INPUT + 1; slot < SLOT_OUTPUT; slot++)
         input_fill(INPUT_ANY_BITS, AKD_U8, image + trial->starts[slot], job->operands[slot].bytes,
                    test->seed + slot);
+    if (job_has(job, JOB_GROUPED))
+        random_labels(test, (struct job[]){job_on(trial, image)});
     if (case_makers[job->operation]->fill)
         case_makers[job->operation]->fill(test, (struct job[]){job_on(trial, image)});
     vary_bools(trial, image);

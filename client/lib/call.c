@@ -22,6 +22,15 @@ akd_status call_begin(struct call *call, const void *args, enum operation operat
     return array_to_job(&fields->input, &fields->rows, &call->job, &call->scattered, failure);
 }
 
+void call_by_groups(struct call *call, const void *labels) {
+    if (!labels)
+        return;
+    call->job.flags |= JOB_GROUPED;
+    call->job.input[INPUT_LABELS].data = (void *)labels;
+    call->scattered |= call->job.input->stride != 1;
+    job_pack_strides(&call->job);
+}
+
 void profile_export(const struct profile *profile, const struct job *job, const char *device,
                     const char *reason, akd_profile *destination) {
     if (!destination)

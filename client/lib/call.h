@@ -51,6 +51,8 @@ static inline uint32_t flag_if(bool condition, uint32_t flag) {
 /* Fills in the call from the fields. The operation then adds its own arguments to the job. */
 akd_status call_begin(struct call *call, const void *args, enum operation operation,
                       struct failure *failure);
+/* Makes the rows groups, unless `labels` is NULL. */
+void call_by_groups(struct call *call, const void *labels);
 /* Runs the job to its end, or submits it if `submitted` is not NULL. */
 akd_status call_run(akd_client *client, struct call *call, akd_job **submitted,
                     struct failure *failure);

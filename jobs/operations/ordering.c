@@ -65,7 +65,7 @@ static akd_status measure_topk(struct job *job, struct failure *failure) {
 }
 
 enum {
-    ORDER_FLAGS = JOB_RAGGED | JOB_DESCENDING | JOB_NAN_FIRST
+    ORDER_FLAGS = JOB_RAGGED | JOB_GROUPED | JOB_DESCENDING | JOB_NAN_FIRST
 };
 
 const struct operation_entry sort_operation = {

@@ -55,8 +55,8 @@ const struct operation_entry scan_operation = {
     .name = "scan",
     .inputs = OPERANDS("input"),
     .outputs = OPERANDS("output", "carry"),
-    .flags = JOB_RAGGED | JOB_SKIP_NAN | JOB_WRAP | JOB_INITIAL | SCAN_EXCLUSIVE | SCAN_PIECE |
-             SCAN_KEEPS_OUTSIDE,
+    .flags = JOB_RAGGED | JOB_GROUPED | JOB_SKIP_NAN | JOB_WRAP | JOB_INITIAL | SCAN_EXCLUSIVE |
+             SCAN_PIECE | SCAN_KEEPS_OUTSIDE,
     .is_row_wise = true,
     .one_pass = true,
     .measure = measure_scan,

@@ -102,4 +102,13 @@ INLINE struct bound bound_of(u64 query, struct element_format from, struct eleme
     return bound;
 }
 
+/* Whether some element equals the query, which NaN never does. If so, `element` is one. */
+INLINE bool convert_exactly(u64 query, struct element_format from, struct element_format to,
+                            u64 *element) {
+    struct bound right = bound_of(query, from, to, true);
+    *element = right.bits;
+    return !element_is_nan(query, from) && right.inclusive &&
+           !bound_of(query, from, to, false).inclusive;
+}
+
 #endif

@@ -165,7 +165,8 @@ akd_status cpu_plan_sort(const struct cpu_backend *cpu, const struct job *job,
         return AKD_NO_MEMORY;
     i64 size = job->input->item_bytes, count = job_elements(job);
     i64 share = count > MIN_STEP_ITEMS ? count / (STEPS_PER_THREAD * cpu->backend.threads) : 0;
-    void *result = job->operation == OPERATION_ARGSORT ? NULL : job->output->data;
+    /* An argsort gives its sorted elements too, if a planner has described that output. */
+    void *result = job->output->bytes ? job->output->data : NULL;
     *sorting = (struct sorting){
         .plan = {.advance = advance, .step = step},
         .job = job,

@@ -1,6 +1,7 @@
-/* Searchsorted, take and runs. */
+/* Searchsorted, isin, take and runs. */
 #include "device/search/arguments.h"
 #include "gpu/planner.h"
+#include "operations/distinct.h"
 #include "operations/search.h"
 
 static const struct gpu_program program = {.file = "device/search/search.c",
@@ -32,6 +33,24 @@ void gpu_plan_searchsorted(struct gpu_plan *plan, const struct gpu_job *job) {
                GPU_VALUE(u32, job_has(&job->job, SEARCH_RIGHT)),
                GPU_VALUE(u32, type_format(job->job.output[OUTPUT_INDICES].type).bits),
                GPU_BUFFER(job->output[OUTPUT_INDICES]));
+}
+
+void gpu_plan_isin(struct gpu_plan *plan, const struct gpu_job *job) {
+    const struct operand *elements = job->job.input, *values = &elements[ISIN_VALUES];
+    struct gpu_job sort = {.job = distinct_sort(&(struct job){.input = {*values}}, OPERATION_SORT),
+                           .input = {job->input[ISIN_VALUES]},
+                           .output = {gpu_scratch(plan, values->bytes)}};
+    if (values->bytes)
+        gpu_plan_job(plan, &sort);
+    const struct search_shape shape = {.length = values->length,
+                                       .stride = 1,
+                                       .count = elements->length,
+                                       .input = type_format(values->type),
+                                       .second = type_format(elements->type)};
+    gpu_launch(plan, &program, "find_elements", divide_up(elements->length, GPU_LEAST_THREADS),
+               GPU_VALUE(struct search_shape, shape), GPU_BUFFER(sort.output[0]),
+               GPU_BUFFER(job->input[0]), GPU_VALUE(i64, elements->stride),
+               GPU_BUFFER(job->output[0]));
 }
 
 void gpu_plan_take(struct gpu_plan *plan, const struct gpu_job *job) {

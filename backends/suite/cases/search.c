@@ -10,20 +10,10 @@
 #include "reference/number.h"
 #include "suite/case.h"
 
-static akd_type any_number_type(struct random *random) {
-    return (akd_type)(AKD_BOOL + random_below(random, AKD_F64));
-}
-
-static void flatten(struct random *random, struct job *job) {
-    job->input->length = job_elements(job);
-    job->input->outer = job->input->inner = 1;
-    job->input->stride = PICK(random, 1, 1, 1, 1, 1, 2, -1);
-}
-
 static void pick_searchsorted(struct random *random, int64_t turn, int64_t max_length,
                               struct test_case *test) {
     struct job *job = &test->job;
-    flatten(random, job);
+    flatten_input(random, job);
     job->flags = turn % 2 ? SEARCH_RIGHT : 0;
     job->input[SEARCH_QUERIES].length = random_size(random, max_length);
     job->output[OUTPUT_INDICES].type = (akd_type)PICK(random, AKD_I64, AKD_I64, AKD_U32);
@@ -47,11 +37,9 @@ static void sort_input(const struct job *job) {
                 (void *)job);
 }
 
-/* Half the queries are the nearest in their own type to some element. */
-static void fill_searchsorted(const struct test_case *test, const struct job *job) {
+void fill_queries(const struct test_case *test, const struct job *job) {
     const struct operand *queries = &job->input[SEARCH_QUERIES];
     struct random random = {test->seed};
-    sort_input(job);
     input_fill((enum input_kind)PICK(&random, test->kind, INPUT_EDGES, INPUT_ANY_BITS),
                queries->type, queries->data, queries->length, test->seed + 1);
     for (int64_t at = 0; job->input->length > 0 && at < queries->length; at += 2) {
@@ -59,6 +47,11 @@ static void fill_searchsorted(const struct test_case *test, const struct job *jo
         number value = operand_value(job->input, place);
         operand_store(queries, at, bits_of_number(value, queries->type));
     }
+}
+
+static void fill_searchsorted(const struct test_case *test, const struct job *job) {
+    sort_input(job);
+    fill_queries(test, job);
 }
 
 const struct case_maker searchsorted_cases = {
@@ -92,7 +85,7 @@ const struct case_maker take_cases = {.weight = 1, .pick = pick_take, .fill = fi
 static void pick_runs(struct random *random, int64_t turn, int64_t max_length,
                       struct test_case *test) {
     struct job *job = &test->job;
-    flatten(random, job);
+    flatten_input(random, job);
     job->flags = maybe(random, 2, JOB_UNPADDED);
     job->output->length = turn % 2 ? job->input->length : random_size(random, max_length);
     test->omitted = random_one_in(random, 4) ? 1 << OUTPUT_VALUES : 0;
@@ -103,9 +96,8 @@ static void fill_runs(const struct test_case *test, const struct job *job) {
         sort_input(job);
 }
 
-/* Past what is written, an unpadded output may hold anything. */
-static void ignore_padding(const struct test_case *test, const struct job *expected,
-                           const struct job *actual) {
+void ignore_padding(const struct test_case *test, const struct job *expected,
+                    const struct job *actual) {
     (void)test;
     FOR_EACH_OUTPUT (slot, expected) {
         const struct operand *output = &expected->operands[slot];
@@ -123,7 +115,7 @@ static void pick_lexsort(struct random *random, int64_t turn, int64_t max_length
                          struct test_case *test) {
     (void)turn, (void)max_length;
     struct job *job = &test->job;
-    flatten(random, job);
+    flatten_input(random, job);
     job->flags |= maybe(random, 3, JOB_DESCENDING) | maybe(random, 4, JOB_NAN_FIRST);
     job->output[OUTPUT_INDICES].type = (akd_type)PICK(random, AKD_I64, AKD_I64, AKD_U32);
     job->input_count = (int)PICK(random, 1, 2, 2, 2, 3, 3, JOB_MAX_INPUTS);

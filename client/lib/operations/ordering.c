@@ -9,6 +9,7 @@ static uint32_t order_flags(bool descending, bool nan_first) {
 static akd_status build_sort(const void *given, struct call *call, struct failure *failure) {
     const akd_sort_args *args = given;
     TRY(call_begin(call, args, OPERATION_SORT, failure));
+    call_by_groups(call, args->by);
     call->job.flags |= order_flags(args->descending, args->nan_first);
     call->job.output->data = args->output;
     return AKD_OK;
@@ -17,6 +18,7 @@ static akd_status build_sort(const void *given, struct call *call, struct failur
 static akd_status build_argsort(const void *given, struct call *call, struct failure *failure) {
     const akd_argsort_args *args = given;
     TRY(call_begin(call, args, OPERATION_ARGSORT, failure));
+    call_by_groups(call, args->by);
     call->job.flags |= order_flags(args->descending, args->nan_first);
     call->job.output[OUTPUT_INDICES].type = args->index_type;
     call->job.output[OUTPUT_INDICES].data = args->indices;
@@ -26,6 +28,7 @@ static akd_status build_argsort(const void *given, struct call *call, struct fai
 static akd_status build_sort_by_key(const void *given, struct call *call, struct failure *failure) {
     const akd_sort_by_key_args *args = given;
     TRY(call_begin(call, args, OPERATION_SORT_BY_KEY, failure));
+    call_by_groups(call, args->by);
     struct job *job = &call->job;
     job->flags |= order_flags(args->descending, args->nan_first);
     job->input[SORT_PAYLOAD].item_bytes = (int64_t)args->value_size;
@@ -38,6 +41,7 @@ static akd_status build_sort_by_key(const void *given, struct call *call, struct
 static akd_status build_topk(const void *given, struct call *call, struct failure *failure) {
     const akd_topk_args *args = given;
     TRY(call_begin(call, args, OPERATION_TOPK, failure));
+    call_by_groups(call, args->by);
     struct job *job = &call->job;
     job->flags |= order_flags(!args->smallest, args->nan_first) |
                   flag_if(args->reverse, JOB_REVERSE) | flag_if(args->unsorted, JOB_UNSORTED) |

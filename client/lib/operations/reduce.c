@@ -18,6 +18,7 @@ void reduce_args_to_job(const akd_reduce_args *args, struct job *job) {
 static akd_status build_reduce(const void *given, struct call *call, struct failure *failure) {
     const akd_reduce_args *args = given;
     TRY(call_begin(call, args, OPERATION_REDUCE, failure));
+    call_by_groups(call, args->by);
     reduce_args_to_job(args, &call->job);
     call->job.output->data = args->output;
     return AKD_OK;
@@ -26,6 +27,7 @@ static akd_status build_reduce(const void *given, struct call *call, struct fail
 static akd_status build_scan(const void *given, struct call *call, struct failure *failure) {
     const akd_scan_args *args = given;
     TRY(call_begin(call, args, OPERATION_SCAN, failure));
+    call_by_groups(call, args->by);
     reduce_args_to_job(&(akd_reduce_args){.reduction = args->reduction,
                                           .skip_nan = args->skip_nan,
                                           .wrap = args->wrap,

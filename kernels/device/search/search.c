@@ -1,4 +1,4 @@
-/* Searchsorted, take and runs. All wait on memory, so one program serves every type.
+/* Searchsorted, isin, take and runs. All wait on memory, so one program serves every type.
  *
  * A thread bisects the row for each of its queries, several side by side, or gathers its outputs.
  * Runs takes three launches: count the runs that start in each tile, add the counts up, and write.
@@ -51,6 +51,21 @@ KERNEL(search_sorted, NO_SHARED, VALUE(struct search_shape, shape), BUFFER(const
     for (u32 item = 0; item < SEARCH_ITEMS; item++)
         if (item_of(block_index(), item) < shape.count)
             store_element(indices, item_of(block_index(), item), index_bits, (u64)places[item]);
+}
+
+/* The input is the sorted values, and the queries are the job's elements. */
+KERNEL(find_elements, NO_SHARED, VALUE(struct search_shape, shape), BUFFER(const u8, input),
+       BUFFER(const u8, queries), VALUE(i64, query_stride), BUFFER(u8, output)) {
+    i64 at = (i64)block_index() * THREADS + thread_index(), place = 0;
+    if (at >= shape.count)
+        return;
+    u64 element = 0;
+    bool is_held = convert_exactly(load_element(queries, at * query_stride, shape.second.bits),
+                                   shape.second, shape.input, &element);
+    u64 key = falling_key(element, shape.input);
+    for (i64 left = shape.length; left > 1; left -= left / 2)
+        place += key_at(input, shape, place + left / 2) >= key ? left / 2 : 0;
+    output[at] = is_held && shape.length > 0 && key_at(input, shape, place) == key ? 1 : 0;
 }
 
 KERNEL(take_elements, NO_SHARED, VALUE(struct search_shape, shape), BUFFER(const u8, input),
