@@ -32,7 +32,10 @@ enum {
 /* A run that helpers may take steps of. Thread 0 is its leader's. */
 struct shared_run {
     TAILQ_ENTRY(shared_run) next;
-    struct run *run;
+    const struct run *run; /* NULL for a loop, which can stop after any step */
+    step_function *step;
+    void *context;
+    int threads;
     int64_t steps, next_step;
     _Atomic int helping;
     bool thread_is_taken[MAX_THREADS];
@@ -121,8 +124,7 @@ static struct shared_run *run_to_help(const struct helpers *helpers) {
     struct shared_run *best = NULL;
     for (struct shared_run *shared = TAILQ_FIRST(&helpers->runs); shared;
          shared = TAILQ_NEXT(shared, next))
-        if (shared->next_step < shared->steps &&
-            shared->helping < shared->run->backend->threads - 1 &&
+        if (shared->next_step < shared->steps && shared->helping < shared->threads - 1 &&
             (!best || shared->helping < best->helping))
             best = shared;
     return best;
@@ -130,14 +132,14 @@ static struct shared_run *run_to_help(const struct helpers *helpers) {
 
 /* A helper keeps one thread number where it can, since that number's scratch is in its cache. */
 static void help(struct helpers *helpers, struct shared_run *shared, int number) {
-    int others = shared->run->backend->threads - 1, thread = 1 + number % others;
+    int others = shared->threads - 1, thread = 1 + number % others;
     while (shared->thread_is_taken[thread])
         thread = 1 + thread % others;
     int64_t step = shared->next_step++;
     shared->thread_is_taken[thread] = true;
     shared->helping++;
     thread_pool_unlock(&helpers->pool);
-    run_step(shared->run, step, thread);
+    shared->step(shared->context, step, thread);
     thread_pool_lock(&helpers->pool);
     shared->thread_is_taken[thread] = false;
     if (--shared->helping == 0 && shared->leader_sleeps)
@@ -260,8 +262,7 @@ static void call_for_help(struct helpers *helpers, struct shared_run *shared) {
     shared->called_ns = now;
     shared->leaders_cpu = sched_getcpu();
     if (shared->wants_help)
-        thread_pool_call(&helpers->pool,
-                         smaller(left, shared->run->backend->threads - 1 - shared->helping),
+        thread_pool_call(&helpers->pool, smaller(left, shared->threads - 1 - shared->helping),
                          shared->leaders_cpu);
     else
         thread_pool_call_spinners(&helpers->pool);
@@ -292,8 +293,8 @@ static akd_status lead_phase(struct helpers *helpers, struct shared_run *shared,
         int64_t step = shared->next_step++;
         call_for_help(helpers, shared);
         thread_pool_unlock(pool);
-        run_step(shared->run, step, 0);
-        if (guard && run_can_stop(shared->run))
+        shared->step(shared->context, step, 0);
+        if (guard && (!shared->run || run_can_stop(shared->run)))
             status = guard->check(guard->context, failure);
         thread_pool_lock(pool);
     }
@@ -305,15 +306,34 @@ static akd_status lead_phase(struct helpers *helpers, struct shared_run *shared,
     return status;
 }
 
-akd_status helpers_run(struct helpers *helpers, struct run *run, const struct run_guard *guard,
-                       struct failure *failure) {
-    struct shared_run shared = {.run = run, .leaders_cpu = sched_getcpu()};
+static void begin_sharing(struct helpers *helpers, struct shared_run *shared, int64_t least_ns) {
+    shared->leaders_cpu = sched_getcpu();
     thread_pool_lock(&helpers->pool);
     bool is_in_burst = clock_ns() - helpers->latest_end_ns < SPIN_NS;
-    shared.wants_help = job_least_ns(run->job) > (is_in_burst ? BURST_GAIN_NS : GAIN_NS);
-    TAILQ_INSERT_TAIL(&helpers->runs, &shared, next);
+    shared->wants_help = least_ns > (is_in_burst ? BURST_GAIN_NS : GAIN_NS);
+    TAILQ_INSERT_TAIL(&helpers->runs, shared, next);
     thread_pool_unlock(&helpers->pool);
+}
 
+static void end_sharing(struct helpers *helpers, struct shared_run *shared) {
+    thread_pool_lock(&helpers->pool);
+    if (!shared->is_disowned) {
+        TAILQ_REMOVE(&helpers->runs, shared, next);
+        helpers->jobs--;
+    }
+    helpers->latest_end_ns = clock_ns();
+    thread_pool_unlock(&helpers->pool);
+}
+
+static void step_of_run(void *run, int64_t index, int thread) {
+    run_step(run, index, thread);
+}
+
+akd_status helpers_run(struct helpers *helpers, struct run *run, const struct run_guard *guard,
+                       struct failure *failure) {
+    struct shared_run shared = {
+        .run = run, .step = step_of_run, .context = run, .threads = run->backend->threads};
+    begin_sharing(helpers, &shared, job_least_ns(run->job));
     int64_t steps;
     akd_status status = run_advance(run, &steps, failure);
     while (status == AKD_OK && steps > 0) {
@@ -321,14 +341,24 @@ akd_status helpers_run(struct helpers *helpers, struct run *run, const struct ru
         if (status == AKD_OK)
             status = run_advance(run, &steps, failure);
     }
+    end_sharing(helpers, &shared);
+    return status;
+}
 
-    thread_pool_lock(&helpers->pool);
-    if (!shared.is_disowned) {
-        TAILQ_REMOVE(&helpers->runs, &shared, next);
-        helpers->jobs--;
+akd_status helpers_loop(struct helpers *helpers, const struct step_loop *loop,
+                        const struct run_guard *guard, struct failure *failure) {
+    int threads = loop->steps > 1 ? helpers_admit(helpers, loop->least_ns, NULL) : 1;
+    if (threads == 1) {
+        for (int64_t index = 0; index < loop->steps; index++) {
+            loop->step(loop->context, index, 0);
+            TRY(guard->check(guard->context, failure));
+        }
+        return AKD_OK;
     }
-    helpers->latest_end_ns = clock_ns();
-    thread_pool_unlock(&helpers->pool);
+    struct shared_run shared = {.step = loop->step, .context = loop->context, .threads = threads};
+    begin_sharing(helpers, &shared, loop->least_ns);
+    akd_status status = lead_phase(helpers, &shared, loop->steps, guard, failure);
+    end_sharing(helpers, &shared);
     return status;
 }
 

@@ -64,6 +64,20 @@ int helpers_admit(struct helpers *helpers, int64_t job_ns, const struct submissi
 akd_status helpers_run(struct helpers *helpers, struct run *run, const struct run_guard *guard,
                        struct failure *failure);
 
+typedef void step_function(void *context, int64_t index, int thread);
+
+/* Steps of libakd's own that belong to no job, and that may run at once. */
+struct step_loop {
+    step_function *step;
+    void *context;
+    int64_t steps;
+    int64_t least_ns; /* that they would take on one thread */
+};
+
+/* Admits the loop, and leads it to its end. The guard is asked after each of the leader's steps. */
+akd_status helpers_loop(struct helpers *helpers, const struct step_loop *loop,
+                        const struct run_guard *guard, struct failure *failure);
+
 /* False if there can be no thread for it. */
 bool helpers_submit(struct helpers *helpers, struct submission *submission);
 /* False if a thread has taken it. */

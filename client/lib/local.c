@@ -23,27 +23,37 @@ struct local_run {
     const struct call *call;
     const struct submission *submission; /* NULL for a blocking call */
     _Atomic bool is_cancelled;
-    int64_t start_ns, asked_ns, deadline_ns;
+    struct stop_request stop;
+    int64_t start_ns;
 };
 
-static int64_t deadline_of(const struct call *call) {
-    return call->fields->timeout > 0 ? deadline_after(call->fields->timeout) : NO_DEADLINE;
+struct stop_request stop_request_begin(double timeout, bool (*interrupt)(void *context),
+                                       void *context) {
+    return (struct stop_request){.deadline_ns = timeout > 0 ? deadline_after(timeout) : NO_DEADLINE,
+                                 .asked_ns = interrupt ? clock_ns() : 0,
+                                 .interrupt = interrupt,
+                                 .context = context};
+}
+
+akd_status stop_request_check(struct stop_request *request, struct failure *failure) {
+    int64_t now = clock_ns();
+    if (now >= request->deadline_ns)
+        return job_fail_as_stopped(AKD_TIMED_OUT, failure);
+    if (!request->interrupt || now - request->asked_ns < INTERRUPT_PERIOD_NS)
+        return AKD_OK;
+    request->asked_ns = now;
+    return request->interrupt(request->context) ? job_fail_as_stopped(AKD_CANCELLED, failure)
+                                                : AKD_OK;
 }
 
 static akd_status check_for_stop(void *context, struct failure *failure) {
     struct local_run *run = context;
-    const struct job_fields *fields = run->call->fields;
-    int64_t now = clock_ns();
-    if (run->is_cancelled || now >= run->deadline_ns)
-        return job_fail_as_stopped(run->is_cancelled ? AKD_CANCELLED : AKD_TIMED_OUT, failure);
+    if (run->is_cancelled)
+        return job_fail_as_stopped(AKD_CANCELLED, failure);
+    TRY(stop_request_check(&run->stop, failure));
     if (run->submission)
-        helpers_end_overdue(&run->client->helpers, now);
-    if (!fields->interrupt || now - run->asked_ns < INTERRUPT_PERIOD_NS)
-        return AKD_OK;
-    run->asked_ns = now;
-    return fields->interrupt(fields->interrupt_context)
-               ? job_fail_as_stopped(AKD_CANCELLED, failure)
-               : AKD_OK;
+        helpers_end_overdue(&run->client->helpers, clock_ns());
+    return AKD_OK;
 }
 
 static akd_status run_on_threads(akd_client *client, int threads, const struct job *job,
@@ -106,10 +116,11 @@ static akd_status run_call(struct local_run *run, struct failure *failure) {
 }
 
 akd_status local_run(akd_client *client, const struct call *call, struct failure *failure) {
-    struct local_run run = {.client = client,
-                            .call = call,
-                            .asked_ns = call->fields->interrupt ? clock_ns() : 0,
-                            .deadline_ns = deadline_of(call)};
+    const struct job_fields *fields = call->fields;
+    struct local_run run = {
+        .client = client,
+        .call = call,
+        .stop = stop_request_begin(fields->timeout, fields->interrupt, fields->interrupt_context)};
     return run_call(&run, failure);
 }
 
@@ -141,12 +152,13 @@ static void copy_call(struct local_job *job, akd_client *client, const struct ca
         job->call.job.extras = memcpy(&job->call.extras, call->job.extras, sizeof call->extras);
     job->fields = *call->fields;
     job->fields.interrupt = NULL;
-    job->submission = (struct submission){.deadline_ns = deadline_of(call), .lead = lead};
+    struct stop_request stop = stop_request_begin(job->fields.timeout, NULL, NULL);
+    job->submission = (struct submission){.deadline_ns = stop.deadline_ns, .lead = lead};
     job->run = (struct local_run){.client = client,
                                   .call = &job->call,
                                   .submission = &job->submission,
-                                  .start_ns = clock_ns(),
-                                  .deadline_ns = job->submission.deadline_ns};
+                                  .stop = stop,
+                                  .start_ns = clock_ns()};
 
     session_lock(&client->session);
     FOR_EACH_OPERAND (slot, &call->job)

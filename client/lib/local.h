@@ -4,6 +4,18 @@
 
 #include "call.h"
 
+/* A caller's `timeout` and `interrupt`, as its call runs. */
+struct stop_request {
+    int64_t deadline_ns, asked_ns;
+    bool (*interrupt)(void *context);
+    void *context;
+};
+
+struct stop_request stop_request_begin(double timeout, bool (*interrupt)(void *context),
+                                       void *context);
+/* AKD_TIMED_OUT or AKD_CANCELLED, if the call must end. */
+akd_status stop_request_check(struct stop_request *request, struct failure *failure);
+
 /* These take a call that has been checked. */
 akd_status local_run(akd_client *client, const struct call *call, struct failure *failure);
 akd_status local_submit(akd_client *client, const struct call *call, akd_job **submitted,

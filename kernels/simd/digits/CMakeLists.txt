@@ -1,0 +1,1 @@
+akd_simd_kernel(digits any SOURCES digits.c)
