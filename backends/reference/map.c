@@ -95,13 +95,20 @@ static double float_step(enum step_kind kind, double a, double b, akd_type type)
     }
 }
 
-static number take_step(const struct job *job, const struct step *step, const number *values,
-                        int64_t at) {
+static int64_t place_in_array(const struct map_layout *layout, uint64_t array, int64_t at) {
+    int64_t place = layout->rank ? 0 : at;
+    for (int axis = layout->rank; axis-- > 0; at /= layout->shape[axis])
+        place += at % layout->shape[axis] * layout->strides[array][axis];
+    return place;
+}
+
+static number take_step(const struct job *job, const struct map_layout *layout,
+                        const struct step *step, const number *values, int64_t at) {
     number a = step->operand_count > 0 ? values[step->operands[0]] : 0;
     number b = step->operand_count > 1 ? values[step->operands[1]] : 0;
     akd_type lane = lane_types[step->lane], result = lane_types[step->result];
     if (step->kind == STEP_load)
-        return operand_value(&job->input[step->bits], at);
+        return operand_value(&job->input[step->bits], place_in_array(layout, step->bits, at));
     if (step->kind == STEP_constant || step->kind == STEP_index)
         return step->kind == STEP_index ? at : number_of_bits(step->bits, lane);
     if (step->kind == STEP_select)
@@ -123,23 +130,25 @@ akd_status reference_map(const struct job *job, struct workspace *workspace,
                          struct failure *failure) {
     struct expression expression;
     TRY(map_parse(job, &expression, failure));
+    struct map_layout layout;
+    map_read_layout(job, &layout);
     void *mapped =
         job->operation == OPERATION_MAP
             ? job->output->data
-            : workspace_take(workspace, (size_t)job->input->length * sizeof(uint64_t), failure);
+            : workspace_take(workspace, (size_t)job_elements(job) * sizeof(uint64_t), failure);
     if (!mapped)
         return AKD_NO_MEMORY;
     number values[EXPRESSION_MAX_STEPS] = {0};
-    for (int64_t at = 0; at < job->input->length; at++) {
+    for (int64_t at = 0; at < job_elements(job); at++) {
         for (int step = 0; step < expression.count; step++)
             if (at == 0 || !expression.steps[step].is_uniform)
-                values[step] = take_step(job, &expression.steps[step], values, at);
+                values[step] = take_step(job, &layout, &expression.steps[step], values, at);
         element_store(mapped, at, expression.type,
                       bits_of_number(values[expression.count - 1], expression.type));
     }
     struct job reduction = map_reduction(job, expression.type);
     reduction.input->data = mapped;
-    reduction.output->data = job->output->data;
+    *reduction.output = *job->output;
     return job->operation == OPERATION_MAP ? AKD_OK
                                            : reference_reduce(&reduction, workspace, failure);
 }

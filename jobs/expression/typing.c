@@ -110,16 +110,25 @@ struct value value_cast(struct builder *builder, struct value value, akd_type ty
     return narrow(builder, convert(builder, value, type), type);
 }
 
+/* An array is loaded once, however often the text names it. */
+static struct value load(struct builder *builder, akd_type type, uint64_t array) {
+    const struct step *steps = builder->expression->steps;
+    for (int at = 0; at < builder->expression->count; at++)
+        if (steps[at].kind == STEP_load && steps[at].bits == array)
+            return (struct value){at, type, false};
+    return add(builder,
+               (struct step){.kind = STEP_load,
+                             .lane = (u8)lane_of(type),
+                             .format = type_format(type),
+                             .bits = array},
+               type);
+}
+
 struct value value_of_variable(struct builder *builder, const struct variable *variable) {
     akd_type type = variable->type;
     struct element_format format = type_format(type);
     if (variable->kind == VARIABLE_ARRAY)
-        return add(builder,
-                   (struct step){.kind = STEP_load,
-                                 .lane = (u8)lane_of(type),
-                                 .format = format,
-                                 .bits = variable->bits},
-                   type);
+        return load(builder, type, variable->bits);
     uint64_t bits = variable->bits & format_mask(format);
     if (type_is_float(type))
         return weak_if(variable->kind == VARIABLE_WEAK,

@@ -10,6 +10,10 @@ enum {
     KIND_UNIT = 256
 };
 
+_Static_assert(2 * EXPRESSION_MAX_VARIABLES + MAP_MAX_RANK * (1 + JOB_MAX_INPUTS) <=
+                   JOB_MAX_NUMBERS,
+               "a job has room for any variables and layout");
+
 static akd_status append(struct job_extras *extras, const char *start, const char *end,
                          struct failure *failure) {
     size_t length = strlen(extras->text);
@@ -66,6 +70,41 @@ akd_status map_add_expression(struct job_extras *extras, const char *text,
                 : fail(failure, AKD_BAD_ARGUMENT, "`expression` is NULL");
 }
 
+/* The numbers that come before a layout. */
+static int variable_numbers(const struct job_extras *extras) {
+    int count = 0;
+    for (const char *next = extras->text; *next != ';'; next++)
+        count += *next == ' ' ? 2 : 0;
+    return count;
+}
+
+void map_set_layout(struct job_extras *extras, struct map_layout *layout) {
+    map_layout_simplify(layout);
+    extras->count = variable_numbers(extras);
+    for (int array = -1; array < layout->array_count; array++)
+        for (int axis = 0; axis < layout->rank; axis++)
+            extras->numbers[extras->count++] =
+                array < 0 ? layout->shape[axis] : layout->strides[array][axis];
+}
+
+void map_read_layout(const struct job *job, struct map_layout *layout) {
+    int next = variable_numbers(job->extras);
+    layout->array_count = job->input_count;
+    layout->rank =
+        next == job->extras->count ? 0 : (job->extras->count - next) / (1 + job->input_count);
+    for (int array = -1; layout->rank > 0 && array < layout->array_count; array++)
+        for (int axis = 0; axis < layout->rank; axis++)
+            (array < 0 ? layout->shape : layout->strides[array])[axis] =
+                job->extras->numbers[next++];
+}
+
+void map_set_rows(struct job *job, int64_t outer, int64_t length, int64_t inner) {
+    struct operand *first = job->input;
+    operand_pack(first, outer, length, inner);
+    if (job->input_count == 0)
+        first->outer_stride = first->stride = first->inner_stride = 0;
+}
+
 struct variables {
     int count, array_count;
     struct variable list[EXPRESSION_MAX_VARIABLES];
@@ -79,7 +118,8 @@ static akd_status read_variables(const struct job *job, struct variables *variab
     const char *next = job->extras->text;
     for (variables->count = variables->array_count = 0; *next != ';'; variables->count++) {
         size_t length = strcspn(next, " ;");
-        if (next[length] != ' ' || 2 * variables->count + 2 > job->extras->count)
+        if (next[length] != ' ' || variables->count == EXPRESSION_MAX_VARIABLES ||
+            2 * variables->count + 2 > job->extras->count)
             return fail(failure, AKD_BAD_ARGUMENT,
                         "the job's text and numbers do not list variables");
         uint64_t code = (uint64_t)job->extras->numbers[2 * variables->count];
@@ -115,20 +155,38 @@ akd_status map_parse(const struct job *job, struct expression *expression,
                             expression, failure);
 }
 
+static bool is_contiguous(const struct operand *operand) {
+    return operand->inner_stride == 1 && operand->stride == operand->inner &&
+           operand->outer_stride == operand->length * operand->inner;
+}
+
+static akd_status measure_layout(struct job *job, const struct variables *variables,
+                                 struct failure *failure) {
+    int count = job->extras->count - 2 * variables->count, per_axis = 1 + variables->array_count;
+    if (count == 0)
+        return AKD_OK;
+    if (variables->array_count == 0 || count % per_axis || count / per_axis > MAP_MAX_RANK)
+        return fail(failure, AKD_BAD_ARGUMENT,
+                    "the job's last %d numbers are not a shape and each array's strides", count);
+    struct map_layout layout;
+    map_read_layout(job, &layout);
+    return map_layout_measure(&layout, job, failure);
+}
+
 static akd_status measure_arrays(struct job *job, struct failure *failure) {
     struct variables variables;
     TRY(read_variables(job, &variables, failure));
-    if (job->input->outer != 1 || job->input->inner != 1 ||
-        (variables.array_count > 0 && job->input->stride != 1))
-        return fail(failure, AKD_BAD_ARGUMENT, "an expression takes flat, contiguous arrays");
+    if (variables.array_count > 0 && !is_contiguous(job->input))
+        return fail(failure, AKD_BAD_ARGUMENT,
+                    "an expression's strides go among the job's numbers, and not in its input");
     job->input_count = variables.array_count ? variables.array_count : 1;
     for (struct variable *each = variables.list; each < variables.list + variables.count; each++) {
         if (each->kind == VARIABLE_ARRAY && each->bits == 0 && each->type != job->input->type)
             return fail(failure, AKD_BAD_TYPE, "the first array must have the job's type");
         if (each->kind == VARIABLE_ARRAY)
-            operand_describe_vector(&job->input[each->bits], each->type, job->input->length);
+            operand_describe_like(&job->input[each->bits], each->type, job->input);
     }
-    return AKD_OK;
+    return measure_layout(job, &variables, failure);
 }
 
 static akd_status measure_map(struct job *job, struct failure *failure) {
@@ -140,11 +198,14 @@ static akd_status measure_map(struct job *job, struct failure *failure) {
 }
 
 struct job map_reduction(const struct job *job, akd_type type) {
-    return (struct job){.operation = OPERATION_REDUCE,
-                        .flags = job->flags,
-                        .input[0] = operand_vector(type, NULL, job->input->length),
-                        .output[0].type = job->output->type,
-                        .reduce = job->reduce};
+    struct job reduction = {.operation = OPERATION_REDUCE,
+                            .flags = job->flags,
+                            .ragged_rows = job->ragged_rows,
+                            .offsets = job->offsets,
+                            .output[0].type = job->output->type,
+                            .reduce = job->reduce};
+    operand_describe_like(reduction.input, type, job->input);
+    return reduction;
 }
 
 static akd_status measure_mapreduce(struct job *job, struct failure *failure) {
@@ -154,13 +215,13 @@ static akd_status measure_mapreduce(struct job *job, struct failure *failure) {
     struct job reduction = map_reduction(job, expression.type);
     TRY(job_check(&reduction, failure));
     job->reduce.initial = reduction.reduce.initial;
-    operand_describe_vector(job->output, reduction.output->type, 1);
+    operand_describe_like(job->output, reduction.output->type, reduction.output);
     return AKD_OK;
 }
 
 /* A step takes about as long as reading a byte does. */
 static int64_t map_work(const struct job *job) {
-    return job_traffic(job) + job->input->length * (int64_t)strlen(job->extras->text) / 8;
+    return job_traffic(job) + job_elements(job) * (int64_t)strlen(job->extras->text) / 8;
 }
 
 #define ARRAYS \
@@ -182,7 +243,7 @@ const struct operation_entry mapreduce_operation = {
     .inputs = ARRAYS,
     .outputs = OPERANDS("output"),
     .takes_input_list = true,
-    .flags = JOB_SKIP_NAN | JOB_WRAP | JOB_INITIAL,
+    .flags = JOB_RAGGED | JOB_SKIP_NAN | JOB_WRAP | JOB_INITIAL,
     .is_inexact = true,
     .one_pass = true,
     .work_bytes = map_work,

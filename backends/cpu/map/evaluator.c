@@ -1,6 +1,9 @@
 #include "cpu/map/evaluator.h"
 
+#include <string.h>
+
 #include "counts.h"
+#include "cpu/map/costs.h"
 #include "cpu/map/lane_width.h"
 #include "pages.h"
 
@@ -42,7 +45,25 @@ static bool ends_in_elements(const struct evaluator *evaluator, unsigned lane_bi
     return bits == lane_bits;
 }
 
-akd_status evaluator_init(struct evaluator *evaluator, const struct cpu_backend *cpu, int threads,
+/* Opens the arrays that the expression loads. One that is gathered takes blocks of its own. */
+static akd_status open_arrays(struct evaluator *evaluator, enum isa isa,
+                              struct workspace *workspace, struct failure *failure) {
+    struct map_layout layout;
+    map_read_layout(evaluator->job, &layout);
+    for (int at = 0; at < evaluator->expression.count; at++) {
+        const struct step *step = &evaluator->expression.steps[at];
+        if (step->kind != STEP_load)
+            continue;
+        struct map_array *array = &evaluator->arrays[step->bits];
+        TRY(map_array_open(array, evaluator->job, &layout, (int)step->bits,
+                           evaluator->kernel->block_length, isa, workspace, failure));
+        evaluator->room_of[step->bits] = (uint16_t)evaluator->block_count;
+        evaluator->block_count += array->rank > 0 ? MAP_ARRAY_ROOM_BLOCKS : 0;
+    }
+    return AKD_OK;
+}
+
+akd_status evaluator_init(struct evaluator *evaluator, const struct cpu_backend *cpu,
                           const struct job *job, struct workspace *workspace,
                           struct failure *failure) {
     static const struct map_kernel *const kernels[][ISA_COUNT] = {
@@ -57,18 +78,38 @@ akd_status evaluator_init(struct evaluator *evaluator, const struct cpu_backend 
         if (!evaluator->expression.steps[at].is_uniform)
             evaluator->varying[evaluator->varying_count++] = (uint16_t)at;
     assign_blocks(evaluator);
-    size_t count = (size_t)threads * (size_t)evaluator->block_count;
-    evaluator->blocks = workspace_take(workspace, count * sizeof(union map_block), failure);
-    return evaluator->blocks ? AKD_OK : AKD_NO_MEMORY;
+    TRY(open_arrays(evaluator, cpu->isa, workspace, failure));
+    evaluator->step_length = map_step_length(&evaluator->expression, evaluator->arrays, cpu->isa);
+
+    size_t threads = (size_t)cpu->backend.threads;
+    evaluator->thread_bytes =
+        (size_t)evaluator->block_count * sizeof(union map_block) +
+        round_up((size_t)evaluator->expression.count * sizeof(void *), WORKSPACE_ALIGNMENT);
+    evaluator->has_begun = workspace_take(workspace, threads, failure);
+    evaluator->memory = workspace_take(workspace, threads * evaluator->thread_bytes, failure);
+    if (!evaluator->has_begun || !evaluator->memory)
+        return AKD_NO_MEMORY;
+    memset(evaluator->has_begun, 0, threads);
+    return AKD_OK;
 }
 
+/* One thread's part of the evaluator's memory. */
+struct evaluation {
+    union map_block *blocks;
+    const void **values; /* where each step's lanes are */
+};
+
 /* Runs one step on `count` elements from `start`, and notes where its lanes are. */
-INLINE void apply_step(const struct evaluator *evaluator, int at, int64_t start, int count,
-                       void *block, const void **values) {
+INLINE void apply_step(const struct evaluator *evaluator, struct evaluation own, int at,
+                       int64_t start, int count, void *block) {
     const struct step *step = &evaluator->expression.steps[at];
+    const void **values = own.values;
     if (step->operand_count == 0) {
-        const void *array = evaluator->job->input[step->kind == STEP_load ? step->bits : 0].data;
-        values[at] = evaluator->kernel->produce(step, array, start, count, block);
+        const void *elements = step->kind != STEP_load
+                                   ? NULL
+                                   : map_array_read(&evaluator->arrays[step->bits], start, count,
+                                                    &own.blocks[evaluator->room_of[step->bits]]);
+        values[at] = evaluator->kernel->produce(step, elements, start, count, block);
         return;
     }
     const void *const operands[3] = {values[step->operands[0]],
@@ -79,37 +120,38 @@ INLINE void apply_step(const struct evaluator *evaluator, int at, int64_t start,
     values[at] = block;
 }
 
-void evaluation_begin(struct evaluation *evaluation, const struct evaluator *evaluator,
-                      int thread) {
-    const int count = (int)smaller(evaluator->job->input->length, evaluator->kernel->block_length);
-    evaluation->evaluator = evaluator;
-    evaluation->blocks = evaluator->blocks + (ptrdiff_t)thread * evaluator->block_count;
-    for (int at = 0; at < evaluator->expression.count && count > 0; at++)
+/* The first time, this computes the uniform steps in the thread's blocks. */
+static struct evaluation begin(const struct evaluator *evaluator, int thread) {
+    union map_block *blocks =
+        (void *)(evaluator->memory + (size_t)thread * evaluator->thread_bytes);
+    struct evaluation own = {blocks, (const void **)(blocks + evaluator->block_count)};
+    if (evaluator->has_begun[thread])
+        return own;
+    evaluator->has_begun[thread] = true;
+    const int count = (int)smaller(job_elements(evaluator->job), evaluator->kernel->block_length);
+    for (int at = 0; at < evaluator->expression.count; at++)
         if (evaluator->expression.steps[at].is_uniform)
-            apply_step(evaluator, at, 0, count, &evaluation->blocks[evaluator->block_of[at]],
-                       evaluation->values);
+            apply_step(evaluator, own, at, 0, count, &blocks[evaluator->block_of[at]]);
+    return own;
 }
 
-void evaluate(struct evaluation *evaluation, int64_t first, int64_t end, char *output,
-              bool streams) {
-    const struct evaluator *evaluator = evaluation->evaluator;
+void evaluate(const struct evaluator *evaluator, int thread, int64_t first, int64_t end,
+              char *output, bool streams) {
     const struct expression *expression = &evaluator->expression;
     const struct map_kernel *kernel = evaluator->kernel;
     const int last = expression->count - 1, block_length = kernel->block_length;
     const int64_t size = type_size(expression->type);
-    union map_block *blocks = evaluation->blocks;
-    const void **values = evaluation->values;
+    const struct evaluation own = begin(evaluator, thread);
     for (int64_t start = first; start < end; start += block_length, output += block_length * size) {
         int count = (int)smaller(end - start, block_length);
-        bool is_direct = evaluator->ends_in_elements && count == block_length && !streams;
+        bool is_direct = evaluator->ends_in_elements && count % MAP_WIDEST_LANES == 0 && !streams;
         for (int turn = 0; turn < evaluator->varying_count; turn++) {
             int at = evaluator->varying[turn];
-            void *block = &blocks[evaluator->block_of[at]];
-            apply_step(evaluator, at, start, count, is_direct && at == last ? output : block,
-                       values);
+            void *block = &own.blocks[evaluator->block_of[at]];
+            apply_step(evaluator, own, at, start, count, is_direct && at == last ? output : block);
         }
         if (!is_direct)
-            kernel->store(type_format(expression->type), values[last], count, output, streams);
+            kernel->store(type_format(expression->type), own.values[last], count, output, streams);
     }
     if (streams && kernel->end_stream)
         kernel->end_stream();

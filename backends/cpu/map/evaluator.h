@@ -3,14 +3,21 @@
 #define AKD_CPU_EVALUATOR_H
 
 #include "cpu/cpu.h"
+#include "cpu/map/arrays.h"
 #include "operations/map.h"
 #include "simd/map/map.h"
 
 struct evaluator {
     const struct job *job;
     const struct map_kernel *kernel;
+    int64_t step_length; /* the elements that it computes in a step: a power of two */
+    /* Each thread has that many blocks, and then a pointer for each step. */
     int block_count;
-    union map_block *blocks; /* that many for each thread */
+    char *memory;
+    size_t thread_bytes;
+    bool *has_begun;
+    struct map_array arrays[JOB_MAX_INPUTS];
+    uint16_t room_of[JOB_MAX_INPUTS]; /* the blocks that each is gathered in */
     uint16_t block_of[EXPRESSION_MAX_STEPS];
     /* The steps that are not uniform, and so run for each block. */
     int varying_count;
@@ -19,22 +26,13 @@ struct evaluator {
     struct expression expression;
 };
 
-akd_status evaluator_init(struct evaluator *evaluator, const struct cpu_backend *cpu, int threads,
+akd_status evaluator_init(struct evaluator *evaluator, const struct cpu_backend *cpu,
                           const struct job *job, struct workspace *workspace,
                           struct failure *failure);
 
-/* One thread's use of an evaluator. */
-struct evaluation {
-    const struct evaluator *evaluator;
-    union map_block *blocks;
-    const void *values[EXPRESSION_MAX_STEPS]; /* where each step's lanes are */
-};
-
-/* Computes the uniform steps, in the thread's blocks. */
-void evaluation_begin(struct evaluation *evaluation, const struct evaluator *evaluator, int thread);
 /* Writes the elements from `first` to `end`, in the expression's type, from the start of `output`.
  */
-void evaluate(struct evaluation *evaluation, int64_t first, int64_t end, char *output,
-              bool streams);
+void evaluate(const struct evaluator *evaluator, int thread, int64_t first, int64_t end,
+              char *output, bool streams);
 
 #endif

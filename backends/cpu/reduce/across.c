@@ -4,7 +4,10 @@
  * one band of every 32nd line, and a short stack holds the lanes and leaves that wait to combine.
  *
  * A narrow matrix with no gaps is folded: 32 lines count as one, which fills the vectors, reads
- * memory in order and gives exactly a leaf's lanes. */
+ * memory in order and gives exactly a leaf's lanes.
+ *
+ * A source computes a wide matrix a line of a tile at a time. It computes a narrow one into a
+ * window of scratch, which is then read as memory would be. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -30,22 +33,27 @@ enum {
     LEAST_PARTIAL_PIECE_BYTES = 2048,
     /* A column's result takes about as long as this many of its elements. */
     RESULT_COST = 8,
+    /* A window holds up to this many elements of small units, which stay in L1. A unit is cut to
+     * the second length where a leaf allows, and stays in L2. */
+    SMALL_UNITS_WINDOW_LENGTH = 1 << 11,
+    WINDOW_STEP_LENGTH = 1 << 15,
 };
 
 /* One piece of one tile, and the totals that wait while it is reduced. */
 struct unit {
     struct reduce_plan *plan;
-    const char *data;
+    int64_t start;          /* in the input, in elements */
+    const char *data, *end; /* NULL for lines that a source has yet to compute */
     int64_t length, width, first_row;
-    char *scratch;
+    struct step_scratch scratch;
     int64_t depth;
     int64_t first_position;
 };
 
 static struct totals totals_at(const struct unit *unit, int64_t level, int64_t column) {
     size_t bytes = unit->plan->matrices.array_bytes;
-    char *first =
-        unit->scratch + 2 * (size_t)level * bytes + (size_t)column * unit->plan->kernel->lane_bytes;
+    char *first = unit->scratch.memory + 2 * (size_t)level * bytes +
+                  (size_t)column * unit->plan->kernel->lane_bytes;
     return (struct totals){first, first + bytes};
 }
 
@@ -56,37 +64,46 @@ static void merge_down(struct unit *unit, int64_t count) {
                                   totals_at(unit, unit->depth - 1, 0), (size_t)unit->width, 0);
 }
 
+static void gather_line(const struct unit *unit, int64_t line, char *to) {
+    const struct reduce_plan *plan = unit->plan;
+    int64_t size = plan->element_bytes, start = line * plan->job->input->stride;
+    if (unit->data)
+        gather_elements(plan->isa, to, unit->data + start * size, plan->matrices.column_stride,
+                        unit->width, size);
+    else
+        plan->source->write(plan->source, unit->scratch.thread, unit->start + start, unit->width,
+                            to);
+}
+
 /* Pushes the totals of lines first, first + step, ... up to `end`. */
 static void push_band(struct unit *unit, int64_t first, int64_t step, int64_t end, int64_t next,
                       bool woven) {
     const struct reduce_plan *plan = unit->plan;
     int64_t size = plan->element_bytes, line_bytes = plan->job->input->stride * size;
-    int64_t height = divide_up(end - first, step), column_stride = plan->matrices.column_stride;
     struct totals totals = totals_at(unit, unit->depth++, 0);
-    struct band band = {unit->data + first * line_bytes,
-                        plan->input_end,
-                        address_after(unit->data, next * line_bytes),
-                        step * line_bytes,
-                        (size_t)height,
-                        (size_t)unit->width,
-                        (size_t)(unit->first_position + first),
-                        (size_t)step,
-                        true};
-    if (column_stride == 1) {
+    if (!plan->matrices.gathers_lines) {
+        struct band band = {unit->data + first * line_bytes,
+                            unit->end,
+                            address_after(unit->data, next * line_bytes),
+                            step * line_bytes,
+                            (size_t)divide_up(end - first, step),
+                            (size_t)unit->width,
+                            (size_t)(unit->first_position + first),
+                            (size_t)step,
+                            true};
         (woven ? plan->kernel->weave : plan->kernel->band)(&plan->reducer, &band, totals);
         return;
     }
     char *gathered = totals_at(unit, plan->matrices.levels, 0).first;
     for (int64_t line = first; line < end; line += step) {
-        gather_elements(plan->isa, gathered, unit->data + line * line_bytes, column_stride,
-                        unit->width, size);
-        band = (struct band){gathered,
-                             gathered + unit->width * size,
-                             gathered,
-                             .height = 1,
-                             (size_t)unit->width,
-                             (size_t)(unit->first_position + line),
-                             .fresh = line == first};
+        gather_line(unit, line, gathered);
+        struct band band = {gathered,
+                            gathered + unit->width * size,
+                            gathered,
+                            .height = 1,
+                            (size_t)unit->width,
+                            (size_t)(unit->first_position + line),
+                            .fresh = line == first};
         plan->kernel->band(&plan->reducer, &band, totals);
     }
 }
@@ -102,7 +119,7 @@ static void push_lanes(struct unit *unit, int64_t start, int64_t end, int64_t la
     bool fits_strands =
         spacing == LEAF_LANES / WOVEN_STRANDS || end - start <= lane + WOVEN_STRANDS * spacing;
     if (fits_strands && end - start <= MOST_WOVEN_LINES * spacing &&
-        unit->plan->matrices.column_stride == 1) {
+        !unit->plan->matrices.gathers_lines) {
         push_band(unit, start + lane, spacing, end, next, true);
         return;
     }
@@ -117,9 +134,9 @@ static void push_folded(struct unit *unit, int64_t start, int64_t end) {
     int64_t height = (end - start) / LEAF_LANES, left = (end - start) % LEAF_LANES;
     struct totals totals = totals_at(unit, unit->depth, 0);
     struct band band = {
-        unit->data + start * line_bytes, plan->input_end, unit->data + (end - left) * line_bytes,
-        LEAF_LANES * line_bytes,         (size_t)height,  (size_t)(LEAF_LANES * width),
-        (size_t)unit->first_position,    LEAF_LANES,      true};
+        unit->data + start * line_bytes, unit->end,      unit->data + (end - left) * line_bytes,
+        LEAF_LANES * line_bytes,         (size_t)height, (size_t)(LEAF_LANES * width),
+        (size_t)unit->first_position,    LEAF_LANES,     true};
     if (height)
         plan->kernel->band(&plan->reducer, &band, totals);
     if (left) {
@@ -213,11 +230,39 @@ static void add_partials(struct unit *unit, struct piece piece) {
     tree_give_back(&plan->tree, partials);
 }
 
+/* The elements of a source that lie at the end of a step's scratch. */
+struct source_window {
+    int64_t first, end;
+};
+
+/* Points the unit at its elements, in the input or in the window. `following` units are left in its
+ * step, which are computed with it if they are small. */
+static void find_elements(struct unit *unit, struct source_window *window, int64_t following) {
+    const struct reduce_plan *plan = unit->plan;
+    int64_t size = plan->element_bytes, room = plan->matrices.window_length;
+    if (!plan->source) {
+        unit->data = input_start(plan->job) + unit->start * size;
+        unit->end = plan->input_end;
+    } else if (room > 0) {
+        char *memory = unit->scratch.memory + plan->matrices.window_start;
+        int64_t length = unit->length * unit->width;
+        if (unit->start + length > window->end) {
+            length *= 1 + smaller(following, SMALL_UNITS_WINDOW_LENGTH / length);
+            length = smaller(length, job_elements(plan->job) - unit->start);
+            *window = (struct source_window){unit->start, unit->start + length};
+            plan->source->write(plan->source, unit->scratch.thread, unit->start, length, memory);
+        }
+        unit->data = memory + (unit->start - window->first) * size;
+        unit->end = memory + (window->end - window->first) * size;
+    }
+}
+
 static void step_across(struct plan *base, int64_t step, int thread) {
     struct reduce_plan *plan = (struct reduce_plan *)base;
     const struct matrices *matrices = &plan->matrices;
     const struct job *job = plan->job;
-    char *scratch = reduce_scratch(plan, step, thread);
+    struct step_scratch scratch = reduce_scratch(plan, step, thread);
+    struct source_window window = {0};
     int64_t first = step * matrices->units_per_step;
     int64_t end = smaller(first + matrices->units_per_step, matrices->units);
     for (int64_t index = first; index < end; index++) {
@@ -227,15 +272,15 @@ static void step_across(struct plan *base, int64_t step, int thread) {
                               .count = matrices->pieces};
         piece.start = piece.index * matrices->piece_length;
         piece.length = smaller(matrices->piece_length, job->input->length - piece.start);
-        struct row row = {.start =
-                              matrix * job->input->outer_stride + column * matrices->column_stride};
         struct unit unit = {plan,
-                            input_at(job, row, piece.start),
-                            piece.length,
+                            matrix * job->input->outer_stride + piece.start * job->input->stride +
+                                column * matrices->column_stride,
+                            .length = piece.length,
                             smaller(matrices->tile_width, matrices->width - column),
                             piece.row,
                             scratch,
                             .first_position = matrices->joins_totals ? piece.start : 0};
+        find_elements(&unit, &window, end - index - 1);
         reduce_unit(&unit);
         if (piece.count == 1)
             store_columns(&unit, totals_at(&unit, 0, 0));
@@ -258,10 +303,13 @@ static struct matrices matrices_of(const struct job *job) {
     return matrices;
 }
 
-bool suits_across(const struct job *job) {
+bool suits_across(const struct reduce_plan *plan) {
+    const struct job *job = plan->job;
     const struct operand *input = job->input;
     if (job_has(job, JOB_RAGGED) || job_rows(job) == 1 || input->length == 0)
         return false;
+    if (plan->source && input->inner > 1)
+        return true;
     struct matrices matrices = matrices_of(job);
     bool nearer = llabs(matrices.column_stride) < llabs(input->stride) || input->length == 1;
     bool is_tiny = input->inner == 1 && input->length <= MOST_GATHERED_LENGTH;
@@ -271,6 +319,44 @@ bool suits_across(const struct job *job) {
 
 static size_t totals_bytes(int64_t lanes_bytes) {
     return round_up((size_t)lanes_bytes, WORKSPACE_ALIGNMENT) + TOTALS_SLACK_BYTES;
+}
+
+/* A tile of a source is no wider than lets it compute a leaf of each column in a step. */
+static void cut_tiles(struct reduce_plan *plan, int64_t step_elements) {
+    struct matrices *matrices = &plan->matrices;
+    int64_t widest = smaller(TILE_BYTES / plan->element_bytes,
+                             2 * TILE_BYTES / (int64_t)plan->kernel->lane_bytes);
+    if (plan->source) {
+        int64_t length = smaller(plan->job->input->length, LEAF_LENGTH);
+        widest = smaller(widest, larger(step_elements / length, LEAST_WIDTH));
+    }
+    matrices->tile_width = divide_up(matrices->width, divide_up(matrices->width, widest));
+    if (matrices->tile_width < matrices->width)
+        matrices->tile_width = (int64_t)round_up((size_t)matrices->tile_width,
+                                                 widest < LINE_BYTES ? LEAST_WIDTH : LINE_BYTES);
+    matrices->tile_width = smaller(matrices->tile_width, matrices->width);
+    matrices->tiles = divide_up(matrices->width, matrices->tile_width);
+    matrices->folded &= matrices->tiles == 1;
+}
+
+/* After the stack of totals come a gathered line, and then a window. */
+static void lay_scratch(struct reduce_plan *plan, int64_t length, bool has_window) {
+    struct matrices *matrices = &plan->matrices;
+    int64_t size = plan->element_bytes, lanes = matrices->folded ? smaller(length, LEAF_LANES) : 1;
+    matrices->array_bytes =
+        totals_bytes(lanes * matrices->tile_width * (int64_t)plan->kernel->lane_bytes);
+    /* One for each level of the tree over leaves, and over lanes unless those are folded. */
+    int64_t bands =
+        divide_up(length, LEAF_LENGTH) * (matrices->folded ? 1 : smaller(length, LEAF_LANES));
+    matrices->levels =
+        reducer_is_ordered(plan->reducer) ? 64 - __builtin_clzll((uint64_t)bands) + 1 : 1;
+    matrices->gathers_lines = matrices->column_stride != 1 || (plan->source && !has_window);
+    matrices->window_length =
+        has_window ? length * matrices->tile_width + SMALL_UNITS_WINDOW_LENGTH : 0;
+    size_t line_bytes = matrices->gathers_lines ? (size_t)(matrices->tile_width * size) : 0;
+    matrices->window_start = 2 * (size_t)matrices->levels * matrices->array_bytes +
+                             round_up(line_bytes, WORKSPACE_ALIGNMENT);
+    plan->scratch_bytes = matrices->window_start + (size_t)(matrices->window_length * size);
 }
 
 akd_status plan_across(struct reduce_plan *plan, struct workspace *workspace,
@@ -284,12 +370,12 @@ akd_status plan_across(struct reduce_plan *plan, struct workspace *workspace,
 
     int64_t size = plan->element_bytes, step_elements = reduce_step_length(plan);
     int64_t lane_bytes = (int64_t)plan->kernel->lane_bytes;
-    matrices->tiles =
-        divide_up(matrices->width, smaller(TILE_BYTES / size, 2 * TILE_BYTES / lane_bytes));
-    matrices->tile_width = divide_up(matrices->width, matrices->tiles);
-    if (matrices->tiles > 1)
-        matrices->tile_width = (int64_t)round_up((size_t)matrices->tile_width, WORKSPACE_ALIGNMENT);
-    matrices->tiles = divide_up(matrices->width, matrices->tile_width);
+    cut_tiles(plan, step_elements);
+    /* Such units are stretches of the source with no gaps. */
+    bool has_window =
+        plan->source &&
+        (job->input->inner == 1 || (matrices->tiles == 1 && matrices->width <= MOST_FOLDED_WIDTH));
+    step_elements = has_window ? smaller(step_elements, WINDOW_STEP_LENGTH) : step_elements;
     matrices->joins_totals = job->input->length <= TOTAL_MAX_LENGTH;
     matrices->piece_length = larger(ordered ? LEAF_LENGTH : LEAST_PIECE_LENGTH,
                                     matrices->joins_totals ? 0 : LEAST_PARTIAL_PIECE_BYTES / size);
@@ -301,15 +387,7 @@ akd_status plan_across(struct reduce_plan *plan, struct workspace *workspace,
     int64_t unit_cost = (length + RESULT_COST) * (matrices->tile_width + LEAST_WIDTH);
     matrices->units_per_step = matrices->pieces > 1 ? 1 : larger(step_elements / unit_cost, 1);
 
-    int64_t lanes = matrices->folded ? smaller(length, LEAF_LANES) : 1;
-    matrices->array_bytes = totals_bytes(lanes * matrices->tile_width * lane_bytes);
-    /* One for each level of the tree over leaves, and over lanes unless those are folded. */
-    int64_t bands =
-        divide_up(length, LEAF_LENGTH) * (matrices->folded ? 1 : smaller(length, LEAF_LANES));
-    matrices->levels = ordered ? 64 - __builtin_clzll((uint64_t)bands) + 1 : 1;
-    size_t gathered_bytes =
-        matrices->column_stride == 1 ? 0 : (size_t)(matrices->tile_width * size);
-    plan->scratch_bytes = 2 * (size_t)matrices->levels * matrices->array_bytes + gathered_bytes;
+    lay_scratch(plan, length, has_window);
     plan->plan.step = step_across;
     plan->steps = divide_up(matrices->units, matrices->units_per_step);
     if (matrices->pieces == 1)

@@ -1,5 +1,5 @@
 /* Reductions that walk along each row: short rows in batches, and long ones in pieces. A row whose
- * elements are not adjacent is first gathered into the thread's scratch. */
+ * elements are not adjacent, or come from a source, is first gathered into the thread's scratch. */
 #include "cpu/elements.h"
 #include "cpu/reduce/reducing.h"
 
@@ -11,6 +11,8 @@ enum {
     /* A long row is gathered this much at a time, which stays in L1. */
     CHUNK_BYTES = 8192,
     MOST_CHUNKS = GATHERED_PIECE_LENGTH * sizeof(uint64_t) / CHUNK_BYTES,
+    /* A batch of a source's short rows is up to this many chunks, and stays there too. */
+    BATCH_CHUNKS = 2,
     /* From this length, a position is found by blocks: see position_by_blocks(). */
     BLOCKED_ROW_LENGTH = 1 << 11,
     LEAST_BLOCK_LENGTH = 1 << 8,
@@ -80,28 +82,43 @@ static int64_t chunk_length(const struct reduce_plan *plan) {
     return CHUNK_BYTES >> __builtin_ctzll((uint64_t)plan->element_bytes);
 }
 
+static bool gathers(const struct reduce_plan *plan) {
+    return plan->source || plan->job->input->stride != 1;
+}
+
+/* Puts elements from that position of a row on, in the scratch. */
+static void gather_part(const struct reduce_plan *plan, struct row row, int64_t start,
+                        int64_t length, struct step_scratch scratch) {
+    if (plan->source)
+        plan->source->write(plan->source, scratch.thread, row.start + start, length,
+                            scratch.memory);
+    else
+        gather_elements(plan->isa, scratch.memory, input_at(plan->job, row, start),
+                        plan->job->input->stride, length, plan->element_bytes);
+}
+
 /* Gathers and reduces a chunk at a time. Chunks are nodes of a float sum's tree. */
-static struct partial partial_of_strided(const struct reduce_plan *plan, const char *data,
-                                         int64_t length, char *scratch, struct totals totals) {
-    const int64_t size = plan->element_bytes, stride = plan->job->input->stride;
+static struct partial partial_of_gathered(const struct reduce_plan *plan, struct row row,
+                                          int64_t start, int64_t length,
+                                          struct step_scratch scratch, struct totals totals) {
     struct partial chunks[MOST_CHUNKS];
     int64_t count = 0, done = 0;
     do {
         int64_t part = smaller(chunk_length(plan), length - done);
-        gather_elements(plan->isa, scratch, data + done * stride * size, stride, part, size);
+        gather_part(plan, row, start + done, part, scratch);
         chunks[count++] = partial_shift(
-            plan->reducer, partial_of_packed(plan, scratch, part, totals), (uint64_t)done);
+            plan->reducer, partial_of_packed(plan, scratch.memory, part, totals), (uint64_t)done);
         done += part;
     } while (done < length && !is_final(plan->reducer, chunks[count - 1]));
     return partial_of_chunks(&plan->reducer, chunks, count);
 }
 
 static struct partial partial_of_part(const struct reduce_plan *plan, struct row row, int64_t start,
-                                      int64_t length, char *scratch, struct totals totals) {
-    const char *data = input_at(plan->job, row, start);
-    struct partial partial = plan->job->input->stride == 1
-                                 ? partial_of_packed(plan, data, length, totals)
-                                 : partial_of_strided(plan, data, length, scratch, totals);
+                                      int64_t length, struct step_scratch scratch,
+                                      struct totals totals) {
+    struct partial partial =
+        gathers(plan) ? partial_of_gathered(plan, row, start, length, scratch, totals)
+                      : partial_of_packed(plan, input_at(plan->job, row, start), length, totals);
     return partial_shift(plan->reducer, partial, (uint64_t)start);
 }
 
@@ -111,7 +128,7 @@ static void combine_pieces(void *context, void *left, const void *right) {
     *partial = partial_combine(plan->reducer, *partial, *(const struct partial *)right);
 }
 
-static void reduce_piece(struct reduce_plan *plan, struct piece piece, char *scratch,
+static void reduce_piece(struct reduce_plan *plan, struct piece piece, struct step_scratch scratch,
                          struct totals totals) {
     /* The row's first piece has this number, and the others follow. */
     int64_t first = piece.row * plan->shares.most_pieces;
@@ -133,30 +150,44 @@ static void reduce_piece(struct reduce_plan *plan, struct piece piece, char *scr
 }
 
 static struct row_batch ragged_batch(const struct reduce_plan *plan, int64_t first, int64_t count,
-                                     char *scratch) {
+                                     struct step_scratch scratch) {
     const struct job *job = plan->job;
     const int64_t *offsets = job_offsets(job) + first;
     for (int64_t row = 1; row < count && reducer_has(plan->reducer, REDUCE_POSITION); row++)
         if (goes_by_blocks(plan, offsets[row + 1] - offsets[row]))
             count = row;
     int64_t length = offsets[count] - offsets[0], size = plan->element_bytes;
-    struct row_batch rows = {scratch, scratch + length * size, offsets, .count = (size_t)count};
-    if (job->input->stride == 1) {
+    struct row_batch rows = {scratch.memory, scratch.memory + length * size, offsets,
+                             .count = (size_t)count};
+    if (!gathers(plan)) {
         rows.data = input_at(job, job_row(job, first), 0);
         rows.end = plan->input_end;
     } else if (length > 0) {
-        gather_elements(plan->isa, scratch, input_at(job, job_row(job, first), 0),
-                        job->input->stride, length, size);
+        gather_part(plan, job_row(job, first), 0, length, scratch);
     }
     return rows;
 }
 
+/* A source's rows lie end to end. */
+static struct row_batch computed_batch(const struct reduce_plan *plan, int64_t first, int64_t count,
+                                       struct step_scratch scratch) {
+    int64_t length = plan->job->input->length;
+    if (count * length > BATCH_CHUNKS * chunk_length(plan))
+        count = BATCH_CHUNKS * chunk_length(plan) / length;
+    gather_part(plan, job_row(plan->job, first), 0, count * length, scratch);
+    return (struct row_batch){scratch.memory, scratch.memory + count * length * plan->element_bytes,
+                              NULL,           length,
+                              (size_t)length, (size_t)count};
+}
+
 static struct row_batch equal_batch(const struct reduce_plan *plan, int64_t first, int64_t count,
-                                    char *scratch) {
+                                    struct step_scratch scratch) {
     const struct job *job = plan->job;
     size_t length = (size_t)job->input->length;
     if (length == 0)
-        return (struct row_batch){scratch, scratch, .count = (size_t)count};
+        return (struct row_batch){scratch.memory, scratch.memory, .count = (size_t)count};
+    if (plan->source)
+        return computed_batch(plan, first, count, scratch);
     const char *data = input_at(job, job_row(job, first), 0);
     if (job->input->stride == 1 && job->input->inner == 1)
         return (struct row_batch){data,   plan->input_end, NULL, job->input->outer_stride,
@@ -167,7 +198,7 @@ static struct row_batch equal_batch(const struct reduce_plan *plan, int64_t firs
                                   NULL,   job->input->inner_stride,
                                   length, (size_t)smaller(count, job->input->inner - column)};
 
-    char *to = scratch;
+    char *to = scratch.memory;
     for (int64_t row = 0; row < count; row++, to += job->input->length * size) {
         if (row > 0 && ++column == job->input->inner) {
             data += (job->input->outer_stride - (column - 1) * job->input->inner_stride) * size;
@@ -177,15 +208,14 @@ static struct row_batch equal_batch(const struct reduce_plan *plan, int64_t firs
         }
         gather_elements(plan->isa, to, data, job->input->stride, job->input->length, size);
     }
-    return (struct row_batch){scratch, to, NULL, job->input->length, length, (size_t)count};
+    return (struct row_batch){scratch.memory, to, NULL, job->input->length, length, (size_t)count};
 }
 
 /* Reduces the first row, and as many after it as make one batch. Returns how many in all. */
-static int64_t reduce_rows(struct reduce_plan *plan, int64_t first, int64_t count, char *scratch,
-                           struct totals totals) {
+static int64_t reduce_rows(struct reduce_plan *plan, int64_t first, int64_t count,
+                           struct step_scratch scratch, struct totals totals) {
     struct row row = job_row(plan->job, first);
-    if (goes_by_blocks(plan, row.length) ||
-        (plan->job->input->stride != 1 && row.length > chunk_length(plan))) {
+    if (goes_by_blocks(plan, row.length) || (gathers(plan) && row.length > chunk_length(plan))) {
         store_partial(plan, first, partial_of_part(plan, row, 0, row.length, scratch, totals));
         return 1;
     }
@@ -200,7 +230,7 @@ static void step_along(struct plan *base, int64_t step, int thread) {
     struct reduce_plan *plan = (struct reduce_plan *)base;
     struct batch_totals arrays;
     struct totals totals = {arrays.first, arrays.second};
-    char *scratch = reduce_scratch(plan, step, thread);
+    struct step_scratch scratch = reduce_scratch(plan, step, thread);
     struct step_share share = share_of_step(&plan->shares, step);
     if (share.before.count)
         reduce_piece(plan, share.before, scratch, totals);
@@ -213,14 +243,14 @@ static void step_along(struct plan *base, int64_t step, int thread) {
 akd_status plan_along(struct reduce_plan *plan, struct workspace *workspace,
                       struct failure *failure) {
     const struct job *job = plan->job;
-    bool gathers = job->input->stride != 1;
-    int64_t piece_length = gathers ? GATHERED_PIECE_LENGTH : reduce_step_length(plan);
+    int64_t piece_length = reduce_step_length(plan);
+    piece_length = gathers(plan) ? smaller(piece_length, GATHERED_PIECE_LENGTH) : piece_length;
     plan->shares = shares_of(job, piece_length,
                              ROW_COST_BYTES >> __builtin_ctzll((uint64_t)plan->element_bytes));
     plan->plan.step = step_along;
     plan->steps = plan->shares.steps;
     /* A step's last whole row may start at the very end of its stretch. */
-    int64_t gathered = gathers ? smaller(2 * piece_length, job_elements(job)) : 0;
+    int64_t gathered = gathers(plan) ? smaller(2 * piece_length, job_elements(job)) : 0;
     plan->scratch_bytes = (size_t)(gathered * plan->element_bytes);
     if (plan->shares.most_pieces == 1)
         return AKD_OK;

@@ -31,11 +31,13 @@ void store_totals(struct reduce_plan *plan, int64_t first_row, const struct row_
 
 int64_t reduce_step_length(const struct reduce_plan *plan) {
     int shift = __builtin_ctzll((uint64_t)plan->element_bytes);
-    return step_length(job_elements(plan->job), plan->threads, LEAST_STEP_BYTES >> shift,
-                       smaller(MOST_STEP_BYTES >> shift, TOTAL_MAX_LENGTH));
+    int64_t most = smaller(MOST_STEP_BYTES >> shift, TOTAL_MAX_LENGTH);
+    most = plan->source ? smaller(most, plan->source->step_length) : most;
+    return step_length(job_elements(plan->job), plan->threads,
+                       smaller(LEAST_STEP_BYTES >> shift, most), most);
 }
 
-char *reduce_scratch(const struct reduce_plan *plan, int64_t step, int thread) {
+struct step_scratch reduce_scratch(const struct reduce_plan *plan, int64_t step, int thread) {
     size_t index = (size_t)scratch_index(plan->steps, plan->threads, step, thread);
-    return plan->scratch + index * plan->scratch_bytes;
+    return (struct step_scratch){plan->scratch + index * plan->scratch_bytes, thread};
 }

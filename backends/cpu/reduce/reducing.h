@@ -4,6 +4,7 @@
 #define AKD_CPU_REDUCING_H
 
 #include "cpu/cpu.h"
+#include "cpu/reduce/source.h"
 #include "cpu/tree.h"
 #include "simd/reduce/reduce.h"
 
@@ -19,6 +20,9 @@ enum {
 struct matrices {
     int64_t width, column_stride;
     bool folded;
+    bool gathers_lines;    /* each line is first gathered, or computed, in scratch */
+    int64_t window_length; /* 0, or the room in scratch for a source to compute whole units in */
+    size_t window_start;
     bool joins_totals; /* or else partials, which any length fits */
     int64_t tile_width, tiles;
     int64_t piece_length, pieces;
@@ -31,6 +35,7 @@ struct matrices {
 struct reduce_plan {
     struct plan plan;
     const struct job *job;
+    const struct element_source *source; /* or NULL */
     struct reducer reducer;
     const struct reduce_kernel *kernel;
     enum isa isa;
@@ -54,11 +59,18 @@ akd_status plan_along(struct reduce_plan *plan, struct workspace *workspace,
                       struct failure *failure);
 akd_status plan_across(struct reduce_plan *plan, struct workspace *workspace,
                        struct failure *failure);
-bool suits_across(const struct job *job);
+bool suits_across(const struct reduce_plan *plan);
 
 /* Elements in a step. */
 int64_t reduce_step_length(const struct reduce_plan *plan);
-char *reduce_scratch(const struct reduce_plan *plan, int64_t step, int thread);
+
+/* A running step's own memory, and the thread that it runs on. */
+struct step_scratch {
+    char *memory;
+    int thread;
+};
+
+struct step_scratch reduce_scratch(const struct reduce_plan *plan, int64_t step, int thread);
 
 /* Writes the results of whole rows. */
 void store_partial(struct reduce_plan *plan, int64_t row, struct partial partial);

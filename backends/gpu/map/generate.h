@@ -6,7 +6,9 @@
 #include "gpu/planner.h"
 
 /* The source lasts as long as the plan, and is NULL if that has failed. It reads the value of step
- * N's constant from element N of a table, so that another scalar needs no compiling. */
-const char *generate_source(struct gpu_plan *plan, const struct expression *expression);
+ * N's constant from element N of a table, so that another scalar needs no compiling. A layout
+ * follows them there, so neither does another shape. */
+const char *generate_source(struct gpu_plan *plan, const struct expression *expression,
+                            bool has_layout);
 
 #endif

@@ -1,5 +1,6 @@
 /* Map and mapreduce, round a generated evaluate(). A mapreduce keeps to the order of partial.h: a
- * block folds its leaves, and further launches fold the blocks' partials, until one is left. */
+ * thread is a lane of a leaf, a block folds its leaves, and further launches fold the blocks'
+ * partials, until each row has one. */
 
 KERNEL(map_elements, NO_SHARED, VALUE(u64, length), BUFFER(u8, output), EACH_ARRAY(AS_BUFFER)) {
     u64 first = (u64)block_index() * (THREADS * MAP_ITEMS) + thread_index(), results[MAP_ITEMS];
@@ -19,51 +20,71 @@ struct fold_shared {
     struct partial partials[THREADS];
 };
 
-/* Folds the threads' partials, which come in teams of `lanes`: by halves within a team, and then in
- * adjacent pairs. The last block of all finishes the reduction. */
-INLINE void fold(SHARED struct fold_shared *shared, struct reducer reducer, struct partial own,
-                 u32 lanes, u32 block, u32 blocks, u64 length, GLOBAL u8 *output,
-                 GLOBAL u64 *fault) {
-    u32 self = thread_index();
+#define FOLD_PARAMETERS                                                             \
+    ROW_PARAMETERS, VALUE(struct reducer, given), VALUE(struct row_layout, layout), \
+        BUFFER(u8, output), BUFFER(u64, fault)
+
+/* Folds the partials that a block's threads have of each row: by halves within a leaf's team, and
+ * then in adjacent pairs. The row's leading thread gets the whole. */
+INLINE struct partial fold(SHARED struct fold_shared *shared, struct reducer reducer,
+                           struct row_layout layout, struct partial own) {
+    u32 self = thread_index(), lanes = 1U << layout.member_bits, above = self >> layout.column_bits;
     shared->partials[self] = own;
     NO_UNROLL
-    for (u32 round = 1; round < THREADS; round *= 2) {
+    for (u32 round = 1; round < lanes << layout.leaf_bits; round *= 2) {
         u32 distance = round < lanes ? lanes / 2 / round : round;
         block_barrier();
-        if (round < lanes ? self % lanes < distance : self % (2 * distance) == 0)
-            shared->partials[self] = own =
-                partial_combine(reducer, own, shared->partials[self + distance]);
+        if (round < lanes ? (above & (lanes - 1)) < distance : (above & (2 * distance - 1)) == 0)
+            shared->partials[self] = own = partial_combine(
+                reducer, own, shared->partials[self + (distance << layout.column_bits)]);
     }
-    if (self == 0 && blocks > 1)
-        ((GLOBAL struct partial *)output)[block] = own;
-    if (self == 0 && blocks == 1) {
-        struct outcome outcome = partial_finish(reducer, own, (i64)length, 0);
-        store_element(output, 0, reducer.result.bits, outcome.bits);
-        if (outcome.fault)
-            report_fault(fault, 0);
+    return own;
+}
+
+/* A row that has one piece is finished. */
+INLINE void store_piece(struct reducer reducer, struct row_layout layout,
+                        struct thread_coordinates self, struct row_place row, struct partial piece,
+                        GLOBAL u8 *output, GLOBAL u64 *fault) {
+    if (layout.pieces > 1) {
+        ((GLOBAL struct partial *)output)[self.slot * layout.pieces + self.piece] = piece;
+        return;
     }
+    struct outcome outcome = partial_finish(reducer, piece, (i64)row.length, (i64)row.first_index);
+    store_element(output, row.row, reducer.result.bits, outcome.bits);
+    if (outcome.fault)
+        report_fault(fault, row.row);
 }
 
 /* Its occupancy depends on the expression, which a cap on registers would make spill. */
-KERNEL(reduce_elements, struct fold_shared, VALUE(struct reducer, given), VALUE(u64, length),
-       BUFFER(u8, output), BUFFER(u64, fault), EACH_ARRAY(AS_BUFFER)) {
+KERNEL(reduce_elements, struct fold_shared, FOLD_PARAMETERS, EACH_ARRAY(AS_BUFFER)) {
     struct reducer reducer = given;
     reducer.input = RESULT_FORMAT;
+    struct thread_coordinates self = coordinates_of(layout, rows, block_index());
+    struct row_place row = {0, 0, 0, 0, 0, 0};
+    if (self.slot < rows.count)
+        row = row_find(rows, offsets, row_list, self.slot);
     struct partial own = partial_identity(reducer);
-    u64 leaf = (u64)block_index() * MAPREDUCE_TILE + thread_index() / LEAF_LANES * LEAF_LENGTH;
+    u64 leaf = self.leaf * LEAF_LENGTH;
     NO_UNROLL
-    for (u64 at = leaf + thread_index() % LEAF_LANES; at < leaf + LEAF_LENGTH && at < length;
-         at += LEAF_LANES)
-        own = partial_combine(
-            reducer, own,
-            partial_of_element(reducer, evaluate((i64)at, EACH_ARRAY(AS_ARGUMENT)), at));
-    fold(shared, reducer, own, LEAF_LANES, block_index(), block_count(), length, output, fault);
+    for (u64 at = leaf + self.member; at < leaf + LEAF_LENGTH && at < row.length;
+         at += LEAF_LANES) {
+        u64 element = evaluate(row.start + (i64)at * rows.stride, EACH_ARRAY(AS_ARGUMENT));
+        own = partial_combine(reducer, own, partial_of_element(reducer, element, at));
+    }
+    own = fold(shared, reducer, layout, own);
+    if (self.leads)
+        store_piece(reducer, layout, self, row, own, output, fault);
 }
 
-KERNEL(reduce_partials, struct fold_shared, VALUE(struct reducer, reducer), VALUE(u64, length),
-       BUFFER(u8, output), BUFFER(u64, fault), BUFFER(const struct partial, partials),
-       VALUE(u64, count)) {
-    u64 at = (u64)block_index() * THREADS + thread_index();
-    struct partial own = at < count ? partials[at] : partial_identity(reducer);
-    fold(shared, reducer, own, 1, block_index(), block_count(), length, output, fault);
+/* Here a thread takes one of its row's `count` partials. */
+KERNEL(reduce_partials, struct fold_shared, FOLD_PARAMETERS, BUFFER(const struct partial, partials),
+       VALUE(u32, count)) {
+    struct thread_coordinates self = coordinates_of(layout, rows, block_index());
+    struct partial own = self.slot < rows.count && self.leaf < count
+                             ? partials[self.slot * count + self.leaf]
+                             : partial_identity(given);
+    own = fold(shared, given, layout, own);
+    if (self.leads)
+        store_piece(given, layout, self, row_find(rows, offsets, row_list, self.slot), own, output,
+                    fault);
 }

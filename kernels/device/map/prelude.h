@@ -8,7 +8,7 @@
 #include "common/arithmetic.h"
 #include "common/outcome.h"
 #include "device/map/sizes.h"
-#include "device/reduce/rows.h"
+#include "device/reduce/coordinates.h"
 
 #define EACH_ARRAY(X)                                                                  \
     X(u64, constants), X(u8, array_0), X(u8, array_1), X(u8, array_2), X(u8, array_3), \
@@ -20,6 +20,24 @@
 INLINE struct element_format format_of(u32 bits, u32 kind, u32 fraction_bits) {
     struct element_format format = {bits, kind, fraction_bits};
     return format;
+}
+
+/* Finds the map's element `at` in each array, by the table that sizes.h describes. The work for an
+ * array that the expression does not load is compiled away. */
+INLINE void place_in_arrays(u64 at, GLOBAL const u64 *table, i64 *places) {
+    UNROLL
+    for (u32 array = 0; array < MAP_ARRAYS; array++)
+        places[array] = 0;
+    NO_UNROLL
+    for (GLOBAL const u64 *axis = table; axis[AXIS_EXTENT] != 0; axis += AXIS_WORDS) {
+        u64 rest = axis[AXIS_MULTIPLIER] ? at * axis[AXIS_MULTIPLIER] >> axis[AXIS_SHIFT]
+                                         : at / axis[AXIS_EXTENT];
+        i64 index = (i64)(at - rest * axis[AXIS_EXTENT]);
+        UNROLL
+        for (u32 array = 0; array < MAP_ARRAYS; array++)
+            places[array] += index * (i64)axis[AXIS_STRIDES + array];
+        at = rest;
+    }
 }
 
 /* An element's bits to its lane, and back. */

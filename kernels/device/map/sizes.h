@@ -1,4 +1,4 @@
-/* How an expression's elements are laid over blocks. The host includes this too. */
+/* How an expression's elements are laid over blocks and arrays. The host includes this too. */
 #ifndef AKD_DEVICE_MAP_SIZES_H
 #define AKD_DEVICE_MAP_SIZES_H
 
@@ -6,7 +6,14 @@
 
 #define MAP_THREADS 256
 #define MAP_ITEMS 4
-/* In a mapreduce, a thread is one lane of a leaf. */
-#define MAPREDUCE_TILE (MAP_THREADS / LEAF_LANES * LEAF_LENGTH)
+#define MAP_ARRAYS 8
+
+/* A layout's table has these words for each axis, from the last, and then an extent of 0. A GPU
+ * divides slowly, so where the multiplier is not 0, a product and a shift divide by the extent. */
+#define AXIS_EXTENT 0
+#define AXIS_MULTIPLIER 1
+#define AXIS_SHIFT 2
+#define AXIS_STRIDES 3
+#define AXIS_WORDS (AXIS_STRIDES + MAP_ARRAYS)
 
 #endif

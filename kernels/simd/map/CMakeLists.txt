@@ -8,3 +8,4 @@ akd_simd_kernel(map 64 SOURCES map.c DEFINES KEY_BITS=64
 foreach(bits 8 16 32)
   akd_simd_kernel(map ${bits} SOURCES short_lanes.c DEFINES KEY_BITS=${bits})
 endforeach()
+akd_simd_kernel(repeat any SOURCES repeat.c DEFINES KEY_BITS=64)

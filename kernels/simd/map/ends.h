@@ -23,7 +23,7 @@ static void load(struct element_format format, const void *elements, int count,
         widen_halves(format, elements, count, (float *)block);
 }
 
-static const void *produce(const struct step *step, const void *array, i64 first, int count,
+static const void *produce(const struct step *step, const void *elements, i64 first, int count,
                            union map_block *block) {
     if (step->kind != STEP_load) {
         u64 start = step->kind == STEP_index ? (u64)first : step->bits,
@@ -33,9 +33,8 @@ static const void *produce(const struct step *step, const void *array, i64 first
         return block;
     }
     i64 size = step->format.bits / 8;
-    const char *elements = (const char *)array + first * size;
     for (i64 at = 0; at < count * size; at += 64)
-        vec_prefetch(elements + at, MAP_PREFETCH_BYTES);
+        vec_prefetch((const char *)elements + at, MAP_PREFETCH_BYTES);
     /* Never integers: a divisor that the client changed after its check would trap. */
     if (step->format.kind == KIND_FLOAT && size > 2 && count % MAP_GRAIN == 0)
         return elements;

@@ -9,7 +9,9 @@ enum {
     /* Lanes of 64 bits. An expression's live blocks fit the first cache. */
     MAP_BLOCK = 256,
     /* A step works on a multiple of this many lanes, so its loop has no tail. */
-    MAP_GRAIN = 16
+    MAP_GRAIN = 16,
+    /* No step writes past a count that is a multiple of this: a vector of the shortest lanes. */
+    MAP_WIDEST_LANES = 64
 };
 
 /* Several arrays take turns, a block each, so the processor's own prefetching falls behind. */
@@ -28,8 +30,9 @@ struct map_kernel {
     int block_length;
     /* By kind and lane, for each step that has operands. */
     map_step *steps[STEP_KINDS][LANE_KINDS];
-    /* For the others, from that element. Gives the lanes: the block, or the array's own memory. */
-    const void *(*produce)(const struct step *step, const void *array, i64 first, int count,
+    /* For the others, from the index `first`. Gives the lanes: the block, or a load's `elements`.
+     */
+    const void *(*produce)(const struct step *step, const void *elements, i64 first, int count,
                            union map_block *block);
     /* `streams` stores past the caches, where the place allows. */
     void (*store)(struct element_format format, const void *lanes, int count, void *elements,

@@ -51,8 +51,9 @@ LOOP(signed_less, TRUTH((A ^ SIGN) < (B ^ SIGN)))
 LOOP(signed_less_equal, TRUTH((A ^ SIGN) <= (B ^ SIGN)))
 /* clang-format on */
 
-static const void *produce(const struct step *step, const void *array, i64 first, int count,
+static const void *produce(const struct step *step, const void *elements, i64 first, int count,
                            union map_block *block) {
+    (void)first;
     key_word *restrict lanes = (key_word *)block;
     if (step->kind == STEP_constant) {
         for (int at = 0; at < count; at += VEC_LANES)
@@ -61,7 +62,7 @@ static const void *produce(const struct step *step, const void *array, i64 first
     }
     const struct element_format format = step->format;
     const i64 size = format.bits / 8;
-    const u8 *bytes = (const u8 *)array + first * size;
+    const u8 *bytes = elements;
     for (i64 at = 0; at < count * size; at += 64)
         vec_prefetch(bytes + at, MAP_PREFETCH_BYTES);
     if (format.kind == KIND_BOOL) {

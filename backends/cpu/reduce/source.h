@@ -1,0 +1,20 @@
+/* A reduction of elements that are computed as it goes, and are never all in memory. */
+#ifndef AKD_CPU_REDUCE_SOURCE_H
+#define AKD_CPU_REDUCE_SOURCE_H
+
+#include "cpu/cpu.h"
+
+struct element_source {
+    /* Writes `count` elements, from that one of the contiguous array that it stands for. */
+    void (*write)(const struct element_source *source, int thread, int64_t first, int64_t count,
+                  char *to);
+    int64_t step_length; /* how many it can write in a step: a power of two, and at least a leaf */
+};
+
+/* As cpu_plan_reduce, for a job whose input is contiguous and has no data. The source outlives the
+ * plan. */
+akd_status cpu_plan_reduce_from(const struct cpu_backend *cpu, const struct job *job,
+                                const struct element_source *source, struct workspace *workspace,
+                                struct plan **plan, struct failure *failure);
+
+#endif
