@@ -14,6 +14,7 @@ import typing as _typing
 
 from akd import _core
 from akd._code import Code
+from akd._distinct import isin, unique
 from akd._errors import (
     ArgumentError,
     AxisError,
@@ -29,6 +30,7 @@ from akd._errors import (
 )
 from akd._expressions import map, mapreduce
 from akd._gpu_calls import synchronize
+from akd._groups import Groups, group_by
 from akd._lexsort import lexsort
 from akd._matmul import matmul
 from akd._named import NamedArray, arrays, drop, get, put
@@ -36,6 +38,7 @@ from akd._nearest import nearest
 from akd._ordering import argsort, sort, sort_by_key, topk
 from akd._profiles import Profile, profile
 from akd._quantile import quantile
+from akd._rank import rank
 from akd._reductions import all, any, argmax, argmin, count_nonzero, max, mean, min, prod, sum
 from akd._resident import Array
 from akd._sample import sample
@@ -67,6 +70,7 @@ __all__ = [
     "Device",
     "DeviceError",
     "Error",
+    "Groups",
     "KernelError",
     "MemoryError",
     "NamedArray",
@@ -87,6 +91,8 @@ __all__ = [
     "drop",
     "empty",
     "get",
+    "group_by",
+    "isin",
     "lexsort",
     "map",
     "mapreduce",
@@ -99,6 +105,7 @@ __all__ = [
     "profile",
     "put",
     "quantile",
+    "rank",
     "runs",
     "sample",
     "scan",
@@ -112,4 +119,5 @@ __all__ = [
     "take",
     "threads",
     "topk",
+    "unique",
 ]

@@ -1,5 +1,6 @@
 """Inputs in the forms that the extension reads."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from akd._column import Column
 from akd._dtypes import BFLOAT16_BITS
 from akd._errors import ArgumentError, DTypeError
+from akd._gpu_arrays import GpuArray, Header
 from akd._inputs import describe, read, read_on_gpu
 from akd._options import as_integer
 from akd._resident import Array
@@ -105,8 +107,33 @@ def as_ids(given: object) -> NumPyArray:
     return as_packed(check_integers(on_gpu, given, "ids").astype(np.int64, copy=False), "ids")
 
 
+@dataclass(frozen=True, slots=True)
+class LabelledRows:
+    """Rows that are groups. It goes where `offsets` does."""
+
+    offsets: NumPyArray
+    labels: Any
+
+
+@untraced
+def read_rows(given: object, axis: object, x: NumPyArray) -> tuple[NumPyArray, NumPyArray | None]:
+    """For the extension: the offsets, and the labels if the rows are groups."""
+    if not isinstance(given, LabelledRows):
+        return as_offsets(given, axis), None
+    labels = given.labels
+    if x.ndim != 1 or x.size != labels.size:
+        raise ArgumentError(f"the input has the shape {x.shape}, but `by` has {labels.size} rows")
+    if isinstance(labels, GpuArray) != isinstance(x, Header):
+        raise ArgumentError("the input and the keys of `by` must both be on a GPU, or neither")
+    return as_offsets(given, axis), labels.header if isinstance(labels, GpuArray) else labels
+
+
 @untraced
 def as_offsets(given: object, axis: object) -> NumPyArray:
+    if isinstance(given, LabelledRows):
+        if axis is not None and as_integer(axis, "axis") not in (0, -1):
+            raise ArgumentError(f"rows are given by axis={axis} or by `by`, not both")
+        return given.offsets
     if axis is not None and as_integer(axis, "axis") != -1:
         raise ArgumentError(f"rows are given by axis={axis} or by offsets, not both")
     offsets = as_int64(given, "offsets")

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 import akd
-from akd._arrays import MAX_RANK
+from akd._arrays import MAX_RANK, LabelledRows
 from akd._errors import ArgumentError, DTypeError
 from akd._gpu_arrays import GpuArray, Header, Shape
 from akd._inputs import describe, read_on_gpu
@@ -104,6 +104,8 @@ class GpuCall:
 def run(name: str, arguments: tuple[Any, ...]) -> Any:
     call = GpuCall(arguments[_DEVICE])
     lowered = [each if at == _OFFSETS else call.lower(each) for at, each in enumerate(arguments)]
+    if isinstance(rows := arguments[_OFFSETS], LabelledRows):
+        call.lower(rows.labels)
     lowered[_DEVICE] = call
     result = getattr(akd._core, name)(*lowered)
     return tuple(map(GpuArray, result)) if type(result) is tuple else GpuArray(result)

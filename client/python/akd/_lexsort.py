@@ -9,7 +9,8 @@ from numpy.typing import DTypeLike
 from akd import _core
 from akd._arrays import as_array, as_operand_or_column, keys_of
 from akd._errors import ArgumentError
-from akd._gpu_arrays import general_path
+from akd._gpu_arrays import GpuArray, general_path
+from akd._groups import By, rows_by
 from akd._inputs import read, read_on_gpu
 from akd._options import as_directions, as_index_dtype
 from akd._outputs import deliver
@@ -49,6 +50,7 @@ def lexsort(
     nan_first: bool = False,
     index_dtype: DTypeLike | None = None,
     offsets: Input | None = None,
+    by: By | None = None,
     device: str | None = None,
     out: Output | None = None,
     timeout: float | None = None,
@@ -67,6 +69,11 @@ def lexsort(
     array([2, 0, 1])
     """
     dtype = None if index_dtype is None and out is None else as_index_dtype(index_dtype, out)
+    if by is not None:
+        rows = rows_by(by, offsets, device, timeout)
+        labels = rows.labels.native() if isinstance(rows.labels, GpuArray) else rows.labels
+        each: Any = keys
+        descending, keys = [*as_directions(descending, len(each)), False], [*each, labels]
     is_listed = type(keys) is tuple or type(keys) is list
     listed: Any = keys
     if is_listed and type(descending) is bool and out is None:

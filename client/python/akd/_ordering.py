@@ -11,6 +11,7 @@ from akd._arrays import as_ids, as_operand_or_column, keys_of
 from akd._column import Column
 from akd._errors import ArgumentError, DTypeError
 from akd._gpu_arrays import GpuArray, general_path
+from akd._groups import By, rows_by
 from akd._options import as_flag, as_index_dtype, as_pair, check_axis, check_choice
 from akd._outputs import deliver, deliver_column
 from akd._records import argsort_records, sort_records
@@ -63,6 +64,7 @@ def sort(
     descending: bool | Sequence[bool] = False,
     nan_first: bool = False,
     offsets: Input | None = None,
+    by: By | None = None,
     order: str | Sequence[str] | None = None,
     kind: str | None = None,
     stable: bool | None = None,
@@ -77,6 +79,7 @@ def sort(
         descending: Largest first. Records may have a direction for each field in `order`.
         nan_first: NaN goes first. Otherwise it goes last, in both directions.
         offsets: Sorts each of the flat array's rows `x[offsets[i]:offsets[i + 1]]`.
+        by: Sorts each of these groups, and gives them one after another. See `group_by`.
         order: Sorts records by this field, or by these, the first foremost; by default, by
             all. Unlike in NumPy, other fields break no ties.
         kind, stable: As in NumPy. The sort is stable whatever they allow.
@@ -87,6 +90,8 @@ def sort(
     >>> sort([3, 1, 2], descending=True)
     array([3, 2, 1])
     """
+    if by is not None:
+        offsets = rows_by(by, offsets, device, timeout)
     if kind is not None or stable is not None:
         _check_kind(kind, stable)
     if type(x) is np.ndarray and order is None:
@@ -110,6 +115,7 @@ def argsort(
     nan_first: bool = False,
     index_dtype: DTypeLike | None = None,
     offsets: Input | None = None,
+    by: By | None = None,
     order: str | Sequence[str] | None = None,
     kind: str | None = None,
     stable: bool | None = None,
@@ -121,7 +127,7 @@ def argsort(
 
     Args:
         index_dtype: int64 by default; int32 is refused where it would not fit.
-        offsets: As for `sort`. The indices are then into the flat array.
+        offsets, by: As for `sort`. The indices are then into the flat array.
 
     The other arguments are those of `sort`.
 
@@ -129,6 +135,8 @@ def argsort(
     array([1, 0, 2])
     """
     dtype = None if index_dtype is None and out is None else as_index_dtype(index_dtype, out)
+    if by is not None:
+        offsets = rows_by(by, offsets, device, timeout)
     if kind is not None or stable is not None:
         _check_kind(kind, stable)
     if type(x) is np.ndarray and order is None:
@@ -188,6 +196,7 @@ def sort_by_key(
     descending: bool = False,
     nan_first: bool = False,
     offsets: Input | None = None,
+    by: By | None = None,
     device: str | None = None,
     out: Pair | None = None,
     timeout: float | None = None,
@@ -203,6 +212,8 @@ def sort_by_key(
     >>> sort_by_key([2, 1], ["two", "one"])
     (array([1, 2]), array(['one', 'two'], dtype='<U3'))
     """
+    if by is not None:
+        offsets = rows_by(by, offsets, device, timeout)
     is_plain = type(keys) is np.ndarray and type(values) is np.ndarray
     run: Any = _sort_pairs if is_plain else _sort_pairs_in_general
     result: tuple[NumPyArray, NumPyArray] = run(
@@ -267,6 +278,7 @@ def topk(
     ids: Input | None = None,
     index_dtype: DTypeLike | None = None,
     offsets: Input | None = None,
+    by: By | None = None,
     device: str | None = None,
     out: Pair | None = None,
     timeout: float | None = None,
@@ -280,8 +292,8 @@ def topk(
         nan_first: NaN beats every number. Otherwise it is picked only after them all.
         ids: Integers to return in place of indices: one for each element, or for each of a row's.
         index_dtype: As for `argsort`.
-        offsets: As for `sort`. The results are `rows x k`, with indices into the flat array. A
-            short row is padded with NaN (0 for integers) and index -1.
+        offsets, by: As for `sort`. The results are `rows x k`, with indices into the flat array.
+            A short row is padded with NaN (0 for integers) and index -1.
         out: A pair of arrays, for the values and for the indices. Either may be None.
 
     The other arguments are those of `sort`.
@@ -289,6 +301,8 @@ def topk(
     >>> topk([0.5, 2.0, 1.0, 2.0], 2)
     (array([2., 2.]), array([1, 3]))
     """
+    if by is not None:
+        offsets = rows_by(by, offsets, device, timeout)
     if type(x) is np.ndarray and ids is None and out is None and index_dtype is None:
         return _core.topk(
             x, axis, offsets, device, timeout, None, None,

@@ -13,6 +13,7 @@ from akd._column import Column
 from akd._errors import ArgumentError, DTypeError
 from akd._folds import DISCRETE, column_to_fold, fold_column, settle_dtypes
 from akd._gpu_arrays import GpuArray, general_path
+from akd._groups import By, rows_by
 from akd._options import as_flag, check_axis
 from akd._outputs import deliver, deliver_column, read_gpu_out
 from akd._resident import Array
@@ -30,6 +31,7 @@ _ARGUMENTS = """
         skip_nan: Ignores NaN and NaT, which otherwise propagate.
         wrap: Makes an integer sum or product modular, where it would raise `OverflowError`.
         offsets: Reduces each of the flat array's rows `x[offsets[i]:offsets[i + 1]]`.
+        by: Reduces each of these groups. See `group_by`.
         device, out, timeout: As for `sort`.
     """
 
@@ -46,6 +48,7 @@ class Reduction(Protocol):
         skip_nan: bool = False,
         wrap: bool = False,
         offsets: Input | None = None,
+        by: By | None = None,
         device: str | None = None,
         out: Output | None = None,
         timeout: float | None = None,
@@ -87,7 +90,7 @@ def _reduce_array(
     x, dtype = settle_dtypes(name, given, x, dtype, initial, out)
     own = _core.REDUCTIONS[name], dtype, initial, skip_nan, wrap
     if job[0] is not None and (keepdims or isinstance(axis, tuple)):
-        raise ArgumentError("offsets give one result for each row, and go with no axis or keepdims")
+        raise ArgumentError("offsets and `by` give a result for each row, with no axis or keepdims")
     if not keepdims and not isinstance(axis, tuple):
         return _core.reduce(x, axis, *job, out, *own)
     kept_shape = (1,) * x.ndim
@@ -141,10 +144,13 @@ def _reduction(name: str, summary: str) -> Reduction:
         skip_nan: bool = False,
         wrap: bool = False,
         offsets: Input | None = None,
+        by: By | None = None,
         device: str | None = None,
         out: Output | None = None,
         timeout: float | None = None,
     ) -> Any:
+        if by is not None:
+            offsets = rows_by(by, offsets, device, timeout)
         if (
             type(x) is np.ndarray
             and dtype is None

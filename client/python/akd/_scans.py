@@ -12,6 +12,7 @@ from akd._column import Column
 from akd._errors import ArgumentError, DTypeError
 from akd._folds import column_to_fold, fold_column, settle_dtypes
 from akd._gpu_arrays import GpuArray, general_path
+from akd._groups import By, rows_by
 from akd._options import as_flag, check_axis, check_choice
 from akd._outputs import check_out, deliver, deliver_column
 from akd._resident import Array
@@ -80,6 +81,7 @@ def scan(
     skip_nan: bool = False,
     wrap: bool = False,
     offsets: Input | None = None,
+    by: By | None = None,
     device: str | None = None,
     out: Output | None = None,
     timeout: float | None = None,
@@ -91,12 +93,15 @@ def scan(
         exclusive: Each result leaves its own element out, so the first is `initial`. By default
             that is 0, 1, or the value that any element beats.
         offsets: As for `sort`. What lies outside the rows becomes 0, unless `out` is `x`.
+        by: Scans each of these groups. The results are in the input's order.
 
     The other arguments are those of `sum`.
 
     >>> scan([3, 1, 2], "sum", exclusive=True)
     array([0, 3, 4])
     """
+    if by is not None:
+        offsets = rows_by(by, offsets, device, timeout)
     if type(x) is np.ndarray and dtype is None and out is None and type(op) is str:
         try:
             return _core.scan(
@@ -137,7 +142,9 @@ def _cumulate_in_general(
     if not as_flag(include_initial, "include_initial"):
         return _scan_in_general(source, op, rows, False, out, out, *own)
     if offsets is not None:
-        raise ArgumentError("include_initial does not go with offsets: use scan(exclusive=True)")
+        raise ArgumentError(
+            "include_initial does not go with offsets or `by`: use scan(exclusive=True)"
+        )
     result = _scan_in_general(source, op, rows, False, None, out, *own)
     if isinstance(x, GpuArray):
         return deliver(_prepend_on_gpu(int(op == "prod"), as_operand(result), axis or 0), out)
@@ -156,6 +163,7 @@ class Cumulative(Protocol):
         skip_nan: bool = False,
         wrap: bool = False,
         offsets: Input | None = None,
+        by: By | None = None,
         device: str | None = None,
         out: Output | None = None,
         timeout: float | None = None,
@@ -172,10 +180,13 @@ def _cumulative(op: Literal["sum", "prod"]) -> Cumulative:
         skip_nan: bool = False,
         wrap: bool = False,
         offsets: Input | None = None,
+        by: By | None = None,
         device: str | None = None,
         out: Output | None = None,
         timeout: float | None = None,
     ) -> NumPyArray:
+        if by is not None:
+            offsets = rows_by(by, offsets, device, timeout)
         if type(x) is np.ndarray and include_initial is False and (axis is not None or x.ndim < 2):
             return scan(
                 x, op, axis=axis, dtype=dtype, skip_nan=skip_nan, wrap=wrap, offsets=offsets,

@@ -18,7 +18,7 @@ from akd._resident import Array
 from akd._types import Input, NumPyArray, Output, Pair
 
 
-def _query_ticks(v: Any, dtype: np.dtype[Any], zone: str | None) -> tuple[_times.Ticks, Any]:
+def query_ticks(v: Any, dtype: np.dtype[Any], zone: str | None) -> tuple[_times.Ticks, Any]:
     """The queries in ticks of `dtype`, and their shape."""
     # In one array, a list's times would have to share a unit, which some might not fit.
     is_listed = isinstance(v, list | tuple) and not any(np.ndim(item) for item in v)
@@ -39,7 +39,7 @@ def _search_times(
     keys: NumPyArray, zone: str | None, v: Any, right: bool, dtype: Any, out: Any, *job: Any
 ) -> Any:
     """Each query becomes the time in the keys' own unit that has the same place among them."""
-    ticks, shape = _query_ticks(v, keys.dtype, zone)
+    ticks, shape = query_ticks(v, keys.dtype, zone)
     whole = ticks.whole if right else ticks.whole + ~ticks.is_exact
     is_early, is_late = whole < -_times.LAST_TICK, whole > _times.LAST_TICK
     queries = np.clip(whole, -_times.LAST_TICK, _times.LAST_TICK).astype(np.int64)
@@ -51,7 +51,7 @@ def _search_times(
     return deliver(found, out)
 
 
-def _comparable(a: NumPyArray | Column, v: Any) -> tuple[NumPyArray, NumPyArray]:
+def comparable(a: NumPyArray | Column, v: Any) -> tuple[NumPyArray, NumPyArray]:
     """Keys and queries that compare as the columns' values do."""
     if isinstance(a, Column) and a.categories is not None:
         return a.keys(), a.keys_of_categories(as_result(read(v, "v", any_dtype=True)), "v")
@@ -89,7 +89,7 @@ def _search_in_general(a: Any, v: Any, right: bool, dtype: Any, out: Any, *job: 
     if isinstance(a, Array) and not isinstance(v, np.ndarray | Array):
         v = read(v, "v", detach=True)
         x = as_array(a) if isinstance(v, Column) else x
-    keys, queries = _comparable(x, v)
+    keys, queries = comparable(x, v)
     found = _core.searchsorted(keys, None, None, *job, out, queries, right, dtype)
     return found[()] if out is None and not found.ndim else found
 

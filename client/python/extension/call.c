@@ -1,13 +1,23 @@
 #include "call.h"
 
-bool call_begin(struct python_call *call, enum input_freedom freedom, void *args) {
+bool call_begin_by(struct python_call *call, enum input_freedom freedom, void *args,
+                   const void **by) {
     PyObject *const *arguments = call->arguments;
     call->gpu = NULL;
     call->output_count = call->held_count = 0;
     if (arguments[DEVICE] != Py_None && is_gpu_call(arguments[DEVICE]))
         call->gpu = arguments[DEVICE];
-    return input_open(&call->input, arguments[INPUT], arguments[AXIS], arguments[OFFSETS],
-                      arguments[OUT] == Py_None && !call->gpu ? freedom : KEEP_LAYOUT, args);
+    bool succeeded =
+        input_open(&call->input, arguments[INPUT], arguments[AXIS], arguments[OFFSETS],
+                   arguments[OUT] == Py_None && !call->gpu ? freedom : KEEP_LAYOUT, args);
+    *by = call->input.labels ? PyArray_DATA(call->input.labels) : NULL;
+    return succeeded;
+}
+
+bool call_begin(struct python_call *call, enum input_freedom freedom, void *args) {
+    const void *by;
+    return call_begin_by(call, freedom, args, &by) &&
+           (!call->input.labels || raise_error("BAD_ARGUMENT", "this function takes no `by`"));
 }
 
 static PyArrayObject *open_on_gpu(struct python_call *call, PyObject *out, PyArray_Descr *dtype) {
@@ -53,7 +63,7 @@ void call_release_inputs(struct python_call *call) {
 }
 
 PyObject *call_end(struct python_call *call, bool succeeded) {
-    PyObject *results[MAX_OUTPUTS] = {NULL, NULL};
+    PyObject *results[MAX_OUTPUTS] = {NULL};
     for (int at = 0; at < call->output_count; at++) {
         if (succeeded && call->gpu)
             results[at] = (PyObject *)call->outputs[at];
@@ -66,10 +76,18 @@ PyObject *call_end(struct python_call *call, bool succeeded) {
     call_release_inputs(call);
     if (succeeded && call->output_count == 1)
         return results[0];
-    PyObject *pair = succeeded ? PyTuple_Pack(2, results[0], results[1]) : NULL;
-    Py_XDECREF(results[0]);
-    Py_XDECREF(results[1]);
-    return pair;
+    PyObject *tuple =
+        succeeded ? PyTuple_Pack(call->output_count, results[0], results[1], results[2], results[3])
+                  : NULL;
+    for (int at = 0; at < call->output_count; at++)
+        Py_XDECREF(results[at]);
+    return tuple;
+}
+
+bool shrink_vector(PyArrayObject *vector, npy_intp length) {
+    PyObject *none = PyArray_Resize(vector, &(PyArray_Dims){&length, 1}, 0, NPY_CORDER);
+    Py_XDECREF(none);
+    return none != NULL;
 }
 
 bool read_flag(PyObject *object, const char *name, bool *flag) {

@@ -16,7 +16,7 @@ enum {
 };
 
 enum {
-    MAX_OUTPUTS = 2,
+    MAX_OUTPUTS = 4,
     /* One more than an expression may have, so that too many get libakd's own error message. */
     MAX_FURTHER_INPUTS = 33
 };
@@ -36,8 +36,11 @@ struct python_call {
 
 /* call_end must follow, even after a failure. `args` is the operation's struct. */
 bool call_begin(struct python_call *call, enum input_freedom freedom, void *args);
+/* The same, for an operation that takes groups: `by` is that field of its struct. */
+bool call_begin_by(struct python_call *call, enum input_freedom freedom, void *args,
+                   const void **by);
 bool call_run(const struct python_call *call, job_function *function, void *args);
-/* Gives the output, or a pair of them, and frees the rest. */
+/* Gives the output, or a tuple of them, and frees the rest. */
 PyObject *call_end(struct python_call *call, bool succeeded);
 
 bool read_flag(PyObject *object, const char *name, bool *flag);
@@ -56,6 +59,9 @@ bool add_output(struct python_call *call, PyObject *out, PyArray_Descr *dtype, v
 bool add_like_input(struct python_call *call, PyObject *out, void **data);
 bool add_indices(struct python_call *call, PyObject *out, PyObject *dtype, akd_type *type,
                  void **data);
+
+/* Gives back the unused end of a new vector. */
+bool shrink_vector(PyArrayObject *vector, npy_intp length);
 
 /* A scan and a mapreduce start their own arguments with a reduction's, too. */
 enum {

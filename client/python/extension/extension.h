@@ -30,7 +30,7 @@
 /* Each file of operations has a table of them. */
 extern PyMethodDef ordering_functions[], reduce_functions[], search_functions[],
     lexsort_functions[], map_functions[], matmul_functions[], nearest_functions[], user_functions[],
-    sample_functions[], column_functions[];
+    sample_functions[], distinct_functions[], column_functions[];
 
 typedef PyObject *plain_function(PyObject *module, PyObject *argument);
 
@@ -101,6 +101,7 @@ bool gpu_call_run(PyObject *call, job_function *function, void *args, PyObject *
 /* A job's input, and how it is cut into rows. */
 struct python_input {
     PyArrayObject *array, *offsets;
+    PyArrayObject *labels; /* if the rows are groups */
     akd_type type;
     int axis;        /* -1 for the flat array */
     bool transposed; /* a Fortran-ordered array is worked on as its transpose, outputs and all */

@@ -192,10 +192,14 @@ bool input_open(struct python_input *input, PyObject *object, PyObject *axis, Py
     if (!read_array(input, object, freedom))
         return false;
     if (offsets != Py_None) {
-        input->offsets =
-            (PyArrayObject *)PyObject_CallMethod(arrays_module, "as_offsets", "OO", offsets, axis);
-        if (!input->offsets)
+        PyObject *rows =
+            PyObject_CallMethod(arrays_module, "read_rows", "OOO", offsets, axis, input->array);
+        if (!rows)
             return false;
+        input->offsets = (PyArrayObject *)Py_NewRef(PyTuple_GetItem(rows, 0));
+        if (PyTuple_GetItem(rows, 1) != Py_None)
+            input->labels = (PyArrayObject *)Py_NewRef(PyTuple_GetItem(rows, 1));
+        Py_DECREF(rows);
         fields->rows = akd_ragged(PyArray_DATA(input->offsets), PyArray_DIM(input->offsets, 0) - 1);
     } else if (axis != Py_None && !read_axis(input, axis)) {
         return false;
@@ -206,6 +210,7 @@ bool input_open(struct python_input *input, PyObject *object, PyObject *axis, Py
 void input_close(struct python_input *input) {
     Py_XDECREF((PyObject *)input->array);
     Py_XDECREF((PyObject *)input->offsets);
+    Py_XDECREF((PyObject *)input->labels);
 }
 
 /* ---- Outputs ---- */

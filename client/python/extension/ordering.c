@@ -12,7 +12,7 @@ static PyObject *core_sort(struct python_call *call, PyObject *const *arguments,
         DESCENDING = OWN,
         NAN_FIRST
     };
-    return call_end(call, call_begin(call, ANY_SEQUENCE, &args) &&
+    return call_end(call, call_begin_by(call, ANY_SEQUENCE, &args, &args.by) &&
                               read_flag(arguments[DESCENDING], "descending", &args.descending) &&
                               read_flag(arguments[NAN_FIRST], "nan_first", &args.nan_first) &&
                               keep_shape(call) &&
@@ -27,7 +27,7 @@ static PyObject *core_argsort(struct python_call *call, PyObject *const *argumen
         NAN_FIRST,
         INDEX_DTYPE
     };
-    return call_end(call, call_begin(call, ANY_LAYOUT, &args) &&
+    return call_end(call, call_begin_by(call, ANY_LAYOUT, &args, &args.by) &&
                               read_flag(arguments[DESCENDING], "descending", &args.descending) &&
                               read_flag(arguments[NAN_FIRST], "nan_first", &args.nan_first) &&
                               keep_shape(call) &&
@@ -57,7 +57,7 @@ static PyObject *core_sort_by_key(struct python_call *call, PyObject *const *arg
         DESCENDING,
         NAN_FIRST
     };
-    return call_end(call, call_begin(call, KEEP_LAYOUT, &args) &&
+    return call_end(call, call_begin_by(call, KEEP_LAYOUT, &args, &args.by) &&
                               read_flag(arguments[DESCENDING], "descending", &args.descending) &&
                               read_flag(arguments[NAN_FIRST], "nan_first", &args.nan_first) &&
                               keep_shape(call) &&
@@ -100,7 +100,7 @@ static PyObject *core_topk(struct python_call *call, PyObject *const *arguments,
         INDEX_DTYPE
     };
     bool free_layout = arguments[IDS] == Py_None && arguments[INDICES_OUT] == Py_None;
-    bool begun = call_begin(call, free_layout ? ANY_LAYOUT : KEEP_LAYOUT, &args);
+    bool begun = call_begin_by(call, free_layout ? ANY_LAYOUT : KEEP_LAYOUT, &args, &args.by);
     if (begun && arguments[IDS] != Py_None)
         args.ids = PyArray_DATA((PyArrayObject *)arguments[IDS]);
     return call_end(call, begun && read_k(call, arguments[K], &args.k) &&

@@ -88,7 +88,7 @@ PyArray_Descr *read_reduction(const struct python_call *call, akd_type type, uin
 
 static PyObject *core_scan(struct python_call *call, PyObject *const *arguments,
                            akd_scan_args args) {
-    if (!call_begin(call, ANY_LAYOUT, &args) ||
+    if (!call_begin_by(call, ANY_LAYOUT, &args, &args.by) ||
         !read_flag(arguments[EXCLUSIVE], "exclusive", &args.exclusive))
         return call_end(call, false);
     akd_reduce_args options = {0};
@@ -106,7 +106,7 @@ static PyObject *core_reduce(struct python_call *call, PyObject *const *argument
     args.reduction = (akd_reduction)PyLong_AsLong(arguments[REDUCTION]);
     enum input_freedom freedom =
         is_reduced_in_pieces(arguments) ? KEEP_BYTES : freedom_of(args.reduction, arguments[INPUT]);
-    PyArray_Descr *result = call_begin(call, freedom, &args)
+    PyArray_Descr *result = call_begin_by(call, freedom, &args, &args.by)
                                 ? read_reduction(call, call->input.type, &initial, &args)
                                 : NULL;
     if (result && call->input.offsets && arguments[AXIS] != Py_None &&

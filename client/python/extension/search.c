@@ -59,13 +59,6 @@ static PyObject *core_take(struct python_call *call, PyObject *const *arguments,
                               call_run(call, run_take, &args) && unswap_taken(call));
 }
 
-/* Gives back the unused end of a new vector. */
-static bool shrink(PyArrayObject *vector, npy_intp length) {
-    PyObject *none = PyArray_Resize(vector, &(PyArray_Dims){&length, 1}, 0, NPY_CORDER);
-    Py_XDECREF(none);
-    return none != NULL;
-}
-
 /* Gives the keys and the offsets, and writes the count of runs into an array of one, if any. With a
  * capacity of None, they are new arrays that the runs just fill. */
 static PyObject *core_runs(struct python_call *call, PyObject *const *arguments,
@@ -85,12 +78,13 @@ static PyObject *core_runs(struct python_call *call, PyObject *const *arguments,
     call->shape = (struct result_shape){1, {args.capacity}};
     bool ready = !PyErr_Occurred() && add_like_input(call, arguments[OUT], &args.keys);
     call->shape.extents[0]++;
-    return call_end(call, ready &&
-                              add_indices(call, arguments[OFFSETS_OUT], Py_None, &(akd_type){0},
-                                          (void **)&args.offsets) &&
-                              call_run(call, run_runs, &args) &&
-                              (!args.unpadded || (shrink(call->outputs[0], *args.count) &&
-                                                  shrink(call->outputs[1], *args.count + 1))));
+    return call_end(call,
+                    ready &&
+                        add_indices(call, arguments[OFFSETS_OUT], Py_None, &(akd_type){0},
+                                    (void **)&args.offsets) &&
+                        call_run(call, run_runs, &args) &&
+                        (!args.unpadded || (shrink_vector(call->outputs[0], *args.count) &&
+                                            shrink_vector(call->outputs[1], *args.count + 1))));
 }
 
 static PyObject *core_quantile(struct python_call *call, PyObject *const *arguments,

@@ -1,0 +1,136 @@
+"""Unique and isin."""
+
+from typing import Any
+
+import numpy as np
+
+from akd import _core, _times
+from akd._arrays import as_operand_or_column, keys_of
+from akd._column import Column
+from akd._errors import ArgumentError
+from akd._gpu_arrays import GpuArray, general_path
+from akd._options import as_flag, as_integer
+from akd._search import comparable, query_ticks, take
+from akd._types import Input, NumPyArray, Output
+
+
+def find_unique(x: NumPyArray, wanted: list[bool], capacity: int | None, *job: Any) -> list[Any]:
+    """The values, and those of the indices, inverse and counts that are `wanted`. `job` is the
+    device and the timeout."""
+
+    def run(room: int | None, count: Any) -> list[Any]:
+        found = _core.unique(x, None, None, *job, None, *wanted, room, count)
+        return list(found) if any(wanted) else [found]
+
+    on_gpu = isinstance(x, GpuArray)
+    if on_gpu == (capacity is not None):
+        return run(capacity, None)
+    count: Any = (
+        x.new((), np.dtype(np.int64)) if isinstance(x, GpuArray) else np.empty((), np.int64)
+    )
+    results = run(x.size if capacity is None else capacity, count)
+    found = int(count.native() if on_gpu else count)
+    if capacity is not None and found > capacity:
+        raise ArgumentError(f"capacity is {capacity}, but there are {found} distinct values")
+    inverse = 1 + wanted[0] if wanted[1] else None
+    return [each if at == inverse else each[:found].copy() for at, each in enumerate(results)]
+
+
+@general_path
+def _unique_in_general(given: Input, flags: dict[str, Any], capacity: Any, *job: Any) -> Any:
+    wanted = [as_flag(flag, name) for name, flag in flags.items()]
+    room = None if capacity is None else as_integer(capacity, "capacity")
+    x = as_operand_or_column(given)
+    if isinstance(x, Column):
+        _, firsts, *others = find_unique(keys_of(x), [True, *wanted[1:]], room, *job)
+        results = [take(given, firsts), *[firsts] * wanted[0], *others]
+    else:
+        results = find_unique(x, wanted, room, *job)
+    return tuple(results) if any(wanted) else results[0]
+
+
+def unique(
+    x: Input,
+    return_index: bool = False,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    *,
+    capacity: int | None = None,
+    device: str | None = None,
+    timeout: float | None = None,
+) -> Any:
+    """Returns the distinct values of the flat array, ascending. All NaNs are one, which comes last.
+
+    Args:
+        return_index: Also returns where each value first occurs.
+        return_inverse: Also returns each element's place among the values, in the shape of `x`.
+        return_counts: Also returns how often each value occurs.
+        capacity: The most values that there may be. With it, a call on a GPU does not wait for
+            their count: its results have that length, padded with zeros or cut short.
+        device, timeout: As for `sort`.
+
+    >>> unique([7, 5, 7, 9], return_counts=True)
+    (array([5, 7, 9]), array([1, 2, 1]))
+    """
+    if type(x) is np.ndarray and capacity is None and x.dtype.kind in "biufmM":
+        return _core.unique(
+            x, None, None, device, timeout, None,
+            return_index, return_inverse, return_counts, None, None,
+        )  # fmt: skip
+    flags = {
+        "return_index": return_index,
+        "return_inverse": return_inverse,
+        "return_counts": return_counts,
+    }
+    return _unique_in_general(x, flags, capacity, device, timeout)
+
+
+def _times_in_unit(values: Any, dtype: np.dtype[Any], zone: str | None) -> NumPyArray:
+    """Those of the times that the unit holds exactly. No other can equal an element."""
+    ticks, _ = query_ticks(values, dtype, zone)
+    is_held = ticks.is_exact & ~ticks.is_nat & (abs(ticks.whole) <= _times.LAST_TICK)
+    held: NumPyArray = ticks.whole[is_held].astype(np.int64).view(dtype)
+    return held
+
+
+@general_path
+def _isin_in_general(given: Input, values: Any, out: Any, *job: Any) -> Any:
+    values = list(values) if isinstance(values, set | frozenset) else values
+    x = as_operand_or_column(given, detach=True)
+    elements, zone = (x.data, x.zone) if isinstance(x, Column) else (x, None)
+    if elements.dtype.kind in "mM":
+        if _times.even_dtype(elements.dtype) != elements.dtype:
+            elements = _times.in_even_ticks(elements)
+        listed = _times_in_unit(values, elements.dtype, zone)
+    else:
+        elements, listed = comparable(x, values)
+    return _core.isin(elements, None, None, *job, out, listed)
+
+
+def isin(
+    x: Input,
+    values: Input | set[Any] | frozenset[Any],
+    *,
+    device: str | None = None,
+    out: Output | None = None,
+    timeout: float | None = None,
+) -> NumPyArray:
+    """Returns whether each element of `x` equals one of `values`. NaN and null equal nothing.
+
+    The two may have different dtypes, and are compared exactly, by value.
+
+    Args:
+        device, out, timeout: As for `sort`.
+
+    >>> isin([1, 2, 3], [2.0, 3.5])
+    array([False,  True, False])
+    """
+    if (
+        type(x) is np.ndarray
+        and type(values) is np.ndarray
+        and x.dtype.kind in "biuf"
+        and values.dtype.kind in "biuf"
+    ):
+        return _core.isin(x, None, None, device, timeout, out, values)
+    found: NumPyArray = _isin_in_general(x, values, out, device, timeout)
+    return found
