@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "arrays.h"
+#include "gaps.h"
 #include "job_check.h"
 
 /* An array that another process maps could not be detached from a stalled daemon. */
@@ -30,25 +31,24 @@ static akd_status reserve(struct staging *staging, struct shared_memory *memory,
             staging->replaced[slot - SLOT_OUTPUT] = staging->holds[slot];
             staging->holds[slot].buffer = NULL;
         }
-        if (slot == SLOT_INPUT && bytes > job_elements(work) * type_size(work->input->type))
-            bytes = job_elements(work) * type_size(work->input->type);
-        TRY(shared_memory_take(memory, (size_t)bytes, &staging->holds[slot], &copies[slot],
-                               failure));
+        TRY(shared_memory_take(memory, (size_t)gaps_copy_bytes(work, slot), &staging->holds[slot],
+                               &copies[slot], failure));
     }
     return AKD_OK;
 }
 
-/* An input with gaps is gathered, so that only its own elements are copied and shared. */
 static void copy_in(struct staging *staging, const struct call *call,
                     void *const copies[SLOT_COUNT]) {
     struct job *work = &staging->job;
-    bool has_gaps = work->input->bytes > job_elements(work) * type_size(work->input->type);
     for (enum slot slot = 0; slot < SLOT_COUNT; slot++) {
         if (!copies[slot])
             continue;
-        if (slot == SLOT_INPUT && (call->scattered || has_gaps)) {
-            akd_array input = call->scattered ? call->fields->input : array_of_job(work);
-            array_gather(&input, copies[slot], work);
+        if (slot == SLOT_INPUT && call->scattered) {
+            array_gather(&call->fields->input, copies[slot], work);
+            continue;
+        }
+        if (gaps_copy_bytes(work, slot) < work->operands[slot].bytes) {
+            gaps_gather(work, slot, copies[slot]);
             continue;
         }
         if (slot < SLOT_OUTPUT)
