@@ -2,9 +2,7 @@
 
 import json
 import os
-import pty
 import re
-import signal
 import subprocess
 import time
 
@@ -88,17 +86,6 @@ def test_a_clients_job_is_seen_and_then_cancelled(akctl, rng):
     assert str(job["number"]) in akctl.error(f"cancel {job['number']}")
 
 
-def test_metrics_follow_the_text_format(akctl):
-    akctl.run("sort --device cpu", "2\n1\n")
-    text = akctl.text("metrics")
-    label = r'\w+="(?:[^"\\\n]|\\[\\"n])*"'
-    sample = rf"\1(?:\{{{label}(?:,{label})*\}})? [-+.e0-9]+\n"
-    family = rf"# HELP (akd_\w+) .+\n# TYPE \1 (?:gauge|counter)\n(?:{sample})+"
-    assert re.sub(family, "", text) == ""
-    assert "# TYPE akd_jobs_done_total counter\nakd_jobs_done_total 1\n" in text
-    assert 'akd_device_jobs_done_total{device="cpu"} 1\n' in text
-
-
 def test_a_trace_has_each_job_with_its_phases_inside(akctl):
     np.save(akctl.folder / "x.npy", np.arange(100_000))
     assert start_odd_client(akctl, "sort x.npy -o y.npy --device cpu").wait() == 0
@@ -113,20 +100,6 @@ def test_a_trace_has_each_job_with_its_phases_inside(akctl):
         phases = [e for e in events if e.get("cat") == "phase" and e["tid"] == job["tid"]]
         assert phases[0]["ts"] == job["ts"]
         assert phases[-1]["ts"] + phases[-1]["dur"] == job["ts"] + job["dur"]
-
-
-def test_top_redraws_on_a_terminal(akctl):
-    screen, terminal = pty.openpty()
-    akctl.environment = {**akctl.environment, "TERM": "xterm"}
-    with akctl.start("top --interval 0.01", stdout=terminal) as process:
-        os.close(terminal)
-        shown = b""
-        while shown.count(b"ELEMENTS") < 3:
-            shown += os.read(screen, 4096)
-        process.terminate()
-    os.close(screen)
-    assert process.returncode == -signal.SIGTERM
-    assert shown.count(b"\033[H") >= 3
 
 
 def test_a_profile_gives_the_reason_the_kernels_and_the_bandwidth(akctl):

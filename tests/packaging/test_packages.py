@@ -59,7 +59,12 @@ def test_the_library_is_versioned_and_exports_what_the_header_declares(prefix):
     library = next(prefix.glob("lib*/libakd.so.0"))
     exported = set(re.findall(r" [A-Z] (\w+)@@AKD_", run("nm", "-D", "--defined-only", library)))
     everything = run("nm", "-D", "--defined-only", "-j", library).split()
-    header = re.sub(r"/\*.*?\*/", "", (prefix / "include/akd.h").read_text(), flags=re.S)
+    header = re.sub(
+        r"/\*.*?\*/",
+        "",
+        "".join((prefix / "include" / name).read_text() for name in ("akd.h", "akd_columns.h")),
+        flags=re.S,
+    )
     assert exported == set(re.findall(r"\b(akd_\w+)\(", header))
     assert len(everything) == len(exported) + 1
     reference = "".join(page.read_text() for page in ROOT.glob("docs/*.md"))
@@ -68,7 +73,14 @@ def test_the_library_is_versioned_and_exports_what_the_header_declares(prefix):
 
 def test_the_header_is_strict_c_and_cpp(prefix):
     for compiler in (["cc", "-xc", "-std=c99"], ["c++", "-xc++", "-std=c++11"]):
-        run(*compiler, "-pedantic", "-Wall", "-Werror", "-fsyntax-only", prefix / "include/akd.h")
+        run(
+            *compiler,
+            "-pedantic",
+            "-Wall",
+            "-Werror",
+            "-fsyntax-only",
+            prefix / "include/akd_columns.h",
+        )
 
 
 def build_with_pkg_config(prefix, source, program):
