@@ -12,14 +12,11 @@ struct neighbour {
     int64_t index;
 };
 
-/* An operand's rows, end to end. */
-static double *widen(const struct operand *rows, struct workspace *workspace,
-                     struct failure *failure) {
-    double *wide = workspace_take(workspace, (size_t)operand_items(rows) * sizeof *wide, failure);
-    for (int64_t row = 0, next = 0; wide && row < rows->outer; row++)
+/* Writes an operand's rows end to end, and gives their end. */
+static double *widen(const struct operand *rows, double *wide) {
+    for (int64_t row = 0; row < rows->outer; row++)
         for (int64_t at = 0; at < rows->length; at++)
-            wide[next++] =
-                (double)operand_value(rows, row * rows->outer_stride + at * rows->stride);
+            *wide++ = (double)operand_value(rows, row * rows->outer_stride + at * rows->stride);
     return wide;
 }
 
@@ -44,13 +41,22 @@ static double sum_terms(const double *one, const double *other, int64_t count, b
     return leaves[0];
 }
 
+/* As if an f64's exponent had no limit. */
+static double cosine(double product, double one, double other) {
+    if (one == 0 || other == 0)
+        return 0;
+    if (!isfinite(one) || !isfinite(other))
+        return product / sqrt(one * other);
+    int first = ilogb(one) / 2, second = ilogb(other) / 2;
+    return ldexp(product, -first - second) /
+           sqrt(ldexp(one, -2 * first) * ldexp(other, -2 * second));
+}
+
 static float score(const struct job *job, const double *vector, const double *query) {
     double sum = sum_terms(vector, query, job->input->length, job_has(job, NEAREST_L2));
-    if (job_has(job, NEAREST_COSINE)) {
-        double one = sum_terms(vector, vector, job->input->length, false);
-        double other = sum_terms(query, query, job->input->length, false);
-        sum = one == 0 || other == 0 ? 0 : sum / sqrt(one * other);
-    }
+    if (job_has(job, NEAREST_COSINE))
+        sum = cosine(sum, sum_terms(vector, vector, job->input->length, false),
+                     sum_terms(query, query, job->input->length, false));
     return isnan(sum) ? NAN : (float)sum + 0.0F;
 }
 
@@ -66,24 +72,33 @@ static int compare(const void *first, const void *second, void *job) {
 
 akd_status reference_nearest(const struct job *job, struct workspace *workspace,
                              struct failure *failure) {
-    const struct operand *input = job->input;
-    const double *base = widen(input, workspace, failure);
-    const double *queries = widen(&job->input[NEAREST_QUERIES], workspace, failure);
-    struct neighbour *all = workspace_take(workspace, (size_t)input->outer * sizeof *all, failure);
-    if (!base || !queries || !all)
+    const int64_t vectors = nearest_vector_count(job), length = job->input->length;
+    double *base = workspace_take(
+        workspace, (size_t)((vectors + nearest_query_count(job)) * length) * sizeof *base, failure);
+    struct neighbour *all = workspace_take(workspace, (size_t)vectors * sizeof *all, failure);
+    if (!base || !all)
         return AKD_NO_MEMORY;
+    double *queries = base;
+    for (int matrix = 0; matrix < nearest_matrix_count(job); matrix++)
+        queries = widen(&job->input[nearest_matrix_input(matrix)], queries);
+    widen(&job->input[NEAREST_QUERIES], queries);
 
     const int64_t *ids = job->input[NEAREST_IDS].data;
+    const uint8_t *mask = job->input[NEAREST_MASK].data;
     float *scores = job->output->data;
     int64_t *indices = job->output[OUTPUT_INDICES].data;
     for (int64_t query = 0; query < nearest_query_count(job); query++) {
-        for (int64_t row = 0; row < input->outer; row++)
-            all[row] = (struct neighbour){
-                score(job, base + row * input->length, queries + query * input->length), row};
-        qsort_r(all, (size_t)input->outer, sizeof *all, compare, (void *)job);
+        int64_t count = 0;
+        for (int64_t row = 0; row < vectors; row++)
+            if (!job_has(job, NEAREST_MASKED) || mask[row])
+                all[count++] = (struct neighbour){
+                    score(job, base + row * length, queries + query * length), row};
+        qsort_r(all, (size_t)count, sizeof *all, compare, (void *)job);
         for (int64_t at = 0; at < job->topk.k; at++) {
-            *scores++ = all[at].score;
-            *indices++ = job_has(job, JOB_IDS) ? ids[all[at].index] : all[at].index;
+            *scores++ = at < count ? all[at].score : NAN;
+            *indices++ = at >= count             ? -1
+                         : job_has(job, JOB_IDS) ? ids[all[at].index]
+                                                 : all[at].index;
         }
     }
     return AKD_OK;

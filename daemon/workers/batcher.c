@@ -5,6 +5,7 @@
 
 #include "clock.h"
 #include "container.h"
+#include "core/buffers.h"
 #include "operations.h"
 #include "pages.h"
 
@@ -24,13 +25,16 @@ struct batch_group {
     struct job_batch *batch; /* if the flight is one */
 };
 
-/* Each operand is the members' own, end to end, unless they have it in common. */
+/* Each operand is the members' own, end to end, unless they have it in common. But a shared scan's
+ * masks are as long as its array, so they are read where they lie. */
 struct job_batch {
     struct task task;
+    struct scan_query *scan_queries; /* or NULL */
     int count, cancelled;
     struct batch_member {
         struct task *task; /* NULL once it has been cancelled */
         int64_t first_row;
+        struct buffer *mask; /* held, or NULL */
     } members[BATCH_MEMBERS];
     _Alignas(WORKSPACE_ALIGNMENT) char operands[];
 };
@@ -57,6 +61,14 @@ static bool is_common(const struct job *job, enum slot slot) {
            scan_of(job)->common_inputs << SLOT_INPUT >> slot & 1;
 }
 
+static bool is_mask(const struct job *job, enum slot slot) {
+    return scan_of(job) && (int)slot == SLOT_INPUT + scan_of(job)->mask_input;
+}
+
+static bool is_copied(const struct job *job, enum slot slot) {
+    return !is_common(job, slot) && !is_mask(job, slot);
+}
+
 /* The input whose rows a batch joins. Each other operand has an equal part for each of them. */
 static int joined_input(const struct job *job) {
     return scan_of(job) ? scan_of(job)->query_input : 0;
@@ -66,10 +78,10 @@ static int64_t rows_of(const struct job *job) {
     return job->input[joined_input(job)].outer;
 }
 
-static int64_t own_bytes(const struct job *job) {
+static int64_t copied_bytes(const struct job *job) {
     int64_t bytes = 0;
     FOR_EACH_OPERAND (slot, job)
-        bytes += is_common(job, slot) ? 0 : job->operands[slot].bytes;
+        bytes += is_copied(job, slot) ? job->operands[slot].bytes : 0;
     return bytes;
 }
 
@@ -84,10 +96,13 @@ static bool can_join(const struct batcher *batcher, const struct job *job) {
     bool suits = scan_of(job)
                      ? job->output->bytes > 0 && rows_of(job) <= scan_of(job)->most_job_queries
                      : batcher->joins_rows && has_joinable_rows(job);
-    FOR_EACH_OPERAND (slot, job)
-        suits &= is_common(job, slot) ? job->operands[slot].memory == MEMORY_SEALED
-                                      : !job->operands[slot].is_resident;
-    return suits && own_bytes(job) <= MEMBER_BYTES && !job_is_in_place(job);
+    FOR_EACH_OPERAND (slot, job) {
+        const struct operand *operand = &job->operands[slot];
+        bool is_sealed = operand->memory == MEMORY_SEALED;
+        suits &= is_common(job, slot) ? is_sealed
+                                      : !operand->is_resident || (is_mask(job, slot) && is_sealed);
+    }
+    return suits && copied_bytes(job) <= MEMBER_BYTES && !job_is_in_place(job);
 }
 
 static bool are_one_array(const struct operand *one, const struct operand *other) {
@@ -96,16 +111,19 @@ static bool are_one_array(const struct operand *one, const struct operand *other
            one->is_resident == other->is_resident && one->was_written == other->was_written;
 }
 
+/* The members of a shared scan may differ in their masks, and in k, which sizes their outputs. */
 static bool have_one_shape(const struct job *one, const struct job *other) {
-    if (one->operation != other->operation || one->flags != other->flags ||
-        memcmp(one->parameters, other->parameters, sizeof one->parameters) != 0)
+    const struct shared_scan *scan = scan_of(one);
+    if (one->operation != other->operation || one->input_count != other->input_count ||
+        (one->flags ^ other->flags) & ~(scan ? scan->mask_flag : 0) ||
+        (!scan && memcmp(one->parameters, other->parameters, sizeof one->parameters) != 0))
         return false;
     FOR_EACH_OPERAND (slot, one) {
         const struct operand *own = &one->operands[slot], *others = &other->operands[slot];
-        if ((own->bytes || others->bytes) &&
+        if ((own->bytes || others->bytes) && !is_mask(one, slot) &&
             (own->type != others->type || own->item_bytes != others->item_bytes ||
-             own->length != others->length ||
-             (is_common(one, slot) && !are_one_array(own, others))))
+             (own->length != others->length && !(scan && slot >= SLOT_OUTPUT)) ||
+             ((is_common(one, slot) || is_common(other, slot)) && !are_one_array(own, others))))
             return false;
     }
     return true;
@@ -115,72 +133,89 @@ static void report(struct batcher *batcher, struct task *task) {
     batcher->device.finished(task, batcher->device.context);
 }
 
-/* Copies a member's inputs into the batch, or its outputs back. */
+/* Copies a member's inputs into the batch, or its outputs back. Its rows may be the shorter. */
 static void copy_operands(const struct job_batch *batch, struct batch_member member, bool outputs) {
     const struct job *whole = &batch->task.job, *part = &member.task->job;
     FOR_EACH_OPERAND (slot, part) {
-        if (!part->operands[slot].data || is_common(part, slot) || outputs != (slot >= SLOT_OUTPUT))
+        const struct operand *own = &part->operands[slot];
+        if (!own->data || !is_copied(part, slot) || outputs != (slot >= SLOT_OUTPUT))
             continue;
-        char *place = (char *)whole->operands[slot].data +
-                      part->operands[slot].bytes / rows_of(part) * member.first_row;
-        memcpy(outputs ? part->operands[slot].data : place,
-               outputs ? place : part->operands[slot].data, (size_t)part->operands[slot].bytes);
+        int64_t pitch = whole->operands[slot].bytes / rows_of(whole);
+        int64_t row_bytes = own->bytes / rows_of(part);
+        int64_t run = row_bytes == pitch ? own->bytes : row_bytes;
+        char *place = (char *)whole->operands[slot].data + pitch * member.first_row;
+        for (char *at = own->data; at < (char *)own->data + own->bytes; at += run, place += pitch)
+            memcpy(outputs ? at : place, outputs ? place : at, (size_t)run);
     }
 }
 
-/* The first job, but with `rows` rows, whose operands take `bytes`. NULL on failure. */
-static struct job_batch *new_batch(struct task *first, int64_t rows, int64_t bytes) {
-    size_t size =
-        round_up(sizeof(struct job_batch) + (size_t)bytes + SLOT_COUNT * WORKSPACE_ALIGNMENT,
-                 WORKSPACE_ALIGNMENT);
-    struct job_batch *batch = aligned_alloc(WORKSPACE_ALIGNMENT, size);
+/* The model's job, but with `rows` rows. NULL on failure. */
+static struct job_batch *new_batch(const struct task *first, const struct job *model,
+                                   int64_t rows) {
+    struct job job = *model;
+    job.input[joined_input(&job)].outer = rows;
+    if (job_check(&job, &(struct failure){0}) != AKD_OK)
+        return NULL;
+    size_t query_bytes = scan_of(&job) ? (size_t)rows * sizeof(struct scan_query) : 0;
+    size_t size = sizeof(struct job_batch) + (size_t)copied_bytes(&job) + query_bytes +
+                  SLOT_COUNT * WORKSPACE_ALIGNMENT;
+    struct job_batch *batch =
+        aligned_alloc(WORKSPACE_ALIGNMENT, round_up(size, WORKSPACE_ALIGNMENT));
     if (!batch)
         return NULL;
-    task_init(&batch->task, clock_ns(), NULL);
-    batch->task.owner = first->owner;
-    batch->cancelled = 0;
-    struct job *job = &batch->task.job;
-    *job = first->job;
-    job->input[joined_input(job)].outer = rows;
-    if (job_check(job, &(struct failure){0}) != AKD_OK) {
-        free(batch);
-        return NULL;
-    }
-    batch->task.context.cache_quota = first->context.cache_quota;
-    job->context = &batch->task.context;
     char *next = batch->operands;
-    FOR_EACH_OPERAND (slot, job) {
-        if (is_common(job, slot))
+    FOR_EACH_OPERAND (slot, &job) {
+        if (!is_copied(&job, slot))
             continue;
-        job->operands[slot].data = job->operands[slot].bytes ? next : NULL;
-        job->operands[slot].memory = MEMORY_PRIVATE;
-        next += round_up((size_t)job->operands[slot].bytes, WORKSPACE_ALIGNMENT);
+        job.operands[slot].data = job.operands[slot].bytes ? next : NULL;
+        job.operands[slot].memory = MEMORY_PRIVATE;
+        next += round_up((size_t)job.operands[slot].bytes, WORKSPACE_ALIGNMENT);
     }
+    task_init(&batch->task, clock_ns(), NULL);
+    batch->count = batch->cancelled = 0;
+    batch->scan_queries = query_bytes ? (struct scan_query *)next : NULL;
+    batch->task.owner = first->owner;
+    batch->task.context = (struct job_context){.cache_quota = first->context.cache_quota,
+                                               .scan_queries = batch->scan_queries};
+    batch->task.job = job;
+    batch->task.job.context = &batch->task.context;
     return batch;
+}
+
+static void add_member(struct job_batch *batch, struct task *task, int64_t first_row) {
+    const struct job *job = &task->job;
+    struct batch_member *member = &batch->members[batch->count++];
+    *member = (struct batch_member){task, first_row, NULL};
+    copy_operands(batch, *member, false);
+    batch->task.job.profiled |= job->profiled;
+    if (!batch->scan_queries)
+        return;
+    enum slot mask = (enum slot)(SLOT_INPUT + scan_of(job)->mask_input);
+    member->mask = task->buffers[mask];
+    if (member->mask)
+        buffer_hold(member->mask);
+    for (int64_t row = first_row; row < first_row + rows_of(job); row++)
+        batch->scan_queries[row] = (struct scan_query){job->topk.k, job->operands[mask].data};
 }
 
 /* Takes the group's first waiting jobs. NULL if there is only one, or no memory. */
 static struct job_batch *make_batch(struct batch_group *group) {
     struct task *first = TAILQ_FIRST(&group->waiting), *task = first;
+    const struct job *widest = &first->job;
     int count = 0;
     const struct shared_scan *scan = scan_of(&first->job);
     int64_t rows = 0, bytes = 0, most_rows = scan ? scan->most_batch_queries : INT64_MAX;
     for (; task && count < BATCH_MEMBERS && bytes < BATCH_BYTES && rows < most_rows; count++) {
         rows += rows_of(&task->job);
-        bytes += own_bytes(&task->job);
+        bytes += copied_bytes(&task->job);
+        widest = task->job.output->length > widest->output->length ? &task->job : widest;
         task = TAILQ_NEXT(task, waiting);
     }
-    struct job_batch *batch = count > 1 ? new_batch(first, rows, bytes) : NULL;
-    if (!batch)
-        return NULL;
-    int64_t row = 0;
-    for (batch->count = 0; batch->count < count; batch->count++) {
+    struct job_batch *batch = count > 1 ? new_batch(first, widest, rows) : NULL;
+    for (int64_t row = 0; batch && batch->count < count; row += rows_of(&task->job)) {
         task = TAILQ_FIRST(&group->waiting);
         TAILQ_REMOVE(&group->waiting, task, waiting);
-        batch->members[batch->count] = (struct batch_member){task, row};
-        copy_operands(batch, batch->members[batch->count], false);
-        batch->task.job.profiled |= task->job.profiled;
-        row += rows_of(&task->job);
+        add_member(batch, task, row);
     }
     return batch;
 }
@@ -202,6 +237,9 @@ static void launch(struct batcher *batcher, struct batch_group *group) {
 /* After a failure, such as one row's overflow, each member runs again for an outcome of its own. */
 static void break_up(struct batcher *batcher, struct job_batch *batch) {
     const struct task *whole = &batch->task;
+    for (int at = 0; at < batch->count; at++)
+        if (batch->members[at].mask)
+            buffer_release(batch->members[at].mask);
     for (int at = 0; at < batch->count; at++) {
         struct task *task = batch->members[at].task;
         if (task && task->stop) {
@@ -271,8 +309,8 @@ static bool is_waiting(const struct batch_group *group, const struct task *task)
     return waiting != NULL;
 }
 
-/* The device works on copies, so a member can go at once. But the last one holds the common
- * operands, and stays until the batch has stopped. */
+/* The device works on copies, and the batch holds the masks, so a member can go at once. But the
+ * last one holds the common operands, and stays until the batch has stopped. */
 static void cancel(struct device *device, struct task *task) {
     struct batcher *batcher = batcher_of(device);
     for (struct batch_group *group = batcher->groups; group < batcher->groups + MAX_GROUPS;

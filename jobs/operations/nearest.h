@@ -1,4 +1,5 @@
-/* What the back ends need to know of nearest. The first input's rows are the vectors. */
+/* What the back ends need to know of nearest. The vectors are the rows of the first input, and
+ * then those of any further matrices. */
 #ifndef AKD_OPERATIONS_NEAREST_H
 #define AKD_OPERATIONS_NEAREST_H
 
@@ -7,6 +8,7 @@
 
 #define NEAREST_COSINE JOB_OWN_FLAG
 #define NEAREST_L2 (JOB_OWN_FLAG << 1)
+#define NEAREST_MASKED (JOB_OWN_FLAG << 2)
 
 enum {
     NEAREST_IDS = 1, /* an input, with JOB_IDS */
@@ -20,6 +22,18 @@ static inline int nearest_matrix_count(const struct job *job) {
     return job->input_count > NEAREST_MORE ? 1 + job->input_count - NEAREST_MORE : 1;
 }
 
+/* Which input holds that matrix. */
+static inline int nearest_matrix_input(int matrix) {
+    return matrix ? NEAREST_MORE + matrix - 1 : 0;
+}
+
+static inline int64_t nearest_vector_count(const struct job *job) {
+    int64_t count = 0;
+    for (int matrix = 0; matrix < nearest_matrix_count(job); matrix++)
+        count += job->input[nearest_matrix_input(matrix)].outer;
+    return count;
+}
+
 static inline int64_t nearest_query_count(const struct job *job) {
     return job->input[NEAREST_QUERIES].outer;
 }
@@ -30,14 +44,19 @@ static inline u32 nearest_metric(const struct job *job) {
                                           : METRIC_PRODUCT;
 }
 
-static inline struct vectors nearest_base(const struct job *job) {
-    return (struct vectors){job->input->outer, job->input->length, job->input->outer_stride,
-                            job->input->stride, type_format(job->input->type)};
+/* Of a matrix, or of the queries. */
+static inline struct vectors vectors_of(const struct operand *rows) {
+    return (struct vectors){rows->outer, rows->length, rows->outer_stride, rows->stride,
+                            type_format(rows->type)};
 }
 
-static inline struct vectors nearest_queries(const struct job *job) {
-    return (struct vectors){nearest_query_count(job), job->input->length, job->input->length, 1,
-                            type_format(job->input[NEAREST_QUERIES].type)};
+static inline bool nearest_has_f64(const struct job *job) {
+    return job->input->type == AKD_F64 || job->input[NEAREST_QUERIES].type == AKD_F64;
+}
+
+/* NULL unless the job is a shared scan. Its queries then heed these, and not its own mask. */
+static inline const struct scan_query *nearest_scan_queries(const struct job *job) {
+    return job->context ? job->context->scan_queries : NULL;
 }
 
 #endif

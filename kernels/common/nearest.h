@@ -55,9 +55,13 @@ INLINE double square_root(double number) {
 #endif
 }
 
+/* The product of two f64 vectors' squares can leave the range, so it is scaled back into it. */
 INLINE double cosine_of(double product, double one_square, double other_square) {
-    return one_square == 0 || other_square == 0 ? 0
-                                                : product / square_root(one_square * other_square);
+    double both = one_square * other_square;
+    double scale = both > 0x1p1000 ? 0x1p-600 : both < 0x1p-1000 ? 0x1p600 : 1;
+    return one_square == 0 || other_square == 0
+               ? 0
+               : product * scale / square_root(one_square * scale * (other_square * scale));
 }
 
 #endif
@@ -65,6 +69,7 @@ INLINE double cosine_of(double product, double one_square, double other_square) 
 /* A rank has an f32 score's key above its vector's index, so the lowest rank is the best. The
  * highest key is left for what has no score. */
 #define RANK_NAN_KEY 0xfffffffeU
+#define RANK_NO_SCORE ((u64)(RANK_NAN_KEY + 1) << 32)
 #define F32_SIGN 0x80000000U
 #define F32_INFINITY 0x7f800000U
 #define F32_NAN 0x7fc00000U
@@ -88,5 +93,29 @@ INLINE u32 rank_score_bits(u64 rank, u32 metric) {
 INLINE i64 rank_index(u64 rank) {
     return (u32)rank;
 }
+
+#ifndef AKD_NO_F64
+
+/* Whether a query of that square may be zero, or not finite. Most vectors then tie. */
+INLINE bool is_degenerate(double square) {
+    return square == 0 || (bits_of_f64(square) & ~F64_SIGN) >= F64_INFINITY;
+}
+
+/* The best rank that any vector can have for such a query, at index 0. `largest` is the bits of the
+ * magnitude of its largest element, as an f64: a NaN's are the highest. */
+INLINE u64 best_possible_rank(u32 metric, double square, u64 largest) {
+    if (metric == METRIC_COSINE)
+        return square == 0 || largest >= F64_INFINITY ? rank_of(0, metric, 0) : 0;
+    if (largest >= F64_INFINITY)
+        return rank_of(largest > F64_INFINITY ? F32_NAN : F32_INFINITY, metric, 0);
+    return metric == METRIC_PRODUCT && largest == 0 ? rank_of(0, metric, 0) : 0;
+}
+
+/* Whether such a query scores NaN with every vector but a zero one. */
+INLINE bool only_zeros_score(u32 metric, u64 largest) {
+    return metric == METRIC_COSINE && largest >= F64_INFINITY;
+}
+
+#endif
 
 #endif

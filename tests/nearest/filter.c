@@ -29,7 +29,7 @@ TEST_EACH(a_tie_with_the_threshold_gets_through_and_a_far_vector_does_not, CASES
     static i8 codes[2][DIMENSIONS + CODE_GROUP];
     enum isa isa = (enum isa)(_i / (SIDES * METRICS));
     u32 metric = (u32)_i / SIDES % METRICS;
-    struct base base = {.kernel = nearest_kernel_for(isa < isa_best() ? isa : isa_best()),
+    struct base base = {.kernel = nearest_kernel_for(isa < isa_best() ? isa : isa_best(), false),
                         .data = vectors,
                         .shape = {2, DIMENSIONS, DIMENSIONS, 1, type_format(AKD_F32)},
                         .is_normalised = metric == METRIC_COSINE,

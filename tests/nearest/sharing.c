@@ -12,6 +12,7 @@ enum {
     ARRAY_BYTES = VECTORS * DIMENSIONS * 4,
     SIMULATED_VECTORS = 300,
     K = 5,
+    QUERIES = 2, /* at most, for one asker */
     ASKERS = 6
 };
 
@@ -22,8 +23,8 @@ struct rig {
 };
 
 struct answer {
-    float scores[K];
-    int64_t indices[K];
+    float scores[QUERIES * K];
+    int64_t indices[QUERIES * K];
     akd_profile profile;
 };
 
@@ -86,8 +87,9 @@ static void assert_same_as_local(akd_client *client, akd_nearest_args args) {
     args.scores = local.scores;
     args.indices = local.indices;
     assert_ok(akd_nearest(client, &args));
-    ck_assert_mem_eq(scores, local.scores, sizeof local.scores);
-    ck_assert_mem_eq(indices, local.indices, sizeof local.indices);
+    size_t count = (size_t)(args.query_count * args.k);
+    ck_assert_mem_eq(scores, local.scores, count * sizeof *scores);
+    ck_assert_mem_eq(indices, local.indices, count * sizeof *indices);
 }
 
 static void search_rightly(akd_client *client, akd_array base, akd_metric metric) {
@@ -124,6 +126,30 @@ TEST(the_copies_of_many_views_take_no_more_than_the_array) {
         search_rightly(rig.client, rig.base, AKD_L2);
     }
     ck_assert_uint_le(workspace_bytes(&rig), ARRAY_BYTES);
+    rig_finish(&rig);
+}
+
+static void search_first_rows(const struct rig *rig, int64_t rows) {
+    search_rightly(rig->client, akd_matrix(AKD_F32, rig->base.data, rows, DIMENSIONS), AKD_L2);
+}
+
+/* The slices' copies leave no room for the whole's: in the array's size, or in the quota. */
+TEST_EACH(a_view_in_use_displaces_idle_copies_but_not_busy_ones, 2) {
+    const int64_t slices = _i ? 2 : 4, slice_rows = VECTORS * 7 / 8;
+    struct rig rig = rig_start(_i ? "[users]\nworkspace = 5M\n" : "");
+    for (int turn = 0; turn < slices; turn++)
+        search_first_rows(&rig, slice_rows - turn);
+    const uint64_t with_slices = workspace_bytes(&rig);
+    for (int round = 0; round < 2; round++) {
+        search_first_rows(&rig, VECTORS);
+        for (int turn = 0; turn < slices; turn++)
+            search_first_rows(&rig, slice_rows - turn);
+        ck_assert_uint_eq(workspace_bytes(&rig), with_slices);
+    }
+    search_first_rows(&rig, VECTORS);
+    search_first_rows(&rig, VECTORS);
+    ck_assert_uint_gt(workspace_bytes(&rig), with_slices + ARRAY_BYTES / 32);
+    ck_assert_uint_le(workspace_bytes(&rig), ARRAY_BYTES * 9 / 8);
     rig_finish(&rig);
 }
 
@@ -165,6 +191,8 @@ struct asker {
     akd_client *client;
     akd_nearest_args args;
     struct answer answer;
+    akd_array more;
+    bool mask[VECTORS];
     akd_job *job;
 };
 
@@ -181,6 +209,26 @@ static void open_askers(struct rig *rig, struct asker *askers, const char *devic
         asker->args = query_for(base, at, AKD_L2, &asker->answer);
         asker->args.ids = with_ids ? get(asker->client, "ids").data : NULL;
         assert_ok(akd_nearest(asker->client, &asker->args));
+    }
+}
+
+/* Their vectors become two matrices. One mask leaves fewer than k, and one asker has none. */
+static void vary_k_and_masks(struct asker *askers) {
+    for (int at = 0; at < ASKERS; at++) {
+        struct asker *asker = &askers[at];
+        akd_nearest_args *args = &asker->args;
+        int64_t rows = args->input.shape[0], first_rows = rows * 3 / 4;
+        int64_t period = (int64_t[ASKERS]){2, rows / 2, 3, 1, 10, 50}[at];
+        for (int64_t row = 0; row < rows; row++)
+            asker->mask[row] = (row + at) % period == 0;
+        args->mask = period > 1 ? asker->mask : NULL;
+        args->k = 1 + (at * 2 + 1) % K;
+        args->query_count = 1 + at % QUERIES;
+        asker->more = akd_matrix(AKD_F32, (const float *)args->input.data + first_rows * DIMENSIONS,
+                                 rows - first_rows, DIMENSIONS);
+        args->input.shape[0] = first_rows;
+        args->more = &asker->more;
+        args->more_count = 1;
     }
 }
 
@@ -219,11 +267,30 @@ TEST_EACH(waiting_queries_share_a_scan_and_get_their_own_answers, 3) {
     rig_finish(&rig);
 }
 
+TEST_EACH(queries_share_a_scan_whatever_their_k_and_mask, 2) {
+    struct rig rig = rig_start("");
+    struct asker askers[ASKERS];
+    open_askers(&rig, askers, _i ? "sim" : "cpu", true);
+    vary_k_and_masks(askers);
+    for (uint64_t largest = 0; largest < ASKERS - 2;) {
+        ask_together(&rig, askers);
+        for (struct asker *asker = askers; asker < askers + ASKERS; asker++) {
+            assert_ok(akd_wait(asker->job, INFINITY));
+            assert_same_as_local(asker->client, asker->args);
+            largest = asker->answer.profile.batch > largest ? asker->answer.profile.batch : largest;
+        }
+    }
+    ck_assert_int_eq(askers[1].answer.indices[2], -1);
+    close_askers(askers);
+    rig_finish(&rig);
+}
+
 /* Each round cancels one more, and the last all of them. */
 TEST(cancelling_some_of_a_batch_leaves_the_others_their_answers) {
     struct rig rig = rig_start("");
     struct asker askers[ASKERS];
     open_askers(&rig, askers, "cpu", false);
+    vary_k_and_masks(askers);
     for (int round = 0; round < 5 * ASKERS; round++) {
         ask_together(&rig, askers);
         for (int at = 0; at < ASKERS; at++) {
@@ -259,11 +326,24 @@ TEST(bad_arguments_are_named) {
     assert_refused(query_count = -1, AKD_BAD_ARGUMENT, "query_count is -1");
     assert_refused(query_count = INT64_MAX, AKD_LIMIT, "query_count is");
     assert_refused(queries = NULL, AKD_BAD_ARGUMENT, "`queries`");
-    assert_refused(query_type = AKD_F64, AKD_BAD_TYPE, "queries are f64");
+    assert_refused(query_type = AKD_I16, AKD_BAD_TYPE, "queries are i16");
     assert_refused(input.type = AKD_I32, AKD_BAD_TYPE, "vectors are i32");
     assert_refused(input.rank = 1, AKD_BAD_ARGUMENT, "rank 1");
     assert_refused(input.shape[1] = 65537, AKD_LIMIT, "65537 dimensions");
     assert_refused(input.shape[0] = INT64_C(1) << 32, AKD_LIMIT, "4294967296 vectors");
     assert_refused(rows.along_axis = true, AKD_BAD_ARGUMENT, "last axis");
+    assert_refused(more_count = 1, AKD_BAD_ARGUMENT, "`more` is NULL");
+    akd_array more = good.input;
+    good.more = &more;
+    good.more_count = 1;
+    assert_refused(more_count = 5, AKD_LIMIT, "more_count is 5");
+    assert_refused(more_count = -1, AKD_BAD_ARGUMENT, "more_count is -1");
+    assert_refused(k = 2 * K + 1, AKD_BAD_ARGUMENT, "the 10 vectors");
+    assert_refused(input.shape[1] = 3, AKD_BAD_ARGUMENT, "`more[0]` must be a matrix with");
+    assert_refused(input.type = AKD_F16, AKD_BAD_TYPE, "`more[0]` must have the input's type");
+    more.data = (const char *)vectors + 1;
+    assert_refused(k = K, AKD_BAD_ARGUMENT, "`more[0]` is not aligned");
+    more.data = NULL;
+    assert_refused(k = K, AKD_BAD_ARGUMENT, "needs `more[0]`");
     akd_close(client);
 }

@@ -4,14 +4,21 @@
 
 enum {
     /* The mean of this many is off by an eighth of a standard deviation. */
-    CENTRE_SAMPLES = 64
+    CENTRE_SAMPLES = 64,
+    /* Coding this many vectors takes as long as fetching one. */
+    VECTORS_AHEAD = 2
 };
 
 /* Keeps a sum of samples finite. */
 #define LARGEST_SAMPLE_SQUARE 0x1p200
+/* Between these, no sum of products has overflowed, or lost more than a rounding to underflow. */
+#define LEAST_SOUND_SQUARE 0x1p-900
+#define LARGEST_SOUND_SQUARE 0x1p900
 
-static double normaliser(double square) {
-    return square == 0 ? 0 : 1 / sqrt(square);
+double normaliser(double square) {
+    if (square == 0)
+        return 0;
+    return square > LEAST_SOUND_SQUARE && square < LARGEST_SOUND_SQUARE ? 1 / sqrt(square) : NAN;
 }
 
 void find_centre(const struct base *base, const struct nearest_scratch *scratch, float *centre) {
@@ -19,14 +26,13 @@ void find_centre(const struct base *base, const struct nearest_scratch *scratch,
     float samples = 0;
     memset(centre, 0, (size_t)dimensions * sizeof *centre);
     for (i64 sample = 0; sample < CENTRE_SAMPLES; sample++) {
-        const float *vector =
+        const void *vector =
             base_vector(base, sample * base->shape.count / CENTRE_SAMPLES, scratch);
         double square = base->kernel->product(vector, vector, dimensions);
-        if (!(square > 0 && square < LARGEST_SAMPLE_SQUARE))
+        if (!(square > LEAST_SOUND_SQUARE && square < LARGEST_SAMPLE_SQUARE))
             continue;
-        double factor = base->is_normalised ? normaliser(square) : 1;
-        for (i64 at = 0; at < dimensions; at++)
-            centre[at] += (float)(vector[at] * factor);
+        base->kernel->add_scaled(centre, vector, base->is_normalised ? normaliser(square) : 1,
+                                 dimensions);
         samples++;
     }
     for (i64 at = 0; samples > 0 && at < dimensions; at++)
@@ -39,8 +45,10 @@ void encode_panel(const struct base *base, i64 index, const struct nearest_scrat
     const i8 *codes = scratch->codes;
     i64 dimensions = base->shape.dimensions, groups = code_groups(base);
     i64 first = index * PANEL_VECTORS;
+    panel->zeros = 0;
     for (i64 at = 0; at < PANEL_VECTORS && first + at < base->shape.count; at++) {
-        const float *vector = base_vector(base, first + at, scratch);
+        base_prefetch(base, smaller(first + at + VECTORS_AHEAD, base->shape.count - 1));
+        const void *vector = base_vector(base, first + at, scratch);
         double factor =
             base->is_normalised ? normaliser(base->kernel->product(vector, vector, dimensions)) : 1;
         struct coding coding = base->kernel->encode(vector, factor, base->centre, dimensions,
@@ -50,6 +58,7 @@ void encode_panel(const struct base *base, i64 index, const struct nearest_scrat
         panel->length[at] = coding.length;
         /* A zero vector's distance from a unit one would make their cosine a half. */
         panel->half_square[at] = coding.half_square + (factor == 0 ? 0.499F : 0);
+        panel->zeros |= (u64)(factor == 0) << at;
         for (i64 group = 0; group < groups; group++) {
             u32 word;
             memcpy(&word, codes + group * CODE_GROUP, sizeof word);

@@ -1,5 +1,5 @@
-/* A job's vectors as panels of 8-bit codes. Each is coded as its offset from a centre, so that
- * vectors far from the origin lose no precision; for a cosine, after scaling to length 1. */
+/* One matrix of vectors as panels of 8-bit codes. Each is coded as its offset from a centre, so
+ * that vectors far from the origin lose no precision; for a cosine, after scaling to length 1. */
 #ifndef AKD_CPU_NEAREST_CODES_H
 #define AKD_CPU_NEAREST_CODES_H
 
@@ -12,16 +12,16 @@ struct base {
     const struct nearest_kernel *kernel;
     const void *data;
     struct vectors shape;
+    i64 first_index; /* the rows of the job's earlier matrices */
     bool is_normalised;
     const float *centre;
 };
 
-/* One thread's scratch. Each array has room for one vector. */
+/* For one thread at a time. Each array has room for one vector. */
 struct nearest_scratch {
-    float *wide, *room;
+    void *wide, *room; /* of the kernel's reals */
     i8 *codes;
     struct panel *panel;
-    u64 *passed; /* but this has a word for each query of a step */
 };
 
 static inline i64 code_groups(const struct base *base) {
@@ -36,11 +36,24 @@ static inline i64 panel_count(const struct base *base) {
     return divide_up(base->shape.count, PANEL_VECTORS);
 }
 
-static inline const float *base_vector(const struct base *base, i64 index,
-                                       const struct nearest_scratch *scratch) {
+static inline const void *base_vector(const struct base *base, i64 index,
+                                      const struct nearest_scratch *scratch) {
     return base->kernel->widen(&base->shape, base->data, index, scratch->wide);
 }
 
+/* Asks for the start of a vector whose elements are adjacent. The processor foresees the rest. */
+static inline void base_prefetch(const struct base *base, i64 index) {
+    const i64 line = 64, most = 2048, size = base->shape.format.bits / 8;
+    const char *start = (const char *)base->data + index * base->shape.vector_stride * size;
+    i64 bytes = base->shape.stride == 1 ? smaller(base->shape.dimensions * size, most) : 1;
+    for (i64 at = 0; at < bytes; at += line)
+        __builtin_prefetch(start + at);
+    __builtin_prefetch(start + bytes - 1);
+}
+
+/* What scales a vector of that square to length 1. It is 0 for a zero vector, and NaN, which no
+ * bound survives, where the square has lost bits. */
+double normaliser(double square);
 /* Any centre gives the same results. This is the mean of a sample. */
 void find_centre(const struct base *base, const struct nearest_scratch *scratch, float *centre);
 /* The last panel's spare places are left as they are. */

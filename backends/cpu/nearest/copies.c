@@ -1,3 +1,7 @@
+/* The least recently used copy is evicted first. But making one takes as long as several searches
+ * with none, so a view displaces only copies that have lain idle since it last asked for room.
+ * Views that take turns then do not evict each other, and one that is searched once evicts nothing.
+ */
 #include "cpu/coded_copies.h"
 
 #include <stdatomic.h>
@@ -19,34 +23,68 @@ struct copy {
     struct cache_quota *quota;
     struct base base;
     _Atomic int users; /* rises only under the lock */
+    uint64_t last_use;
     size_t bytes;
     char *panels;
     _Atomic uint8_t *states; /* after the panels */
     float centre[];
 };
 
-/* Those of that buffer and on that quota. NULL stands for any. */
-static void remove_unused(struct copies *copies, const void *buffer,
-                          const struct cache_quota *quota) {
-    struct copy *removed = NULL;
-    pthread_mutex_lock(&copies->lock);
-    for (struct copy **link = &copies->first, *copy; (copy = *link);) {
-        if (copy->users > 0 || (buffer && copy->buffer != buffer) ||
-            (quota && copy->quota != quota)) {
+/* Some of the copies that no job is using. NULL stands for any buffer, or any quota. */
+struct victims {
+    const void *buffer;
+    const struct cache_quota *quota;
+    uint64_t idle_since;
+};
+
+static bool is_victim(const struct copy *copy, struct victims victims) {
+    return copy->users == 0 && copy->last_use < victims.idle_since &&
+           (!victims.buffer || copy->buffer == victims.buffer) &&
+           (!victims.quota || copy->quota == victims.quota);
+}
+
+static int64_t victim_bytes(const struct copies *copies, struct victims victims) {
+    int64_t bytes = 0;
+    for (const struct copy *copy = copies->first; copy; copy = copy->next)
+        bytes += is_victim(copy, victims) ? (int64_t)copy->bytes : 0;
+    return bytes;
+}
+
+/* With the lock held: moves the least recently used to `removed`, until they make up `bytes`. */
+static void remove_victims(struct copies *copies, struct victims victims, int64_t bytes,
+                           struct copy **removed) {
+    int64_t spared = victim_bytes(copies, victims) - bytes;
+    for (struct copy **link = &copies->first, *copy; bytes > 0 && (copy = *link);) {
+        if (!is_victim(copy, victims) || (spared -= (int64_t)copy->bytes) >= 0) {
             link = &copy->next;
             continue;
         }
         *link = copy->next;
-        copy->next = removed;
-        removed = copy;
+        copy->next = *removed;
+        *removed = copy;
+        cache_quota_release(copy->quota, copy->bytes);
     }
-    pthread_mutex_unlock(&copies->lock);
+}
+
+static void free_copies(struct copy *removed) {
     for (struct copy *next; removed; removed = next) {
         next = removed->next;
         munmap(removed->panels, removed->bytes);
-        cache_quota_release(removed->quota, removed->bytes);
         free(removed);
     }
+}
+
+/* Those of that buffer; or enough to bring that quota within its room; or else all. */
+static void remove_unused(struct copies *copies, const void *buffer,
+                          const struct cache_quota *quota) {
+    struct copy *removed = NULL;
+    pthread_mutex_lock(&copies->lock);
+    size_t held = quota ? quota->bytes : copies->cache.bytes, room = quota ? quota->room : 0;
+    if (held > room)
+        remove_victims(copies, (struct victims){buffer, quota, UINT64_MAX}, (int64_t)(held - room),
+                       &removed);
+    pthread_mutex_unlock(&copies->lock);
+    free_copies(removed);
 }
 
 static void evict(struct pool_cache *cache, const struct cache_quota *quota) {
@@ -66,51 +104,116 @@ static bool is_same_base(const struct base *one, const struct base *other) {
     return one->data == other->data && one->is_normalised == other->is_normalised &&
            first->count == second->count && first->dimensions == second->dimensions &&
            first->vector_stride == second->vector_stride && first->stride == second->stride &&
+           first->format.kind == second->format.kind &&
            first->format.fraction_bits == second->format.fraction_bits;
 }
 
-static struct copy *add_copy(struct copies *copies, struct block_pool *pool, const struct job *job,
-                             size_t room, const struct base *base,
-                             const struct nearest_scratch *scratch) {
-    size_t panels = (size_t)panel_count(base), bytes = panels * (panel_bytes(base) + 1);
-    if (bytes > room ||
-        !block_pool_charge_cache(pool, &copies->cache, job->context->cache_quota, bytes))
+static size_t copy_bytes(const struct base *base) {
+    return (size_t)panel_count(base) * (panel_bytes(base) + 1);
+}
+
+/* Gives the time of the view's last miss, or 0. Two views that are mistaken for one only get their
+ * copies sooner. */
+static uint64_t note_miss(struct copies *copies, const struct base *base) {
+    struct copy_miss *chosen = copies->misses;
+    uint64_t last = 0;
+    for (struct copy_miss *miss = chosen; !last && miss < copies->misses + REMEMBERED_MISSES;
+         miss++) {
+        if (miss->data == base->data && miss->count == base->shape.count &&
+            miss->is_normalised == base->is_normalised)
+            last = miss->time;
+        chosen = last || miss->time < chosen->time ? miss : chosen;
+    }
+    *chosen = (struct copy_miss){base->data, base->shape.count, base->is_normalised, copies->clock};
+    return last;
+}
+
+/* However many views of a buffer are searched, their copies take no more than it does. But one copy
+ * of bytes is a little larger than they are, so those get twice that. */
+static int64_t buffer_shortfall(const struct copies *copies, struct extent buffer,
+                                const struct base *base) {
+    int64_t room = (int64_t)buffer.bytes * (base->shape.format.bits == 8 ? 2 : 1);
+    for (const struct copy *copy = copies->first; copy; copy = copy->next)
+        room -= copy->buffer == buffer.start ? (int64_t)copy->bytes : 0;
+    return (int64_t)copy_bytes(base) - room;
+}
+
+static int64_t excess(size_t bytes, size_t limit) {
+    return bytes > limit ? (int64_t)(bytes - limit) : 0;
+}
+
+/* What block_pool_charge_cache() would find missing. */
+static int64_t quota_shortfall(struct copies *copies, struct block_pool *pool,
+                               const struct cache_quota *quota, size_t bytes) {
+    pthread_mutex_lock(&pool->lock);
+    size_t limit = pool->mapped_limit / 2;
+    pthread_mutex_unlock(&pool->lock);
+    return larger(excess(quota->bytes + bytes, quota->room),
+                  excess(copies->cache.bytes + bytes, limit));
+}
+
+/* Evicts nothing unless that makes room. */
+static bool make_room(struct copies *copies, struct block_pool *pool,
+                      const struct cache_quota *quota, struct extent buffer,
+                      const struct base *base, struct copy **removed) {
+    int64_t in_buffer = buffer_shortfall(copies, buffer, base);
+    int64_t in_quota = quota_shortfall(copies, pool, quota, copy_bytes(base));
+    if (in_buffer <= 0 && in_quota <= 0)
+        return true;
+    struct victims users = {NULL, quota, note_miss(copies, base)};
+    struct victims buffers = {buffer.start, NULL, users.idle_since};
+    if (victim_bytes(copies, buffers) < in_buffer || victim_bytes(copies, users) < in_quota)
+        return false;
+    remove_victims(copies, buffers, in_buffer, removed);
+    remove_victims(copies, users, quota_shortfall(copies, pool, quota, copy_bytes(base)), removed);
+    return true;
+}
+
+static struct copy *new_copy(struct copies *copies, struct block_pool *pool,
+                             struct cache_quota *quota, struct extent buffer,
+                             const struct base *base, const struct nearest_scratch *scratch) {
+    size_t bytes = copy_bytes(base);
+    if (!block_pool_charge_cache(pool, &copies->cache, quota, bytes))
         return NULL;
     struct copy *copy = malloc(sizeof *copy + (size_t)base->shape.dimensions * sizeof(float));
     char *memory = copy ? pages_map(-1, bytes, true) : NULL;
     if (!memory) {
-        cache_quota_release(job->context->cache_quota, bytes);
+        cache_quota_release(quota, bytes);
         free(copy);
         return NULL;
     }
-    *copy = (struct copy){.next = copies->first,
-                          .buffer = job->input->buffer.start,
-                          .quota = job->context->cache_quota,
+    *copy = (struct copy){.buffer = buffer.start,
+                          .quota = quota,
                           .base = *base,
                           .bytes = bytes,
                           .panels = memory,
-                          .states = (_Atomic uint8_t *)(memory + bytes - panels)};
+                          .states = (_Atomic uint8_t *)(memory + bytes - panel_count(base))};
     find_centre(base, scratch, copy->centre);
-    copy->base.centre = copy->centre;
-    return copies->first = copy;
+    return copy;
 }
 
-struct copy *copies_hold(struct copies *copies, struct block_pool *pool, const struct job *job,
-                         struct base *base, const struct nearest_scratch *scratch) {
-    struct extent buffer = job->input->buffer;
-    /* However many views of a buffer are searched, their copies take no more than it does. */
-    size_t room = buffer.bytes;
+struct copy *copies_hold(struct copies *copies, struct block_pool *pool, struct cache_quota *quota,
+                         struct extent buffer, struct base *base,
+                         const struct nearest_scratch *scratch) {
     pthread_mutex_lock(&copies->lock);
-    struct copy *copy = copies->first;
-    for (; copy && !is_same_base(&copy->base, base); copy = copy->next)
-        room -= copy->buffer == buffer.start ? copy->bytes : 0;
-    if (!copy)
-        copy = add_copy(copies, pool, job, room, base, scratch);
+    copies->clock++;
+    struct copy **link = &copies->first, *removed = NULL;
+    while (*link && !is_same_base(&(*link)->base, base))
+        link = &(*link)->next;
+    struct copy *copy = *link;
+    if (copy)
+        *link = copy->next;
+    else if (make_room(copies, pool, quota, buffer, base, &removed))
+        copy = new_copy(copies, pool, quota, buffer, base, scratch);
     if (copy) {
         copy->users++;
+        copy->last_use = copies->clock;
+        copy->next = copies->first;
+        copies->first = copy;
         base->centre = copy->centre;
     }
     pthread_mutex_unlock(&copies->lock);
+    free_copies(removed);
     return copy;
 }
 
@@ -120,14 +223,15 @@ void copy_release(struct copy *copy) {
     cache_quota_enforce(quota);
 }
 
-const struct panel *copy_panel(struct copy *copy, int64_t index,
-                               const struct nearest_scratch *scratch) {
-    struct panel *panel = (struct panel *)(copy->panels + (size_t)index * panel_bytes(&copy->base));
+const struct panel *copy_panel(struct copy *copy, int64_t index, const struct base *base,
+                               const struct nearest_scratch *scratch, bool *is_new) {
+    struct panel *panel = (struct panel *)(copy->panels + (size_t)index * panel_bytes(base));
     uint8_t state = copy->states[index];
     if (state == PANEL_EMPTY &&
         atomic_compare_exchange_strong(&copy->states[index], &state, PANEL_BEING_CODED)) {
-        encode_panel(&copy->base, index, scratch, panel);
+        encode_panel(base, index, scratch, panel);
         copy->states[index] = state = PANEL_CODED;
+        *is_new = true;
     }
     return state == PANEL_CODED ? panel : NULL;
 }

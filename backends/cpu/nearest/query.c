@@ -6,39 +6,15 @@
  */
 #include "cpu/nearest/query.h"
 
-#include <stdatomic.h>
 #include <string.h>
+
+#include "element_types.h"
 
 /* Relative to their operands, these are well above the errors of a rounding to f32, and of a sum in
  * f64. */
 #define F32_SLACK 0x1p-22
 #define F64_SLACK 0x1p-40
 #define F32_TINIEST 0x1p-149
-
-void query_make_filter(struct query *query, const struct base *base, const float *origin,
-                       const struct nearest_scratch *scratch, i8 *codes,
-                       struct query_filter *filter) {
-    const struct nearest_kernel *kernel = base->kernel;
-    i64 dimensions = base->shape.dimensions;
-    bool is_product = query->probe.metric == METRIC_PRODUCT;
-    struct coding coding = kernel->encode(
-        query->probe.vector, base->is_normalised ? 1 / sqrt(query->probe.square) : 1,
-        is_product ? origin : base->centre, dimensions, kernel->query_limit, scratch->room, codes);
-    *filter = (struct query_filter){
-        .codes = codes, .coding = coding, .weight = is_product ? 0 : 1, .floor = -INFINITY};
-    for (i64 at = 0; at < dimensions; at++)
-        filter->start -= 128 * codes[at];
-
-    query->filter = filter;
-    query->slope = query->probe.metric == METRIC_L2 ? -2 : 1;
-    query->offset = -query->slope * coding.half_square;
-    if (query->probe.metric == METRIC_COSINE)
-        query->offset += 1 + F64_SLACK;
-    if (is_product)
-        query->offset = kernel->product(base->centre, query->probe.vector, dimensions) +
-                        F64_SLACK * sqrt(kernel->product(base->centre, base->centre, dimensions) *
-                                         query->probe.square);
-}
 
 /* What lies below the floor rounds to a score that is worse than the threshold's, not just level
  * with it. A floor that is NaN keeps nothing out. */
@@ -52,6 +28,37 @@ static void raise_threshold(struct query *query, u64 threshold) {
     double floor = (score - query->offset) / query->slope - fabsf(score) * F32_SLACK - F32_TINIEST;
     floor -= fabs(floor) * F32_SLACK + F32_TINIEST;
     atomic_store_explicit(&query->filter->floor, (float)floor, memory_order_relaxed);
+}
+
+void query_make_filter(struct query *query, const struct base *base, const float *origin,
+                       const struct nearest_scratch *scratch, i8 *codes,
+                       struct query_filter *filter) {
+    const struct nearest_kernel *kernel = base->kernel;
+    i64 dimensions = base->shape.dimensions;
+    bool is_product = query->probe.metric == METRIC_PRODUCT;
+    double factor = base->is_normalised ? normaliser(query->probe.square) : 1;
+    struct coding coding = kernel->encode(query->probe.vector, factor == 0 ? NAN : factor,
+                                          is_product ? origin : base->centre, dimensions,
+                                          kernel->query_limit, scratch->room, codes);
+    *filter = (struct query_filter){
+        .codes = codes, .coding = coding, .weight = is_product ? 0 : 1, .floor = -INFINITY};
+    for (i64 at = 0; at < dimensions; at++)
+        filter->start -= 128 * codes[at];
+
+    query->filter = filter;
+    query->slope = query->probe.metric == METRIC_L2 ? -2 : 1;
+    query->offset = -query->slope * coding.half_square;
+    if (query->probe.metric == METRIC_COSINE)
+        query->offset += 1 + F64_SLACK;
+    if (is_product) {
+        const struct vectors floats = {1, dimensions, dimensions, 1, type_format(AKD_F32)};
+        const void *centre = kernel->widen(&floats, base->centre, 0, scratch->room);
+        query->offset =
+            kernel->product(centre, query->probe.vector, dimensions) +
+            F64_SLACK * sqrt(kernel->product(centre, centre, dimensions) * query->probe.square);
+    }
+    if (query->count == query->k)
+        raise_threshold(query, query->threshold);
 }
 
 static void replace_worst(u64 *heap, i64 count, u64 rank) {
@@ -82,8 +89,15 @@ static void keep(struct query *query, u64 rank) {
     pthread_mutex_unlock(&query->lock);
 }
 
+INLINE bool offer_rank(struct query *query, u64 rank) {
+    bool is_kept = rank < atomic_load_explicit(&query->threshold, memory_order_relaxed);
+    if (is_kept)
+        keep(query, rank);
+    return is_kept;
+}
+
 /* `sum` is the vector's product with the query, or its distance. */
-INLINE void offer_sum(struct query *query, const struct base *base, const float *vector, i64 index,
+INLINE bool offer_sum(struct query *query, const struct base *base, const void *vector, i64 row,
                       double sum) {
     if (query->probe.metric == METRIC_COSINE)
         sum = cosine_of(sum, base->kernel->product(vector, vector, base->shape.dimensions),
@@ -91,37 +105,41 @@ INLINE void offer_sum(struct query *query, const struct base *base, const float 
     float score = (float)sum;
     u32 bits;
     memcpy(&bits, &score, sizeof bits);
-    u64 rank = rank_of(bits, query->probe.metric, (u64)index);
-    if (rank < atomic_load_explicit(&query->threshold, memory_order_relaxed))
-        keep(query, rank);
+    return offer_rank(query, rank_of(bits, query->probe.metric, (u64)(base->first_index + row)));
 }
 
-void query_offer(struct query *query, const struct base *base, const float *vector, i64 index) {
+int query_offer(struct query *query, const struct base *base, const void *vector, i64 row) {
     const struct nearest_kernel *kernel = base->kernel;
-    offer_sum(query, base, vector, index,
-              (query->probe.metric == METRIC_L2 ? kernel->distance : kernel->product)(
-                  vector, query->probe.vector, base->shape.dimensions));
+    return offer_sum(query, base, vector, row,
+                     (query->probe.metric == METRIC_L2 ? kernel->distance : kernel->product)(
+                         vector, query->probe.vector, base->shape.dimensions));
 }
 
-void query_offer_in_place(struct query *query, const struct base *base, i64 first, i64 count) {
-    const i64 stride = base->shape.vector_stride;
-    const float *vectors = (const float *)base->data + first * stride;
+int query_offer_in_place(struct query *query, const struct base *base, i64 first, i64 count,
+                         u64 allowed) {
+    const i64 stride = base->shape.vector_stride, pitch = stride * base->kernel->real_bytes;
+    const char *vectors = (const char *)base->data + first * pitch;
     double sums[PANEL_VECTORS];
     base->kernel->sum_each(query->probe.metric == METRIC_L2, vectors, stride, count,
                            query->probe.vector, base->shape.dimensions, sums);
+    int kept = 0;
     for (i64 at = 0; at < count; at++)
-        offer_sum(query, base, vectors + at * stride, first + at, sums[at]);
+        if (allowed >> at & 1)
+            kept += offer_sum(query, base, vectors + at * pitch, first + at, sums[at]);
+    return kept;
 }
 
-void query_offer_panel(struct query *query, const struct base *base, i64 index) {
+int query_offer_panel(struct query *query, const struct base *base, i64 index, u64 allowed) {
     u64 ranks[PANEL_VECTORS];
-    u64 best = base->kernel->rank_across(&base->shape, base->data, index * PANEL_VECTORS,
+    i64 first = index * PANEL_VECTORS;
+    u64 best = base->kernel->rank_across(&base->shape, base->data, first, base->first_index + first,
                                          &query->probe, ranks);
     if (best >= atomic_load_explicit(&query->threshold, memory_order_relaxed))
-        return;
-    for (int at = 0; at < PANEL_VECTORS; at++)
-        if (ranks[at] < atomic_load_explicit(&query->threshold, memory_order_relaxed))
-            keep(query, ranks[at]);
+        return 0;
+    int kept = 0;
+    for (; allowed; allowed &= allowed - 1)
+        kept += offer_rank(query, ranks[__builtin_ctzll(allowed)]);
+    return kept;
 }
 
 u64 query_take_worst(struct query *query) {

@@ -4,11 +4,16 @@
 #define AKD_CPU_NEAREST_QUERY_H
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "cpu/nearest/codes.h"
 
 struct query {
     struct probe probe;
+    const u8 *mask;    /* or NULL */
+    u64 best_possible; /* see best_possible_rank(); 0 for an ordinary query */
+    bool only_zeros_score;
+    i64 unwritten; /* its results, and any padding */
     /* Or NULL. A score is at best offset + slope × what the filter bounds. */
     struct query_filter *filter;
     double offset, slope;
@@ -23,12 +28,24 @@ struct query {
 void query_make_filter(struct query *query, const struct base *base, const float *origin,
                        const struct nearest_scratch *scratch, i8 *codes,
                        struct query_filter *filter);
-/* Scores a vector exactly, and keeps it if it is among the best. */
-void query_offer(struct query *query, const struct base *base, const float *vector, i64 index);
-/* The same for up to a panel of the base's own vectors, which are adjacent f32 elements. */
-void query_offer_in_place(struct query *query, const struct base *base, i64 first, i64 count);
-/* The same for a whole panel, across it. */
-void query_offer_panel(struct query *query, const struct base *base, i64 index);
+
+/* A bit for each vector of a panel that would be kept, were their ranks to rise from `first`. */
+static inline u64 query_would_keep(const struct query *query, u64 first) {
+    u64 threshold = atomic_load_explicit(&query->threshold, memory_order_relaxed);
+    u64 count = threshold > first ? threshold - first : 0;
+    return count < PANEL_VECTORS ? ((u64)1 << count) - 1 : UINT64_MAX;
+}
+
+/* Each of these scores vectors exactly, keeps those that are among the best, and counts them.
+ * `allowed` has a bit for each vector that may be kept. */
+
+int query_offer(struct query *query, const struct base *base, const void *vector, i64 row);
+/* Up to a panel of the base's own vectors, which are adjacent reals. */
+int query_offer_in_place(struct query *query, const struct base *base, i64 first, i64 count,
+                         u64 allowed);
+/* A whole panel, across it. */
+int query_offer_panel(struct query *query, const struct base *base, i64 index, u64 allowed);
+
 /* Once all offers have been made. */
 u64 query_take_worst(struct query *query);
 

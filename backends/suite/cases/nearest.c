@@ -14,7 +14,30 @@ enum {
 };
 
 static akd_type vector_type(struct random *random) {
-    return (akd_type)PICK(random, AKD_F32, AKD_F32, AKD_F16, AKD_BF16);
+    return (akd_type)PICK(random, AKD_F32, AKD_F32, AKD_F32, AKD_F16, AKD_BF16, AKD_F64, AKD_F64,
+                          AKD_I8, AKD_U8);
+}
+
+static void lay_out(struct random *random, struct operand *matrix, int64_t rows, int64_t length,
+                    bool may_reverse) {
+    operand_pack(matrix, rows, length, 1);
+    if (random_one_in(random, 8)) {
+        matrix->outer_stride = 1;
+        matrix->stride = rows;
+    } else if (random_one_in(random, 6)) {
+        matrix->outer_stride = PICK(random, length + 3, may_reverse ? -length : length, 0);
+    }
+}
+
+/* In one case of three, the vectors are cut into several matrices. */
+static void pick_matrices(struct random *random, int64_t vectors, struct job *job) {
+    int more = random_one_in(random, 3) ? 1 + (int)random_below(random, NEAREST_MAX_MORE) : 0;
+    job->input_count = NEAREST_MORE + more;
+    for (int at = NEAREST_MORE; at < job->input_count; at++) {
+        lay_out(random, &job->input[at], random_size(random, vectors), job->input->length, false);
+        vectors -= job->input[at].outer;
+    }
+    lay_out(random, job->input, vectors, job->input->length, true);
 }
 
 static void pick(struct random *random, int64_t turn, int64_t max_length, struct test_case *test) {
@@ -24,22 +47,16 @@ static void pick(struct random *random, int64_t turn, int64_t max_length, struct
     int64_t longest = PICK(random, 8, 70, 70, 800, 3000);
     input->type = vector_type(random);
     job->input[NEAREST_QUERIES].type = random_one_in(random, 2) ? input->type : vector_type(random);
-    job->flags = (uint32_t[]){0, NEAREST_COSINE, NEAREST_L2}[turn % 3] | maybe(random, 4, JOB_IDS);
+    job->flags = (uint32_t[]){0, NEAREST_COSINE, NEAREST_L2}[turn % 3] | maybe(random, 4, JOB_IDS) |
+                 maybe(random, 3, NEAREST_MASKED);
     input->length = 1 + random_size(random, smaller(longest, elements));
     int64_t most = elements / input->length;
-    input->outer =
+    int64_t vectors =
         random_one_in(random, 3) ? random_size(random, most) : random_below(random, most + 1);
-    input->inner = 1;
-    job_pack_strides(job);
-    if (random_one_in(random, 8)) {
-        input->outer_stride = 1;
-        input->stride = input->outer;
-    } else if (random_one_in(random, 6)) {
-        input->outer_stride = PICK(random, input->length + 3, -input->length, 0);
-    }
-    int64_t k = PICK(random, 1, 3, 10, 10, random_size(random, input->outer), input->outer);
-    job->topk.k = smaller(k, input->outer);
-    most = elements * PRODUCTS_PER_ELEMENT / (input->outer * (input->length + SCORE_LANES) + 1);
+    pick_matrices(random, vectors, job);
+    int64_t k = PICK(random, 1, 3, 10, 10, random_size(random, vectors), vectors);
+    job->topk.k = job_has(job, NEAREST_MASKED) ? k : smaller(k, vectors);
+    most = elements * PRODUCTS_PER_ELEMENT / (vectors * (input->length + SCORE_LANES) + 1);
     most = smaller(most, MOST_QUERIES);
     job->input[NEAREST_QUERIES].outer =
         random_one_in(random, 2) ? most + 1 : random_size(random, most + 1);
@@ -77,9 +94,34 @@ static void fill_vector(const struct job *job, struct random *random, struct clo
             value = random_one_in(random, 2) ? NAN : INFINITY;
         else if ((kind == COPY || kind == NEAR_COPY) && earlier > 0)
             value = element_of(job, source, at) * (kind == NEAR_COPY && at == spot ? 1.00001 : 1);
+        if (!type_is_float(vectors->type))
+            value = isfinite(value) ? fmod(floor((double)value), INT8_MAX) : 0;
+        if (vectors->type == AKD_U8 && value < 0)
+            value += UINT8_MAX;
         operand_store(vectors, row * vectors->outer_stride + at * vectors->stride,
                       bits_of_number(value, vectors->type));
     }
+}
+
+/* All, none or a share of the vectors, perhaps in runs. */
+static void fill_mask(struct random *random, const struct operand *mask) {
+    int64_t percent = PICK(random, 0, 1, 10, 10, 50, 50, 97, 100), run = PICK(random, 1, 1, 100);
+    bool is_allowed = false;
+    for (int64_t at = 0; at < mask->bytes; at++) {
+        is_allowed = at % run ? is_allowed : random_below(random, 100) < percent;
+        ((bool *)mask->data)[at] = is_allowed;
+    }
+}
+
+/* As much as both types have room for. */
+static double pick_radius(struct random *random, akd_type one, akd_type other) {
+    if (!type_is_float(one) || !type_is_float(other))
+        return (double)PICK(random, 2, INT8_MAX);
+    if (one == AKD_F16 || other == AKD_F16)
+        return 1;
+    if ((one == AKD_F64 || other == AKD_F64) && random_one_in(random, 4))
+        return ldexp(1, (int)PICK(random, 300, -300, 505, -530, -600));
+    return ldexp(1, (int)PICK(random, 0, 0, 0, 38, -38, 63, -70, -135));
 }
 
 /* One case in three keeps its kind of input. The others are clouds, at any scale and often far
@@ -87,17 +129,22 @@ static void fill_vector(const struct job *job, struct random *random, struct clo
 static void fill(const struct test_case *test, const struct job *job) {
     struct random random = {test->seed};
     const struct operand *queries = &job->input[NEAREST_QUERIES];
+    fill_mask(&random, &job->input[NEAREST_MASK]);
     if (random_one_in(&random, 3)) {
         input_fill(test->kind, queries->type, queries->data, operand_items(queries),
                    test->seed + 1);
         return;
     }
-    bool has_range = job->input->type != AKD_F16 && queries->type != AKD_F16;
-    double radius = ldexp(1, has_range ? (int)PICK(&random, 0, 0, 0, 38, -38, 63, -70, -135) : 0);
-    struct cloud cloud = {radius * (double)PICK(&random, 0, 0, 1, 30, 10000), radius,
-                          PICK(&random, 2, 30, 1000)};
+    double radius = pick_radius(&random, job->input->type, queries->type);
+    struct cloud cloud = {radius * (double)PICK(&random, 0, 0, 1, 30, 10000,
+                                                job->input->type == AKD_F64 ? 1 << 24 : 0),
+                          radius, PICK(&random, 2, 30, 1000)};
     for (int64_t row = 0; row < job->input->outer; row++)
         fill_vector(job, &random, cloud, row, job->input, row);
+    for (const struct operand *more = &job->input[NEAREST_MORE];
+         more < job->input + job->input_count; more++)
+        for (int64_t row = 0; row < more->outer; row++)
+            fill_vector(job, &random, cloud, job->input->outer, more, row);
     cloud.odds = 4;
     cloud.centre *= (double)PICK(&random, 1, 1, 1, 0, -1);
     for (int64_t query = 0; query < nearest_query_count(job); query++)

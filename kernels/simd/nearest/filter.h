@@ -18,7 +18,9 @@ enum {
     /* Without VNNI, two products must fit in 16 bits. */
     QUERY_LIMIT = VEC_BYTES == 64 ? CODE_LIMIT : 64,
     /* Enough to cover the memory's latency at its full rate. */
-    PREFETCH_BYTES = 4096
+    PREFETCH_BYTES = 4096,
+    /* A scan takes a line of each mask now and then, which the processor would not foresee. */
+    MASK_PREFETCH_BYTES = 512
 };
 
 /* Adds to each lane the four products of its unsigned bytes and the query's signed ones. */
@@ -107,6 +109,24 @@ static void apply_filters(const struct panel *panel, i64 groups, const struct qu
                 filter_tile(TILE_FILTERS, panel, first, groups, filters + at, passed + at);
         }
     }
+}
+
+static u64 pack_mask(const u8 *mask, i64 count) {
+    u64 bits = 0;
+    i64 at = 0;
+    vec_prefetch(mask, MASK_PREFETCH_BYTES);
+#if VEC_BYTES == 64
+    if (count == PANEL_VECTORS)
+        return _mm512_cmpneq_epu8_mask((vec_raw)vec_load(mask), (vec_raw){0});
+#elif defined(VEC_X86)
+    for (; at + VEC_BYTES <= count; at += VEC_BYTES) {
+        vec_raw is_false = VEC_X86(cmpeq_epi8)((vec_raw)vec_load(mask + at), (vec_raw){0});
+        bits |= (u64)(u32)VEC_X86(movemask_epi8)(~is_false) << at;
+    }
+#endif
+    for (; at < count; at++)
+        bits |= (u64)(mask[at] != 0) << at;
+    return bits;
 }
 
 #endif
