@@ -41,8 +41,9 @@ static inline const void *base_vector(const struct base *base, i64 index,
     return base->kernel->widen(&base->shape, base->data, index, scratch->wide);
 }
 
-/* Asks for the start of a vector whose elements are adjacent. The processor foresees the rest. */
-static inline void base_prefetch(const struct base *base, i64 index) {
+/* Asks for the start of a vector whose elements are adjacent. The processor foresees the rest. GCC
+ * would drop a call of this as having no effect, were it not inlined first. */
+INLINE void base_prefetch(const struct base *base, i64 index) {
     const i64 line = 64, most = 2048, size = base->shape.format.bits / 8;
     const char *start = (const char *)base->data + index * base->shape.vector_stride * size;
     i64 bytes = base->shape.stride == 1 ? smaller(base->shape.dimensions * size, most) : 1;
