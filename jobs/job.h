@@ -29,13 +29,16 @@
     X(MAPREDUCE, mapreduce, map, map, map)                                  \
     X(MATMUL, matmul, matmul, matmul, matmul)                               \
     X(NEAREST, nearest, nearest, nearest, nearest)                          \
-    X(QUANTILE, quantile, quantile, composite, composite)                   \
+    X(QUANTILE, quantile, quantile, quantile, quantile)                     \
     X(MERGE, merge, merge, merge, merge)                                    \
     X(SAMPLE, sample, sample, sample, sample)                               \
     X(UNIQUE, unique, unique, distinct, unique)                             \
     X(RANK, rank, rank, distinct, rank)                                     \
     X(ISIN, isin, isin, isin, isin)                                         \
-    X(GROUP, group, group, group, composite)
+    X(GROUP, group, group, group, composite)                                \
+    X(VARIANCE, variance, variance, variance, variance)                     \
+    X(HISTOGRAM, histogram, histogram, histogram, histogram)                \
+    X(TAKE_ALONG, take_along, take, take, take)
 
 enum operation {
 #define OPERATION_CONSTANT(constant, ...) OPERATION_##constant,
@@ -154,6 +157,17 @@ struct rank_parameters {
     akd_rank_method method;
 };
 
+/* The wire carries all of the second word of `parameters`, and only half of the first. */
+struct variance_parameters {
+    uint64_t unused;
+    double ddof;
+};
+
+struct histogram_parameters {
+    uint64_t unused;
+    int64_t bins;
+};
+
 struct job {
     enum operation operation;
     uint32_t flags;
@@ -166,6 +180,8 @@ struct job {
         struct reduce_parameters reduce; /* also a scan's and a mapreduce's */
         struct matmul_parameters matmul;
         struct quantile_parameters quantile;
+        struct variance_parameters variance;
+        struct histogram_parameters histogram;
         struct rank_parameters rank;
     };
     const struct job_extras *extras;   /* or NULL. No client can change them */

@@ -4,6 +4,7 @@
 
 #include "operations/ordering.h"
 #include "operations/search.h"
+#include "operations/statistics.h"
 #include "reference/number.h"
 #include "reference/reference.h"
 
@@ -155,12 +156,15 @@ akd_status reference_lexsort(const struct job *job, struct workspace *workspace,
     return AKD_OK;
 }
 
-static uint64_t quantile_of(const struct job *job, const struct sort_entry *sorted, double q) {
+static uint64_t quantile_of(const struct job *job, const struct sort_entry *sorted, int64_t length,
+                            double q) {
     akd_type type = job->output->type;
-    int64_t last = job->input->length - 1;
+    int64_t last = length - 1;
+    while (job_has(job, JOB_SKIP_NAN) && last >= 0 && isnan(sorted[last].value))
+        last--;
     if (last < 0 || isnan(sorted[last].value))
         return format_nan(type_format(type));
-    double position = q * (double)last;
+    double position = fmin(fmax(q, 0), 1) * (double)last;
     struct sort_entry below = sorted[(int64_t)floor(position)],
                       above = sorted[(int64_t)ceil(position)];
     switch (job->quantile.method) {
@@ -174,11 +178,13 @@ static uint64_t quantile_of(const struct job *job, const struct sort_entry *sort
         break;
     }
     double a = (double)below.value, b = (double)above.value;
-    double t = job->quantile.method == AKD_MIDPOINT ? 0.5 : position - floor(position);
+    double t = job->quantile.method == AKD_LINEAR ? position - floor(position) : 0.5;
     double result = below.value == above.value ? a
                     : isinf(b - a)             ? a * (1 - t) + b * t
                     : t < 0.5                  ? a + (b - a) * t
                                                : b - (b - a) * (1 - t);
+    if (job->quantile.method == AKD_AVERAGE && below.value != above.value)
+        result = isinf(a + b) ? a / 2 + b / 2 : (a + b) / 2;
     return isnan(result) ? format_nan(type_format(type)) : bits_of_number(result, type);
 }
 
@@ -188,16 +194,16 @@ akd_status reference_quantile(const struct job *job, struct workspace *workspace
     if (!items)
         return AKD_NO_MEMORY;
     const struct job sort = {.operation = OPERATION_SORT, .input = {*job->input}};
-    const double *quantiles = job->input[1].data;
-    int64_t count = job->input[1].length;
+    const double *quantiles = job->input[QUANTILE_LEVELS].data;
+    int64_t count = job->input[QUANTILE_LEVELS].length;
     for (int64_t index = 0; index < job_rows(job); index++) {
-        sort_row(&sort, job_row(job, index), items);
-        for (int64_t at = 0; at < count; at++) {
-            if (!(quantiles[at] >= 0 && quantiles[at] <= 1))
-                return take_fail(job, at, failure);
+        struct row row = job_row(job, index);
+        if (row.length == 0 && !type_has_nan(job->output->type))
+            return quantile_fail(job, index, failure);
+        sort_row(&sort, row, items);
+        for (int64_t at = 0; at < count; at++)
             operand_store(job->output, job_packed_start(job, index, count) + at * job->input->inner,
-                          quantile_of(job, items, quantiles[at]));
-        }
+                          quantile_of(job, items, row.length, quantiles[at]));
     }
     return AKD_OK;
 }

@@ -36,16 +36,16 @@ akd_status reference_searchsorted(const struct job *job, struct workspace *works
 akd_status reference_take(const struct job *job, struct workspace *workspace,
                           struct failure *failure) {
     (void)workspace;
-    for (int64_t at = 0; at < job->input[TAKE_INDICES].length; at++) {
-        number index = value_at(&job->input[TAKE_INDICES], at);
-        if (index < -job->input->length || index >= job->input->length)
+    const struct operand *input = job->input, *indices = &job->input[TAKE_INDICES];
+    for (int64_t to = 0; to < operand_items(job->output); to++) {
+        int64_t slice = to / input->inner;
+        int64_t at = job->operation == OPERATION_TAKE_ALONG ? to : slice % indices->length;
+        number index = operand_value(indices, at);
+        if (index < -input->length || index >= input->length)
             return take_fail(job, at, failure);
-        int64_t position = (int64_t)(index < 0 ? index + job->input->length : index);
-        for (int64_t row = 0; row < job_rows(job); row++) {
-            int64_t from = job_row(job, row).start + position * job->input->stride;
-            int64_t to = job_packed_start(job, row, job->output->length) + at * job->input->inner;
-            operand_store(job->output, to, operand_bits(job->input, from));
-        }
+        int64_t position = (int64_t)(index < 0 ? index + input->length : index);
+        struct row row = job_row(job, slice / indices->length * input->inner + to % input->inner);
+        operand_store(job->output, to, operand_bits(input, row.start + position * input->stride));
     }
     return AKD_OK;
 }

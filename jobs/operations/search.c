@@ -1,4 +1,4 @@
-/* Searchsorted, take and runs. */
+/* Searchsorted, the takes and runs. */
 #include "operations/search.h"
 
 #include <inttypes.h>
@@ -44,8 +44,11 @@ static akd_status measure_take(struct job *job, struct failure *failure) {
     if (!type_is_known(type) || !type_is_integer(type))
         return fail(failure, AKD_BAD_TYPE, "index_type is %s, but must be a type of integer",
                     type_is_known(type) ? type_name(type) : "unknown");
-    operand_describe_vector(indices, type, indices->length);
     operand_describe(job->output, input->type, input->outer, indices->length, input->inner);
+    if (job->operation == OPERATION_TAKE_ALONG)
+        operand_describe_like(indices, type, job->output);
+    else
+        operand_describe_vector(indices, type, indices->length);
     return AKD_OK;
 }
 
@@ -55,6 +58,15 @@ static int64_t take_work(const struct job *job) {
 
 const struct operation_entry take_operation = {
     .name = "take",
+    .inputs = OPERANDS("input", "indices"),
+    .outputs = OPERANDS("output"),
+    .one_pass = true,
+    .work_bytes = take_work,
+    .measure = measure_take,
+};
+
+const struct operation_entry take_along_operation = {
+    .name = "take_along",
     .inputs = OPERANDS("input", "indices"),
     .outputs = OPERANDS("output"),
     .one_pass = true,

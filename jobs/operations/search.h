@@ -9,7 +9,7 @@
 
 enum {
     SEARCH_QUERIES = 1, /* an input: a vector */
-    TAKE_INDICES = 1,   /* likewise */
+    TAKE_INDICES = 1,   /* likewise; for take_along, it has the output's shape */
     /* The outputs of runs are the keys, whose length is the capacity, the offsets, and: */
     RUNS_COUNT = 2
 };

@@ -1,5 +1,5 @@
-/* Take: each step makes a stretch of the output. An index is read once, and checked. For rows that
- * are far from the caches, a batch of them goes into a private list, to prefetch through. */
+/* The takes: each step makes a stretch of the output. An index is read once, and checked. For rows
+ * that are far from the caches, a batch of them goes into a private list, to prefetch through. */
 #include <stdlib.h>
 
 #include "common/partial.h"
@@ -32,6 +32,11 @@ struct take {
     struct job packed;
     _Atomic int64_t first_fault;
 };
+
+/* With a single row, take_along is a plain take. */
+static bool has_rows_of_indices(const struct job *job) {
+    return job->operation == OPERATION_TAKE_ALONG && job_rows(job) > 1;
+}
 
 /* What every index is checked with. */
 struct checker {
@@ -88,10 +93,12 @@ INLINE int64_t take_near(i64 size, i64 index_size, const struct job *job, int64_
                          int64_t end) {
     const struct checker checker = checker_of(index_size, job);
     const int64_t count = job->input[TAKE_INDICES].length, stride = job->input->stride;
-    for (int64_t row = next / count, first = next % count; row * count < end; row++, first = 0) {
-        const char *input = (const char *)job->input->data + row * job->input->outer_stride * size;
-        char *output = (char *)job->output->data + row * count * size;
-        const int64_t stop = smaller(count, end - row * count);
+    const int64_t own_indices = has_rows_of_indices(job) ? count : 0;
+    for (int64_t row = next / count, done = next % count; row * count < end; row++, done = 0) {
+        const char *input = input_start(job) + row * job->input->outer_stride * size;
+        char *output = (char *)job->output->data + row * (count - own_indices) * size;
+        const int64_t first = row * own_indices + done;
+        const int64_t stop = row * own_indices + smaller(count, end - row * count);
         int64_t reached =
             stride == 1
                 ? take_from_row(size, index_size, checker, input, 1, first, stop, output)
@@ -102,8 +109,32 @@ INLINE int64_t take_near(i64 size, i64 index_size, const struct job *job, int64_
     return NO_FAULT;
 }
 
+/* The same for rows that lie side by side, each with indices of its own. */
+INLINE int64_t take_across(i64 size, i64 index_size, const struct job *job, int64_t next,
+                           int64_t end) {
+    const struct checker checker = checker_of(index_size, job);
+    const struct operand input = *job->input;
+    const int64_t plane = job->output->outer_stride;
+    char *output = job->output->data;
+    while (next < end) {
+        const char *from = input_start(job) + next / plane * input.outer_stride * size;
+        const int64_t stop = smaller(next - next % plane + plane, end);
+        for (int64_t column = next % input.inner, index; next < stop; next++) {
+            if (!read_index(index_size, checker, next, &index))
+                return next;
+            store_element(
+                output, next, size,
+                load_element(from, index * input.stride + column * input.inner_stride, size));
+            column = column + 1 < input.inner ? column + 1 : 0;
+        }
+    }
+    return NO_FAULT;
+}
+
 INLINE int64_t take_near_by(i64 index_size, const struct job *job, int64_t next, int64_t end) {
-    return FOR_SIZE(job->input->item_bytes, take_near, index_size, job, next, end);
+    const int64_t size = job->input->item_bytes;
+    return job->input->inner == 1 ? FOR_SIZE(size, take_near, index_size, job, next, end)
+                                  : FOR_SIZE(size, take_across, index_size, job, next, end);
 }
 
 INLINE void gather(i64 size, const char *row, const int64_t *places, int count, char *output) {
@@ -184,9 +215,10 @@ static void step(struct plan *plan, int64_t index, int thread) {
     const struct job *job = take->job;
     int64_t next = index * take->per_step;
     int64_t end = step_end(index, take->elements, take->per_step);
-    if (job->input->inner == 1 && job->input[TAKE_INDICES].length > MOST_PICKED &&
-        llabs(job->input->stride) * job->input->length * job->input->item_bytes <
-            PREFETCHED_ROW_BYTES) {
+    bool is_near = job->input->inner == 1 && job->input[TAKE_INDICES].length > MOST_PICKED &&
+                   llabs(job->input->stride) * job->input->length * job->input->item_bytes <
+                       PREFETCHED_ROW_BYTES;
+    if (is_near || has_rows_of_indices(job)) {
         note_fault(&take->first_fault,
                    FOR_SIZE(job->input[TAKE_INDICES].item_bytes, take_near_by, job, next, end));
         return;
@@ -240,7 +272,8 @@ akd_status cpu_plan_take(const struct cpu_backend *cpu, const struct job *job,
     take->isa = cpu->isa;
     take->elements = operand_items(job->output);
     const int64_t size = job->input->item_bytes;
-    bool copies_lines = job->input->inner_stride == 1 && job->input->inner * size >= LINE_BYTES;
+    bool copies_lines = job->input->inner_stride == 1 && job->input->inner * size >= LINE_BYTES &&
+                        !has_rows_of_indices(job);
     take->per_step = copies_lines ? COPIED_BYTES_PER_STEP / size : ELEMENTS_PER_STEP;
     take->has_run = false;
     take->strided = NULL;

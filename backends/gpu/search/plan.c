@@ -58,6 +58,7 @@ void gpu_plan_take(struct gpu_plan *plan, const struct gpu_job *job) {
     gpu_launch(plan, &program, "take_elements",
                tiles_of(job_rows(&job->job) * job->job.input[TAKE_INDICES].length),
                SHAPE_AND_INPUT(job), GPU_BUFFER(job->input[TAKE_INDICES]),
+               GPU_VALUE(u32, job->job.operation == OPERATION_TAKE_ALONG),
                GPU_BUFFER(job->output[0]), GPU_BUFFER(fault));
 }
 

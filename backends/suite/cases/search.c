@@ -70,8 +70,9 @@ static void pick_take(struct random *random, int64_t turn, int64_t max_length,
 static void fill_take(const struct test_case *test, const struct job *job) {
     const struct operand *input = job->input, *indices = &job->input[TAKE_INDICES];
     struct random random = {test->seed};
-    int64_t wrong = random_one_in(&random, 8) ? random_below(&random, indices->length) : -1;
-    for (int64_t at = 0; at < indices->length; at++) {
+    int64_t count = operand_items(indices);
+    int64_t wrong = random_one_in(&random, 8) ? random_below(&random, count) : -1;
+    for (int64_t at = 0; at < count; at++) {
         int64_t index = at == wrong ? PICK(&random, input->length, -input->length - 1)
                                     : random_below(&random, 2 * input->length) - input->length;
         if (index < 0 && type_format(indices->type).kind == KIND_UNSIGNED)

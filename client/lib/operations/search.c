@@ -1,4 +1,4 @@
-/* Searchsorted, take, runs and lexsort: each turns its arguments into a job. */
+/* Searchsorted, the takes, runs and lexsort: each turns its arguments into a job. */
 #include "operations/search.h"
 
 #include "call.h"
@@ -21,11 +21,16 @@ static akd_status build_searchsorted(const void *given, struct call *call,
 static akd_status build_take(const void *given, struct call *call, struct failure *failure) {
     const akd_take_args *args = given;
     TRY(call_begin(call, args, OPERATION_TAKE, failure));
-    struct job *job = &call->job;
-    job->input[TAKE_INDICES].length = args->count;
-    job->input[TAKE_INDICES].type = args->index_type;
-    job->input[TAKE_INDICES].data = (void *)args->indices;
-    job->output->data = args->output;
+    call->job.input[TAKE_INDICES] = operand_vector(args->index_type, args->indices, args->count);
+    call->job.output->data = args->output;
+    return AKD_OK;
+}
+
+static akd_status build_take_along(const void *given, struct call *call, struct failure *failure) {
+    const akd_take_along_args *args = given;
+    TRY(call_begin(call, args, OPERATION_TAKE_ALONG, failure));
+    call->job.input[TAKE_INDICES] = operand_vector(args->index_type, args->indices, args->count);
+    call->job.output->data = args->output;
     return AKD_OK;
 }
 
@@ -67,5 +72,6 @@ static akd_status build_lexsort(const void *given, struct call *call, struct fai
 
 PUBLIC_OPERATION(searchsorted)
 PUBLIC_OPERATION(take)
+PUBLIC_OPERATION(take_along)
 PUBLIC_OPERATION(runs)
 PUBLIC_OPERATION(lexsort)

@@ -31,13 +31,14 @@ from akd._errors import (
 from akd._expressions import map, mapreduce
 from akd._gpu_calls import synchronize
 from akd._groups import Groups, group_by
+from akd._histogram import histogram
 from akd._lexsort import lexsort
 from akd._matmul import matmul
 from akd._named import NamedArray, arrays, drop, get, put
 from akd._nearest import nearest
 from akd._ordering import argsort, sort, sort_by_key, topk
 from akd._profiles import Profile, profile
-from akd._quantile import quantile
+from akd._quantile import median, quantile
 from akd._rank import rank
 from akd._reductions import all, any, argmax, argmin, count_nonzero, max, mean, min, prod, sum
 from akd._resident import Array
@@ -45,7 +46,9 @@ from akd._sample import sample
 from akd._scans import cumulative_prod, cumulative_sum, scan
 from akd._search import runs, searchsorted, take
 from akd._sharing import Device, devices, empty, share
+from akd._take_along import take_along_axis
 from akd._threads import set_threads, threads
+from akd._variance import std, var
 
 if _typing.TYPE_CHECKING:
     from akd import torch as torch
@@ -92,6 +95,7 @@ __all__ = [
     "empty",
     "get",
     "group_by",
+    "histogram",
     "isin",
     "lexsort",
     "map",
@@ -99,6 +103,7 @@ __all__ = [
     "matmul",
     "max",
     "mean",
+    "median",
     "min",
     "nearest",
     "prod",
@@ -114,10 +119,13 @@ __all__ = [
     "share",
     "sort",
     "sort_by_key",
+    "std",
     "sum",
     "synchronize",
     "take",
+    "take_along_axis",
     "threads",
     "topk",
     "unique",
+    "var",
 ]

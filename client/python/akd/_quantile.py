@@ -1,25 +1,38 @@
-"""Quantiles."""
+"""Quantiles, and the median."""
 
 from typing import Any, Literal, get_args
 
 import numpy as np
 
 from akd import _core
-from akd._arrays import as_array, as_convertible, as_operand
+from akd._arrays import as_array
 from akd._errors import ArgumentError, DTypeError
-from akd._gpu_arrays import GpuArray, general_path
+from akd._groups import By, rows_by
 from akd._inputs import describe
-from akd._options import as_flag, check_choice
-from akd._outputs import deliver, read_gpu_out
-from akd._reductions import Axes, list_axes, merge_axes
-from akd._types import Input, Output
+from akd._options import check_choice
+from akd._reductions import Axes
+from akd._row_statistics import statistic_of_rows
+from akd._tensors import untraced
+from akd._types import Input, NumPyArray, Output
 
-# In the order of akd_quantile_method.
+# In the order of akd_quantile_method, where AKD_AVERAGE follows.
 Method = Literal["linear", "lower", "higher", "nearest", "midpoint"]
 METHODS = get_args(Method)
+LOWER, _HIGHER, _AVERAGE = METHODS.index("lower"), METHODS.index("higher"), len(METHODS)
+
+HALF = np.array(0.5)
 
 
-@general_path
+@untraced
+def _read_levels(q: Input | float) -> NumPyArray:
+    levels = as_array(q, "q")
+    if levels.dtype.kind not in "iuf":
+        raise DTypeError(f"q must be numbers, not {describe(q)}")
+    if levels.ndim > 1:
+        raise ArgumentError(f"q has the shape {levels.shape}, but must be a number or a vector")
+    return levels.astype(np.float64)
+
+
 def quantile(
     x: Input,
     q: Input | float,
@@ -27,6 +40,9 @@ def quantile(
     *,
     method: Method = "linear",
     keepdims: bool = False,
+    skip_nan: bool = False,
+    offsets: Input | None = None,
+    by: By | None = None,
     device: str | None = None,
     out: Output | None = None,
     timeout: float | None = None,
@@ -40,34 +56,62 @@ def quantile(
         axis: An axis or a tuple of them. None takes the flat array.
         method: What a quantile between two elements is, as in NumPy.
         keepdims: Leaves those axes in the result, with a length of one.
+        skip_nan: Ignores NaN and NaT.
+        offsets: Takes each of the flat array's rows `x[offsets[i]:offsets[i + 1]]`.
+        by: Takes each of these groups. See `group_by`.
         device, out, timeout: As for `sort`.
 
     >>> quantile([4, 1, 3, 2], [0.5, 1])
     array([2.5, 4. ])
     """
     check_choice(method, "method", METHODS)
-    levels = as_array(q, "q")
-    if levels.dtype.kind not in "iuf":
-        raise DTypeError(f"q must be numbers, not {describe(q)}")
-    if levels.ndim > 1:
-        raise ArgumentError(f"q has the shape {levels.shape}, but must be a number or a vector")
-    # NumPy may copy it to merge axes, so a resident one must come back from its device.
-    array = as_convertible(x) if isinstance(axis, tuple) else as_operand(x)
-    axes = range(array.ndim) if axis is None else list_axes(axis, array.ndim)
-    kept = as_flag(keepdims, "keepdims")
-    shape = [1 if at in axes else n for at, n in enumerate(array.shape) if kept or at not in axes]
-    row_axis = None
-    if axis is not None:
-        array, row_axis = merge_axes(array, list(axes))
-    own = levels.astype(np.float64).reshape(-1), METHODS.index(method)
-    if isinstance(array, GpuArray) and out is not None and not (row_axis and levels.size > 1):
-        # The job's own order of axes is then the result's, so it can write `out`.
-        written = [1] if row_axis is None else list(array.shape)
-        written[row_axis or 0] = levels.size
-        whole = read_gpu_out(out, (*levels.shape, *shape))
-        _core.quantile(array, row_axis, None, device, timeout, whole.reshape(written), *own)
-        return out
-    found = _core.quantile(array, row_axis, None, device, timeout, None, *own)
-    if row_axis:
-        found = np.moveaxis(found, row_axis, 0)
-    return deliver(found.reshape((*levels.shape, *shape)), out)
+    levels = _read_levels(q)
+    if by is not None:
+        offsets = rows_by(by, offsets, device, timeout)
+    own = levels, METHODS.index(method), skip_nan
+
+    def run(rows: NumPyArray, row_axis: Any, row_offsets: Any, row_out: Any) -> Any:
+        return _core.quantile(rows, row_axis, row_offsets, device, timeout, row_out, *own)
+
+    return statistic_of_rows(run, x, axis, keepdims, offsets, out, levels.shape)
+
+
+def _average_durations(low: NumPyArray, high: NumPyArray) -> NumPyArray:
+    """Rounded toward zero, as in NumPy, and with no overflow. Two NaTs give NaT."""
+    one, other = low.view(np.int64), high.view(np.int64)
+    floor = (one >> 1) + (other >> 1) + (one & other & 1)
+    return np.asarray(floor + ((floor < 0) & (one ^ other) & 1)).view(low.dtype)
+
+
+def median(
+    x: Input,
+    axis: Axes = None,
+    *,
+    keepdims: bool = False,
+    skip_nan: bool = False,
+    offsets: Input | None = None,
+    by: By | None = None,
+    device: str | None = None,
+    out: Output | None = None,
+    timeout: float | None = None,
+) -> Any:
+    """Returns the middle element of `x`, or the mean of the two in the middle.
+
+    The results' dtypes and the arguments are as for `quantile`. It takes durations too.
+
+    >>> median([4, 1, 3, 2])
+    np.float64(2.5)
+    """
+    if by is not None:
+        offsets = rows_by(by, offsets, device, timeout)
+    is_plain = type(x) is np.ndarray and x.dtype.kind != "m" and type(axis) is not tuple
+    if is_plain and keepdims is False and offsets is None and out is None:
+        return _core.quantile(x, axis, None, device, timeout, None, HALF, _AVERAGE, skip_nan)[()]
+
+    def run(rows: NumPyArray, row_axis: Any, row_offsets: Any, row_out: Any) -> Any:
+        job = rows, row_axis, row_offsets, device, timeout, row_out, HALF
+        if rows.dtype.kind != "m":
+            return _core.quantile(*job, _AVERAGE, skip_nan)
+        return _average_durations(*(_core.quantile(*job, at, skip_nan) for at in (LOWER, _HIGHER)))
+
+    return statistic_of_rows(run, x, axis, keepdims, offsets, out)

@@ -30,7 +30,7 @@
 /* Each file of operations has a table of them. */
 extern PyMethodDef ordering_functions[], reduce_functions[], search_functions[],
     lexsort_functions[], map_functions[], matmul_functions[], nearest_functions[], user_functions[],
-    sample_functions[], distinct_functions[], column_functions[];
+    sample_functions[], statistics_functions[], distinct_functions[], column_functions[];
 
 typedef PyObject *plain_function(PyObject *module, PyObject *argument);
 

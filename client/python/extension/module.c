@@ -74,10 +74,10 @@ PyMODINIT_FUNC PyInit__core(void) {
                    PyModule_AddStringConstant(module, "VERSION", akd_version()) < 0))
         Py_CLEAR(module);
     Py_XDECREF(reductions);
-    PyMethodDef *tables[] = {ordering_functions, reduce_functions, search_functions,
-                             lexsort_functions,  map_functions,    matmul_functions,
-                             nearest_functions,  sample_functions, user_functions,
-                             distinct_functions, column_functions};
+    PyMethodDef *tables[] = {ordering_functions, reduce_functions,   search_functions,
+                             lexsort_functions,  map_functions,      matmul_functions,
+                             nearest_functions,  sample_functions,   statistics_functions,
+                             user_functions,     distinct_functions, column_functions};
     for (size_t at = 0; module && at < sizeof tables / sizeof *tables; at++)
         if (PyModule_AddFunctions(module, tables[at]) < 0)
             Py_CLEAR(module);

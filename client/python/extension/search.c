@@ -1,10 +1,10 @@
-/* Searchsorted, take, runs and quantile. */
+/* Searchsorted, the takes and runs. */
 #include "call.h"
 
 JOB_FUNCTION(searchsorted, 3)
 JOB_FUNCTION(take, 1)
+JOB_FUNCTION(take_along, 1)
 JOB_FUNCTION(runs, 3)
-JOB_FUNCTION(quantile, 2)
 
 /* Puts the other array's shape in place of the input's row. */
 static bool shape_around(struct python_call *call, PyArrayObject *other) {
@@ -59,6 +59,22 @@ static PyObject *core_take(struct python_call *call, PyObject *const *arguments,
                               call_run(call, run_take, &args) && unswap_taken(call));
 }
 
+static PyObject *core_take_along(struct python_call *call, PyObject *const *arguments,
+                                 akd_take_along_args args) {
+    if (!call_begin(call, KEEP_BYTES, &args) ||
+        !read_packed(call, arguments[OWN], "indices", &args.index_type, &args.indices, &args.count))
+        return call_end(call, false);
+    PyArrayObject *indices = (PyArrayObject *)arguments[OWN];
+    if (call->input.axis >= 0 && call->input.axis < PyArray_NDIM(indices))
+        args.count = PyArray_DIM(indices, call->input.axis);
+    output_shape(&call->input, args.count, &call->shape);
+    if (call->shape.rank != PyArray_NDIM(indices) ||
+        !PyArray_CompareLists(PyArray_DIMS(indices), call->shape.extents, call->shape.rank))
+        return call_end(call, raise_error("BAD_ARGUMENT", "indices must have the result's shape"));
+    return call_end(call, add_like_input(call, arguments[OUT], &args.output) &&
+                              call_run(call, run_take_along, &args) && unswap_taken(call));
+}
+
 /* Gives the keys and the offsets, and writes the count of runs into an array of one, if any. With a
  * capacity of None, they are new arrays that the runs just fill. */
 static PyObject *core_runs(struct python_call *call, PyObject *const *arguments,
@@ -87,22 +103,5 @@ static PyObject *core_runs(struct python_call *call, PyObject *const *arguments,
                                             shrink_vector(call->outputs[1], *args.count + 1))));
 }
 
-static PyObject *core_quantile(struct python_call *call, PyObject *const *arguments,
-                               akd_quantile_args args) {
-    enum {
-        QUANTILES = OWN,
-        METHOD
-    };
-    if (!call_begin(call, KEEP_LAYOUT, &args))
-        return call_end(call, false);
-    args.method = (akd_quantile_method)PyLong_AsLong(arguments[METHOD]);
-    akd_type type = akd_quantile_type(args.method, call->input.type);
-    return call_end(call, read_packed(call, arguments[QUANTILES], "q", &(akd_type){0},
-                                      (const void **)&args.quantiles, &args.quantile_count) &&
-                              shape_around(call, (PyArrayObject *)arguments[QUANTILES]) &&
-                              add_output(call, arguments[OUT], dtype_of_type(type, &call->input),
-                                         &args.output) &&
-                              call_run(call, run_quantile, &args));
-}
-
-PyMethodDef search_functions[] = {FAST(searchsorted), FAST(take), FAST(runs), FAST(quantile), {0}};
+PyMethodDef search_functions[] = {
+    FAST(searchsorted), FAST(take), FAST(take_along), FAST(runs), {0}};

@@ -69,13 +69,14 @@ KERNEL(find_elements, NO_SHARED, VALUE(struct search_shape, shape), BUFFER(const
 }
 
 KERNEL(take_elements, NO_SHARED, VALUE(struct search_shape, shape), BUFFER(const u8, input),
-       BUFFER(const u8, indices), BUFFER(u8, output), BUFFER(u64, fault)) {
+       BUFFER(const u8, indices), VALUE(u32, is_along), BUFFER(u8, output), BUFFER(u64, fault)) {
     for (u32 item = 0; item < SEARCH_ITEMS; item++) {
         i64 at = item_of(block_index(), item);
         if (at >= shape.outer * shape.count * shape.inner)
             break;
         i64 slice = shape.inner == 1 ? at : at / shape.inner;
-        i64 row = shape.outer == 1 ? 0 : slice / shape.count, position = slice - row * shape.count;
+        i64 row = shape.outer == 1 ? 0 : slice / shape.count;
+        i64 position = is_along ? at : slice - row * shape.count;
         u64 index = load_element(indices, position, shape.second.bits);
         if (integer_is_negative(index, shape.second))
             index = (index | ~format_mask(shape.second)) + (u64)shape.length;

@@ -25,7 +25,7 @@ def _run(outs: Sequence[Any], rows: Any, options: tuple[Tensor, str]) -> Any:
         if not 0 <= level <= 1:
             raise RuntimeError(f"q has {level}, but each must be from 0 to 1")
     method = METHODS.index(interpolation)
-    return _core.quantile(rows, -1, None, None, None, outs[0], np.array(levels), method)
+    return _core.quantile(rows, -1, None, None, None, outs[0], np.array(levels), method, False)
 
 
 def _save_inputs(ctx: Any, inputs: tuple[Tensor, Tensor, str], output: Tensor) -> None:
