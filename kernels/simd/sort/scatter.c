@@ -2,6 +2,8 @@
  * bound by their stores, one a cycle, and are written to have as few as they can. */
 #include "simd/sort/scatter.h"
 
+#include <stdatomic.h>
+
 #include "simd/sort/heavy_hitters.h"
 #include "simd/sort/network.h"
 
@@ -142,9 +144,10 @@ static struct chunk take_chunk(struct scatter *scatter, u32 first_store) {
         struct block_store *store = &scatter->stores[at];
         if (store->taken >= store->bytes)
             continue;
-        size_t end = store->taken += scatter->chunk_bytes;
+        size_t start = atomic_fetch_add(&store->taken, scatter->chunk_bytes);
+        size_t end = start + scatter->chunk_bytes;
         if (end <= store->bytes)
-            return (struct chunk){store->start + end - scatter->chunk_bytes, store->start + end};
+            return (struct chunk){store->start + start, store->start + end};
     }
     scatter->has_overflowed = true;
     char *spare = scatter->memory + scatter->used_bytes;
