@@ -20,6 +20,7 @@ static void *allocate(int64_t bytes) {
     return memset(memory, 0x5a, (size_t)bytes); /* so that an output left unwritten shows */
 }
 
+/* NOLINTBEGIN(clang-analyzer-unix.Malloc): it loses a pointer that is stored at a variable slot */
 struct trial trial_of(struct job job, enum input_kind kind, int variant) {
     job_pack_strides(&job);
     struct failure failure;
@@ -116,3 +117,4 @@ void check_plunging(struct job job, int variant) {
     trial_check(&trial);
     trial_free(&trial);
 }
+/* NOLINTEND(clang-analyzer-unix.Malloc) */

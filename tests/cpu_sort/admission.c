@@ -1,6 +1,4 @@
 /* What admission sets aside for a sort, against what its plan takes. */
-#include <stdlib.h>
-
 #include "cpu/cpu.h"
 #include "job_check.h"
 #include "operations.h"
@@ -17,18 +15,20 @@ TEST_EACH(narrow_keys_and_values_take_about_the_workspace_that_is_expected, 4) {
     struct failure failure;
     job_pack_strides(&job);
     ck_assert_int_eq(job_check(&job, &failure), AKD_OK);
-    FOR_EACH_OPERAND (slot, &job)
-        job.operands[slot].data =
-            job.operands[slot].bytes ? calloc(1, (size_t)job.operands[slot].bytes) : NULL;
+    struct block_pool pool;
+    block_pool_init(&pool, 0);
+    struct workspace operands;
+    workspace_init(&operands, &pool);
+    FOR_EACH_OPERAND (slot, &job) {
+        size_t bytes = (size_t)job.operands[slot].bytes;
+        job.operands[slot].data = bytes ? workspace_take(&operands, bytes, &failure) : NULL;
+    }
     input_fill(INPUT_UNIFORM, job.input->type, job.input->data, job.input->length, 1);
 
     struct cpu_backend cpu;
-    struct block_pool pool;
     struct profile profile = {0};
     ck_assert_int_eq(cpu_backend_init(&cpu, 1, NULL, &failure), AKD_OK);
-    block_pool_init(&pool, 0);
     ck_assert_int_eq(run_here(&cpu.backend, &pool, &job, NULL, &profile, &failure), AKD_OK);
     ck_assert_int_le((int64_t)profile.workspace_bytes, cpu_workspace_bytes(&job, 1));
-    FOR_EACH_OPERAND (slot, &job)
-        free(job.operands[slot].data);
+    workspace_release(&operands);
 }

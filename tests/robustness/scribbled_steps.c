@@ -19,7 +19,9 @@ enum {
 static int old_byte;
 static bool clock_is_stopped;
 
-int __real_clock_gettime(clockid_t clock, struct timespec *now);
+/* Not hidden, since a sanitizer's library refers to it too. */
+__attribute__((visibility("default"))) __typeof__(clock_gettime) __real_clock_gettime,
+    __wrap_clock_gettime;
 
 /* A sort seeds its later rounds from the clock, and the two runs must take the same steps. */
 int __wrap_clock_gettime(clockid_t clock, struct timespec *now) {
