@@ -69,7 +69,11 @@ function(akd_cpu_suite operation seed)
     foreach(flags "--threads;1" "--threads;2" "--threads;3" "--threads;2;--scribble")
       math(EXPR seed "${seed} + 1")
       string(REGEX REPLACE "[-;]+" "-" name "cpu-suite-${operation}-${isa}${flags}")
-      akd_test(${name} ENVIRONMENT AKD_ISA=${isa}
+      set(only)
+      if(flags STREQUAL "--threads;2") # a run with --scribble checks the same
+        set(only THOROUGH)
+      endif()
+      akd_test(${name} ${only} ENVIRONMENT AKD_ISA=${isa}
                COMMAND backend-suite cpu ${flags} --only op=${operation} --seed ${seed} ${ARGN})
     endforeach()
   endforeach()

@@ -8,6 +8,7 @@
 #define AKD_TEST_H
 
 #include <stdbool.h>
+#include <stdlib.h>
 
 /* Check has an old macro of this name, and so has failure.h. */
 #pragma push_macro("fail")
@@ -21,6 +22,11 @@ void test_register(const char *name, const TTest *test, int repeats);
  * test. CI fails on a need that scripts/skips.py does not expect. */
 void skip_unless(bool condition, const char *need);
 void skip_part(const char *need);
+
+/* Whether to run the longer form of a test, which CI has no time for. */
+static inline bool is_thorough(void) {
+    return getenv("AKD_TEST_THOROUGH");
+}
 
 #define TEST_EACH(name, repeats)                                     \
     static void name(int _i);                                        \

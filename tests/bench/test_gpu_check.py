@@ -61,6 +61,10 @@ def on_standin(gpu_check, build_dir, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
     (tmp_path / "compute-sanitizer").write_text(SANITIZER)
     (tmp_path / "compute-sanitizer").chmod(0o755)
+    # PyTorch takes seconds to import, so it is hidden unless a test sets PYTHONPATH.
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site/sitecustomize.py").write_text("import sys\nsys.modules['torch'] = None\n")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
     return lambda *words, **variables: gpu_check(*QUICK, *words, **variables)
 
 
@@ -123,7 +127,7 @@ def test_the_extra_tests_pass_and_say_whether_cublas_ran(on_standin, build_dir, 
 
 def test_the_suite_runs_on_a_stream_and_pytorchs_test_says_why_it_does_not(on_standin, tmp_path):
     (tmp_path / "compute-sanitizer").write_text("#!/bin/sh\nexit 1\n")
-    status, report = on_standin("--operation=reduce,stream,torch", "--max-size=40")
+    status, report = on_standin("--operation=reduce,stream,torch", "--max-size=40", PYTHONPATH="")
     assert status == 0
     assert re.search(r"\| device pointers \| all \d+ cases passed", report)
     assert "| pytorch tensors | not run, since PyTorch " in report

@@ -269,12 +269,14 @@ TEST(callers_share_the_threads_while_their_limit_changes) {
     akd_close(client);
 }
 
-TEST(the_suite_passes_on_three_threads) {
+/* For ThreadSanitizer. Other tests run the pitfalls, which take most of the time. */
+TEST(the_suites_random_cases_pass_on_three_threads) {
     akd_client *client = local_client(3);
     int64_t passed;
     assert_ok(akd_selftest(
         client,
-        &(akd_selftest_args){.size = sizeof(akd_selftest_args), .cases = 150, .max_length = 300000},
+        &(akd_selftest_args){
+            .size = sizeof(akd_selftest_args), .cases = 150, .max_length = 300000, .only = "[r"},
         &passed));
     ck_assert_int_ge(passed, 150);
     akd_close(client);

@@ -37,6 +37,7 @@ static akd_status add_launch(void *context, const struct command *command,
     if (variant == end && variants->count++ == MAX_VARIANTS)
         return fail(failure, AKD_LIMIT, "there are more than %d variants", MAX_VARIANTS);
     if (variant == end) {
+        variant->operation = variants->planned;
         variant->program = launch->program;
         variant->program.text = launch->program.text ? lasting_copy(launch->program.text) : NULL;
     }
@@ -78,8 +79,10 @@ akd_status find_variants_with(const struct plan_target *device, struct variants 
     akd_status status = AKD_OK;
     for (int64_t number = 0; number < JOBS && status == AKD_OK; number++) {
         struct job job;
-        if (make_unread_job(number, sizes[number * 3 / JOBS], &job))
-            status = gpu_dry_run(&target, &job, &pool, add_launch, variants, failure);
+        if (!make_unread_job(number, sizes[number * 3 / JOBS], &job))
+            continue;
+        variants->planned = job.operation;
+        status = gpu_dry_run(&target, &job, &pool, add_launch, variants, failure);
         /* A device need not offer every job. */
         status = status == STATUS_NOT_OFFERED ? AKD_OK : status;
     }

@@ -11,9 +11,11 @@ enum {
 
 struct variants {
     struct tunables tunables; /* that were asked for on the way */
+    enum operation planned;   /* by the latest job */
     int count;
     struct variant {
         struct gpu_program program;
+        enum operation operation;         /* the first that asked for it */
         const char *entries[MAX_ENTRIES]; /* that are launched, up to a NULL */
     } items[MAX_VARIANTS];
 };

@@ -3,12 +3,14 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+USUAL_EXAMPLES = 1000 if "AKD_TEST_THOROUGH" in os.environ else 100
+
 settings.register_profile(
     "seeded",
     derandomize=True,
     database=None,
     deadline=None,
-    max_examples=int(os.environ.get("AKD_EXAMPLES", "300")),
+    max_examples=int(os.environ.get("AKD_EXAMPLES", USUAL_EXAMPLES)),
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")

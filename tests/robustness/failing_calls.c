@@ -188,11 +188,12 @@ TEST_EACH(libakd_survives_the_failure_of_each_call, CPU_TRIALS) {
     finish_faulty_daemon(&trial);
 }
 
-/* Each trial has a new daemon, since a warm one allocates less. */
+/* Each trial has a new daemon, since a warm one allocates less. That is slow, so a scenario's two
+ * series share its calls between them, unless the test is thorough. */
 TEST_EACH(akd_survives_the_failure_of_each_call, CPU_TRIALS + 1) {
     struct trial trial = {0};
-    int64_t calls = NO_FAULT;
-    for (bool goes_on = true; goes_on; calls++) {
+    int64_t calls = NO_FAULT, stride = is_thorough() || _i == CPU_TRIALS ? 1 : 2;
+    for (bool goes_on = true; goes_on; calls = calls == NO_FAULT ? _i % stride : calls + stride) {
         start_faulty_daemon(&trial);
         trial.plan = trial.daemons_plan;
         trial.plan->lasts = _i % 2;

@@ -12,10 +12,13 @@ add_executable(gpu-compile binaries.c main.c ../variants.c)
 target_include_directories(gpu-compile PRIVATE ..)
 target_link_libraries(gpu-compile PRIVATE akd_vendor_compilers akd_suite)
 
-# CI has time for one chip of each vendor.
+# CI has time for every variant on one chip, and for one of each file on the other two compilers.
 akd_gpu_command(compile-sm_90 ${with_nvrtc} COMMAND gpu-compile sm_90)
+akd_gpu_command(compile-few-gfx942 ${with_hiprtc} COMMAND gpu-compile gfx942 --few)
+akd_gpu_command(compile-few-nvidia-opencl ${with_nvidia_opencl} COMMAND gpu-compile nvidia-opencl --few)
+
 akd_gpu_command(compile-sm_75 THOROUGH ${with_nvrtc} COMMAND gpu-compile sm_75)
-akd_gpu_command(compile-nvidia-opencl ${with_nvidia_opencl} COMMAND gpu-compile nvidia-opencl)
-akd_gpu_command(compile-gfx942 ${with_hiprtc} COMMAND gpu-compile gfx942)
-akd_gpu_command(compile-gfx90a THOROUGH ${with_hiprtc} COMMAND gpu-compile gfx90a)
-akd_gpu_command(compile-gfx1100 THOROUGH ${with_hiprtc} COMMAND gpu-compile gfx1100)
+akd_gpu_command(compile-nvidia-opencl THOROUGH ${with_nvidia_opencl} COMMAND gpu-compile nvidia-opencl)
+foreach(chip gfx942 gfx90a gfx1100)
+  akd_gpu_command(compile-${chip} THOROUGH ${with_hiprtc} COMMAND gpu-compile ${chip})
+endforeach()

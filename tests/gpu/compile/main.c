@@ -8,11 +8,13 @@
 #include "compilers.h"
 #include "gpu/sources.h"
 #include "gpu/stream/record.h"
+#include "operations.h"
 #include "variants.h"
 
 static const char usage[] =
-    "usage: gpu-compile " CHIP_NAMES " [--tuned] [FILE-PREFIX]\n"
+    "usage: gpu-compile " CHIP_NAMES " [--tuned|--few] [FILE-PREFIX]\n"
     "  --tuned      also the variants that `akctl tune` may choose, which are allowed to spill\n"
+    "  --few        only one variant of each file, and one expression of each composite\n"
     "  FILE-PREFIX  only the files whose names start so, such as device/sort/\n";
 
 struct compile_check {
@@ -122,6 +124,16 @@ static int count_unreached(const struct variants *variants) {
     return count;
 }
 
+/* For --few. The suite's maps are all kept, since each has steps that the others lack. */
+static bool resembles_earlier(const struct variants *variants, const struct variant *variant) {
+    for (const struct variant *earlier = variants->items; earlier < variant; earlier++)
+        if (strcmp(earlier->program.file, variant->program.file) == 0 &&
+            (!variant->program.text ||
+             (earlier->operation == variant->operation && operations[variant->operation]->compose)))
+            return true;
+    return false;
+}
+
 /* An expression's f32 division and square root, whether or not the device offers to round them. */
 static akd_status check_opencl_rounding(struct vendor_compiler compiler, struct failure *failure) {
     const struct gpu_program program = {
@@ -152,8 +164,10 @@ static akd_status check_opencl_rounding(struct vendor_compiler compiler, struct 
 
 int main(int count, char **words) {
     struct compile_check check = {.tuned = count > 2 && strcmp(words[2], "--tuned") == 0};
-    const char *prefix = count > 2 + check.tuned ? words[2 + check.tuned] : "";
-    if (count < 2 || count > 3 + check.tuned || *words[1] == '-' || *prefix == '-') {
+    bool few = count > 2 && strcmp(words[2], "--few") == 0;
+    int prefix_at = 2 + check.tuned + few;
+    const char *prefix = count > prefix_at ? words[prefix_at] : "";
+    if (count < 2 || count > prefix_at + 1 || *words[1] == '-' || *prefix == '-') {
         fputs(usage, stderr);
         return 2;
     }
@@ -169,8 +183,10 @@ int main(int count, char **words) {
     add_stream_variant(&variants);
     int checked = 0, wrong = count_unreached(&variants);
     for (int at = 0; at < variants.count; at++) {
-        if (strncmp(variants.items[at].program.file, prefix, strlen(prefix)) == 0) {
-            wrong += !check_variant(&check, &variants.items[at]);
+        const struct variant *variant = &variants.items[at];
+        if (strncmp(variant->program.file, prefix, strlen(prefix)) == 0 &&
+            !(few && resembles_earlier(&variants, variant))) {
+            wrong += !check_variant(&check, variant);
             checked++;
         }
     }

@@ -1,7 +1,6 @@
 /* What a sort moves in global memory, in widths of its key. Set AKD_TEST_THOROUGH to measure every
  * input at the full size, which takes minutes. */
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "operations.h"
 #include "operations/ordering.h"
@@ -11,8 +10,7 @@ enum {
     FULL_LENGTH = 1 << 22,
     /* With a quarter of the usual fanout, so many keys take as many levels as the full length. */
     QUICK_LENGTH = 5 << 16,
-    QUICK_FANOUT = 64,
-    OTHER_KINDS = INPUT_TIMED_KINDS - INPUT_LOG_NORMAL
+    QUICK_FANOUT = 64
 };
 
 static const struct traffic_budget {
@@ -38,26 +36,22 @@ static void assert_traffic(struct gpu_backend *sim, struct job job, enum input_k
     ck_assert_msg(widths <= budget, "%s, and the budget is %.2f", text, budget);
 }
 
-TEST_EACH(uniform_and_normal_keys_keep_to_the_budget, COUNT_OF(budgets)) {
-    const struct traffic_budget *budget = &budgets[_i];
+TEST(uniform_keys_keep_to_the_budget_at_the_full_length) {
     struct gpu_backend *sim = rig_open("sim");
-    assert_traffic(sim, rig_job(budget->operation, budget->uniform_type, 1, FULL_LENGTH),
-                   INPUT_UNIFORM, budget->widths);
-    assert_traffic(sim, rig_job(budget->operation, budget->other_type, 1, FULL_LENGTH),
-                   INPUT_NORMAL, budget->widths);
+    assert_traffic(sim, rig_job(budgets->operation, budgets->uniform_type, 1, FULL_LENGTH),
+                   INPUT_UNIFORM, budgets->widths);
     rig_close(sim);
 }
 
-TEST_EACH(so_does_every_other_input, COUNT_OF(budgets) * OTHER_KINDS) {
-    const struct traffic_budget *budget = &budgets[_i / OTHER_KINDS];
-    enum input_kind kind = (enum input_kind)(INPUT_LOG_NORMAL + _i % OTHER_KINDS);
+TEST_EACH(every_input_keeps_to_the_budget, COUNT_OF(budgets) * INPUT_TIMED_KINDS) {
+    const struct traffic_budget *budget = &budgets[_i / INPUT_TIMED_KINDS];
+    enum input_kind kind = (enum input_kind)(_i % INPUT_TIMED_KINDS);
+    akd_type type = kind == INPUT_UNIFORM ? budget->uniform_type : budget->other_type;
     struct gpu_backend *sim = rig_open("sim");
-    int64_t length = getenv("AKD_TEST_THOROUGH") ? FULL_LENGTH : QUICK_LENGTH;
+    int64_t length = is_thorough() ? FULL_LENGTH : QUICK_LENGTH;
     if (length == QUICK_LENGTH)
         settings_put(&sim->settings, "sort.fanout", QUICK_FANOUT);
-
-    assert_traffic(sim, rig_job(budget->operation, budget->other_type, 1, length), kind,
-                   budget->widths);
+    assert_traffic(sim, rig_job(budget->operation, type, 1, length), kind, budget->widths);
     rig_close(sim);
 }
 

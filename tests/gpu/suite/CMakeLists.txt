@@ -17,8 +17,11 @@ else()
   add_suite(sim-64 sim:1 400 32768)
   add_suite(sim-32 sim:3 400 32768 THOROUGH)
   add_suite(sim-64-look-back sim:4 400 32768 THOROUGH)
-  add_suite(cuda cuda 400 32768 ${on_cuda})
-  add_suite(hip hip 400 16384 ${on_hip})
+  # These add only the driver to what sim has tested.
+  add_suite(cuda cuda 200 8192 ${on_cuda})
+  add_suite(hip hip 200 8192 ${on_hip})
+  add_suite(cuda-long cuda 400 32768 THOROUGH ${on_cuda})
+  add_suite(hip-long hip 400 16384 THOROUGH ${on_hip})
 endif()
 # Rows cut into pieces. The CPU stands in for a GPU, but for scans, whose carry only a GPU takes.
 foreach(operation sort argsort topk reduce)
@@ -39,7 +42,10 @@ if(AKD_SANITIZE)
   return()
 endif()
 
-add_suite(pocl opencl 500 65536 ${on_pocl})
+# PoCL takes a second to compile each kernel of each variant. So CI gives it every operation in f32,
+# all the maps, and a sort of bytes, which has kernels of its own.
+akd_gpu_command(suite-pocl ${on_pocl} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run
+                $<TARGET_FILE:backend-suite> opencl 4000 65536 " f32 " "op=map " "op=sort u8 ")
 set_tests_properties(gpu-suite-pocl PROPERTIES COST 100) # first: other tests use its kernels
 akd_gpu_command(dialect-pocl ${on_pocl} AKD_TEST_DEVICES=opencl COMMAND test-gpu-dialect)
 foreach(width 32 64)
@@ -48,6 +54,7 @@ foreach(width 32 64)
                   COMMAND test-gpu-dialect)
 endforeach()
 
+add_suite(pocl-all-types opencl 500 65536 THOROUGH ${on_pocl})
 add_suite(pocl-32 opencl 400 32768 THOROUGH ${on_new_pocl} AKD_OPENCL_WARP=32)
 add_suite(pocl-64 opencl 400 32768 THOROUGH ${on_new_pocl} AKD_OPENCL_WARP=64)
 add_suite(intel opencl 400 32768 THOROUGH ${on_intel_opencl})
@@ -62,4 +69,4 @@ add_executable(test-gpu-oclgrind coverage.c oclgrind.c races.c)
 target_link_libraries(test-gpu-oclgrind PRIVATE akd_gpu_rig)
 akd_gpu_command(oclgrind NEEDS AKD_OCLGRIND ENVIRONMENT OCL_ICD_VENDORS=${AKD_OCLGRIND}
                 COMMAND test-gpu-oclgrind)
-set_tests_properties(gpu-oclgrind PROPERTIES COST 200) # first: it is long, and has one thread
+set_tests_properties(gpu-oclgrind PROPERTIES COST 80) # early: it is long, and has one thread

@@ -11,7 +11,8 @@
 enum {
     CASES = 3000,
     MAX_KERNELS = 1024,
-    /* Each round after the first has four times the limits. */
+    /* Each round after the first has four times the length and eight times the threads, since a
+     * sort launches for its worst case at every level. */
     ROUNDS = 5
 };
 
@@ -60,11 +61,11 @@ static bool wants_commands(struct coverage_progress *progress, const struct comm
         const struct launch *launch = command->launch;
         if (!launch)
             continue;
-        wanted |= progress->round ? !has_run(progress, launch->program.file, launch->entry)
-                                  : runs_of(progress, launch)->runs < progress->coverage.runs;
+        wanted |= !has_run(progress, launch->program.file, launch->entry) ||
+                  (!progress->round && runs_of(progress, launch)->runs < progress->coverage.runs);
         threads += command->size * launch->program.threads;
     }
-    if (!wanted || threads > progress->coverage.max_threads << 2 * progress->round)
+    if (!wanted || threads > progress->coverage.max_threads << 3 * progress->round)
         return false;
     for (const struct command *command = first; command; command = command->next)
         if (command->launch)

@@ -9,7 +9,7 @@ struct coverage {
     bool largest_tiles; /* each tunable has its last candidate, or else its first */
     int64_t min_length, max_length;
     int64_t max_threads; /* in all of a job's launches */
-    int runs;            /* of each kernel in each variant */
+    int runs;            /* of each kernel in each variant; 0 for one run in any variant */
     /* May be NULL. Called after each job, which it may fail. */
     akd_status (*inspect)(struct failure *failure);
 };

@@ -39,7 +39,7 @@ TEST(oclgrind_finds_nothing_in_any_kernel) {
     assert_covers(gpu, (struct coverage){.min_length = 100,
                                          .max_length = 2000,
                                          .max_threads = 3000,
-                                         .runs = 1,
+                                         .runs = is_thorough() ? 1 : 0,
                                          .inspect = read_report});
     rig_close(gpu);
 }
