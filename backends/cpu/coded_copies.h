@@ -40,6 +40,8 @@ void copies_remove(struct copies *copies, const void *buffer);
 struct copy *copies_hold(struct copies *copies, struct block_pool *pool, struct cache_quota *quota,
                          struct extent buffer, struct base *base,
                          const struct nearest_scratch *scratch);
+/* Unmaps a step's worth of the copies that this one displaced. False if none is left. */
+bool copy_shed(struct copy *copy);
 void copy_release(struct copy *copy);
 
 /* Codes the panel if nobody has, and then sets `is_new`. NULL while another thread is doing so. */

@@ -52,7 +52,7 @@ TEST_EACH(a_tie_with_the_threshold_gets_through_and_a_far_vector_does_not, CASES
                           .k = 1,
                           .threshold = UINT64_MAX};
     query_make_filter(&query, &base, origin, &scratch, codes[1], &filter);
-    query_offer(&query, &base, vectors[0], 0);
+    query_offer(&query, &(struct held_ranks){0}, &base, vectors[0], 0);
     encode_panel(&base, 0, &scratch, scratch.panel);
     base.kernel->apply_filters(scratch.panel, code_groups(&base), &filter, 1, &passed);
     ck_assert_uint_eq(passed & 3, 1);

@@ -11,6 +11,11 @@
 #include "cpu/nearest/codes.h"
 #include "pages.h"
 
+/* From here on, one system call costs less than the page faults. */
+#define LEAST_POPULATED_BYTES ((size_t)8 << 10)
+/* What one step unmaps. */
+#define SHED_BYTES ((size_t)1 << 20)
+
 enum panel_state {
     PANEL_EMPTY,
     PANEL_BEING_CODED,
@@ -19,6 +24,8 @@ enum panel_state {
 
 struct copy {
     struct copy *next;
+    struct copies *copies;
+    struct copy *_Atomic displaced; /* those evicted for it, until they are unmapped */
     const void *buffer;
     struct cache_quota *quota;
     struct base base;
@@ -182,7 +189,10 @@ static struct copy *new_copy(struct copies *copies, struct block_pool *pool,
         free(copy);
         return NULL;
     }
-    *copy = (struct copy){.buffer = buffer.start,
+    /* A huge page's first touch can outlast twenty steps, and a scan gains little from it. */
+    madvise(memory, bytes, MADV_NOHUGEPAGE);
+    *copy = (struct copy){.copies = copies,
+                          .buffer = buffer.start,
                           .quota = quota,
                           .base = *base,
                           .bytes = bytes,
@@ -205,6 +215,10 @@ struct copy *copies_hold(struct copies *copies, struct block_pool *pool, struct 
         *link = copy->next;
     else if (make_room(copies, pool, quota, buffer, base, &removed))
         copy = new_copy(copies, pool, quota, buffer, base, scratch);
+    if (copy && removed) {
+        copy->displaced = removed;
+        removed = NULL;
+    }
     if (copy) {
         copy->users++;
         copy->last_use = copies->clock;
@@ -217,7 +231,30 @@ struct copy *copies_hold(struct copies *copies, struct block_pool *pool, struct 
     return copy;
 }
 
+bool copy_shed(struct copy *copy) {
+    if (!copy->displaced)
+        return false;
+    pthread_mutex_lock(&copy->copies->lock);
+    struct copy *old = copy->displaced;
+    struct extent slice = {0};
+    if (old) {
+        size_t kept = (old->bytes - 1) / SHED_BYTES * SHED_BYTES;
+        slice = (struct extent){old->panels + kept, old->bytes - kept};
+        old->bytes = kept;
+    }
+    if (old && old->bytes == 0) {
+        copy->displaced = old->next;
+        free(old);
+    }
+    pthread_mutex_unlock(&copy->copies->lock);
+    if (slice.start)
+        munmap(slice.start, slice.bytes);
+    return slice.start;
+}
+
 void copy_release(struct copy *copy) {
+    while (copy_shed(copy))
+        continue;
     const struct cache_quota *quota = copy->quota;
     copy->users--;
     cache_quota_enforce(quota);
@@ -229,6 +266,8 @@ const struct panel *copy_panel(struct copy *copy, int64_t index, const struct ba
     uint8_t state = copy->states[index];
     if (state == PANEL_EMPTY &&
         atomic_compare_exchange_strong(&copy->states[index], &state, PANEL_BEING_CODED)) {
+        if (panel_bytes(base) >= LEAST_POPULATED_BYTES)
+            pages_populate((char *)panel, panel_bytes(base));
         encode_panel(base, index, scratch, panel);
         copy->states[index] = state = PANEL_CODED;
         *is_new = true;

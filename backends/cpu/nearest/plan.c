@@ -28,7 +28,6 @@ struct nearest_search {
 
     char *vectors; /* the queries, as reals */
     u64 *heaps;
-    int64_t heap_size;
     /* NULL until a matrix is filtered. */
     struct query_filter *filters;
     i8 *codes;
@@ -61,8 +60,8 @@ static void start_query(struct nearest_search *search, int64_t at,
         .mask = wishes.mask,
         .unwritten = wishes.k,
         .lock = PTHREAD_MUTEX_INITIALIZER,
-        .heap = search->heaps + at * search->heap_size,
-        .k = smaller(wishes.k, search->heap_size),
+        .heap = search->heaps + at * search->scan.heap_size,
+        .k = smaller(wishes.k, search->scan.heap_size),
         .threshold = UINT64_MAX};
     if (is_degenerate(query->probe.square)) {
         u64 largest = kernel->largest(vector, shape.dimensions);
@@ -244,14 +243,14 @@ akd_status cpu_plan_nearest(const struct cpu_backend *cpu, const struct job *job
                           .shape = vectors_of(job->input),
                           .is_normalised = job_has(job, NEAREST_COSINE)},
                  .query_count = nearest_query_count(job),
-                 .threads = cpu->backend.threads},
-        .heap_size = heap_size_of(job)};
+                 .threads = cpu->backend.threads,
+                 .heap_size = heap_size_of(job)}};
     *plan = &search->plan;
     struct scan *scan = &search->scan;
     int64_t vector_bytes = job->input->length * scan->base.kernel->real_bytes;
     TAKE(scan->queries, scan->query_count);
     TAKE(search->vectors, scan->query_count * vector_bytes);
-    TAKE(search->heaps, scan->query_count * search->heap_size);
+    TAKE(search->heaps, scan->query_count * search->scan.heap_size);
     TAKE(scan->cursors, scan->threads);
     for (struct cursor *cursor = scan->cursors; cursor < scan->cursors + scan->threads; cursor++) {
         *cursor = (struct cursor){.state = CURSOR_IDLE};

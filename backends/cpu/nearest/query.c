@@ -10,6 +10,9 @@
 
 #include "element_types.h"
 
+/* Holding back so few ranks hardly lowers a threshold. */
+#define RESULTS_PER_HELD_RANK 8
+
 /* Relative to their operands, these are well above the errors of a rounding to f32, and of a sum in
  * f64. */
 #define F32_SLACK 0x1p-22
@@ -75,7 +78,6 @@ static void replace_worst(u64 *heap, i64 count, u64 rank) {
 
 static void keep(struct query *query, u64 rank) {
     u64 *heap = query->heap;
-    pthread_mutex_lock(&query->lock);
     if (query->count < query->k) {
         i64 at = query->count++;
         for (; at > 0 && heap[(at - 1) / 2] < rank; at = (at - 1) / 2)
@@ -84,62 +86,75 @@ static void keep(struct query *query, u64 rank) {
     } else if (rank < heap[0]) {
         replace_worst(heap, query->count, rank);
     }
-    if (query->count == query->k)
-        raise_threshold(query, heap[0]);
-    pthread_mutex_unlock(&query->lock);
 }
 
-INLINE bool offer_rank(struct query *query, u64 rank) {
-    bool is_kept = rank < atomic_load_explicit(&query->threshold, memory_order_relaxed);
-    if (is_kept)
-        keep(query, rank);
-    return is_kept;
+void held_ranks_flush(struct held_ranks *held) {
+    struct query *query = held->query;
+    if (held->count == 0)
+        return;
+    pthread_mutex_lock(&query->lock);
+    for (i64 at = 0; at < held->count; at++)
+        keep(query, held->ranks[at]);
+    if (query->count == query->k)
+        raise_threshold(query, query->heap[0]);
+    pthread_mutex_unlock(&query->lock);
+    held->count = 0;
+}
+
+INLINE void offer_rank(struct query *query, struct held_ranks *held, u64 rank) {
+    if (rank >= atomic_load_explicit(&query->threshold, memory_order_relaxed))
+        return;
+    if (held->query != query)
+        held_ranks_flush(held);
+    held->query = query;
+    held->ranks[held->count++] = rank;
+    held->total++;
+    if (held->count >= smaller(query->k / RESULTS_PER_HELD_RANK, MOST_HELD_RANKS))
+        held_ranks_flush(held);
 }
 
 /* `sum` is the vector's product with the query, or its distance. */
-INLINE bool offer_sum(struct query *query, const struct base *base, const void *vector, i64 row,
-                      double sum) {
+INLINE void offer_sum(struct query *query, struct held_ranks *held, const struct base *base,
+                      const void *vector, i64 row, double sum) {
     if (query->probe.metric == METRIC_COSINE)
         sum = cosine_of(sum, base->kernel->product(vector, vector, base->shape.dimensions),
                         query->probe.square);
     float score = (float)sum;
     u32 bits;
     memcpy(&bits, &score, sizeof bits);
-    return offer_rank(query, rank_of(bits, query->probe.metric, (u64)(base->first_index + row)));
+    offer_rank(query, held, rank_of(bits, query->probe.metric, (u64)(base->first_index + row)));
 }
 
-int query_offer(struct query *query, const struct base *base, const void *vector, i64 row) {
+void query_offer(struct query *query, struct held_ranks *held, const struct base *base,
+                 const void *vector, i64 row) {
     const struct nearest_kernel *kernel = base->kernel;
-    return offer_sum(query, base, vector, row,
-                     (query->probe.metric == METRIC_L2 ? kernel->distance : kernel->product)(
-                         vector, query->probe.vector, base->shape.dimensions));
+    offer_sum(query, held, base, vector, row,
+              (query->probe.metric == METRIC_L2 ? kernel->distance : kernel->product)(
+                  vector, query->probe.vector, base->shape.dimensions));
 }
 
-int query_offer_in_place(struct query *query, const struct base *base, i64 first, i64 count,
-                         u64 allowed) {
+void query_offer_in_place(struct query *query, struct held_ranks *held, const struct base *base,
+                          i64 first, i64 count, u64 allowed) {
     const i64 stride = base->shape.vector_stride, pitch = stride * base->kernel->real_bytes;
     const char *vectors = (const char *)base->data + first * pitch;
     double sums[PANEL_VECTORS];
     base->kernel->sum_each(query->probe.metric == METRIC_L2, vectors, stride, count,
                            query->probe.vector, base->shape.dimensions, sums);
-    int kept = 0;
     for (i64 at = 0; at < count; at++)
         if (allowed >> at & 1)
-            kept += offer_sum(query, base, vectors + at * pitch, first + at, sums[at]);
-    return kept;
+            offer_sum(query, held, base, vectors + at * pitch, first + at, sums[at]);
 }
 
-int query_offer_panel(struct query *query, const struct base *base, i64 index, u64 allowed) {
+void query_offer_panel(struct query *query, struct held_ranks *held, const struct base *base,
+                       i64 index, u64 allowed) {
     u64 ranks[PANEL_VECTORS];
     i64 first = index * PANEL_VECTORS;
     u64 best = base->kernel->rank_across(&base->shape, base->data, first, base->first_index + first,
                                          &query->probe, ranks);
     if (best >= atomic_load_explicit(&query->threshold, memory_order_relaxed))
-        return 0;
-    int kept = 0;
+        return;
     for (; allowed; allowed &= allowed - 1)
-        kept += offer_rank(query, ranks[__builtin_ctzll(allowed)]);
-    return kept;
+        offer_rank(query, held, ranks[__builtin_ctzll(allowed)]);
 }
 
 u64 query_take_worst(struct query *query) {

@@ -24,6 +24,21 @@ struct query {
     _Atomic u64 threshold; /* the worst rank, once there are k */
 };
 
+enum {
+    MOST_HELD_RANKS = 128
+};
+
+/* One thread's ranks on their way into a query's heap. A large heap takes several at a time, or its
+ * cache lines would move between threads for each. It starts as zeros. */
+struct held_ranks {
+    struct query *query;
+    i64 count;
+    i64 total; /* all that it has ever held */
+    u64 ranks[MOST_HELD_RANKS];
+};
+
+void held_ranks_flush(struct held_ranks *held);
+
 /* For a query whose probe is set. `origin` is a vector of zeros. */
 void query_make_filter(struct query *query, const struct base *base, const float *origin,
                        const struct nearest_scratch *scratch, i8 *codes,
@@ -36,15 +51,17 @@ static inline u64 query_would_keep(const struct query *query, u64 first) {
     return count < PANEL_VECTORS ? ((u64)1 << count) - 1 : UINT64_MAX;
 }
 
-/* Each of these scores vectors exactly, keeps those that are among the best, and counts them.
+/* Each of these scores vectors exactly, and holds those that are among the best.
  * `allowed` has a bit for each vector that may be kept. */
 
-int query_offer(struct query *query, const struct base *base, const void *vector, i64 row);
+void query_offer(struct query *query, struct held_ranks *held, const struct base *base,
+                 const void *vector, i64 row);
 /* Up to a panel of the base's own vectors, which are adjacent reals. */
-int query_offer_in_place(struct query *query, const struct base *base, i64 first, i64 count,
-                         u64 allowed);
+void query_offer_in_place(struct query *query, struct held_ranks *held, const struct base *base,
+                          i64 first, i64 count, u64 allowed);
 /* A whole panel, across it. */
-int query_offer_panel(struct query *query, const struct base *base, i64 index, u64 allowed);
+void query_offer_panel(struct query *query, struct held_ranks *held, const struct base *base,
+                       i64 index, u64 allowed);
 
 /* Once all offers have been made. */
 u64 query_take_worst(struct query *query);

@@ -8,8 +8,9 @@
 
 /* Costs are counted in products of two codes, of about 3 ps each. */
 enum {
-    /* For each byte. */
+    /* For each byte: in a stream, and where the processor cannot foresee the reads. */
     READING_COST = 32,
+    SCATTERED_READING_COST = 48,
     /* For each element. */
     SCORING_COST = 32,
     CODING_COST = 128,
@@ -18,8 +19,12 @@ enum {
     /* A visit to a panel, even to skip it, and a look at one query's mask there. */
     VISIT_COST = 1 << 13,
     MASK_COST = 1 << 11,
-    /* A place in a heap, under its lock. */
-    KEEPING_COST = 1 << 15,
+    /* For each level of a heap, whose lock threads may contend for. */
+    KEEPING_COST = 1 << 13,
+    /* For each vector that is coded: its roots and divisions. */
+    SCALING_COST = 1 << 14,
+    /* For each byte that a copy gains. A virtual machine's host can take 10 µs to supply a page. */
+    FAULT_COST = 1024,
     STEP_COST = 1 << 26,
     /* Threads end a scan within a chunk of each other. */
     CHUNKS_PER_STEP = 4,
@@ -50,6 +55,7 @@ struct step {
         i64 row;
     } in_flight[PAIRS_IN_FLIGHT];
     unsigned pairs;
+    struct held_ranks held;
 };
 
 /* ---- Costs ---- */
@@ -71,7 +77,12 @@ static i64 element_bytes(const struct scan *scan) {
 static i64 panel_cost(const struct scan *scan, i64 queries, bool is_coded) {
     i64 reading = READING_COST * (is_coded ? 1 : element_bytes(scan));
     i64 work = !scan->filters ? SCORING_COST * queries : is_coded ? queries : CODING_COST + queries;
-    return (reading + work) * PANEL_VECTORS * counted_elements(scan);
+    i64 scaling = scan->filters && !is_coded ? SCALING_COST : 0;
+    return ((reading + work) * counted_elements(scan) + scaling) * PANEL_VECTORS;
+}
+
+static bool is_spent(const struct step *step) {
+    return step->held.total * step->scan->keeping_cost >= step->budget;
 }
 
 bool scan_repays_coding(const struct scan *scan) {
@@ -94,8 +105,8 @@ static void push_pair(struct step *step, struct pair pair) {
     if (!oldest.query)
         return;
     const void *vector = base_vector(base, oldest.row, &step->cursor->scratch);
-    step->budget -= step->scan->pair_cost +
-                    (i64)KEEPING_COST * query_offer(oldest.query, base, vector, oldest.row);
+    query_offer(oldest.query, &step->held, base, vector, oldest.row);
+    step->budget -= step->scan->pair_cost;
 }
 
 static i64 vectors_in(const struct scan *scan, i64 panel) {
@@ -113,7 +124,7 @@ static void refine(struct step *step) {
     for (i64 at = cursor->next_query; at < cursor->end_query; at++) {
         u64 *word = &cursor->candidates[at - cursor->first_query];
         for (u64 bits = *word & lanes; bits; bits &= bits - 1) {
-            if (step->budget <= 0) {
+            if (is_spent(step)) {
                 *word = bits;
                 cursor->next_query = at;
                 return;
@@ -167,6 +178,7 @@ static void filter_panel(struct step *step, i64 index, bool is_restricted) {
     const struct panel *panel =
         scan->copy ? copy_panel(scan->copy, index, base, &cursor->scratch, &is_new) : NULL;
     step->budget -= panel_cost(scan, queries, panel && !is_new);
+    step->budget -= is_new ? FAULT_COST * (i64)panel_bytes(base) : 0;
     if (!panel) {
         encode_panel(base, index, &cursor->scratch, cursor->scratch.panel);
         panel = cursor->scratch.panel;
@@ -184,33 +196,32 @@ static void filter_panel(struct step *step, i64 index, bool is_restricted) {
     await_scores(cursor, cursor->passed);
 }
 
-/* Gives how many it kept. */
-static i64 score_panel(const struct scan *scan, struct cursor *cursor, i64 index) {
+static void score_panel(struct step *step, i64 index) {
+    const struct scan *scan = step->scan;
+    struct cursor *cursor = step->cursor;
     const struct base *base = &scan->base;
     struct query *queries = scan->queries + cursor->first_query;
     const u64 *allowed = cursor->allowed;
     const i64 count = cursor->end_query - cursor->first_query;
     const i64 first = index * PANEL_VECTORS, vectors = vectors_in(scan, index);
-    i64 kept = 0;
+    step->budget -= panel_cost(scan, count, false);
     if (suits_across(&base->shape)) {
         for (i64 at = 0; at < count; at++)
-            kept += query_offer_panel(&queries[at], base, index, allowed[at]);
+            query_offer_panel(&queries[at], &step->held, base, index, allowed[at]);
     } else if (base->shape.stride == 1 && element_bytes(scan) == base->kernel->real_bytes) {
         for (i64 lane = 0; lane < vectors; lane += SHARED_VECTORS)
             for (i64 at = 0; at < count; at++)
-                kept += query_offer_in_place(&queries[at], base, first + lane,
-                                             smaller(SHARED_VECTORS, vectors - lane),
-                                             allowed[at] >> lane);
+                query_offer_in_place(&queries[at], &step->held, base, first + lane,
+                                     smaller(SHARED_VECTORS, vectors - lane), allowed[at] >> lane);
     } else {
         for (i64 lane = 0; lane < vectors; lane++) {
             base_prefetch(base, smaller(first + lane + PAIRS_IN_FLIGHT, base->shape.count - 1));
             const void *vector = base_vector(base, first + lane, &cursor->scratch);
             for (i64 at = 0; at < count; at++)
                 if (allowed[at] >> lane & 1)
-                    kept += query_offer(&queries[at], base, vector, first + lane);
+                    query_offer(&queries[at], &step->held, base, vector, first + lane);
         }
     }
-    return kept;
 }
 
 static void visit_panel(struct step *step, i64 index) {
@@ -221,13 +232,12 @@ static void visit_panel(struct step *step, i64 index) {
     const bool is_restricted = atomic_load_explicit(&scan->is_restricted, memory_order_relaxed);
     i64 pairs = is_restricted || !scan->filters ? find_allowed(scan, cursor, index) : 0;
     step->budget -= is_restricted ? VISIT_COST + MASK_COST * queries : 0;
-    /* Close to the whole's cost, the whole is the better: the processor foresees its reads. */
-    if (is_restricted && pairs * scan->pair_cost < whole_cost - whole_cost / 8)
+    if (is_restricted && pairs * scan->pair_cost < whole_cost)
         await_scores(cursor, cursor->allowed);
     else if (scan->filters)
         filter_panel(step, index, is_restricted);
     else
-        step->budget -= whole_cost + KEEPING_COST * score_panel(scan, cursor, index);
+        score_panel(step, index);
 }
 
 /* ---- Steps ---- */
@@ -240,7 +250,8 @@ bool scan_begin(struct scan *scan) {
         larger(STEP_COST / CHUNKS_PER_STEP / panel_cost(scan, scan->group_queries, scan->copy), 1);
     scan->chunks = divide_up(panel_count(&scan->base), scan->chunk_panels);
     i64 spread = smaller(larger(llabs(shape->stride), 1) * element_bytes(scan), CACHE_LINE_BYTES);
-    scan->pair_cost = (READING_COST * spread + SCORING_COST) * counted_elements(scan);
+    scan->pair_cost = (SCATTERED_READING_COST * spread + SCORING_COST) * counted_elements(scan);
+    scan->keeping_cost = (i64)KEEPING_COST * (64 - __builtin_clzll((u64)scan->heap_size | 1));
     scan->next_part = 0;
     return !__builtin_mul_overflow(divide_up(scan->query_count, scan->group_queries), scan->chunks,
                                    &scan->parts);
@@ -284,11 +295,13 @@ static struct cursor *take_cursor(struct scan *scan, int thread) {
 }
 
 void scan_step(struct scan *scan, int thread) {
+    if (scan->copy && copy_shed(scan->copy))
+        return;
     struct cursor *cursor = take_cursor(scan, thread);
     if (!cursor)
         return;
     struct step step = {.scan = scan, .cursor = cursor, .budget = STEP_COST};
-    while (step.budget > 0) {
+    while (!is_spent(&step)) {
         if (cursor->next_query < cursor->end_query)
             refine(&step);
         else if (cursor->panel < cursor->end_panel)
@@ -298,6 +311,7 @@ void scan_step(struct scan *scan, int thread) {
     }
     for (int at = 0; at < PAIRS_IN_FLIGHT; at++)
         push_pair(&step, (struct pair){NULL, 0});
+    held_ranks_flush(&step.held);
     bool has_work = cursor->next_query < cursor->end_query || cursor->panel < cursor->end_panel;
     cursor->state = has_work ? CURSOR_SUSPENDED : CURSOR_IDLE;
 }

@@ -29,14 +29,14 @@ struct scan {
     struct copy *copy;            /* or NULL */
     struct query_filter *filters; /* NULL if everything is scored */
     struct query *queries;
-    i64 query_count;
+    i64 query_count, heap_size;
     _Atomic bool is_restricted; /* some query has a mask, or is degenerate */
     struct cursor *cursors;     /* idle at first, one for each thread */
     int threads;
 
     /* Set by scan_begin(). A part is one chunk for one group. */
     i64 group_queries, chunk_panels, chunks, parts;
-    i64 pair_cost;
+    i64 pair_cost, keeping_cost;
     _Alignas(WORKSPACE_ALIGNMENT) _Atomic i64 next_part;
 };
 
