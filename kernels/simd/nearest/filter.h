@@ -20,7 +20,7 @@ enum {
     /* Enough to cover the memory's latency at its full rate. */
     PREFETCH_BYTES = 4096,
     /* A scan takes a line of each mask now and then, which the processor would not foresee. */
-    MASK_PREFETCH_BYTES = 512
+    MASK_PREFETCH_BYTES = 128
 };
 
 /* Adds to each lane the four products of its unsigned bytes and the query's signed ones. */
