@@ -117,12 +117,7 @@ def test_a_mistake_is_reported_with_its_place(text, error, words):
         akd.map(text, x=np.zeros(3, np.uint8))
 
 
-def test_arrays_must_have_one_shape():
-    with pytest.raises(ValueError, match=r"y has the shape \(2,\), but x has \(3,\)"):
-        akd.map("x + y", x=[1, 2, 3], y=[1, 2])
-
-
-@pytest.mark.parametrize("option", [{"axis": 0}, {"skipnan": True}, {"offsets": [0, 1]}])
+@pytest.mark.parametrize("option", [{"axes": 0}, {"skipnan": True}, {"weights": np.ones(2)}])
 def test_an_option_that_does_not_exist_is_not_taken_for_a_variable(option):
     with pytest.raises(ValueError, match="neither an option nor used"):
         akd.mapreduce("x * 2", "sum", x=np.ones(2), **option)

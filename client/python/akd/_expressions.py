@@ -1,6 +1,7 @@
 """Element-wise expressions, and reductions of them."""
 
 import functools
+import math
 import re
 from typing import Any
 
@@ -8,45 +9,51 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from akd import _core
-from akd._arrays import as_array, as_convertible, as_operand_or_column, as_packed
+from akd._arrays import MAX_RANK, as_array, as_convertible, as_operand, as_operand_or_column
 from akd._column import Column, as_result, with_nulls
 from akd._dtypes import BFLOAT16_BITS, is_element_type, is_float, widen_bfloat16
-from akd._errors import ArgumentError, DTypeError, OverflowError
+from akd._errors import ArgumentError, DTypeError
 from akd._folds import DISCRETE
 from akd._gpu_arrays import general_path
 from akd._inputs import describe
-from akd._options import as_dtype, as_shape, check_choice
+from akd._options import as_dtype, as_flag, as_shape, check_choice
 from akd._outputs import deliver_column
-from akd._reductions import reduce_in_general
+from akd._reductions import Axes, list_axes, reduce_in_general
 from akd._resident import Array
+from akd._tensors import untraced
 from akd._types import Input, NumPyArray, Output
-
-# akd.h's roles.
-_ARRAY, _SCALAR, _WEAK = range(3)
-
-_IN_ANY_ORDER = ("min", "max", "any", "all", "count_nonzero")
 
 # What other functions, akd's or NumPy's, take an array for.
 _ARRAY_OPTIONS = ("axis", "offsets", "where", "mask", "weights", "by", "ids", "initial", "output")
 
-_Variable = tuple[str, NumPyArray, int]
+# A variable that no expression can name, which gives the map a shape and nothing else.
+_SHAPE = "(shape)"
 
-
-def _variable(name: str, value: Input) -> _Variable:
-    if type(value) is float:
-        return name, np.array(value), _WEAK
-    if type(value) is int:
-        if not -(2**63) <= value < 2**64:
-            raise OverflowError(f"{name} is {value}, which has more than 64 bits")
-        return name, np.array(value, np.int64 if value < 2**63 else np.uint64), _WEAK
-    array = as_packed(value, name)
-    return (name, array, _ARRAY) if array.ndim else (name, as_array(value, name).copy(), _SCALAR)
+_Shape = tuple[int, ...]
 
 
 @functools.lru_cache(64)
-def _read(expression: str) -> tuple[bytes, frozenset[str]]:
+def _encode(expression: str) -> tuple[bytes, frozenset[str]]:
     """The text, and the words in it that could be variables."""
+    if "\0" in expression:
+        raise ArgumentError(f"the expression is {expression!r}, but must be text with no NUL")
     return expression.encode(errors="replace"), frozenset(re.findall(r"\w+\b(?!\s*\()", expression))
+
+
+def _read(expression: object) -> tuple[bytes, frozenset[str]]:
+    if not isinstance(expression, str):
+        raise ArgumentError(f"the expression is {expression!r}, but must be text with no NUL")
+    return _encode(expression)
+
+
+def _are_plain(variables: dict[str, Any], words: frozenset[str]) -> bool:
+    """Whether all are used, and the extension can read them as they are."""
+    for name, value in variables.items():
+        kind = type(value)
+        is_plain = value.ndim <= MAX_RANK if kind is np.ndarray else kind is float or kind is int
+        if not is_plain or name not in words:
+            return False
+    return True
 
 
 def _read_variables(given: dict[str, Any], detach: bool) -> dict[str, Column]:
@@ -96,44 +103,101 @@ def _map_columns(
     return with_nulls(result, missing, label=f"the result for {labels}")
 
 
-def _prepare(
-    expression: str, given: dict[str, Input], shape: Any
-) -> tuple[NumPyArray, bytes, list[_Variable]]:
-    """An array of the result's shape, the text, and the variables."""
-    if not isinstance(expression, str) or "\0" in expression:
-        raise ArgumentError(f"the expression is {expression!r}, but must be text with no NUL")
-    text, words = _read(expression)
-    first_name, first = "shape", None if shape is None else np.broadcast_to(False, as_shape(shape))
-    variables = []
-    for name, value in given.items():
+def _arrays_of(variables: dict[str, Any]) -> dict[str, NumPyArray]:
+    """Those that are not scalars."""
+    return {name: value for name, value in variables.items() if getattr(value, "ndim", 0)}
+
+
+def _broadcast(variables: dict[str, Any], shape: _Shape | None) -> _Shape:
+    """Makes each array a view of one shape, in place: the one given, or else their own."""
+    arrays = _arrays_of(variables)
+    found: _Shape = shape or ()
+    for name, array in arrays.items():
+        rank = max(array.ndim, len(found))
+        own, others = ((1,) * (rank - len(each)) + each for each in (array.shape, found))
+        both = tuple(other if size == 1 else size for size, other in zip(own, others, strict=True))
+        if shape is not None and both != shape:
+            raise ArgumentError(f"{name} has the shape {array.shape}, but shape is {shape}")
+        if any(other not in (1, size) for size, other in zip(both, others, strict=True)):
+            raise ArgumentError(
+                f"{name} has the shape {array.shape}, which cannot be broadcast with {found}"
+            )
+        found = both
+    for name, array in arrays.items():
+        variables[name] = array if array.shape == found else np.broadcast_to(array, found)
+    if found and not arrays:
+        variables[_SHAPE] = np.broadcast_to(False, found)
+    return found
+
+
+def _prepare(variables: dict[str, Any], words: frozenset[str], shape: Any) -> bool:
+    """Makes each variable what the extension reads, in place. Returns whether one is too deep."""
+    for name, value in variables.items():
         # Any keyword could be a variable, so a misspelt or unknown option would pass for one.
         if name not in words and (name in _ARRAY_OPTIONS or not getattr(value, "ndim", 0)):
             raise ArgumentError(f"{name} is neither an option nor used in the expression")
-        _, array, role = variable = _variable(name, value)
-        variables.append(variable)
-        if role == _ARRAY and first is None:
-            first_name, first = name, array
-        elif role == _ARRAY and first is not None and array.shape != first.shape:
-            raise ArgumentError(
-                f"{name} has the shape {array.shape}, but {first_name} has {first.shape}"
-            )
-    return np.empty((), bool) if first is None else first, text, variables
+        if isinstance(value, Array):
+            variables[name] = as_operand(value) if value.ndim else as_array(value)
+    if shape is not None:
+        _broadcast(variables, as_shape(shape))
+    return any(array.ndim > MAX_RANK for array in _arrays_of(variables).values())
 
 
-def _transposed(expression: str, given: dict[str, Input]) -> dict[str, Input] | None:
-    """The same elements with no copy, if all arrays are in Fortran order and `i` is not used."""
-    turned: dict[str, NumPyArray] = {}
-    for name, value in given.items():
-        if type(value) is np.ndarray and value.flags.fnc:
-            turned[name] = value.T
-        elif type(value) not in (int, float):
-            return None
-    shapes = {array.shape for array in turned.values()}
-    is_sound = len(shapes) == 1 and isinstance(expression, str) and "i" not in _read(expression)[1]
-    return {**given, **turned} if is_sound else None
+def _reshape(variables: dict[str, Any], shape: _Shape) -> None:
+    """For more axes than libakd has room for. An array that is not contiguous may be copied."""
+    variables.update({name: x.reshape(shape) for name, x in _arrays_of(variables).items()})
+
+
+def _index_before_moving(shape: _Shape, order: list[int]) -> str:
+    """`i` in a map of that shape, as an expression of `i` once its axes are in that order."""
+    terms = (
+        f"i // {math.prod(shape[each] for each in order[place + 1 :])} % {shape[axis]}"
+        f" * {math.prod(shape[axis + 1 :])}"
+        for place, axis in enumerate(order)
+    )
+    return f"({' + '.join(terms)})"
+
+
+def _join_axes(
+    expression: str, variables: dict[str, Any], shape: _Shape, axes: list[int]
+) -> tuple[str, int]:
+    """Makes those axes neighbours in each array. Returns the text for that, and the first."""
+    first = axes[0] if axes else 0
+    others = [axis for axis in range(len(shape)) if axis not in axes]
+    order = others[:first] + axes + others[first:]
+    if order == sorted(order):
+        return expression, first
+    for name, array in _arrays_of(variables).items():
+        variables[name] = np.moveaxis(array, axes, range(first, first + len(axes)))
+    if "i" not in variables:
+        expression = re.sub(r"\bi\b", _index_before_moving(shape, order), expression)
+    return expression, first
 
 
 @general_path
+def _map_in_general(
+    expression: str, variables: dict[str, Any], shape: Any, dtype: Any, job: Any, out: Any
+) -> Any:
+    """`job` is the device and the timeout."""
+    text, words = _read(expression)
+    if columns := _read_variables(variables, False):
+        options: dict[str, Any] = {"shape": shape, "device": job[0], "timeout": job[1]}
+        numbers = as_result(_map_columns(expression, variables, columns, **options))
+        if dtype is not None and not is_float(as_dtype(dtype, "dtype")) and np.isnan(numbers).any():
+            raise DTypeError(f"dtype is {dtype}, which cannot hold the result's nulls")
+        return deliver_column(np.asarray(map("x", x=numbers, dtype=dtype, **options)), out)
+    deep_shape = _broadcast(variables, None) if _prepare(variables, words, shape) else None
+    if deep_shape:
+        _reshape(variables, (math.prod(deep_shape),))
+    if dtype is not None:
+        dtype = as_dtype(dtype, "dtype")
+        if dtype.kind in "mM" or not is_element_type(dtype):
+            raise DTypeError(f"dtype is {dtype}, but an expression gives numbers or bools")
+    listed = list(variables.items())
+    return _core.map(None, -1, None, *job, out, dtype, text, listed, "i" not in words, deep_shape)
+
+
+@untraced
 def map(
     expression: str,
     /,
@@ -151,79 +215,105 @@ def map(
     is the element's index in the flat array.
 
     Args:
-        variables: Arrays of one shape, and scalars.
-        shape: The result's, where no variable is an array.
+        variables: Scalars, and arrays, which are broadcast as in NumPy, and never copied to do so.
+        shape: The result's, if it is more than the arrays broadcast to.
         dtype: A type to cast the result to.
         device, out, timeout: As for `sort`.
 
     >>> map("where(x > 1, a * x, i)", x=[1, 2, 3], a=10)
     array([ 0, 20, 30])
+    >>> map("10 * x + y", x=[[1], [2]], y=[3, 4, 5])
+    array([[13, 14, 15],
+           [23, 24, 25]])
     """
-    if columns := _read_variables(variables, False):
-        options: dict[str, Any] = {"shape": shape, "device": device, "timeout": timeout}
-        numbers = as_result(_map_columns(expression, variables, columns, **options))
-        if dtype is not None and not is_float(as_dtype(dtype, "dtype")) and np.isnan(numbers).any():
-            raise DTypeError(f"dtype is {dtype}, which cannot hold the result's nulls")
-        return deliver_column(np.asarray(map("x", x=numbers, dtype=dtype, **options)), out)
-    turned = _transposed(expression, variables) if shape is None and out is None else None
-    like, text, listed = _prepare(expression, turned or variables, shape)
-    if dtype is not None:
-        dtype = as_dtype(dtype, "dtype")
-        if dtype.kind in "mM" or not is_element_type(dtype):
-            raise DTypeError(f"dtype is {dtype}, but an expression gives numbers or bools")
-    result = _core.map(like, -1, None, device, timeout, out, text, listed, dtype)
-    if turned:
-        return result.T
-    return result if like.ndim or out is not None else result[0]
+    text, words = _read(expression)
+    if shape is not None or dtype is not None or not _are_plain(variables, words):
+        return _map_in_general(expression, variables, shape, dtype, (device, timeout), out)
+    listed = list(variables.items())
+    return _core.map(
+        None, -1, None, device, timeout, out, None, text, listed, "i" not in words, None
+    )
 
 
 @general_path
+def _mapreduce_in_general(
+    expression: str,
+    op: str,
+    variables: dict[str, Any],
+    shape: Any,
+    axis: Any,
+    keepdims: Any,
+    job: Any,
+    out: Any,
+    dtype: Any,
+    *own: Any,
+) -> Any:
+    """`job` is the offsets, device and timeout. `own` is `initial`, `skip_nan` and `wrap`."""
+    if columns := _read_variables(variables, op in DISCRETE):
+        options: dict[str, Any] = {"shape": shape, "device": job[1], "timeout": job[2]}
+        mapped = _map_columns(expression, variables, columns, **options)
+        return reduce_in_general(mapped, op, axis, keepdims, job, out, dtype, *own)
+    text, words = _read(expression)
+    is_deep = _prepare(variables, words, shape)
+    if isinstance(axis, tuple) and op.startswith("arg"):
+        raise DTypeError(f"axis is {axis}, but {op} takes one axis or None")
+    if job[0] is not None and (isinstance(axis, tuple) or (is_deep and axis is not None)):
+        raise ArgumentError("offsets give one result for each row, and go with no axis or keepdims")
+    further_axes, result_shape = 0, None
+    if is_deep or isinstance(axis, tuple):
+        whole = _broadcast(variables, None)
+        axes = list(range(len(whole))) if axis is None else list_axes(axis, len(whole))
+        kept = [1 if at in axes else size for at, size in enumerate(whole)]
+        dropped = [size for at, size in enumerate(whole) if at not in axes]
+        if job[0] is None:
+            result_shape = tuple(kept if as_flag(keepdims, "keepdims") else dropped)
+        expression, first = _join_axes(expression, variables, whole, axes)
+        text, further_axes = _read(expression)[0], len(axes) - 1
+        if is_deep or not axes:
+            length = math.prod(whole[at] for at in axes)
+            _reshape(variables, (math.prod(dropped[:first]), length, math.prod(dropped[first:])))
+            first, further_axes = 1, 0
+        axis, further_axes = (first, further_axes) if whole and axis is not None else (None, 0)
+    dtype = None if dtype is None else as_dtype(dtype, "dtype")
+    may_transpose = "i" not in words and result_shape is None
+    last = keepdims, further_axes, text, list(variables.items()), may_transpose, result_shape
+    return _core.mapreduce(None, axis, *job, out, _core.REDUCTIONS[op], dtype, *own, *last)
+
+
+@untraced
 def mapreduce(
     expression: str,
     op: str,
     /,
     *,
+    axis: Axes = None,
+    keepdims: bool = False,
     shape: int | tuple[int, ...] | None = None,
     dtype: DTypeLike | None = None,
     initial: Any = None,
     skip_nan: bool = False,
     wrap: bool = False,
+    offsets: Input | None = None,
     device: str | None = None,
     out: Output | None = None,
     timeout: float | None = None,
     **variables: Input,
 ) -> Any:
-    """Reduces `map(expression, ...)` to one value, with the same bits, and never stores the map.
+    """Reduces `map(expression, ...)`, with the same bits, and never stores the map.
 
     Args:
-        op: The name of a reduction, such as "sum" or "argmax". Its options are here too.
+        op: The name of a reduction, such as "sum" or "argmax".
+        axis, keepdims, dtype, initial, skip_nan, wrap, offsets: As for that reduction.
 
     >>> int(mapreduce("x * y", "sum", x=[1, 2], y=[3, 4]))
     11
+    >>> mapreduce("(x - y)**2", "sum", axis=1, x=[[0, 0], [3, 4]], y=[0, 1])
+    array([ 1, 18])
     """
     check_choice(op, "op", _core.REDUCTIONS)
-    if columns := _read_variables(variables, op in DISCRETE):
-        mapped = _map_columns(
-            expression, variables, columns, shape=shape, device=device, timeout=timeout
-        )
-        job = None, device, timeout
-        return reduce_in_general(mapped, op, None, False, job, out, dtype, initial, skip_nan, wrap)
-    turned = _transposed(expression, variables) if shape is None and op in _IN_ANY_ORDER else None
-    like, text, listed = _prepare(expression, turned or variables, shape)
-    dtype = None if dtype is None else as_dtype(dtype, "dtype")
-    result = _core.mapreduce(
-        like,
-        None,
-        None,
-        device,
-        timeout,
-        out,
-        _core.REDUCTIONS[op],
-        dtype,
-        initial,
-        skip_nan,
-        wrap,
-        text,
-        listed,
-    )
-    return result[()] if out is None else result
+    text, words = _read(expression)
+    job, own = (offsets, device, timeout), (dtype, initial, skip_nan, wrap)
+    if shape is None and dtype is None and type(axis) is not tuple and _are_plain(variables, words):
+        last = keepdims, 0, text, list(variables.items()), "i" not in words, None
+        return _core.mapreduce(None, axis, *job, out, _core.REDUCTIONS[op], *own, *last)
+    return _mapreduce_in_general(expression, op, variables, shape, axis, keepdims, job, out, *own)
