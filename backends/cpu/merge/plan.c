@@ -13,6 +13,7 @@
 enum {
     /* Two tiles stay in the second-level cache. */
     TILE_BYTES = 256 << 10,
+    /* What a step moves, at all the levels of its tiles' trees together, or else one tile. */
     STEP_BYTES = 2 * TILE_BYTES,
     /* The rows, what lies before and after them, and the other inputs. */
     MOST_RUNS = MERGE_MOST_ROWS + 1 + JOB_MAX_INPUTS
@@ -26,6 +27,7 @@ struct merge_plan {
     struct sorted_order order;
     char *scratch; /* two tiles for each thread, or the joined inputs */
     i64 steps;     /* in the first phase */
+    i64 share;     /* the bytes that each of those merges */
     bool has_begun;
     struct job sort;
     struct plan *sort_plan;
@@ -85,7 +87,7 @@ static void merge_tiles(struct plan *plan, int64_t index, int thread) {
     char *scratch =
         merge->scratch +
         scratch_index(merge->steps, merge->cpu->backend.threads, index, thread) * 2 * TILE_BYTES;
-    for (i64 bytes = 0, count = 1; bytes < STEP_BYTES && count > 0;) {
+    for (i64 bytes = 0, count = 1; bytes < merge->share && count > 0;) {
         struct sorted_run tile[MOST_RUNS];
         pthread_mutex_lock(&merge->lock);
         char *output = merge->output;
@@ -184,6 +186,8 @@ akd_status cpu_plan_merge(const struct cpu_backend *cpu, const struct job *job,
     i64 scratch_bytes = job->output->bytes;
     if (list_runs(merge)) {
         merge->plan.step = merge_tiles;
+        merge->share = STEP_BYTES / (32 - __builtin_clz((u32)larger(merge->run_count - 1, 1)));
+        merge->steps = divide_up(job->output->bytes, merge->share);
         scratch_bytes = scratch_count(merge->steps, cpu->backend.threads) * 2 * TILE_BYTES;
     } else if (input->bytes == job->output->bytes) {
         merge->steps = scratch_bytes = 0;

@@ -245,8 +245,9 @@ akd_status plan_along(struct reduce_plan *plan, struct workspace *workspace,
     const struct job *job = plan->job;
     int64_t piece_length = reduce_step_length(plan);
     piece_length = gathers(plan) ? smaller(piece_length, GATHERED_PIECE_LENGTH) : piece_length;
-    plan->shares = shares_of(job, piece_length,
-                             ROW_COST_BYTES >> __builtin_ctzll((uint64_t)plan->element_bytes));
+    int64_t row_bytes = plan->usual_results ? ROW_COST_BYTES : FINISHED_ROW_COST_BYTES;
+    plan->shares =
+        shares_of(job, piece_length, row_bytes >> __builtin_ctzll((uint64_t)plan->element_bytes));
     plan->plan.step = step_along;
     plan->steps = plan->shares.steps;
     /* A step's last whole row may start at the very end of its stretch. */

@@ -12,8 +12,9 @@ enum {
     /* From L2's reach up to about 100 µs of reading. Each new step restarts the prefetcher. */
     LEAST_STEP_BYTES = 256 << 10,
     MOST_STEP_BYTES = 4 << 20,
-    /* A result takes about as long as reading this much. */
+    /* A result takes about as long as reading this much, or more if no kernel finishes it. */
     ROW_COST_BYTES = 64,
+    FINISHED_ROW_COST_BYTES = 512,
 };
 
 /* Rows as the columns of matrices, each cut into tiles of some columns and pieces of some lines. */

@@ -7,7 +7,9 @@
 #include "simd/sample/sample.h"
 
 enum {
+    /* Some 100 µs of f32 logits, or a quarter as many if a top-k is found by bisection. */
     LOGITS_PER_STEP = 1 << 17,
+    BISECTION_COST = 4,
     /* A row's options and its search cost as much as this many logits. */
     ROW_COST = 512,
     /* A top-k job repays itself if it drops all but this part of a row. */
@@ -115,7 +117,11 @@ akd_status cpu_plan_sample(const struct cpu_backend *cpu, const struct job *job,
         .kernel = sample_kernel_for(type_format(job->input->type), cpu->isa)};
     bool selects = describe_selection(job, &sampling->selection);
     int64_t length = selects ? sampling->selection.topk.k : job->input->length;
-    sampling->step_rows = divide_up(LOGITS_PER_STEP, length + ROW_COST);
+    struct sample_settings settings = sample_settings_of(job);
+    bool bisects =
+        !selects && (settings.counts[SAMPLE_TOP_K] || (int64_t)settings.bits[SAMPLE_TOP_K] > 0);
+    sampling->step_rows =
+        larger(LOGITS_PER_STEP / (length * (bisects ? BISECTION_COST : 1) + ROW_COST), 1);
     /* Spare ones keep the threads' cache lines apart. */
     sampling->row_chunks =
         divide_up(length, SAMPLE_CHUNK) + LINE_BYTES / (int64_t)sizeof *sampling->chunks;

@@ -1,4 +1,4 @@
-/* A single-pass chained scan. The rows, end to end, are cut into equal stretches, and a step
+/* A single-pass chained scan. The rows, a little apart, are cut into equal stretches, and a step
  * takes each tile that starts in its stretch. A row that goes on leaves its total for the next
  * step.
  *
@@ -16,6 +16,8 @@ enum {
     /* A stretch stays in the second cache between its two passes. */
     STRETCH_TILES = 8,
     STRETCH = STRETCH_TILES * SCAN_TILE,
+    /* To start a row takes as long as this many elements, so that is the space between two. */
+    ROW_COST = 24,
     /* Some 100 µs. After that, the thread that is being waited for needs this one's CPU. */
     PATIENT_LOOKS = 1 << 18
 };
@@ -37,11 +39,19 @@ static void leave_carry(struct carry *carry, struct partial total) {
     atomic_store_explicit(&carry->is_ready, true, memory_order_release);
 }
 
-static const struct row_weights by_elements = {.element = 1};
+static const struct row_weights weights = {.element = 1, .row = ROW_COST};
 
-/* Of the rows end to end. */
+/* Of the line that the rows lie on. */
 static int64_t row_begin(const struct job *job, int64_t row) {
-    return weight_before(job, by_elements, row);
+    return weight_before(job, weights, row);
+}
+
+static int64_t row_end(const struct job *job, int64_t row) {
+    return row_begin(job, row + 1) - ROW_COST;
+}
+
+static int64_t stretch_count(const struct job *job) {
+    return divide_up(job_elements(job) + larger(job_rows(job) - 1, 0) * ROW_COST, STRETCH);
 }
 
 /* The start of the row's first tile from the position on. */
@@ -58,7 +68,7 @@ static struct partial scan_piece(struct scan *scan, const struct scan_part *part
 
 static struct partial begin_row(struct scan *scan, int64_t row, int64_t end, struct partial start) {
     const struct job *job = scan->job;
-    if (row_begin(job, row + 1) == row_begin(job, row))
+    if (row_end(job, row) == row_begin(job, row))
         return start;
     struct scan_part part = scan_part_of(scan, row, 0, tile_from(job, row, end));
     if (scan->shift)
@@ -99,12 +109,12 @@ static void pass_on_and_scan(struct scan *scan, int64_t row, int64_t first, int6
 static void continue_row(struct scan *scan, int64_t row, int64_t index, int64_t end, int thread) {
     const struct job *job = scan->job;
     int64_t first = tile_from(job, row, index * STRETCH);
-    if (row_begin(job, row + 1) > end && scan->threads > 1) {
+    if (row_end(job, row) > end && scan->threads > 1) {
         pass_on_and_scan(scan, row, first, index, thread);
     } else if (first < job_row(job, row).length) {
         struct scan_part part = scan_part_of(scan, row, first, tile_from(job, row, end));
         struct partial after = scan_piece(scan, &part, await_carry(&scan->carries[index - 1]));
-        if (row_begin(job, row + 1) > end)
+        if (row_end(job, row) > end)
             leave_carry(&scan->carries[index], after);
     }
 }
@@ -124,12 +134,12 @@ static void fill_outside(const struct job *job, int64_t first, int64_t end) {
 static void step(struct plan *plan, int64_t index, int thread) {
     struct scan *scan = (struct scan *)plan;
     const struct job *job = scan->job;
-    int64_t begin = index * STRETCH, end = step_end(index, job_elements(job), STRETCH);
-    int64_t first_row = first_row_from(job, by_elements, begin);
-    int64_t end_row = first_row_from(job, by_elements, end);
+    int64_t begin = index * STRETCH, end = begin + STRETCH;
+    int64_t first_row = first_row_from(job, weights, begin);
+    int64_t end_row = first_row_from(job, weights, end);
     struct partial start = scan_start(scan->reducer);
     /* The last row first, since the next step may wait for it. */
-    if (first_row < end_row && row_begin(job, end_row) > end)
+    if (first_row < end_row && row_end(job, end_row - 1) > end)
         leave_carry(&scan->carries[index], begin_row(scan, --end_row, end, start));
     for (int64_t row = first_row; row < end_row; row++)
         begin_row(scan, row, end, start);
@@ -138,20 +148,22 @@ static void step(struct plan *plan, int64_t index, int thread) {
     if (scan->streams)
         scan->kernel->end_stream();
 
-    int64_t rows_begin = row_begin(job, 0), rows_end = row_begin(job, job_rows(job));
-    fill_outside(job, begin, smaller(rows_begin, end));
-    fill_outside(job, larger(rows_end, begin), end);
+    if (!job_has(job, JOB_RAGGED))
+        return;
+    fill_outside(job, begin, smaller(job_offsets(job)[0], end));
+    fill_outside(job, larger(job_offsets(job)[job->ragged_rows], begin),
+                 smaller(end, job->input->length));
 }
 
 int64_t scan_along_workspace(const struct job *job) {
-    return divide_up(job_elements(job), STRETCH) * (int64_t)sizeof(struct carry);
+    return stretch_count(job) * (int64_t)sizeof(struct carry);
 }
 
 akd_status scan_plan_along(struct scan *scan, struct workspace *workspace,
                            struct failure *failure) {
     scan->plan.step = step;
     scan->phases = 1;
-    scan->steps = divide_up(job_elements(scan->job), STRETCH);
+    scan->steps = stretch_count(scan->job);
     if (scan->threads > 1 && scan->steps > 2 && scan->reducer.operator_kind == OPERATOR_FLOAT_SUM &&
         !(scan->kept =
               workspace_take(workspace, (size_t)scan->threads * sizeof(double[STRETCH]), failure)))

@@ -6,7 +6,8 @@
 #include "simd/search/search.h"
 
 enum {
-    ELEMENTS_PER_STEP = 1 << 18
+    /* Some 100 µs, if each starts a run or has a cache line of its own. */
+    ELEMENTS_PER_STEP = 1 << 16
 };
 
 struct runs {

@@ -10,7 +10,10 @@ enum {
     /* The tree saves a query about the time that it takes to enter this many leaves. */
     LEAVES_PER_QUERY = 8,
     LEAVES_PER_STEP = 1 << 16,
-    QUERIES_PER_STEP = 1 << 13
+    /* Some 100 µs. With no tree, most probes of a row that is larger than L2 miss the caches. */
+    QUERIES_PER_STEP = 1 << 12,
+    UNCACHED_QUERIES_PER_STEP = 1 << 10,
+    CACHED_ROW_BYTES = 1 << 20
 };
 
 enum search_phase {
@@ -59,6 +62,12 @@ static void answer(const struct sorted_search *search, int64_t first, int count)
              first, count, counts);
 }
 
+static int64_t queries_per_step(const struct sorted_search *search) {
+    return search->row.level_count == 0 && search->job->input->bytes > CACHED_ROW_BYTES
+               ? UNCACHED_QUERIES_PER_STEP
+               : QUERIES_PER_STEP;
+}
+
 static void step(struct plan *plan, int64_t index, int thread) {
     (void)thread;
     const struct sorted_search *search = (struct sorted_search *)plan;
@@ -67,8 +76,9 @@ static void step(struct plan *plan, int64_t index, int thread) {
                                    step_end(index, search->leaves - 1, LEAVES_PER_STEP));
         return;
     }
-    int64_t end = step_end(index, search->job->input[SEARCH_QUERIES].length, QUERIES_PER_STEP);
-    for (int64_t first = index * QUERIES_PER_STEP; first < end; first += SEARCH_BATCH)
+    int64_t share = queries_per_step(search);
+    int64_t end = step_end(index, search->job->input[SEARCH_QUERIES].length, share);
+    for (int64_t first = index * share; first < end; first += SEARCH_BATCH)
         answer(search, first, end - first < SEARCH_BATCH ? (int)(end - first) : SEARCH_BATCH);
 }
 
@@ -78,7 +88,7 @@ static akd_status advance(struct plan *plan, int64_t *steps, struct failure *fai
     search->phase += search->phase == SEARCH_NEW && search->row.level_count == 0 ? 2 : 1;
     *steps = search->phase == SEARCH_BUILDING_TREE ? divide_up(search->leaves - 1, LEAVES_PER_STEP)
              : search->phase == SEARCH_ANSWERING
-                 ? divide_up(search->job->input[SEARCH_QUERIES].length, QUERIES_PER_STEP)
+                 ? divide_up(search->job->input[SEARCH_QUERIES].length, queries_per_step(search))
                  : 0;
     return AKD_OK;
 }

@@ -6,13 +6,14 @@
 #include "operations/ordering.h"
 
 enum {
-    STEP_BYTES = 1 << 19,
+    /* Some 100 µs, if each payload is counted with the cache line that it is read from. */
+    STEP_BYTES = 1 << 20,
     /* Enough reads in flight to hide a miss to memory. */
     BATCH = 32,
 };
 
 static i64 payloads_per_step(const struct job *job) {
-    return divide_up(STEP_BYTES, job->input[SORT_PAYLOAD].item_bytes);
+    return divide_up(STEP_BYTES, job->input[SORT_PAYLOAD].item_bytes + LINE_BYTES);
 }
 
 i64 start_payloads(struct sorting *sorting) {

@@ -8,14 +8,19 @@
  * This file sets a job up and takes it through `phases`. A row that fits in the cache is a leaf,
  * the base case: rows.c hands it to simd/sort/leaf.c. A longer row goes through round.h. */
 #include <math.h>
+#include <stdlib.h>
 
 #include "cpu/sort/round.h"
 #include "operations/ordering.h"
 
 enum {
-    /* From 20 to 200 µs of work, as small as it takes to give each thread a few steps. */
+    /* Some 200 µs of work, or down to 20 where that gives each thread a few steps. */
+    MAX_STEP_BYTES = 384 << 10,
     MIN_STEP_ITEMS = 1 << 15,
-    MAX_STEP_ITEMS = 1 << 17,
+    /* A step is a multiple of this, and so of a batch. */
+    STEP_GRAIN = 1 << 13,
+    /* An element in a cache line of its own makes an item take this many times as long. */
+    FAR_ITEM_COST = 4,
     STEPS_PER_THREAD = 8,
     /* Shorter rows are sorted by a network, which gains little from keys in a narrow range. */
     MIN_WHOLE_LENGTH = 1 << 12,
@@ -158,13 +163,33 @@ static bool seem_whole(const struct sorting *sorting) {
     return small >= WHOLE_SAMPLES / 2;
 }
 
+/* A leaf is one step however long it is. A job that has no more than a leaf's items is quickest so,
+ * but in a larger one, long rows of wide items take no longer in a round. */
+static void size_steps(struct sorting *sorting) {
+    const struct operand *input = sorting->job->input;
+    i64 count = operand_items(input), item_size = (i64)sorting->item_size;
+    bool is_far = input->inner == 1 && llabs(input->stride) * input->item_bytes >= LINE_BYTES &&
+                  (input->outer == 1 || llabs(input->outer_stride) > llabs(input->stride));
+    i64 most = MAX_STEP_BYTES >> __builtin_ctzll((u64)larger(item_size, sizeof(u32)));
+    /* A tile of columns should still take whole cache lines. */
+    if (input->stride != 1 && !is_far)
+        most = smaller(larger(most, input->length * LINE_BYTES / input->item_bytes), 2 * most);
+    most = is_far ? most / FAR_ITEM_COST : most;
+    i64 share = count > MIN_STEP_ITEMS ? count / (STEPS_PER_THREAD * sorting->threads) : 0;
+    sorting->step_items =
+        larger(smaller(larger(share, MIN_STEP_ITEMS), most) & -STEP_GRAIN, STEP_GRAIN);
+    sorting->longest_row = is_far ? LEAF_MAX_COUNT / FAR_ITEM_COST
+                           : count > LEAF_MAX_COUNT && item_size > (i64)sizeof(u32)
+                               ? LEAF_MAX_COUNT / 2
+                               : LEAF_MAX_COUNT;
+}
+
 akd_status cpu_plan_sort(const struct cpu_backend *cpu, const struct job *job,
                          struct workspace *workspace, struct plan **plan, struct failure *failure) {
     struct sorting *sorting = workspace_take(workspace, sizeof *sorting, failure);
     if (!sorting)
         return AKD_NO_MEMORY;
     i64 size = job->input->item_bytes, count = job_elements(job);
-    i64 share = count > MIN_STEP_ITEMS ? count / (STEPS_PER_THREAD * cpu->backend.threads) : 0;
     /* An argsort gives its sorted elements too, if a planner has described that output. */
     void *result = job->output->bytes ? job->output->data : NULL;
     *sorting = (struct sorting){
@@ -181,7 +206,6 @@ akd_status cpu_plan_sort(const struct cpu_backend *cpu, const struct job *job,
         .item_size = (size_t)size,
         .input.elements = row_array(job->input),
         .output.elements = {result, job->input->inner * size, (size_t)size},
-        .step_items = larger(MIN_STEP_ITEMS, smaller(share, MAX_STEP_ITEMS) & -MIN_STEP_ITEMS),
     };
     if (job->operation != OPERATION_SORT) {
         if (!choose_tags(sorting, failure))
@@ -191,6 +215,7 @@ akd_status cpu_plan_sort(const struct cpu_backend *cpu, const struct job *job,
     }
     sorting->keys = key_kernels_for(cpu->isa, sorting->key_size);
     sorting->batch_items = BATCH_BYTES >> __builtin_ctzll(sorting->item_size);
+    size_steps(sorting);
     sorting->streamed = count * (i64)sorting->item_size >= STREAMED_SORT_BYTES;
     if (seem_whole(sorting)) {
         sorting->fraction_seen = workspace_take(workspace, sizeof(atomic_bool), failure);

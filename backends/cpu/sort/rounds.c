@@ -1,6 +1,7 @@
 /* A round's list of rows, and its first two phases. A row's sample decides its buckets, and shows
  * whether it may be in order already. Such a row is copied while that is checked; if the check
  * fails, the later phases overwrite the copy. */
+#include <math.h>
 #include <string.h>
 
 #include "clock.h"
@@ -13,6 +14,10 @@ enum {
     MAX_STRIPE_ITEMS = 1 << 30,
     /* Shorter leaves keep many threads evenly busy, and their scratch memory small. */
     LEAVES_PER_THREAD = 16,
+    /* A leaf is one step, of some 300 µs at this size. But it must hold three times the usual
+     * bucket, which is this many times the square root of the row, or many would need a round. */
+    MAX_LEAF_BYTES = 768 << 10,
+    LEAF_ITEMS_PER_ROOT = 12,
     /* The queue is emptied in about this many turns, or fewer if a turn would be too short to keep
      * the threads busy. */
     TURNS = 8,
@@ -23,8 +28,11 @@ bool open_rounds(struct sorting *sorting, i64 item_count) {
     if (sorting->round)
         return true;
     i64 share = item_count / (LEAVES_PER_THREAD * sorting->threads);
-    sorting->longest_bucket = larger(LEAF_MAX_COUNT / 4, smaller(share, LEAF_MAX_COUNT));
-    size_t capacity = (size_t)(item_count / sorting->longest_bucket);
+    i64 most = larger(MAX_LEAF_BYTES / (i64)sorting->item_size,
+                      LEAF_ITEMS_PER_ROOT * (i64)sqrt((double)item_count));
+    sorting->longest_bucket =
+        larger(LEAF_MAX_COUNT / 4, smaller(smaller(share, most), LEAF_MAX_COUNT));
+    size_t capacity = (size_t)(item_count / smaller(sorting->longest_bucket, sorting->longest_row));
     struct round *round =
         workspace_take(sorting->workspace,
                        sizeof *round + capacity * (2 * sizeof *round->rows + sizeof *round->queue),

@@ -46,7 +46,7 @@ INLINE struct stretch row_stretch(const struct sorting *sorting, i64 row) {
 
 i64 start_survey(struct sorting *sorting) {
     const struct job *job = sorting->job;
-    if (job->input->length > LEAF_MAX_COUNT && !open_rounds(sorting, job->input->length))
+    if (job->input->length > sorting->longest_row && !open_rounds(sorting, job->input->length))
         return -1;
     return divide_up(job->ragged_rows, sorting->step_items);
 }
@@ -58,7 +58,7 @@ void survey_rows(struct sorting *sorting, i64 index, int thread) {
     for (i64 row = first; row < smaller(first + sorting->step_items, sorting->job->ragged_rows);
          row++) {
         i64 length = offsets[row + 1] - offsets[row];
-        if (length > LEAF_MAX_COUNT) {
+        if (length > sorting->longest_row) {
             struct stretch stretch = row_stretch(sorting, row);
             queue_long_row(sorting, &stretch);
         } else {
@@ -70,7 +70,7 @@ void survey_rows(struct sorting *sorting, i64 index, int thread) {
 
 i64 start_short_rows(struct sorting *sorting) {
     const struct job *job = sorting->job;
-    if (!job_has(job, JOB_RAGGED) && job->input->length > LEAF_MAX_COUNT) {
+    if (!job_has(job, JOB_RAGGED) && job->input->length > sorting->longest_row) {
         if (!open_rounds(sorting, job_elements(job)))
             return -1;
         for (i64 row = 0; row < job_rows(job); row++) {
@@ -138,7 +138,7 @@ static bool sort_group(struct rows_leaf *group, char *scratch) {
 
 static void sort_row(struct sort_output *output, i64 row, struct region scratch) {
     struct rows_leaf group = {.output = output, .stretch = row_stretch(output->sorting, row)};
-    if (group.stretch.count == 0 || group.stretch.count > LEAF_MAX_COUNT)
+    if (group.stretch.count == 0 || group.stretch.count > output->sorting->longest_row)
         return;
     if (group.stretch.count > UNCHECKED_ROW && copy_if_ordered(output, &group.stretch))
         return;

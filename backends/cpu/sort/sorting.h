@@ -87,6 +87,7 @@ struct sorting {
     struct item_arrays input, output; /* the whole job's, with the strides of a row */
     bool streamed;                    /* outputs and blocks are written past the caches */
     i64 batch_items, step_items;
+    i64 longest_row; /* items in the longest of the job's rows that is sorted as a leaf */
 
     const struct phase *phase;
     struct region scratch;

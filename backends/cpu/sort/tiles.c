@@ -9,7 +9,7 @@ i64 tile_rows(const struct sorting *sorting) {
     const struct job *job = sorting->job;
     const struct operand *input = job->input;
     bool follow = input->outer_stride == input->length * input->stride;
-    if (job_has(job, JOB_RAGGED) || job_rows(job) < 2 || input->length > LEAF_MAX_COUNT ||
+    if (job_has(job, JOB_RAGGED) || job_rows(job) < 2 || input->length > sorting->longest_row ||
         (input->inner == 1 && (follow || input->length > NETWORK_SHORT_ROW)))
         return 0;
     i64 line = LINE_BYTES / (i64)sorting->element_size;
