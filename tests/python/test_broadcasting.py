@@ -108,6 +108,17 @@ def test_no_array_is_copied_to_the_maps_size(device):
     assert peak + jobs[0].workspace_bytes < 16 << 20
 
 
+@pytest.mark.parametrize("dtype", ["u1", "f4", "i8"])
+@pytest.mark.parametrize("shape", [(700, 301), (3, 50, 2100), (5, 20_000)])
+def test_a_transposed_array_beside_one_in_c_order(shape, dtype):
+    x, y = np.random.default_rng(0).integers(0, 99, (2, *shape)).astype(dtype)
+    turned = np.swapaxes(np.swapaxes(y, -1, -2).copy(), -1, -2)
+    assert_array_equal(akd.map("x - y", x=x, y=turned), x - y, strict=True)
+    for axis in (None, -1, -2):
+        result = akd.mapreduce("x - y", "argmax", axis=axis, x=x, y=turned)
+        assert_array_equal(result, (x - y).argmax(axis))
+
+
 def test_fortran_order_is_kept_beside_a_broadcast_array():
     x, y = np.asfortranarray(np.arange(12.0).reshape(3, 4)), np.arange(4.0)
     result = akd.map("x - y", x=x, y=y)
@@ -175,3 +186,8 @@ def test_misaligned_and_byte_swapped_arrays_broadcast_too():
 def test_a_wrong_shape_or_axis_is_named(options, error, words):
     with pytest.raises(error, match=words):
         akd.mapreduce("x + y", "max", **{"x": np.ones((2, 3), "i1"), "y": np.int64(1), **options})
+
+
+def test_a_mapreduce_by_groups():
+    x, key = np.arange(6.0), np.array([2, 1, 2, 1, 1, 2])
+    assert akd.mapreduce("x * x", "sum", x=x, by=key).tolist() == [26, 29]

@@ -2,18 +2,38 @@
  * slabs, and the start of another. Each box is copied in the way that suits its broadcast axes. */
 #include "cpu/map/arrays.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "counts.h"
 #include "simd/gather/gather.h"
+#include "simd/map/map.h"
 #include "simd/map/repeat.h"
 
 enum {
     /* A longer period's copy would crowd the first cache, and few of its blocks need gathering. */
     MOST_PERIOD_BYTES = 8192,
     /* A slab of fewer elements is not worth a call of its own. */
-    LEAST_SLAB_LENGTH = 32
+    LEAST_SLAB_LENGTH = 32,
+    /* A panel stays in the second cache, and takes less than a step to gather. */
+    MOST_PANEL_LENGTH = 1 << 16,
+    LEAST_PANEL_ROWS = 4
 };
+
+/* A thread's room for an array. */
+struct gathering_room {
+    int64_t panel_first, panel_end;
+    _Alignas(LINE_BYTES) char block[sizeof(union map_block) + REPEAT_SLACK_BYTES];
+    char panel[];
+};
+
+/* Whether an array's rows lie side by side, and each row's own elements in different cache lines.
+ */
+static bool is_transposed(const struct map_array *array) {
+    const struct copy_axis *last = &array->axes[array->rank - 1];
+    return array->rank > 1 && llabs(last->from_stride) >= LINE_BYTES && last[-1].from_stride != 0 &&
+           llabs(last[-1].from_stride) <= LINE_BYTES / LEAST_PANEL_ROWS;
+}
 
 /* The elements in one slab: all those at one index of the axis. */
 static int64_t slab_length(const struct map_array *array, const struct copy_axis *axis) {
@@ -39,6 +59,10 @@ static void copy_slabs(const struct map_array *array, const struct copy_axis *ax
     } else if (axis->from_stride == 0) {
         copy_slabs(array, axis + 1, axis[1].length, to, from);
         replicate(to, axis->to_stride, length * axis->to_stride);
+    } else if (rank == 2 && is_transposed(array)) {
+        strided_copy(to, from,
+                     (struct copy_axis[]){{length, axis->to_stride, axis->from_stride}, axis[1]},
+                     rank, array->size);
     } else if (length == 1 || slab_length(array, axis) >= LEAST_SLAB_LENGTH) {
         for (int64_t at = 0; at < length; at++)
             copy_slabs(array, axis + 1, axis[1].length, to + at * axis->to_stride,
@@ -69,7 +93,34 @@ static void copy_stretch(const struct map_array *array, const struct copy_axis *
                      from + (index + whole) * axis->from_stride, 0, tail);
 }
 
-const void *map_array_gather(const struct map_array *array, int64_t first, int count, void *room) {
+/* A panel is whole rows, from the one that the block starts in. */
+static const char *read_panel(const struct map_array *array, int64_t first, int count,
+                              struct gathering_room *room) {
+    if (first < room->panel_first || first + count > room->panel_end) {
+        int64_t start = first - first % array->axes[array->rank - 1].length;
+        int64_t total = array->axes->length * slab_length(array, array->axes);
+        room->panel_first = start;
+        room->panel_end = smaller(start + array->panel_length, total);
+        copy_stretch(array, array->axes, room->panel, array->data, start, room->panel_end - start);
+    }
+    return room->panel + (first - room->panel_first) * array->size;
+}
+
+int64_t map_array_room_bytes(const struct map_array *array) {
+    return array->rank ? (int64_t)sizeof(struct gathering_room) + array->panel_length * array->size
+                       : 0;
+}
+
+void map_array_clear_room(const struct map_array *array, void *room) {
+    if (array->panel_length)
+        memset(room, 0, offsetof(struct gathering_room, block));
+}
+
+const void *map_array_gather(const struct map_array *array, int64_t first, int count, bool goes_on,
+                             void *room) {
+    if (array->panel_length && goes_on)
+        return read_panel(array, first, count, room);
+    char *block = ((struct gathering_room *)room)->block;
     const struct copy_axis *axis = array->axes, *last = array->axes + array->rank - 1;
     const char *from = array->data;
     /* Down to the first axis that the block does not lie within one slab of. */
@@ -83,10 +134,21 @@ const void *map_array_gather(const struct map_array *array, int64_t first, int c
     if (axis == last && axis->from_stride == array->size)
         return from + first * array->size;
     if (axis == last)
-        copy_slabs(array, axis, count, room, from + first * axis->from_stride);
+        copy_slabs(array, axis, count, block, from + first * axis->from_stride);
     else
-        copy_stretch(array, axis, room, from, first, count);
-    return room;
+        copy_stretch(array, axis, block, from, first, count);
+    return block;
+}
+
+/* It holds any block that starts in its first row. Shorter rows are gathered together anyway. */
+static int64_t panel_length_of(const struct map_array *array, int block_length) {
+    if (array->rank == 0 || !is_transposed(array))
+        return 0;
+    const struct copy_axis *last = &array->axes[array->rank - 1];
+    int64_t rows =
+        smaller(LINE_BYTES / llabs(last[-1].from_stride), MOST_PANEL_LENGTH / last->length);
+    bool repays = rows >= LEAST_PANEL_ROWS && (rows - 1) * last->length >= block_length;
+    return repays ? rows * last->length : 0;
 }
 
 akd_status map_array_open(struct map_array *array, const struct job *job,
@@ -94,7 +156,7 @@ akd_status map_array_open(struct map_array *array, const struct job *job,
                           enum isa isa, struct workspace *workspace, struct failure *failure) {
     array->data = job->input[number].data;
     array->size = job->input[number].item_bytes;
-    array->period = array->rank = 0;
+    array->period = array->panel_length = array->rank = 0;
     array->isa = isa;
     if (layout->rank == 0)
         return AKD_OK;
@@ -104,6 +166,7 @@ akd_status map_array_open(struct map_array *array, const struct job *job,
     for (int64_t axis = own.rank, bytes = array->size; axis-- > 0; bytes *= own.shape[axis])
         array->axes[axis] =
             (struct copy_axis){own.shape[axis], bytes, own.strides[0][axis] * array->size};
+    array->panel_length = panel_length_of(array, block_length);
     if (own.rank == 0 || array->axes->from_stride != 0 ||
         array->axes->to_stride > MOST_PERIOD_BYTES)
         return AKD_OK;

@@ -25,6 +25,7 @@ enum {
     BYTE_PS = 40,
     GATHER_PS = 400,
     CACHE_MISS_PS = 6000,
+    PANEL_PS = 2000, /* to gather one of a transposed array's, with its neighbours */
 };
 
 static int64_t load_cost(const struct map_array *array) {
@@ -33,7 +34,7 @@ static int64_t load_cost(const struct map_array *array) {
     const struct copy_axis *last = &array->axes[array->rank - 1];
     int64_t stride = llabs(last->from_stride);
     if (stride >= LINE_BYTES)
-        return CACHE_MISS_PS;
+        return array->panel_length ? PANEL_PS : CACHE_MISS_PS;
     int64_t gathering = stride <= array->size && last->length >= MAP_BLOCK ? PLAIN_PS : GATHER_PS;
     bool jumps = array->rank > 1 && llabs(last[-1].from_stride) >= LINE_BYTES;
     return stride * BYTE_PS + gathering + (jumps ? CACHE_MISS_PS / last->length : 0);

@@ -58,7 +58,8 @@ static akd_status open_arrays(struct evaluator *evaluator, enum isa isa,
         TRY(map_array_open(array, evaluator->job, &layout, (int)step->bits,
                            evaluator->kernel->block_length, isa, workspace, failure));
         evaluator->room_of[step->bits] = (uint16_t)evaluator->block_count;
-        evaluator->block_count += array->rank > 0 ? MAP_ARRAY_ROOM_BLOCKS : 0;
+        evaluator->block_count +=
+            (int)divide_up(map_array_room_bytes(array), sizeof(union map_block));
     }
     return AKD_OK;
 }
@@ -97,6 +98,7 @@ akd_status evaluator_init(struct evaluator *evaluator, const struct cpu_backend 
 struct evaluation {
     union map_block *blocks;
     const void **values; /* where each step's lanes are */
+    int64_t ahead;       /* as in the part that it is evaluating */
 };
 
 /* Runs one step on `count` elements from `start`, and notes where its lanes are. */
@@ -104,12 +106,18 @@ INLINE void apply_step(const struct evaluator *evaluator, struct evaluation own,
                        int64_t start, int count, void *block) {
     const struct step *step = &evaluator->expression.steps[at];
     const void **values = own.values;
+    if (step->kind == STEP_load) {
+        const struct map_array *array = &evaluator->arrays[step->bits];
+        const void *elements = map_array_read(array, start, count, own.ahead == 0,
+                                              &own.blocks[evaluator->room_of[step->bits]]);
+        int64_t ahead_bytes = own.ahead ? own.ahead * array->size : MAP_PREFETCH_BYTES;
+        values[at] =
+            evaluator->kernel->load(step, elements, array->period ? 0 : ahead_bytes, count, block);
+        return;
+    }
     if (step->operand_count == 0) {
-        const void *elements = step->kind != STEP_load
-                                   ? NULL
-                                   : map_array_read(&evaluator->arrays[step->bits], start, count,
-                                                    &own.blocks[evaluator->room_of[step->bits]]);
-        values[at] = evaluator->kernel->produce(step, elements, start, count, block);
+        evaluator->kernel->produce(step, start, count, block);
+        values[at] = block;
         return;
     }
     const void *const operands[3] = {values[step->operands[0]],
@@ -124,24 +132,30 @@ INLINE void apply_step(const struct evaluator *evaluator, struct evaluation own,
 static struct evaluation begin(const struct evaluator *evaluator, int thread) {
     union map_block *blocks =
         (void *)(evaluator->memory + (size_t)thread * evaluator->thread_bytes);
-    struct evaluation own = {blocks, (const void **)(blocks + evaluator->block_count)};
+    struct evaluation own = {blocks, (const void **)(blocks + evaluator->block_count), 0};
     if (evaluator->has_begun[thread])
         return own;
     evaluator->has_begun[thread] = true;
     const int count = (int)smaller(job_elements(evaluator->job), evaluator->kernel->block_length);
-    for (int at = 0; at < evaluator->expression.count; at++)
-        if (evaluator->expression.steps[at].is_uniform)
+    for (int at = 0; at < evaluator->expression.count; at++) {
+        const struct step *step = &evaluator->expression.steps[at];
+        if (step->is_uniform)
             apply_step(evaluator, own, at, 0, count, &blocks[evaluator->block_of[at]]);
+        else if (step->kind == STEP_load)
+            map_array_clear_room(&evaluator->arrays[step->bits],
+                                 &blocks[evaluator->room_of[step->bits]]);
+    }
     return own;
 }
 
-void evaluate(const struct evaluator *evaluator, int thread, int64_t first, int64_t end,
-              char *output, bool streams) {
+void evaluate(const struct evaluator *evaluator, int thread, struct source_part part, char *output,
+              bool streams) {
     const struct expression *expression = &evaluator->expression;
     const struct map_kernel *kernel = evaluator->kernel;
     const int last = expression->count - 1, block_length = kernel->block_length;
-    const int64_t size = type_size(expression->type);
-    const struct evaluation own = begin(evaluator, thread);
+    const int64_t size = type_size(expression->type), first = part.first, end = first + part.count;
+    struct evaluation own = begin(evaluator, thread);
+    own.ahead = part.ahead;
     for (int64_t start = first; start < end; start += block_length, output += block_length * size) {
         int count = (int)smaller(end - start, block_length);
         bool is_direct = evaluator->ends_in_elements && count % MAP_WIDEST_LANES == 0 && !streams;

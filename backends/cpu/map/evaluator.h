@@ -4,6 +4,7 @@
 
 #include "cpu/cpu.h"
 #include "cpu/map/arrays.h"
+#include "cpu/reduce/source.h"
 #include "operations/map.h"
 #include "simd/map/map.h"
 
@@ -30,9 +31,8 @@ akd_status evaluator_init(struct evaluator *evaluator, const struct cpu_backend 
                           const struct job *job, struct workspace *workspace,
                           struct failure *failure);
 
-/* Writes the elements from `first` to `end`, in the expression's type, from the start of `output`.
- */
-void evaluate(const struct evaluator *evaluator, int thread, int64_t first, int64_t end,
-              char *output, bool streams);
+/* Writes those elements, in the expression's type, from the start of `output`. */
+void evaluate(const struct evaluator *evaluator, int thread, struct source_part part, char *output,
+              bool streams);
 
 #endif

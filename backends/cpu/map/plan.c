@@ -25,7 +25,8 @@ static void map_stretch(struct plan *plan, int64_t index, int thread) {
     const struct map *map = (struct map *)plan;
     const struct job *job = map->evaluator.job;
     int64_t first = index * map->stretch;
-    evaluate(&map->evaluator, thread, first, step_end(index, job_elements(job), map->stretch),
+    evaluate(&map->evaluator, thread,
+             (struct source_part){first, smaller(map->stretch, job_elements(job) - first), 0},
              (char *)job->output->data + first * job->output->item_bytes,
              job->output->bytes >= STREAMED_BYTES);
 }
@@ -38,10 +39,9 @@ static akd_status advance(struct plan *plan, int64_t *steps, struct failure *fai
     return AKD_OK;
 }
 
-static void write_elements(const struct element_source *source, int thread, int64_t first,
-                           int64_t count, char *to) {
-    evaluate(&((const struct mapreduce *)source)->evaluator, thread, first, first + count, to,
-             false);
+static void write_elements(const struct element_source *source, int thread, struct source_part part,
+                           char *to) {
+    evaluate(&((const struct mapreduce *)source)->evaluator, thread, part, to, false);
 }
 
 static akd_status plan_mapreduce(const struct cpu_backend *cpu, const struct job *job,

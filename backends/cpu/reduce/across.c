@@ -37,6 +37,8 @@ enum {
      * the second length where a leaf allows, and stays in L2. */
     SMALL_UNITS_WINDOW_LENGTH = 1 << 11,
     WINDOW_STEP_LENGTH = 1 << 15,
+    /* Enough of a source's lines in flight to hide a miss to memory. */
+    FETCHED_AHEAD_BYTES = 2048,
 };
 
 /* One piece of one tile, and the totals that wait while it is reduced. */
@@ -64,15 +66,17 @@ static void merge_down(struct unit *unit, int64_t count) {
                                   totals_at(unit, unit->depth - 1, 0), (size_t)unit->width, 0);
 }
 
-static void gather_line(const struct unit *unit, int64_t line, char *to) {
+/* A source fetches the line `upcoming` meanwhile. */
+static void gather_line(const struct unit *unit, int64_t line, int64_t upcoming, char *to) {
     const struct reduce_plan *plan = unit->plan;
-    int64_t size = plan->element_bytes, start = line * plan->job->input->stride;
+    int64_t size = plan->element_bytes, stride = plan->job->input->stride, start = line * stride;
     if (unit->data)
         gather_elements(plan->isa, to, unit->data + start * size, plan->matrices.column_stride,
                         unit->width, size);
     else
-        plan->source->write(plan->source, unit->scratch.thread, unit->start + start, unit->width,
-                            to);
+        plan->source->write(
+            plan->source, unit->scratch.thread,
+            (struct source_part){unit->start + start, unit->width, (upcoming - line) * stride}, to);
 }
 
 /* Pushes the totals of lines first, first + step, ... up to `end`. */
@@ -95,8 +99,11 @@ static void push_band(struct unit *unit, int64_t first, int64_t step, int64_t en
         return;
     }
     char *gathered = totals_at(unit, plan->matrices.levels, 0).first;
+    int64_t ahead = divide_up(FETCHED_AHEAD_BYTES, unit->width * size) * step;
+    int64_t past_last = first + divide_up(end - first, step) * step;
     for (int64_t line = first; line < end; line += step) {
-        gather_line(unit, line, gathered);
+        gather_line(unit, line, line + ahead + (line + ahead < end ? 0 : next - past_last),
+                    gathered);
         struct band band = {gathered,
                             gathered + unit->width * size,
                             gathered,
@@ -250,7 +257,8 @@ static void find_elements(struct unit *unit, struct source_window *window, int64
             length *= 1 + smaller(following, SMALL_UNITS_WINDOW_LENGTH / length);
             length = smaller(length, job_elements(plan->job) - unit->start);
             *window = (struct source_window){unit->start, unit->start + length};
-            plan->source->write(plan->source, unit->scratch.thread, unit->start, length, memory);
+            plan->source->write(plan->source, unit->scratch.thread,
+                                (struct source_part){unit->start, length, 0}, memory);
         }
         unit->data = memory + (unit->start - window->first) * size;
         unit->end = memory + (window->end - window->first) * size;

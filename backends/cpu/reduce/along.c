@@ -90,8 +90,8 @@ static bool gathers(const struct reduce_plan *plan) {
 static void gather_part(const struct reduce_plan *plan, struct row row, int64_t start,
                         int64_t length, struct step_scratch scratch) {
     if (plan->source)
-        plan->source->write(plan->source, scratch.thread, row.start + start, length,
-                            scratch.memory);
+        plan->source->write(plan->source, scratch.thread,
+                            (struct source_part){row.start + start, length, 0}, scratch.memory);
     else
         gather_elements(plan->isa, scratch.memory, input_at(plan->job, row, start),
                         plan->job->input->stride, length, plan->element_bytes);

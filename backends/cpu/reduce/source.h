@@ -4,9 +4,15 @@
 
 #include "cpu/cpu.h"
 
+/* Some of the elements of the contiguous array that a source stands for. */
+struct source_part {
+    int64_t first, count;
+    int64_t
+        ahead; /* 0 if the next part follows this one, or else how far on it is worth fetching */
+};
+
 struct element_source {
-    /* Writes `count` elements, from that one of the contiguous array that it stands for. */
-    void (*write)(const struct element_source *source, int thread, int64_t first, int64_t count,
+    void (*write)(const struct element_source *source, int thread, struct source_part part,
                   char *to);
     int64_t step_length; /* how many it can write in a step: a power of two, and at least a leaf */
 };

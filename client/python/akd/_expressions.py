@@ -1,6 +1,5 @@
 """Element-wise expressions, and reductions of them."""
 
-import functools
 import math
 import re
 from typing import Any
@@ -15,16 +14,13 @@ from akd._dtypes import BFLOAT16_BITS, is_element_type, is_float, widen_bfloat16
 from akd._errors import ArgumentError, DTypeError
 from akd._folds import DISCRETE
 from akd._gpu_arrays import general_path
+from akd._groups import By, rows_by
 from akd._inputs import describe
 from akd._options import as_dtype, as_flag, as_shape, check_choice
 from akd._outputs import deliver_column
 from akd._reductions import Axes, list_axes, reduce_in_general
 from akd._resident import Array
-from akd._tensors import untraced
 from akd._types import Input, NumPyArray, Output
-
-# What other functions, akd's or NumPy's, take an array for.
-_ARRAY_OPTIONS = ("axis", "offsets", "where", "mask", "weights", "by", "ids", "initial", "output")
 
 # A variable that no expression can name, which gives the map a shape and nothing else.
 _SHAPE = "(shape)"
@@ -32,28 +28,10 @@ _SHAPE = "(shape)"
 _Shape = tuple[int, ...]
 
 
-@functools.lru_cache(64)
-def _encode(expression: str) -> tuple[bytes, frozenset[str]]:
-    """The text, and the words in it that could be variables."""
-    if "\0" in expression:
+def _as_text(expression: object) -> str:
+    if not isinstance(expression, str) or "\0" in expression:
         raise ArgumentError(f"the expression is {expression!r}, but must be text with no NUL")
-    return expression.encode(errors="replace"), frozenset(re.findall(r"\w+\b(?!\s*\()", expression))
-
-
-def _read(expression: object) -> tuple[bytes, frozenset[str]]:
-    if not isinstance(expression, str):
-        raise ArgumentError(f"the expression is {expression!r}, but must be text with no NUL")
-    return _encode(expression)
-
-
-def _are_plain(variables: dict[str, Any], words: frozenset[str]) -> bool:
-    """Whether all are used, and the extension can read them as they are."""
-    for name, value in variables.items():
-        kind = type(value)
-        is_plain = value.ndim <= MAX_RANK if kind is np.ndarray else kind is float or kind is int
-        if not is_plain or name not in words:
-            return False
-    return True
+    return expression.encode(errors="replace").decode()
 
 
 def _read_variables(given: dict[str, Any], detach: bool) -> dict[str, Column]:
@@ -130,12 +108,9 @@ def _broadcast(variables: dict[str, Any], shape: _Shape | None) -> _Shape:
     return found
 
 
-def _prepare(variables: dict[str, Any], words: frozenset[str], shape: Any) -> bool:
+def _prepare(variables: dict[str, Any], shape: Any) -> bool:
     """Makes each variable what the extension reads, in place. Returns whether one is too deep."""
     for name, value in variables.items():
-        # Any keyword could be a variable, so a misspelt or unknown option would pass for one.
-        if name not in words and (name in _ARRAY_OPTIONS or not getattr(value, "ndim", 0)):
-            raise ArgumentError(f"{name} is neither an option nor used in the expression")
         if isinstance(value, Array):
             variables[name] = as_operand(value) if value.ndim else as_array(value)
     if shape is not None:
@@ -179,14 +154,14 @@ def _map_in_general(
     expression: str, variables: dict[str, Any], shape: Any, dtype: Any, job: Any, out: Any
 ) -> Any:
     """`job` is the device and the timeout."""
-    text, words = _read(expression)
+    text = _as_text(expression)
     if columns := _read_variables(variables, False):
         options: dict[str, Any] = {"shape": shape, "device": job[0], "timeout": job[1]}
         numbers = as_result(_map_columns(expression, variables, columns, **options))
         if dtype is not None and not is_float(as_dtype(dtype, "dtype")) and np.isnan(numbers).any():
             raise DTypeError(f"dtype is {dtype}, which cannot hold the result's nulls")
         return deliver_column(np.asarray(map("x", x=numbers, dtype=dtype, **options)), out)
-    deep_shape = _broadcast(variables, None) if _prepare(variables, words, shape) else None
+    deep_shape = _broadcast(variables, None) if _prepare(variables, shape) else None
     if deep_shape:
         _reshape(variables, (math.prod(deep_shape),))
     if dtype is not None:
@@ -194,10 +169,9 @@ def _map_in_general(
         if dtype.kind in "mM" or not is_element_type(dtype):
             raise DTypeError(f"dtype is {dtype}, but an expression gives numbers or bools")
     listed = list(variables.items())
-    return _core.map(None, -1, None, *job, out, dtype, text, listed, "i" not in words, deep_shape)
+    return _core.map(None, -1, None, *job, out, dtype, text, listed, deep_shape)
 
 
-@untraced
 def map(
     expression: str,
     /,
@@ -226,13 +200,11 @@ def map(
     array([[13, 14, 15],
            [23, 24, 25]])
     """
-    text, words = _read(expression)
-    if shape is not None or dtype is not None or not _are_plain(variables, words):
-        return _map_in_general(expression, variables, shape, dtype, (device, timeout), out)
-    listed = list(variables.items())
-    return _core.map(
-        None, -1, None, device, timeout, out, None, text, listed, "i" not in words, None
-    )
+    if shape is None and dtype is None:
+        result = _core.map(None, -1, None, device, timeout, out, None, expression, variables, None)
+        if result is not NotImplemented:
+            return result
+    return _map_in_general(expression, variables, shape, dtype, (device, timeout), out)
 
 
 @general_path
@@ -243,22 +215,28 @@ def _mapreduce_in_general(
     shape: Any,
     axis: Any,
     keepdims: Any,
+    by: By | None,
     job: Any,
     out: Any,
     dtype: Any,
     *own: Any,
 ) -> Any:
     """`job` is the offsets, device and timeout. `own` is `initial`, `skip_nan` and `wrap`."""
-    if columns := _read_variables(variables, op in DISCRETE):
+    if (columns := _read_variables(variables, op in DISCRETE)) or by is not None:
         options: dict[str, Any] = {"shape": shape, "device": job[1], "timeout": job[2]}
-        mapped = _map_columns(expression, variables, columns, **options)
+        job = job if by is None else (rows_by(by, *job), *job[1:])
+        mapped = (
+            _map_columns(expression, variables, columns, **options)
+            if columns
+            else map(expression, **options, **variables)
+        )
         return reduce_in_general(mapped, op, axis, keepdims, job, out, dtype, *own)
-    text, words = _read(expression)
-    is_deep = _prepare(variables, words, shape)
+    text = _as_text(expression)
+    is_deep = _prepare(variables, shape)
     if isinstance(axis, tuple) and op.startswith("arg"):
         raise DTypeError(f"axis is {axis}, but {op} takes one axis or None")
     if job[0] is not None and (isinstance(axis, tuple) or (is_deep and axis is not None)):
-        raise ArgumentError("offsets give one result for each row, and go with no axis or keepdims")
+        raise ArgumentError("offsets give a result for each row, with no axis or keepdims")
     further_axes, result_shape = 0, None
     if is_deep or isinstance(axis, tuple):
         whole = _broadcast(variables, None)
@@ -267,20 +245,18 @@ def _mapreduce_in_general(
         dropped = [size for at, size in enumerate(whole) if at not in axes]
         if job[0] is None:
             result_shape = tuple(kept if as_flag(keepdims, "keepdims") else dropped)
-        expression, first = _join_axes(expression, variables, whole, axes)
-        text, further_axes = _read(expression)[0], len(axes) - 1
+        text, first = _join_axes(text, variables, whole, axes)
+        further_axes = len(axes) - 1
         if is_deep or not axes:
             length = math.prod(whole[at] for at in axes)
             _reshape(variables, (math.prod(dropped[:first]), length, math.prod(dropped[first:])))
             first, further_axes = 1, 0
         axis, further_axes = (first, further_axes) if whole and axis is not None else (None, 0)
     dtype = None if dtype is None else as_dtype(dtype, "dtype")
-    may_transpose = "i" not in words and result_shape is None
-    last = keepdims, further_axes, text, list(variables.items()), may_transpose, result_shape
+    last = keepdims, further_axes, text, list(variables.items()), result_shape
     return _core.mapreduce(None, axis, *job, out, _core.REDUCTIONS[op], dtype, *own, *last)
 
 
-@untraced
 def mapreduce(
     expression: str,
     op: str,
@@ -294,6 +270,7 @@ def mapreduce(
     skip_nan: bool = False,
     wrap: bool = False,
     offsets: Input | None = None,
+    by: By | None = None,
     device: str | None = None,
     out: Output | None = None,
     timeout: float | None = None,
@@ -304,6 +281,7 @@ def mapreduce(
     Args:
         op: The name of a reduction, such as "sum" or "argmax".
         axis, keepdims, dtype, initial, skip_nan, wrap, offsets: As for that reduction.
+        by: Likewise, but then the map is stored first.
 
     >>> int(mapreduce("x * y", "sum", x=[1, 2], y=[3, 4]))
     11
@@ -311,9 +289,16 @@ def mapreduce(
     array([ 1, 18])
     """
     check_choice(op, "op", _core.REDUCTIONS)
-    text, words = _read(expression)
-    job, own = (offsets, device, timeout), (dtype, initial, skip_nan, wrap)
-    if shape is None and dtype is None and type(axis) is not tuple and _are_plain(variables, words):
-        last = keepdims, 0, text, list(variables.items()), "i" not in words, None
-        return _core.mapreduce(None, axis, *job, out, _core.REDUCTIONS[op], *own, *last)
-    return _mapreduce_in_general(expression, op, variables, shape, axis, keepdims, job, out, *own)
+    if shape is None and dtype is None and by is None and type(axis) is not tuple:
+        number = _core.REDUCTIONS[op]
+        result = _core.mapreduce(
+            None, axis, offsets, device, timeout, out, number, None, initial, skip_nan, wrap,
+            keepdims, 0, expression, variables, None,
+        )  # fmt: skip
+        if result is not NotImplemented:
+            return result
+    own = dtype, initial, skip_nan, wrap
+    job = offsets, device, timeout
+    return _mapreduce_in_general(
+        expression, op, variables, shape, axis, keepdims, by, job, out, *own
+    )

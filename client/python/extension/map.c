@@ -1,6 +1,9 @@
-/* Map and mapreduce. Python gives the variables as a list of names and values: ints, floats, and
- * arrays of up to AKD_MAX_RANK axes. It gives no input. An array of the shape that they broadcast
- * to takes that place, so that axes and outputs are found as they are for any operation. */
+/* Map and mapreduce. Python first gives the caller's own text and dict of variables. Unless those
+ * are plain, it gets NotImplemented, and gives a list of names and values that it has made so.
+ *
+ * It gives no input. An array of the shape that the variables broadcast to takes that place, so
+ * that axes and outputs are found as they are for any operation. */
+#include <ctype.h>
 #include <string.h>
 
 #include "call.h"
@@ -9,8 +12,7 @@
 enum {
     TEXT,
     VARIABLES,
-    MAY_TRANSPOSE, /* the order of the elements is free, since the text has no `i` */
-    RESULT_SHAPE,  /* None, or a tuple that stands in for the usual one */
+    RESULT_SHAPE, /* None, or a tuple that stands in for the usual one */
     EXPRESSION_ARGUMENTS
 };
 
@@ -33,6 +35,7 @@ struct python_expression {
     akd_expression expression;
     akd_array shape;
     akd_type type;
+    PyObject *list;                      /* owned */
     PyObject *arguments[MOST_ARGUMENTS]; /* the call's, with an input, which this owns */
     akd_variable variables[MAX_FURTHER_INPUTS];
     struct python_variable {
@@ -44,6 +47,54 @@ struct python_expression {
         };
     } values[MAX_FURTHER_INPUTS];
 };
+
+static bool is_plain(PyObject *text, PyObject *variables) {
+    Py_ssize_t size, place = 0;
+    const char *bytes = PyUnicode_CheckExact(text) ? PyUnicode_AsUTF8AndSize(text, &size) : NULL;
+    if (!bytes || strlen(bytes) != (size_t)size) {
+        PyErr_Clear();
+        return false;
+    }
+    for (PyObject *value; PyDict_Check(variables) && PyDict_Next(variables, &place, NULL, &value);)
+        if (PyArray_CheckExact(value) ? PyArray_NDIM((PyArrayObject *)value) > AKD_MAX_RANK
+                                      : !PyFloat_CheckExact(value) && !PyLong_CheckExact(value))
+            return false;
+    return true;
+}
+
+static bool is_in_word(char character) {
+    return isalnum((unsigned char)character) || character == '_' || (unsigned char)character > 127;
+}
+
+/* Whether the text has the name as a word of its own, and not as a function's. */
+static bool mentions(const char *text, const char *name) {
+    size_t length = strlen(name);
+    for (const char *found = text; length > 0 && (found = strstr(found, name)); found++) {
+        const char *after = found + length;
+        if ((found > text && is_in_word(found[-1])) || is_in_word(*after))
+            continue;
+        while (isspace((unsigned char)*after))
+            after++;
+        if (*after != '(')
+            return true;
+    }
+    return false;
+}
+
+/* Any keyword could be a variable, so a misspelt or unknown option would pass for one. */
+static bool check_is_meant(const char *text, const akd_variable *variable) {
+    /* What other functions, akd's or NumPy's, take an array for. */
+    static const char *const options[] = {"axis", "offsets", "where",   "mask",  "weights",
+                                          "by",   "ids",     "initial", "output"};
+    if (mentions(text, variable->name))
+        return true;
+    bool is_meant = variable->role == AKD_SHAPED;
+    for (size_t at = 0; at < sizeof options / sizeof *options; at++)
+        is_meant &= strcmp(variable->name, options[at]) != 0;
+    return is_meant ||
+           raise_error("BAD_ARGUMENT", "%s is neither an option nor used in the expression",
+                       variable->name);
+}
 
 static bool read_number(PyObject *number, akd_variable *variable, struct python_variable *value) {
     variable->role = AKD_WEAK_SCALAR;
@@ -110,15 +161,18 @@ static PyObject *pick_input(const struct python_expression *own) {
                                        own->shape.rank, extents, strides, &element, 0, NULL);
 }
 
-/* close_expression must follow, even after a failure. The names point into the list. */
+/* close_expression must follow, even after a failure. */
 static bool open_expression(struct python_expression *own, PyObject *const *arguments, int first) {
     memcpy(own->arguments, arguments, (size_t)(first + EXPRESSION_ARGUMENTS) * sizeof *arguments);
     own->arguments[INPUT] = NULL;
     akd_expression *expression = &own->expression;
-    *expression = (akd_expression){PyBytes_AsString(arguments[first + TEXT]), 0, own->variables, 0};
-    if (!expression->text)
+    *expression = (akd_expression){PyUnicode_AsUTF8AndSize(arguments[first + TEXT], NULL), 0,
+                                   own->variables, 0};
+    PyObject *given_list = arguments[first + VARIABLES];
+    PyObject *list = own->list =
+        PyDict_Check(given_list) ? PyDict_Items(given_list) : Py_NewRef(given_list);
+    if (!list)
         return false;
-    PyObject *list = arguments[first + VARIABLES];
     for (Py_ssize_t at = 0; at < PyList_Size(list) && at < MAX_FURTHER_INPUTS; at++) {
         akd_variable *variable = &own->variables[expression->variable_count++];
         PyObject *pair = PyList_GetItem(list, at), *given = PyTuple_GetItem(pair, 1);
@@ -128,7 +182,8 @@ static bool open_expression(struct python_expression *own, PyObject *const *argu
         *variable = (akd_variable){.name = PyUnicode_AsUTF8AndSize(PyTuple_GetItem(pair, 0), NULL)};
         if (!variable->name ||
             !(PyArray_Check(given) ? read_array((PyArrayObject *)given, variable, &own->values[at])
-                                   : read_number(given, variable, &own->values[at])))
+                                   : read_number(given, variable, &own->values[at])) ||
+            !check_is_meant(expression->text, variable))
             return false;
     }
     bool has_array = false;
@@ -145,6 +200,7 @@ static bool open_expression(struct python_expression *own, PyObject *const *argu
 
 static void close_expression(struct python_expression *own) {
     Py_XDECREF(own->arguments[INPUT]);
+    Py_XDECREF(own->list);
     for (int at = 0; at < own->expression.variable_count; at++)
         Py_XDECREF((PyObject *)own->values[at].array);
 }
@@ -158,12 +214,14 @@ static void transpose(akd_array *array, int rank) {
     }
 }
 
-/* call_begin, after which the variables are transposed if the input is. */
+/* call_begin, after which the variables are transposed if the input is. That would change `i`, and
+ * the order of joined axes. */
 static bool begin(struct python_call *call, struct python_expression *own, int first,
                   enum input_freedom freedom, void *args) {
     call->arguments = own->arguments;
-    if (!call_begin(call, own->arguments[first + MAY_TRANSPOSE] == Py_True ? freedom : KEEP_LAYOUT,
-                    args))
+    bool keeps_order =
+        own->arguments[first + RESULT_SHAPE] != Py_None || mentions(own->expression.text, "i");
+    if (!call_begin(call, keeps_order ? KEEP_LAYOUT : freedom, args))
         return false;
     for (int at = 0; call->input.transposed && at < own->expression.variable_count; at++)
         if (own->variables[at].role == AKD_SHAPED)
@@ -204,6 +262,8 @@ static PyObject *map_expression(struct python_call *call, struct python_expressi
 }
 
 static PyObject *core_map(struct python_call *call, PyObject *const *arguments, akd_map_args args) {
+    if (!is_plain(arguments[MAP_EXPRESSION + TEXT], arguments[MAP_EXPRESSION + VARIABLES]))
+        return Py_NewRef(Py_NotImplemented);
     struct python_expression own;
     PyObject *result =
         open_expression(&own, arguments, MAP_EXPRESSION) ? map_expression(call, &own, &args) : NULL;
@@ -227,7 +287,7 @@ static bool find_reduced_shape(struct python_call *call) {
     if (input->offsets &&
         (keeps || (call->arguments[AXIS] != Py_None && PyArray_NDIM(input->array) > 1)))
         return raise_error("BAD_ARGUMENT",
-                           "offsets give one result for each row, and go with no axis or keepdims");
+                           "offsets give a result for each row, with no axis or keepdims");
     output_shape(input, keeps ? 1 : ROW_DROPPED, &call->shape);
     if (keeps && input->axis < 0)
         for (call->shape.rank = 0; call->shape.rank < PyArray_NDIM(input->array);)
@@ -252,6 +312,9 @@ static PyObject *reduce_expression(struct python_call *call, struct python_expre
 
 static PyObject *core_mapreduce(struct python_call *call, PyObject *const *arguments,
                                 akd_mapreduce_args args) {
+    if (!is_plain(arguments[MAPREDUCE_EXPRESSION + TEXT],
+                  arguments[MAPREDUCE_EXPRESSION + VARIABLES]))
+        return Py_NewRef(Py_NotImplemented);
     struct python_expression own;
     PyObject *result = open_expression(&own, arguments, MAPREDUCE_EXPRESSION)
                            ? reduce_expression(call, &own, &args)

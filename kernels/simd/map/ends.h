@@ -13,33 +13,28 @@ static void widen_halves(struct element_format format, const u16 *halves, int co
         singles[at] = (float)float_widen(halves[at], half);
 }
 
-static void load(struct element_format format, const void *elements, int count,
-                 union map_block *block) {
+static const void *load(const struct step *step, const void *elements, i64 ahead_bytes, int count,
+                        union map_block *block) {
+    const struct element_format format = step->format;
+    const i64 bytes = (i64)count * (format.bits / 8);
+    for (i64 at = 0; ahead_bytes && at < bytes; at += LINE_BYTES)
+        vec_prefetch((const char *)elements + at, ahead_bytes);
+    /* Integers are always copied: a divisor that the client changed after its check would trap. */
     if (format.kind != KIND_FLOAT)
         widen_integers(format, elements, count, block->integers);
-    else if (format.bits > 16)
-        memcpy(block, elements, (size_t)count * format.bits / 8);
-    else
+    else if (format.bits == 16)
         widen_halves(format, elements, count, (float *)block);
+    else if (count % MAP_GRAIN != 0)
+        memcpy(block, elements, (size_t)bytes);
+    else
+        return elements;
+    return block;
 }
 
-static const void *produce(const struct step *step, const void *elements, i64 first, int count,
-                           union map_block *block) {
-    if (step->kind != STEP_load) {
-        u64 start = step->kind == STEP_index ? (u64)first : step->bits,
-            rise = step->kind == STEP_index;
-        for (int at = 0; at < count; at++)
-            block->integers[at] = start + (rise ? (u64)at : 0);
-        return block;
-    }
-    i64 size = step->format.bits / 8;
-    for (i64 at = 0; at < count * size; at += 64)
-        vec_prefetch((const char *)elements + at, MAP_PREFETCH_BYTES);
-    /* Never integers: a divisor that the client changed after its check would trap. */
-    if (step->format.kind == KIND_FLOAT && size > 2 && count % MAP_GRAIN == 0)
-        return elements;
-    load(step->format, elements, count, block);
-    return block;
+static void produce(const struct step *step, i64 first, int count, union map_block *block) {
+    u64 start = step->kind == STEP_index ? (u64)first : step->bits, rise = step->kind == STEP_index;
+    for (int at = 0; at < count; at++)
+        block->integers[at] = start + (rise ? (u64)at : 0);
 }
 
 static void round_to_halves(struct element_format format, const void *singles, int count,

@@ -116,6 +116,7 @@ const struct map_kernel SIMD_NAME(map) = {
     {INTEGER_STEPS(INTEGER_ROW) NUMBER_STEPS(FULL_ROW) FLOAT_STEPS(FLOAT_ROW)
          COMPARISON_STEPS(FULL_ROW) CONVERSION_STEPS(FULL_ROW) LIBRARY_STEPS(FLOAT_ROW)
              FULL_ROW(select, 3) FULL_ROW(narrow, 1)},
+    load,
     produce,
     store,
     end_stream};

@@ -30,10 +30,12 @@ struct map_kernel {
     int block_length;
     /* By kind and lane, for each step that has operands. */
     map_step *steps[STEP_KINDS][LANE_KINDS];
-    /* For the others, from the index `first`. Gives the lanes: the block, or a load's `elements`.
+    /* Gives the lanes: the block, or the elements themselves. It prefetches that far on, if not 0.
      */
-    const void *(*produce)(const struct step *step, const void *elements, i64 first, int count,
-                           union map_block *block);
+    const void *(*load)(const struct step *step, const void *elements, i64 ahead_bytes, int count,
+                        union map_block *block);
+    /* For a constant, or the index from `first`. */
+    void (*produce)(const struct step *step, i64 first, int count, union map_block *block);
     /* `streams` stores past the caches, where the place allows. */
     void (*store)(struct element_format format, const void *lanes, int count, void *elements,
                   bool streams);

@@ -51,20 +51,21 @@ LOOP(signed_less, TRUTH((A ^ SIGN) < (B ^ SIGN)))
 LOOP(signed_less_equal, TRUTH((A ^ SIGN) <= (B ^ SIGN)))
 /* clang-format on */
 
-static const void *produce(const struct step *step, const void *elements, i64 first, int count,
-                           union map_block *block) {
+/* An index never fits a short lane, so this is a constant. */
+static void produce(const struct step *step, i64 first, int count, union map_block *block) {
     (void)first;
+    for (int at = 0; at < count; at += VEC_LANES)
+        vec_store((key_word *)block + at, vec_splat((key_word)step->bits));
+}
+
+static const void *load(const struct step *step, const void *elements, i64 ahead_bytes, int count,
+                        union map_block *block) {
     key_word *restrict lanes = (key_word *)block;
-    if (step->kind == STEP_constant) {
-        for (int at = 0; at < count; at += VEC_LANES)
-            vec_store(lanes + at, vec_splat((key_word)step->bits));
-        return block;
-    }
     const struct element_format format = step->format;
     const i64 size = format.bits / 8;
     const u8 *bytes = elements;
-    for (i64 at = 0; at < count * size; at += 64)
-        vec_prefetch(bytes + at, MAP_PREFETCH_BYTES);
+    for (i64 at = 0; ahead_bytes && at < count * size; at += LINE_BYTES)
+        vec_prefetch(bytes + at, ahead_bytes);
     if (format.kind == KIND_BOOL) {
         for (int at = 0; at < count; at++)
             lanes[at] = bytes[at] != 0;
@@ -104,5 +105,6 @@ const struct map_kernel SIMD_NAME(map) = {
     .steps = {EITHER(and), EITHER(or), EITHER(xor), EITHER(add), EITHER(subtract), EITHER(multiply),
               EITHER(negate), EITHER(equal), EITHER(select), EITHER(narrow), BY_SIGN(abs),
               BY_SIGN(min), BY_SIGN(max), BY_SIGN(less), BY_SIGN(less_equal)},
+    .load = load,
     .produce = produce,
     .store = store};
