@@ -41,8 +41,7 @@ struct isin {
 };
 
 INLINE u64 home_of(struct hash_set set, u64 bits) {
-    u64 mixed = (bits ^ set.seed) * UINT64_C(0x9e3779b97f4a7c15);
-    return (mixed ^ mixed >> 32) * UINT64_C(0x9e3779b97f4a7c15) >> set.shift;
+    return (bits ^ bits >> 32 ^ set.seed) * UINT64_C(0x9e3779b97f4a7c15) >> set.shift;
 }
 
 static u64 next_slot(struct hash_set set, u64 slot) {
@@ -86,28 +85,35 @@ static __attribute__((noinline)) bool holds_further_on(struct hash_set set, u64 
     return set.slots[slot] != 0;
 }
 
-INLINE void look_up(i64 size, const struct isin *isin, i64 step) {
+INLINE void look_up(i64 size, bool is_large, bool has_zero, const struct isin *isin, i64 step) {
     const struct operand *input = isin->job->input;
     const void *elements = input->data;
     const struct hash_set set = isin->set;
     const i64 stride = input->stride, end = step_end(step, input->length, STEP_ELEMENTS);
-    const i64 prefetch_end = isin->slot_count > CACHED_SLOTS ? end - PREFETCH_DISTANCE : 0;
-    const bool has_zero = isin->has_zero, is_bool = input->type == AKD_BOOL;
+    const bool is_bool = input->type == AKD_BOOL;
     bool *output = isin->job->output->data;
 #pragma GCC unroll 4
     for (i64 at = step * STEP_ELEMENTS; at < end; at++) {
-        if (at < prefetch_end)
+        if (is_large && at + PREFETCH_DISTANCE < end)
             __builtin_prefetch(&set.slots[home_of(
                 set, load_element(elements, (at + PREFETCH_DISTANCE) * stride, size))]);
         u64 bits = load_element(elements, at * stride, size);
         bits = size == 1 && is_bool ? bits != 0 : bits;
         u64 slot = home_of(set, bits), held = set.slots[slot], differs = held ^ bits;
-        bool is_held = differs == 0;
+        output[at] = (has_zero ? held & -(u64)(bits != 0) : held | (bits == 0)) == bits;
         /* One branch, which is taken only if the slot holds another element. */
-        if (__builtin_expect((held < differs ? held : differs) != 0, false))
-            is_held = holds_further_on(set, slot, bits);
-        output[at] = (is_held & (bits != 0)) | (has_zero & (bits == 0));
+        if (__builtin_expect((held < differs ? held : differs) != 0, false) && bits != 0)
+            output[at] = holds_further_on(set, slot, bits);
     }
+}
+
+INLINE void look_up_sized(i64 size, const struct isin *isin, i64 step) {
+    if (isin->slot_count > CACHED_SLOTS)
+        look_up(size, true, isin->has_zero, isin, step);
+    else if (isin->has_zero)
+        look_up(size, false, true, isin, step);
+    else
+        look_up(size, false, false, isin, step);
 }
 
 static void step(struct plan *plan, int64_t index, int thread) {
@@ -119,7 +125,7 @@ static void step(struct plan *plan, int64_t index, int thread) {
     else if (isin->phase == ISIN_ENTERING)
         enter_values(isin, index);
     else
-        FOR_SIZE(isin->job->input->item_bytes, look_up, isin, index);
+        FOR_SIZE(isin->job->input->item_bytes, look_up_sized, isin, index);
 }
 
 static akd_status advance(struct plan *plan, int64_t *steps, struct failure *failure) {

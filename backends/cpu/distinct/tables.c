@@ -3,6 +3,8 @@
  * The tables use linear probing and cannot grow, since a step takes no memory. When one fills, the
  * count starts again with larger ones, or gives way to a sort. They hold elements' own bits, so the
  * two zeros, or two NaNs, are joined only where the threads' entries are. */
+#include <math.h>
+
 #include "cpu/distinct/distinct.h"
 
 enum {
@@ -18,9 +20,10 @@ enum {
     GROWTH = 8,
     /* Keys that collide more than this were chosen to, and count as a full table. */
     MOST_PROBES = 48,
-    /* From this size, slots are prefetched, by this many elements. */
-    PREFETCHED_SLOTS = 1 << 15,
-    PREFETCH_DISTANCE = 16,
+    /* From this size a table is past L2, and its slots are prefetched a batch at a time. One that
+     * fills has also seen enough to tell how its entries will grow. */
+    LARGE_SLOTS = 1 << 16,
+    BATCH = 32,
     /* Steps of about 100 µs. */
     CHUNK_LENGTH = 1 << 16,
     CLEARED_SLOTS = 1 << 15,
@@ -47,7 +50,8 @@ struct hash_table {
 struct hash_tables {
     int64_t slot_count, chunks, entry_count;
     int table_count;
-    _Atomic int64_t wanted_slots; /* 0, until a table fills */
+    /* Once a table has filled: the least that the next ones need, and what they may well need. */
+    _Atomic int64_t wanted_slots, ample_slots;
     void *memory;
     size_t bytes;
     u16 *table_of_chunk;
@@ -75,12 +79,41 @@ int64_t tables_workspace(const struct job *job) {
 }
 
 /* Fibonacci hashing. Floats often differ only in their high bits, so those are folded down. */
-INLINE u64 home_of(i64 size, u64 bits, int shift) {
-    return (size == 8 ? bits ^ bits >> 32 : bits) * UINT64_C(0x9e3779b97f4a7c15) >> shift;
+INLINE u64 home_of(i64 size, u64 bits, i64 slot_count) {
+    u64 product = (size == 8 ? bits ^ bits >> 32 : bits) * UINT64_C(0x9e3779b97f4a7c15);
+    return size == 1 ? bits : product >> (64 - __builtin_ctzll((u64)slot_count));
 }
 
-static int shift_of(const struct hash_tables *tables) {
-    return 64 - __builtin_ctzll((u64)tables->slot_count);
+/* A pass over the row. `is_small` is a constant: the row is contiguous, and its table the smallest.
+ */
+struct probing_pass {
+    bool is_small;
+    const char *input;
+    i64 stride, slot_count;
+    struct hash_slot *slots;
+};
+
+static bool is_small(const struct distinct *distinct) {
+    return distinct->tables->slot_count == LEAST_SLOTS && distinct->job->input->stride == 1;
+}
+
+INLINE struct probing_pass pass_of(bool small, const struct distinct *distinct, i64 chunk) {
+    const struct hash_tables *tables = distinct->tables;
+    return (struct probing_pass){small, distinct->job->input->data,
+                                 small ? 1 : distinct->job->input->stride,
+                                 small ? LEAST_SLOTS : tables->slot_count,
+                                 tables->tables[tables->table_of_chunk[chunk]].slots};
+}
+
+/* Gives the end of the batch that starts there, and prefetches the next batch's slots. */
+INLINE i64 begin_batch(i64 size, struct probing_pass pass, i64 start, i64 end) {
+    if (pass.is_small || pass.slot_count < LARGE_SLOTS || start + 2 * BATCH > end)
+        return end;
+#pragma GCC unroll 8
+    for (i64 at = start + BATCH; at < start + 2 * BATCH; at++)
+        __builtin_prefetch(&pass.slots[home_of(
+            size, load_element(pass.input, at * pass.stride, size), pass.slot_count)]);
+    return start + BATCH;
 }
 
 /* ---- Counting ---- */
@@ -155,25 +188,39 @@ static __attribute__((noinline)) bool count_by_probing(struct hash_table *table,
 }
 
 /* Gives the position at which the table filled, or `end`. */
-INLINE i64 count_elements(i64 size, const struct distinct *distinct, struct hash_table *table,
-                          i64 start, i64 end) {
-    const void *input = distinct->job->input->data;
-    const i64 stride = distinct->job->input->stride, slot_count = distinct->tables->slot_count;
-    const i64 prefetch_end = slot_count >= PREFETCHED_SLOTS ? end - PREFETCH_DISTANCE : 0;
-    const int shift = shift_of(distinct->tables);
-    struct hash_slot *slots = table->slots;
-#pragma GCC unroll 4
-    for (i64 at = start; at < end; at++) {
-        if (at < prefetch_end)
-            __builtin_prefetch(&slots[home_of(
-                size, load_element(input, (at + PREFETCH_DISTANCE) * stride, size), shift)]);
-        u64 bits = load_element(input, at * stride, size), home = home_of(size, bits, shift);
-        if (__builtin_expect(slots[home].bits == bits, true))
-            slots[home].value++;
-        else if (!count_by_probing(table, slot_count, home, bits, at))
-            return at;
+INLINE i64 count_elements(i64 size, struct probing_pass pass, struct hash_table *table, i64 at,
+                          i64 end) {
+    while (at < end) {
+        const i64 batch_end = begin_batch(size, pass, at, end);
+#pragma GCC unroll 8
+        for (; at < batch_end; at++) {
+            u64 bits = load_element(pass.input, at * pass.stride, size);
+            struct hash_slot *home = &pass.slots[home_of(size, bits, pass.slot_count)];
+            if (__builtin_expect(home->bits == bits, true))
+                home->value++;
+            else if (!count_by_probing(table, pass.slot_count, (u64)(home - pass.slots), bits, at))
+                return at;
+        }
     }
     return end;
+}
+
+/* Guesses how many values the row has, from a table that filled at that position. */
+static void ask_for_slots(struct hash_tables *tables, const struct hash_table *table,
+                          int64_t position, int64_t length) {
+    /* At least the birthday bound: m draws from d equally likely values repeat m² / 2d times. */
+    int64_t count = table->entry_count, repeats = table->elements_seen - count;
+    int64_t least = count * count / (2 * repeats + 2) * SLOTS_PER_ENTRY;
+    int64_t ample = GROWTH * tables->slot_count;
+    /* Skewed values follow Heaps' law: their count goes on rising as a power of the position. */
+    if (tables->slot_count >= LARGE_SLOTS && repeats > 2 * count) {
+        double earlier = (double)table->entries[count * 7 / 8].first;
+        double power = fmin(log(8.0 / 7) / log((double)position / earlier), 1);
+        ample =
+            (int64_t)((double)tables->slot_count * pow((double)length / (double)position, power));
+    }
+    tables->ample_slots = larger(ample, least);
+    tables->wanted_slots = larger(least, tables->slot_count + 1);
 }
 
 static void count_chunk(struct distinct *distinct, int64_t index, int thread) {
@@ -185,14 +232,14 @@ static void count_chunk(struct distinct *distinct, int64_t index, int thread) {
         (u16)scratch_index(tables->chunks, distinct->cpu->backend.threads, index, thread);
     struct hash_table *table = &tables->tables[tables->table_of_chunk[index]];
     int64_t start = index * CHUNK_LENGTH, end = step_end(index, input->length, CHUNK_LENGTH);
-    int64_t reached = FOR_SIZE(input->item_bytes, count_elements, distinct, table, start, end);
+    int64_t reached = is_small(distinct)
+                          ? FOR_SIZE(input->item_bytes, count_elements,
+                                     pass_of(true, distinct, index), table, start, end)
+                          : FOR_SIZE(input->item_bytes, count_elements,
+                                     pass_of(false, distinct, index), table, start, end);
     table->elements_seen += reached - start;
-    if (reached == end)
-        return;
-    /* The birthday bound: m draws from d equally likely values repeat about m² / 2d times. */
-    int64_t repeats = table->elements_seen - table->entry_count;
-    int64_t values = table->entry_count * table->entry_count / (2 * repeats + 2);
-    tables->wanted_slots = larger(values * SLOTS_PER_ENTRY, tables->slot_count + 1);
+    if (reached < end)
+        ask_for_slots(tables, table, reached, input->length);
 }
 
 /* ---- Joining the tables ---- */
@@ -202,7 +249,7 @@ static void try_again(struct distinct *distinct) {
     workspace_give_back(distinct->workspace, tables->memory, tables->bytes);
     int64_t most =
         smaller(MOST_SLOTS, distinct->job->input->length / ELEMENTS_PER_SLOT / tables->table_count);
-    int64_t wanted = tables->wanted_slots, ample = larger(wanted, GROWTH * tables->slot_count);
+    int64_t wanted = tables->wanted_slots, ample = larger(wanted, tables->ample_slots);
     while (tables->slot_count < ample && 2 * tables->slot_count <= most)
         tables->slot_count *= 2;
     distinct->next = tables->slot_count >= wanted ? table_phases : sorted_phases;
@@ -342,35 +389,34 @@ static __attribute__((noinline)) u64 find_by_probing(const struct hash_slot *slo
     return 0;
 }
 
-INLINE void look_up(i64 result_size, i64 size, const struct distinct *distinct, i64 chunk) {
-    const struct hash_tables *tables = distinct->tables;
-    const struct hash_slot *slots = tables->tables[tables->table_of_chunk[chunk]].slots;
-    const void *input = distinct->job->input->data;
-    void *results = distinct->results->data;
-    const i64 stride = distinct->job->input->stride, slot_count = tables->slot_count;
-    const i64 end = step_end(chunk, distinct->job->input->length, CHUNK_LENGTH);
-    const i64 prefetch_end = slot_count >= PREFETCHED_SLOTS ? end - PREFETCH_DISTANCE : 0;
-    const int shift = shift_of(tables);
+INLINE void look_up(i64 result_size, i64 size, struct probing_pass pass, void *results, i64 at,
+                    i64 end) {
+    while (at < end) {
+        const i64 batch_end = begin_batch(size, pass, at, end);
 #pragma GCC unroll 4
-    for (i64 at = chunk * CHUNK_LENGTH; at < end; at++) {
-        if (at < prefetch_end)
-            __builtin_prefetch(&slots[home_of(
-                size, load_element(input, (at + PREFETCH_DISTANCE) * stride, size), shift)]);
-        u64 bits = load_element(input, at * stride, size), home = home_of(size, bits, shift);
-        store_sized(result_size, results, at,
-                    __builtin_expect(slots[home].bits == bits, true)
-                        ? slots[home].value
-                        : find_by_probing(slots, slot_count, home, bits));
+        for (; at < batch_end; at++) {
+            u64 bits = load_element(pass.input, at * pass.stride, size);
+            u64 home = home_of(size, bits, pass.slot_count);
+            store_sized(result_size, results, at,
+                        __builtin_expect(size == 1 || pass.slots[home].bits == bits, true)
+                            ? pass.slots[home].value
+                            : find_by_probing(pass.slots, pass.slot_count, home, bits));
+        }
     }
 }
 
-INLINE void look_up_sized(i64 size, const struct distinct *distinct, i64 chunk) {
-    FOR_SIZE(distinct->result_size, look_up, size, distinct, chunk);
+INLINE void look_up_sized(i64 size, bool small, const struct distinct *distinct, i64 chunk) {
+    FOR_SIZE(distinct->result_size, look_up, size, pass_of(small, distinct, chunk),
+             distinct->results->data, chunk * CHUNK_LENGTH,
+             step_end(chunk, distinct->job->input->length, CHUNK_LENGTH));
 }
 
 static void look_up_chunk(struct distinct *distinct, int64_t index, int thread) {
     (void)thread;
-    FOR_SIZE(distinct->job->input->item_bytes, look_up_sized, distinct, index);
+    if (is_small(distinct))
+        FOR_SIZE(distinct->job->input->item_bytes, look_up_sized, true, distinct, index);
+    else
+        FOR_SIZE(distinct->job->input->item_bytes, look_up_sized, false, distinct, index);
 }
 
 const struct distinct_phase table_phases[] = {

@@ -12,7 +12,7 @@
 
 enum {
     /* Past this, the buffers are larger than L2, and a scatter into memory is no slower. */
-    MOST_GROUPS = 512,
+    MOST_GROUPS = 256,
     /* A stripe has this many elements for each group, which keeps its buffers below its input. */
     LEAST_GROUP_LENGTH = 2 * LEAF_LENGTH,
     /* A phase has one step for each stripe, so the steps are as long as they may be. */
@@ -36,9 +36,7 @@ enum striping_phase {
 struct group_stripe {
     int64_t first_chunk, end_chunk;
     char *buffers, *heads;
-    /* For each group: the next element's place in the buffer, and the leaf's number in the row. */
-    u32 places[MOST_GROUPS + 1];
-    int64_t leaves[MOST_GROUPS + 1];
+    int64_t places[MOST_GROUPS + 1]; /* of each group's next element, in its row */
 };
 
 struct striping {
@@ -83,8 +81,7 @@ static struct partial reduce_leaf(const struct striping *striping, const char *l
 static __attribute__((noinline)) void empty_buffer(struct striping *striping,
                                                    struct group_stripe *stripe, int64_t group) {
     const char *buffer = buffer_at(striping, stripe->buffers, group);
-    int64_t leaf = stripe->leaves[group]++;
-    stripe->places[group] = (u32)(group * BUFFER_LENGTH);
+    int64_t leaf = stripe->places[group] / LEAF_LENGTH - 1;
     if ((leaf + 1) * LEAF_LENGTH > count_before(striping, stripe->end_chunk, group))
         striping->counts.has_fault = true;
     else if (leaf * LEAF_LENGTH < count_before(striping, stripe->first_chunk, group))
@@ -102,10 +99,10 @@ INLINE void scatter(i64 label_size, i64 size, struct striping *striping,
     char *buffers = stripe->buffers;
 #pragma GCC unroll 4
     for (i64 at = start; at < end; at++) {
-        i64 group = label_at(label_size, labels, at, groups), place = stripe->places[group];
-        stripe->places[group] = (u32)place + 1;
-        store_sized(size, buffers, place, load_element(input, at, size));
-        if (__builtin_expect(place == group * BUFFER_LENGTH + LEAF_LENGTH - 1, false))
+        i64 group = label_at(label_size, labels, at, groups);
+        i64 place = stripe->places[group]++ & (LEAF_LENGTH - 1);
+        store_sized(size, buffers, group * BUFFER_LENGTH + place, load_element(input, at, size));
+        if (__builtin_expect(place == LEAF_LENGTH - 1, false))
             empty_buffer(striping, stripe, group);
     }
 }
@@ -119,16 +116,12 @@ static void scatter_stripe(struct striping *striping, struct group_stripe *strip
     const struct operand *input = striping->counts.job->input;
     int64_t first = stripe->first_chunk + striping->chunks_done, groups = striping->counts.groups;
     int64_t end = smaller(first + STEP_CHUNKS, stripe->end_chunk);
-    for (int64_t group = 0; striping->chunks_done == 0 && group <= groups; group++) {
-        int64_t before = count_before(striping, first, group);
-        stripe->places[group] = (u32)(group * BUFFER_LENGTH + before % LEAF_LENGTH);
-        stripe->leaves[group] = before / LEAF_LENGTH;
-    }
+    for (int64_t group = 0; group <= groups; group++)
+        stripe->places[group] = count_before(striping, first, group);
     FOR_SIZE(input->item_bytes, scatter_sized, striping, stripe, first * LABEL_CHUNK_LENGTH,
              smaller(end * LABEL_CHUNK_LENGTH, input->length));
     for (int64_t group = 0; group <= groups; group++)
-        if (stripe->leaves[group] * LEAF_LENGTH + stripe->places[group] - group * BUFFER_LENGTH !=
-            count_before(striping, end, group))
+        if (stripe->places[group] != count_before(striping, end, group))
             striping->counts.has_fault = true;
 }
 
