@@ -24,7 +24,7 @@ struct nearest_search {
     const struct cpu_backend *cpu;
     struct workspace *workspace;
     int matrix; /* the one being scanned */
-    struct scan scan;
+    struct nearest_scan scan;
 
     char *vectors; /* the queries, as reals */
     u64 *heaps;
@@ -75,7 +75,7 @@ static void start_query(struct nearest_search *search, int64_t at,
 
 static void prepare(struct plan *plan, int64_t index, int thread) {
     struct nearest_search *search = (struct nearest_search *)plan;
-    const struct scan *scan = &search->scan;
+    const struct nearest_scan *scan = &search->scan;
     const struct nearest_scratch *scratch = &scan->cursors[thread].scratch;
     int64_t end = step_end(index, scan->query_count, search->queries_per_step);
     for (int64_t at = index * search->queries_per_step; at < end; at++) {
@@ -122,7 +122,7 @@ static void write_results(struct plan *plan, int64_t index, int thread) {
 
 static akd_status take_filters(struct nearest_search *search, struct failure *failure) {
     struct workspace *workspace = search->workspace;
-    const struct scan *scan = &search->scan;
+    const struct nearest_scan *scan = &search->scan;
     int64_t dimensions = scan->base.shape.dimensions;
     int64_t code_bytes = code_groups(&scan->base) * CODE_GROUP;
     TAKE(search->filters, scan->query_count);
@@ -151,7 +151,7 @@ static int64_t mean_k(const struct job *job) {
 static akd_status plan_filters(struct nearest_search *search, const struct operand *matrix,
                                struct failure *failure) {
     const struct job *job = search->job;
-    struct scan *scan = &search->scan;
+    struct nearest_scan *scan = &search->scan;
     const struct nearest_scratch *scratch = &scan->cursors->scratch;
     bool may_copy = job->context && matrix->memory == MEMORY_SEALED &&
                     operand_items(matrix) * matrix->item_bytes >= LEAST_COPIED_BYTES;
@@ -177,7 +177,7 @@ static akd_status plan_filters(struct nearest_search *search, const struct opera
 
 static akd_status begin_matrix(struct nearest_search *search, struct failure *failure) {
     const struct operand *matrix = &search->job->input[nearest_matrix_input(search->matrix)];
-    struct scan *scan = &search->scan;
+    struct nearest_scan *scan = &search->scan;
     scan->base.first_index += search->matrix > 0 ? scan->base.shape.count : 0;
     scan->base.data = matrix->data;
     scan->base.shape = vectors_of(matrix);
@@ -246,7 +246,7 @@ akd_status cpu_plan_nearest(const struct cpu_backend *cpu, const struct job *job
                  .threads = cpu->backend.threads,
                  .heap_size = heap_size_of(job)}};
     *plan = &search->plan;
-    struct scan *scan = &search->scan;
+    struct nearest_scan *scan = &search->scan;
     int64_t vector_bytes = job->input->length * scan->base.kernel->real_bytes;
     TAKE(scan->queries, scan->query_count);
     TAKE(search->vectors, scan->query_count * vector_bytes);

@@ -46,8 +46,8 @@ enum {
 /* Above any count of chunks, so that its multiples visit each once. */
 #define SHUFFLING_PRIME UINT64_C(2654435761)
 
-struct step {
-    struct scan *scan;
+struct scan_step {
+    struct nearest_scan *scan;
     struct cursor *cursor;
     i64 budget;
     struct pair {
@@ -65,38 +65,38 @@ static bool suits_across(const struct vectors *shape) {
     return shape->dimensions <= SHORT_VECTOR || llabs(shape->vector_stride) < llabs(shape->stride);
 }
 
-static i64 counted_elements(const struct scan *scan) {
+static i64 counted_elements(const struct nearest_scan *scan) {
     return scan->base.shape.dimensions + VECTOR_OVERHEAD;
 }
 
-static i64 element_bytes(const struct scan *scan) {
+static i64 element_bytes(const struct nearest_scan *scan) {
     return scan->base.shape.format.bits / 8;
 }
 
 /* Of the whole panel, and not of what gets through its filter. */
-static i64 panel_cost(const struct scan *scan, i64 queries, bool is_coded) {
+static i64 panel_cost(const struct nearest_scan *scan, i64 queries, bool is_coded) {
     i64 reading = READING_COST * (is_coded ? 1 : element_bytes(scan));
     i64 work = !scan->filters ? SCORING_COST * queries : is_coded ? queries : CODING_COST + queries;
     i64 scaling = scan->filters && !is_coded ? SCALING_COST : 0;
     return ((reading + work) * counted_elements(scan) + scaling) * PANEL_VECTORS;
 }
 
-static bool is_spent(const struct step *step) {
+static bool is_spent(const struct scan_step *step) {
     return step->held.total * step->scan->keeping_cost >= step->budget;
 }
 
-bool scan_repays_coding(const struct scan *scan) {
+bool scan_repays_coding(const struct nearest_scan *scan) {
     return scan->query_count > (suits_across(&scan->base.shape) ? QUERIES_ACROSS : QUERIES_ALONG);
 }
 
-i64 scan_largest_group(const struct scan *scan) {
+i64 scan_largest_group(const struct nearest_scan *scan) {
     return smaller(larger(GROUP_BYTES / counted_elements(scan), LEAST_GROUP), scan->query_count);
 }
 
 /* ---- Scattered pairs of a query and a vector ---- */
 
 /* Starts to fetch this pair's vector, and scores the oldest pair in flight. */
-static void push_pair(struct step *step, struct pair pair) {
+static void push_pair(struct scan_step *step, struct pair pair) {
     const struct base *base = &step->scan->base;
     if (pair.query)
         base_prefetch(base, pair.row);
@@ -109,15 +109,15 @@ static void push_pair(struct step *step, struct pair pair) {
     step->budget -= step->scan->pair_cost;
 }
 
-static i64 vectors_in(const struct scan *scan, i64 panel) {
+static i64 vectors_in(const struct nearest_scan *scan, i64 panel) {
     return smaller(scan->base.shape.count - panel * PANEL_VECTORS, PANEL_VECTORS);
 }
 
-static u64 lanes_of(const struct scan *scan, i64 panel) {
+static u64 lanes_of(const struct nearest_scan *scan, i64 panel) {
     return UINT64_MAX >> (PANEL_VECTORS - vectors_in(scan, panel));
 }
 
-static void refine(struct step *step) {
+static void refine(struct scan_step *step) {
     struct cursor *cursor = step->cursor;
     const i64 panel = cursor->panel - 1;
     const u64 lanes = lanes_of(step->scan, panel);
@@ -143,12 +143,12 @@ static void await_scores(struct cursor *cursor, u64 *candidates) {
 
 /* ---- Panels ---- */
 
-static u64 first_index_of(const struct scan *scan, i64 panel) {
+static u64 first_index_of(const struct nearest_scan *scan, i64 panel) {
     return (u64)(scan->base.first_index + panel * PANEL_VECTORS);
 }
 
 /* Leaves out what a mask forbids, and what could at best lose a tie. Counts the pairs left. */
-static i64 find_allowed(const struct scan *scan, struct cursor *cursor, i64 panel) {
+static i64 find_allowed(const struct nearest_scan *scan, struct cursor *cursor, i64 panel) {
     const u64 first = first_index_of(scan, panel);
     const u8 *mask = NULL;
     u64 lanes = lanes_of(scan, panel), in_mask = lanes;
@@ -169,8 +169,8 @@ static i64 find_allowed(const struct scan *scan, struct cursor *cursor, i64 pane
     return pairs;
 }
 
-static void filter_panel(struct step *step, i64 index, bool is_restricted) {
-    const struct scan *scan = step->scan;
+static void filter_panel(struct scan_step *step, i64 index, bool is_restricted) {
+    const struct nearest_scan *scan = step->scan;
     struct cursor *cursor = step->cursor;
     const struct base *base = &scan->base;
     const i64 queries = cursor->end_query - cursor->first_query;
@@ -196,8 +196,8 @@ static void filter_panel(struct step *step, i64 index, bool is_restricted) {
     await_scores(cursor, cursor->passed);
 }
 
-static void score_panel(struct step *step, i64 index) {
-    const struct scan *scan = step->scan;
+static void score_panel(struct scan_step *step, i64 index) {
+    const struct nearest_scan *scan = step->scan;
     struct cursor *cursor = step->cursor;
     const struct base *base = &scan->base;
     struct query *queries = scan->queries + cursor->first_query;
@@ -224,8 +224,8 @@ static void score_panel(struct step *step, i64 index) {
     }
 }
 
-static void visit_panel(struct step *step, i64 index) {
-    const struct scan *scan = step->scan;
+static void visit_panel(struct scan_step *step, i64 index) {
+    const struct nearest_scan *scan = step->scan;
     struct cursor *cursor = step->cursor;
     const i64 queries = cursor->end_query - cursor->first_query;
     const i64 whole_cost = panel_cost(scan, queries, scan->copy);
@@ -242,7 +242,7 @@ static void visit_panel(struct step *step, i64 index) {
 
 /* ---- Steps ---- */
 
-bool scan_begin(struct scan *scan) {
+bool scan_begin(struct nearest_scan *scan) {
     const struct vectors *shape = &scan->base.shape;
     scan->group_queries =
         scan->filters ? scan_largest_group(scan) : smaller(QUERIES_ALONG, scan->query_count);
@@ -258,7 +258,7 @@ bool scan_begin(struct scan *scan) {
 }
 
 /* A guess, on the high side: a step that finds no work costs less than another phase. */
-i64 scan_steps(const struct scan *scan) {
+i64 scan_steps(const struct nearest_scan *scan) {
     i64 parts = larger(scan->parts - scan->next_part, 0);
     i64 steps = smaller(parts, parts / (CHUNKS_PER_STEP - 1) + scan->threads);
     for (int at = 0; at < scan->threads; at++)
@@ -267,7 +267,7 @@ i64 scan_steps(const struct scan *scan) {
 }
 
 /* Chunks are taken out of order, or vectors that get steadily nearer would all be kept in turn. */
-static bool take_part(struct scan *scan, struct cursor *cursor) {
+static bool take_part(struct nearest_scan *scan, struct cursor *cursor) {
     i64 part = scan->next_part++;
     if (part >= scan->parts)
         return false;
@@ -282,7 +282,7 @@ static bool take_part(struct scan *scan, struct cursor *cursor) {
 }
 
 /* The thread's own if that has anything to do, since its scratch is in the cache. Or NULL. */
-static struct cursor *take_cursor(struct scan *scan, int thread) {
+static struct cursor *take_cursor(struct nearest_scan *scan, int thread) {
     bool has_parts = scan->next_part < scan->parts;
     for (int at = 0; at < scan->threads; at++) {
         struct cursor *cursor = &scan->cursors[(thread + at) % scan->threads];
@@ -294,13 +294,13 @@ static struct cursor *take_cursor(struct scan *scan, int thread) {
     return NULL;
 }
 
-void scan_step(struct scan *scan, int thread) {
+void scan_step(struct nearest_scan *scan, int thread) {
     if (scan->copy && copy_shed(scan->copy))
         return;
     struct cursor *cursor = take_cursor(scan, thread);
     if (!cursor)
         return;
-    struct step step = {.scan = scan, .cursor = cursor, .budget = STEP_COST};
+    struct scan_step step = {.scan = scan, .cursor = cursor, .budget = STEP_COST};
     while (!is_spent(&step)) {
         if (cursor->next_query < cursor->end_query)
             refine(&step);

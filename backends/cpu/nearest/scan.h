@@ -24,7 +24,7 @@ struct cursor {
     struct nearest_scratch scratch;
 };
 
-struct scan {
+struct nearest_scan {
     struct base base;
     struct copy *copy;            /* or NULL */
     struct query_filter *filters; /* NULL if everything is scored */
@@ -41,14 +41,14 @@ struct scan {
 };
 
 /* Whether the queries are enough to be worth coding a matrix for, with no copy to keep. */
-bool scan_repays_coding(const struct scan *scan);
+bool scan_repays_coding(const struct nearest_scan *scan);
 /* The most queries in a group. */
-i64 scan_largest_group(const struct scan *scan);
+i64 scan_largest_group(const struct nearest_scan *scan);
 
 /* False if the parts are too many to count. */
-bool scan_begin(struct scan *scan);
+bool scan_begin(struct nearest_scan *scan);
 /* For the next phase, or 0 once the scan is complete. */
-i64 scan_steps(const struct scan *scan);
-void scan_step(struct scan *scan, int thread);
+i64 scan_steps(const struct nearest_scan *scan);
+void scan_step(struct nearest_scan *scan, int thread);
 
 #endif

@@ -37,7 +37,7 @@ struct bracket {
     _Atomic int64_t below, within;
 };
 
-struct long_row {
+struct bracketed_row {
     int64_t index;
     int64_t population;
     _Atomic uint32_t missing; /* the set of ranks that are not found yet */
@@ -52,7 +52,7 @@ struct key_list {
 };
 
 struct rank_search {
-    struct long_row *row;
+    struct bracketed_row *row;
     struct key_list list;
     uint32_t
         set; /* of ranks; 0 in a row's first search, which counts the NaNs that they depend on */
@@ -61,7 +61,7 @@ struct rank_search {
     int64_t first_step, step_keys;
     int bracket_count;
     struct bracket brackets[MOST_BRACKETS]; /* ascending */
-    struct long_row own_row;                /* in a row's first search */
+    struct bracketed_row own_row;           /* in a row's first search */
 };
 
 static int64_t key_size(const struct long_rows *rows) {
@@ -80,7 +80,7 @@ void place_results(const struct job *job, int64_t first_row, int64_t count, cons
     }
 }
 
-static void write_row(const struct long_rows *rows, const struct long_row *row) {
+static void write_row(const struct long_rows *rows, const struct bracketed_row *row) {
     u64 results[MOST_SELECTED_QUANTILES];
     rows->kernels->write(results, row->wanted.keys, row->population, rows->request);
     place_results(rows->job, row->index, 1, (char *)results);
@@ -218,7 +218,7 @@ static void choose_brackets(const struct long_rows *rows, struct rank_search *se
 }
 
 /* Adds a search to the next round. */
-static struct rank_search *open_search(struct long_rows *rows, struct long_row *row,
+static struct rank_search *open_search(struct long_rows *rows, struct bracketed_row *row,
                                        struct key_list list, uint32_t set, int attempt) {
     struct rank_search *search = &rows->next_searches[rows->next_count++];
     search->row = row ? row : &search->own_row;
@@ -242,7 +242,7 @@ void long_rows_add(struct long_rows *rows, int64_t row, struct select_scratch sc
         choose_brackets(rows, search, sample, scratch);
 }
 
-static void search_further(struct long_rows *rows, struct long_row *row, struct key_list list,
+static void search_further(struct long_rows *rows, struct bracketed_row *row, struct key_list list,
                            uint32_t set, int attempt, struct select_scratch scratch) {
     struct rank_search *search = open_search(rows, row, list, set, attempt);
     choose_brackets(rows, search, take_sample(rows, search, scratch), scratch);
@@ -395,7 +395,7 @@ void long_rows_filter(struct long_rows *rows, int64_t step, struct select_scratc
 
 /* ---- Concluding ---- */
 
-static void note_found(const struct long_rows *rows, struct long_row *row, uint32_t set) {
+static void note_found(const struct long_rows *rows, struct bracketed_row *row, uint32_t set) {
     if (atomic_fetch_and(&row->missing, ~set) == set)
         write_row(rows, row);
 }
@@ -403,7 +403,7 @@ static void note_found(const struct long_rows *rows, struct long_row *row, uint3
 /* Finds the ranks that a bracket holds, or starts a search for them. Gives their set. */
 static uint32_t conclude_bracket(struct long_rows *rows, const struct rank_search *search,
                                  const struct bracket *bracket, struct select_scratch scratch) {
-    struct long_row *row = search->row;
+    struct bracketed_row *row = search->row;
     const struct key_list kept = {bracket->kept, bracket->within,
                                   search->list.first_rank + bracket->below};
     const uint32_t set = ranks_below(&row->wanted, search->set, kept.first_rank + kept.count) ^
@@ -429,7 +429,7 @@ static uint32_t conclude_bracket(struct long_rows *rows, const struct rank_searc
 
 void long_rows_conclude(struct long_rows *rows, int64_t step, struct select_scratch scratch) {
     struct rank_search *search = &rows->searches[step];
-    struct long_row *row = search->row;
+    struct bracketed_row *row = search->row;
     if (!search->set) {
         row->population =
             quantile_population(rows->request->rule, search->list.count, search->nans);

@@ -41,13 +41,13 @@ static void write_rows(const struct variance_plan *variance, int64_t first,
                              &variance->rule);
 }
 
-struct band {
+struct moments_band {
     const struct variance_plan *variance;
     int64_t rows;
 };
 
 static void combine_pieces(void *context, void *left, const void *right) {
-    const struct band *band = context;
+    const struct moments_band *band = context;
     struct moments *joined = left;
     for (int64_t row = 0; row < band->rows; row++)
         joined[row] = moments_combine(joined[row], ((const struct moments *)right)[row],
@@ -59,7 +59,8 @@ static void measure_piece(struct variance_plan *variance, const struct row_packe
     if (piece.count == 0)
         return;
     const int64_t first = piece.row * variance->band_rows;
-    struct band band = {variance, smaller(variance->band_rows, job_rows(variance->job) - first)};
+    struct moments_band band = {variance,
+                                smaller(variance->band_rows, job_rows(variance->job) - first)};
     struct packed_rows rows;
     pack_parts(&rows, packer, first, band.rows, piece.start, piece.length);
     struct moments *moments = tree_take(&variance->tree);

@@ -14,7 +14,7 @@ _Static_assert(UNIQUE_GIVES(UNIQUE_INVERSE) == DISTINCT_INVERSE * JOB_OWN_FLAG &
                "the kernel takes unique's own flags");
 
 /* What the last kernel reads. What it does not need is null. */
-struct sorted_rows {
+struct rows_in_order {
     struct sorted_shape shape;
     int64_t blocks;
     struct gpu_pointer sorted, order, numbers;
@@ -31,16 +31,16 @@ static struct gpu_pointer plan_part(struct gpu_plan *plan, const struct gpu_job 
     return part.output[output];
 }
 
-static struct sorted_rows sort_rows(struct gpu_plan *plan, const struct gpu_job *whole,
-                                    bool needs_order, bool needs_numbers) {
+static struct rows_in_order sort_rows(struct gpu_plan *plan, const struct gpu_job *whole,
+                                      bool needs_order, bool needs_numbers) {
     const struct job *job = &whole->job;
     const struct job sort = distinct_sort(job, OPERATION_SORT),
                      argsort = distinct_sort(job, OPERATION_ARGSORT);
     akd_type index_type = argsort.output[OUTPUT_INDICES].type;
-    struct sorted_rows rows = {{job_elements(job), job->input->length, job->input->inner,
-                                job_has(job, JOB_RAGGED) ? job->ragged_rows : -1,
-                                type_format(job->input->type), type_format(index_type).bits},
-                               .blocks = divide_up(job_elements(job), GPU_LEAST_THREADS)};
+    struct rows_in_order rows = {{job_elements(job), job->input->length, job->input->inner,
+                                  job_has(job, JOB_RAGGED) ? job->ragged_rows : -1,
+                                  type_format(job->input->type), type_format(index_type).bits},
+                                 .blocks = divide_up(job_elements(job), GPU_LEAST_THREADS)};
     rows.sorted = plan_part(plan, whole, sort, *whole->input, OUTPUT_VALUES);
     if (needs_order)
         rows.order = plan_part(plan, whole, argsort, *whole->input, OUTPUT_INDICES);
@@ -64,7 +64,7 @@ static struct sorted_rows sort_rows(struct gpu_plan *plan, const struct gpu_job 
 
 void gpu_plan_rank(struct gpu_plan *plan, const struct gpu_job *job) {
     akd_rank_method method = job->job.rank.method;
-    struct sorted_rows rows = sort_rows(plan, job, true, method == AKD_RANK_DENSE);
+    struct rows_in_order rows = sort_rows(plan, job, true, method == AKD_RANK_DENSE);
     gpu_launch(plan, &program, "write_ranks", rows.blocks,
                GPU_VALUE(struct sorted_shape, rows.shape), GPU_BUFFER(job->offsets),
                GPU_BUFFER(rows.sorted), GPU_BUFFER(rows.order), GPU_BUFFER(rows.numbers),
@@ -80,7 +80,7 @@ void gpu_plan_unique(struct gpu_plan *plan, const struct gpu_job *job) {
     if (unique->input->length == 0)
         return;
     uint32_t wanted = unique->flags / JOB_OWN_FLAG;
-    struct sorted_rows rows =
+    struct rows_in_order rows =
         sort_rows(plan, job, wanted & (DISTINCT_INVERSE | DISTINCT_FIRSTS), true);
     gpu_launch(plan, &program, "write_distinct", rows.blocks,
                GPU_VALUE(struct sorted_shape, rows.shape), GPU_BUFFER(rows.sorted),

@@ -33,7 +33,7 @@ struct string_table {
 
 struct string_encoder {
     const struct arrow_column *column;
-    struct row_set rows;
+    struct chosen_rows rows;
     uint16_t *entry_of_row;
     struct string_table table;
     int64_t capacity;
@@ -174,7 +174,7 @@ static void encode_span(struct string_encoder *encoder, struct chunk_span span) 
 static void encode_step(void *context, int64_t begin, int64_t end) {
     struct string_encoder *encoder = context;
     for (; begin < end && !encoder->has_given_up; begin += BATCH_ROWS) {
-        struct row_set batch = batch_of(encoder->rows, begin, end);
+        struct chosen_rows batch = batch_of(encoder->rows, begin, end);
         if (!batch.listed) {
             FOR_EACH_SPAN (span, encoder->column, batch)
                 encode_span(encoder, span);
@@ -188,7 +188,7 @@ static void encode_step(void *context, int64_t begin, int64_t end) {
     }
 }
 
-akd_status encode_strings(const struct arrow_column *column, struct row_set rows,
+akd_status encode_strings(const struct arrow_column *column, struct chosen_rows rows,
                           struct encoded_strings *encoded) {
     struct column_call *call = column->call;
     encoded->entry_of_row = NULL;

@@ -10,7 +10,7 @@ struct encoded_strings {
 };
 
 /* Only those rows of `entry_of_row` are written. */
-akd_status encode_strings(const struct arrow_column *column, struct row_set rows,
+akd_status encode_strings(const struct arrow_column *column, struct chosen_rows rows,
                           struct encoded_strings *encoded);
 
 #endif

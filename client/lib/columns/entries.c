@@ -5,7 +5,7 @@
 #include "order.h"
 
 akd_status rank_entries(const struct arrow_column *entries, struct entry_ranks *ranks) {
-    struct row_set rows = first_rows(entries->length + 1);
+    struct chosen_rows rows = first_rows(entries->length + 1);
     struct row_words words;
     struct sorted_rows sorted;
     TRY(ALLOCATE(entries->call, ranks->of_entry, rows.count));

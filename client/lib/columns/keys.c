@@ -48,7 +48,7 @@ static akd_status write_dense_ranks(const struct arrow_table *table, const struc
     TRY(count_distinct(call, &sorted, &count));
     keys->highest = (uint64_t)larger(count - 1, 0);
     if (words->words->text && count > 0) {
-        struct row_set last = {.first = sorted.rows[table->length - 1], .count = 1};
+        struct chosen_rows last = {.first = sorted.rows[table->length - 1], .count = 1};
         keys->highest_is_null = read_nulls(table->columns, last, &(uint8_t){0});
     }
     pick_type(keys, wants_nan);
@@ -57,7 +57,7 @@ static akd_status write_dense_ranks(const struct arrow_table *table, const struc
 
 static akd_status write_keys(const struct arrow_table *table, bool wants_nan,
                              struct written_keys *keys) {
-    struct row_set rows = first_rows(table->length);
+    struct chosen_rows rows = first_rows(table->length);
     struct row_words words;
     TRY(words_plan(table->columns, table->column_count, rows, &words));
     keys->highest = words.words->highest;

@@ -15,7 +15,7 @@ struct tie_groups {
 struct row_sorter {
     struct column_call *call;
     struct sorted_rows *sorted;
-    struct row_set unsorted; /* until the first round has ended */
+    struct chosen_rows unsorted; /* until the first round has ended */
     bool is_first_round;
     const struct row_word *word;
     struct tie_groups groups;
@@ -49,8 +49,8 @@ static struct byte_string string_of(const struct arrow_column *column, int64_t r
     return chunk_string(column, chunk, chunk->layout, row - chunk->start);
 }
 
-void text_words_compute(const struct arrow_column *column, struct row_set batch, int64_t pivot_row,
-                        int64_t depth, uint64_t *keys) {
+void text_words_compute(const struct arrow_column *column, struct chosen_rows batch,
+                        int64_t pivot_row, int64_t depth, uint64_t *keys) {
     struct byte_string strings[BATCH_ROWS], pivot = string_of(column, pivot_row);
     read_strings(column, batch, strings);
     for (int64_t at = 0; at < batch.count; at++)
@@ -58,7 +58,7 @@ void text_words_compute(const struct arrow_column *column, struct row_set batch,
 }
 
 /* Each group's pivot is its first row. */
-static void compute_text_of_groups(const struct row_sorter *sorter, struct row_set batch,
+static void compute_text_of_groups(const struct row_sorter *sorter, struct chosen_rows batch,
                                    int64_t begin) {
     const struct arrow_column *column = sorter->word->text;
     const struct tie_groups *groups = &sorter->groups;
@@ -84,7 +84,7 @@ static void compute_text_of_groups(const struct row_sorter *sorter, struct row_s
 
 static void compute_step(void *context, int64_t begin, int64_t end) {
     const struct row_sorter *sorter = context;
-    struct row_set rows = {.listed = sorter->rows};
+    struct chosen_rows rows = {.listed = sorter->rows};
     if (sorter->is_first_round) {
         rows = sorter->unsorted;
         for (int64_t at = begin; at < end; at++)
@@ -95,7 +95,7 @@ static void compute_step(void *context, int64_t begin, int64_t end) {
                 sorter->rows[at] = sorter->sorted->rows[at + shift];
     }
     for (; begin < end; begin += BATCH_ROWS) {
-        struct row_set batch = batch_of(rows, begin, end);
+        struct chosen_rows batch = batch_of(rows, begin, end);
         if (!sorter->word->text)
             word_compute(sorter->word, batch, sorter->keys + begin);
         else if (sorter->is_first_round)
@@ -219,8 +219,8 @@ static akd_status run_rounds(struct row_sorter *sorter, const struct row_words *
     return AKD_OK;
 }
 
-akd_status sort_rows(struct column_call *call, const struct row_words *words, struct row_set rows,
-                     int64_t *room, struct sorted_rows *sorted) {
+akd_status sort_rows(struct column_call *call, const struct row_words *words,
+                     struct chosen_rows rows, int64_t *room, struct sorted_rows *sorted) {
     int64_t count = rows.count, most_groups = count / 2 + 2;
     *sorted = (struct sorted_rows){.rows = room, .count = count};
     if (!room)

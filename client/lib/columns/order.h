@@ -12,8 +12,8 @@ struct sorted_rows {
 };
 
 /* `room` is for the sorted rows, or NULL for workspace. */
-akd_status sort_rows(struct column_call *call, const struct row_words *words, struct row_set rows,
-                     int64_t *room, struct sorted_rows *sorted);
+akd_status sort_rows(struct column_call *call, const struct row_words *words,
+                     struct chosen_rows rows, int64_t *room, struct sorted_rows *sorted);
 
 /* The second follows the first. It gives each row its dense rank from 0, in an unsigned type. */
 akd_status count_distinct(struct column_call *call, struct sorted_rows *sorted, int64_t *count);
@@ -21,7 +21,7 @@ akd_status write_ranks(struct column_call *call, const struct sorted_rows *sorte
                        void *ranks);
 
 /* A batch's text words, if they are all to be compared with one row. */
-void text_words_compute(const struct arrow_column *column, struct row_set batch, int64_t pivot_row,
-                        int64_t depth, uint64_t *keys);
+void text_words_compute(const struct arrow_column *column, struct chosen_rows batch,
+                        int64_t pivot_row, int64_t depth, uint64_t *keys);
 
 #endif

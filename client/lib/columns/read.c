@@ -28,7 +28,7 @@ static void read_span_nulls(struct chunk_span span, uint8_t *nulls) {
         memset(nulls, chunk->layout == LAYOUT_NULLS, (size_t)span.count);
 }
 
-bool read_nulls(const struct arrow_column *column, struct row_set batch, uint8_t *nulls) {
+bool read_nulls(const struct arrow_column *column, struct chosen_rows batch, uint8_t *nulls) {
     if (!batch.listed) {
         FOR_EACH_SPAN (span, column, batch)
             read_span_nulls(span, nulls + span.done);
@@ -56,7 +56,7 @@ INLINE void copy_element(char *to, const struct arrow_chunk *chunk, int64_t at, 
         memset(to, 0, (size_t)size);
 }
 
-INLINE void gather_sized(const struct arrow_column *column, struct row_set batch, char *room,
+INLINE void gather_sized(const struct arrow_column *column, struct chosen_rows batch, char *room,
                          int64_t size) {
     for (int64_t at = 0; at < batch.count; at++) {
         int64_t row = row_at(batch, at);
@@ -65,7 +65,8 @@ INLINE void gather_sized(const struct arrow_column *column, struct row_set batch
     }
 }
 
-static void gather_elements(const struct arrow_column *column, struct row_set batch, char *room) {
+static void gather_elements(const struct arrow_column *column, struct chosen_rows batch,
+                            char *room) {
     int64_t size = column->format.size;
     if (size == 8)
         gather_sized(column, batch, room, 8);
@@ -81,7 +82,7 @@ static void gather_elements(const struct arrow_column *column, struct row_set ba
         gather_sized(column, batch, room, size);
 }
 
-const char *read_elements(const struct arrow_column *column, struct row_set batch, char *room) {
+const char *read_elements(const struct arrow_column *column, struct chosen_rows batch, char *room) {
     if (batch.listed) {
         gather_elements(column, batch, room);
         return room;
@@ -93,7 +94,8 @@ const char *read_elements(const struct arrow_column *column, struct row_set batc
         if (chunk->layout == LAYOUT_BITS)
             unpack_bits((uint8_t *)to, chunk->elements, chunk->first_bit + span.at, span.count, 0);
         else if (chunk->layout != LAYOUT_FIXED || chunk->stride != size)
-            gather_elements(column, (struct row_set){NULL, chunk->start + span.at, span.count}, to);
+            gather_elements(column, (struct chosen_rows){NULL, chunk->start + span.at, span.count},
+                            to);
         else if (span.count == batch.count)
             return chunk->elements + span.at * size;
         else
@@ -113,7 +115,7 @@ struct byte_string malformed_string(const struct arrow_column *column,
     return (struct byte_string){"", NULL_SIZE};
 }
 
-void read_strings(const struct arrow_column *column, struct row_set batch,
+void read_strings(const struct arrow_column *column, struct chosen_rows batch,
                   struct byte_string *strings) {
     if (!batch.listed) {
         FOR_EACH_SPAN (span, column, batch)
@@ -192,7 +194,7 @@ static bool read_span_entries(const struct arrow_column *column, struct chunk_sp
     return range.least >= 0 && range.greatest < chunk->entry_count;
 }
 
-void read_entries(const struct arrow_column *column, struct row_set batch, int64_t *entries) {
+void read_entries(const struct arrow_column *column, struct chosen_rows batch, int64_t *entries) {
     for (int64_t at = 0; batch.listed && at < batch.count; at++) {
         const struct arrow_chunk *chunk = chunk_of(column, batch.listed[at]);
         entries[at] = entry_at(column, chunk, batch.listed[at] - chunk->start);

@@ -8,23 +8,23 @@
 #include "chunks.h"
 
 /* Some rows of a table: those listed, or with no list, those from `first` on. */
-struct row_set {
+struct chosen_rows {
     const int64_t *listed;
     int64_t first, count;
 };
 
-INLINE struct row_set first_rows(int64_t count) {
-    return (struct row_set){.count = count};
+INLINE struct chosen_rows first_rows(int64_t count) {
+    return (struct chosen_rows){.count = count};
 }
 
-INLINE int64_t row_at(struct row_set rows, int64_t at) {
+INLINE int64_t row_at(struct chosen_rows rows, int64_t at) {
     return rows.listed ? rows.listed[at] : rows.first + at;
 }
 
 /* Up to BATCH_ROWS of the set, from its position `begin`, and before `end`. */
-INLINE struct row_set batch_of(struct row_set rows, int64_t begin, int64_t end) {
-    return (struct row_set){rows.listed ? rows.listed + begin : NULL, rows.first + begin,
-                            smaller(end - begin, BATCH_ROWS)};
+INLINE struct chosen_rows batch_of(struct chosen_rows rows, int64_t begin, int64_t end) {
+    return (struct chosen_rows){rows.listed ? rows.listed + begin : NULL, rows.first + begin,
+                                smaller(end - begin, BATCH_ROWS)};
 }
 
 struct byte_string {
@@ -43,13 +43,13 @@ enum {
 /* Each of these takes a batch. `nulls` gets 1 or 0 for each row, and the result says whether it may
  * hold a 1. Only read_entries takes a dictionary. */
 
-bool read_nulls(const struct arrow_column *column, struct row_set batch, uint8_t *nulls);
+bool read_nulls(const struct arrow_column *column, struct chosen_rows batch, uint8_t *nulls);
 /* Elements of a fixed size, packed: in the column itself, or in `room`. A null's is unspecified. */
-const char *read_elements(const struct arrow_column *column, struct row_set batch, char *room);
-void read_strings(const struct arrow_column *column, struct row_set batch,
+const char *read_elements(const struct arrow_column *column, struct chosen_rows batch, char *room);
+void read_strings(const struct arrow_column *column, struct chosen_rows batch,
                   struct byte_string *strings);
 /* Each row's row among the column's entries. A null's is the null after the last. */
-void read_entries(const struct arrow_column *column, struct row_set batch, int64_t *entries);
+void read_entries(const struct arrow_column *column, struct chosen_rows batch, int64_t *entries);
 
 /* ---- One row, which counts from its chunk's start ---- */
 
@@ -116,7 +116,7 @@ struct chunk_span {
     int64_t at, count, done;
 };
 
-INLINE struct chunk_span span_from(const struct arrow_column *column, struct row_set batch,
+INLINE struct chunk_span span_from(const struct arrow_column *column, struct chosen_rows batch,
                                    int64_t done) {
     if (done == batch.count)
         return (struct chunk_span){0};

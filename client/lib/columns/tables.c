@@ -41,8 +41,8 @@ static void copy_step(void *context, int64_t begin, int64_t end) {
 }
 
 /* Gives the first `count` of those rows, in the table's order. */
-static akd_status write_order(const struct arrow_table *table, struct row_set rows, int64_t count,
-                              struct index_output output) {
+static akd_status write_order(const struct arrow_table *table, struct chosen_rows rows,
+                              int64_t count, struct index_output output) {
     struct column_call *call = table->columns->call;
     struct row_words words;
     TRY(words_plan(table->columns, table->column_count, rows, &words));
@@ -86,7 +86,7 @@ struct row_selection {
     int64_t k;
     int64_t *chosen; /* with room for the last candidates too */
     int64_t chosen_count;
-    struct row_set in_doubt;
+    struct chosen_rows in_doubt;
 
     /* Of the word at hand. */
     const struct row_word *word;
@@ -113,7 +113,7 @@ static uint64_t key_at(const void *keys, akd_type type, int64_t at) {
 
 static void text_step(void *context, int64_t begin, int64_t end) {
     const struct row_selection *selection = context;
-    struct row_set rows = selection->in_doubt;
+    struct chosen_rows rows = selection->in_doubt;
     for (; begin < end; begin += BATCH_ROWS)
         text_words_compute(selection->word->text, batch_of(rows, begin, end), row_at(rows, 0),
                            selection->depth, (uint64_t *)selection->keys + begin);
@@ -149,7 +149,7 @@ static void ties_step(void *context, int64_t begin, int64_t end) {
 
 static akd_status keep_ties(struct row_selection *selection) {
     struct column_call *call = selection->call;
-    struct row_set old = selection->in_doubt;
+    struct chosen_rows old = selection->in_doubt;
     selection->ties = NULL;
     TRY(loop_over_rows(call, old.count, ties_step, selection));
     int64_t count = sum_over_steps(selection->tie_counts, old.count);
@@ -160,13 +160,13 @@ static akd_status keep_ties(struct row_selection *selection) {
     TRY(loop_over_rows(call, old.count, ties_step, selection));
     if (old.listed)
         GIVE_BACK(call, (int64_t *)old.listed, old.count);
-    selection->in_doubt = (struct row_set){.listed = selection->ties, .count = count};
+    selection->in_doubt = (struct chosen_rows){.listed = selection->ties, .count = count};
     return AKD_OK;
 }
 
 static akd_status select_by_word(struct row_selection *selection) {
     struct column_call *call = selection->call;
-    struct row_set rows = selection->in_doubt;
+    struct chosen_rows rows = selection->in_doubt;
     int64_t wanted = selection->k - selection->chosen_count;
     akd_type type = selection->type = unsigned_type_for(selection->word->highest);
     TRY(selection->word->text ? loop_over_rows(call, rows.count, text_step, selection)
@@ -198,7 +198,7 @@ static akd_status select_by_column(struct row_selection *selection,
 
 /* Leaves few enough rows to sort, among which are the first k. */
 static akd_status select_candidates(const struct arrow_table *table, int64_t k,
-                                    struct row_set *candidates) {
+                                    struct chosen_rows *candidates) {
     struct column_call *call = table->columns->call;
     struct row_selection selection = {.call = call, .k = k, .in_doubt = first_rows(table->length)};
     *candidates = selection.in_doubt;
@@ -215,7 +215,7 @@ static akd_status select_candidates(const struct arrow_table *table, int64_t k,
     int64_t left = has_few_in_doubt(&selection) ? selection.in_doubt.count : k;
     for (int64_t at = 0; at < left; at++)
         selection.chosen[selection.chosen_count++] = row_at(selection.in_doubt, at);
-    *candidates = (struct row_set){.listed = selection.chosen, .count = selection.chosen_count};
+    *candidates = (struct chosen_rows){.listed = selection.chosen, .count = selection.chosen_count};
     return AKD_OK;
 }
 
@@ -237,7 +237,7 @@ static akd_status topk_table(struct column_call *call, const void *given) {
                        .smallest = !table.columns->descending,
                        .nan_first = table.columns->nan_first, .index_type = output.type,
                        .indices = output.indices);
-    struct row_set candidates;
+    struct chosen_rows candidates;
     TRY(select_candidates(&table, args->k, &candidates));
     return write_order(&table, candidates, args->k, output);
 }

@@ -31,8 +31,8 @@ struct row_taker {
 };
 
 /* Checks a batch of the indices, and turns -1 into the null that follows the last row. */
-static struct row_set checked_batch(const struct row_taker *taker, int64_t begin, int64_t end,
-                                    int64_t *rows) {
+static struct chosen_rows checked_batch(const struct row_taker *taker, int64_t begin, int64_t end,
+                                        int64_t *rows) {
     const struct arrow_column *column = taker->column;
     int64_t count = smaller(end - begin, BATCH_ROWS);
     for (int64_t at = 0; at < count; at++) {
@@ -43,7 +43,7 @@ static struct row_set checked_batch(const struct row_taker *taker, int64_t begin
                       begin + at, index, column->label, column->length);
         rows[at] = (uint64_t)index < (uint64_t)column->length ? index : column->length;
     }
-    return (struct row_set){.listed = rows, .count = count};
+    return (struct chosen_rows){.listed = rows, .count = count};
 }
 
 /* Packs bytes of 1 or 0, or with `flip` 1, their opposites. `bytes` has room for a whole batch. */
@@ -80,7 +80,7 @@ static void elements_step(void *context, int64_t begin, int64_t end) {
     for (; begin < end; begin += BATCH_ROWS) {
         int64_t rows[BATCH_ROWS];
         uint8_t bytes[BATCH_ROWS];
-        struct row_set batch = checked_batch(taker, begin, end, rows);
+        struct chosen_rows batch = checked_batch(taker, begin, end, rows);
         read_nulls(column, batch, bytes);
         write_validity(taker, begin, bytes, batch.count);
         if (column->format.layout == LAYOUT_FIXED) {
@@ -120,7 +120,7 @@ static void find_strings_step(void *context, int64_t begin, int64_t end) {
     for (int64_t first = begin; first < end; first += BATCH_ROWS) {
         int64_t rows[BATCH_ROWS];
         uint8_t nulls[BATCH_ROWS];
-        struct row_set batch = checked_batch(taker, first, end, rows);
+        struct chosen_rows batch = checked_batch(taker, first, end, rows);
         struct byte_string *strings = taker->strings + first;
         read_strings(taker->column, batch, strings);
         for (int64_t at = 0; at < batch.count; at++) {
@@ -194,7 +194,7 @@ static void indices_step(void *context, int64_t begin, int64_t end) {
     for (; begin < end; begin += BATCH_ROWS) {
         int64_t rows[BATCH_ROWS], entries[BATCH_ROWS];
         uint8_t nulls[BATCH_ROWS];
-        struct row_set batch = checked_batch(taker, begin, end, rows);
+        struct chosen_rows batch = checked_batch(taker, begin, end, rows);
         read_entries(taker->column, batch, entries);
         for (int64_t at = 0; at < batch.count; at++) {
             int64_t entry = taker->new_entries[entries[at]];
@@ -238,7 +238,7 @@ static akd_status join_dictionaries(const struct arrow_column *column,
         int64_t entry = (longest.start + at) % entries->length;
         int64_t *found = &entry_of_rank[ranks.of_entry[entry]];
         bool is_kept = entry >= longest.start && entry < longest.end;
-        if (read_nulls(entries, (struct row_set){.first = entry, .count = 1}, &(uint8_t){0})) {
+        if (read_nulls(entries, (struct chosen_rows){.first = entry, .count = 1}, &(uint8_t){0})) {
             joint->new_entries[entry] = NO_ENTRY;
             continue;
         }

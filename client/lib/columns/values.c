@@ -104,7 +104,7 @@ static void values_step(void *context, int64_t begin, int64_t end) {
     const struct value_writer *writer = context;
     for (; begin < end; begin += BATCH_ROWS) {
         const struct arrow_column *source = writer->column;
-        struct row_set rows = batch_of(first_rows(end), begin, end);
+        struct chosen_rows rows = batch_of(first_rows(end), begin, end);
         int64_t entries[BATCH_ROWS];
         if (source->entries) {
             read_entries(source, rows, entries);

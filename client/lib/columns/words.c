@@ -30,7 +30,7 @@ struct code_batch {
     bool has_nulls;
 };
 
-static void read_ranks(const struct row_digit *digit, struct row_set batch,
+static void read_ranks(const struct row_digit *digit, struct chosen_rows batch,
                        int64_t *restrict codes) {
     const int64_t *restrict ranks = digit->entry_ranks;
     const uint16_t *restrict entries = digit->entry_of_row;
@@ -45,7 +45,8 @@ static void read_ranks(const struct row_digit *digit, struct row_set batch,
 }
 
 /* False if a decimal was to be read whole, and is too wide for that. */
-static bool read_codes(const struct row_digit *digit, struct row_set batch, struct code_batch *to) {
+static bool read_codes(const struct row_digit *digit, struct chosen_rows batch,
+                       struct code_batch *to) {
     const struct arrow_column *column = digit->column;
     to->has_nulls = false;
     if (digit->entry_ranks) {
@@ -74,7 +75,7 @@ static bool read_codes(const struct row_digit *digit, struct row_set batch, stru
 
 struct range_search {
     const struct row_digit *digit;
-    struct row_set rows;
+    struct chosen_rows rows;
     struct code_range *ranges; /* for each step */
     _Atomic bool is_too_wide;
 };
@@ -83,7 +84,7 @@ static void measure_step(void *context, int64_t begin, int64_t end) {
     struct range_search *search = context;
     struct code_range range = EMPTY_CODE_RANGE;
     for (int64_t at = begin; at < end && !search->is_too_wide; at += BATCH_ROWS) {
-        struct row_set batch = batch_of(search->rows, at, end);
+        struct chosen_rows batch = batch_of(search->rows, at, end);
         struct code_batch read;
         if (!read_codes(search->digit, batch, &read))
             search->is_too_wide = true;
@@ -93,7 +94,7 @@ static void measure_step(void *context, int64_t begin, int64_t end) {
     search->ranges[begin / STEP_ROWS] = range;
 }
 
-static akd_status measure(const struct row_digit *digit, struct row_set rows,
+static akd_status measure(const struct row_digit *digit, struct chosen_rows rows,
                           struct code_range *range, bool *is_too_wide) {
     struct column_call *call = digit->column->call;
     struct range_search search = {.digit = digit, .rows = rows};
@@ -181,7 +182,7 @@ static void add_range(struct word_planner *planner, struct row_digit digit,
 }
 
 static akd_status add_numbers(struct word_planner *planner, const struct arrow_column *column,
-                              struct row_set rows) {
+                              struct chosen_rows rows) {
     struct row_digit digit = {.column = column, .limb = WHOLE_NUMBER};
     struct code_range range;
     bool is_too_wide;
@@ -210,7 +211,7 @@ static akd_status add_entries(struct word_planner *planner, const struct arrow_c
 }
 
 static akd_status add_column(struct word_planner *planner, const struct arrow_column *column,
-                             struct row_set rows) {
+                             struct chosen_rows rows) {
     if (column->entries)
         return add_entries(planner, column, column->entries, NULL);
     if (column->format.meaning != MEANS_TEXT)
@@ -223,7 +224,7 @@ static akd_status add_column(struct word_planner *planner, const struct arrow_co
     return AKD_OK;
 }
 
-akd_status words_plan(const struct arrow_column *columns, int column_count, struct row_set rows,
+akd_status words_plan(const struct arrow_column *columns, int column_count, struct chosen_rows rows,
                       struct row_words *words) {
     struct word_planner planner = {.words = words};
     int64_t most = (int64_t)column_count * MOST_DIGITS_PER_COLUMN;
@@ -239,7 +240,7 @@ akd_status words_plan(const struct arrow_column *columns, int column_count, stru
 
 /* ---- Each row's word ---- */
 
-void word_compute(const struct row_word *word, struct row_set batch, uint64_t *keys) {
+void word_compute(const struct row_word *word, struct chosen_rows batch, uint64_t *keys) {
     if (word->digit_count == 0)
         memset(keys, 0, (size_t)batch.count * sizeof *keys);
     for (int at = 0; at < word->digit_count; at++) {
@@ -259,7 +260,7 @@ void word_compute(const struct row_word *word, struct row_set batch, uint64_t *k
 struct word_writer {
     const struct digit_kernels *kernels;
     const struct row_word *word;
-    struct row_set rows;
+    struct chosen_rows rows;
     char *keys;
     int64_t size;
 };
@@ -267,7 +268,7 @@ struct word_writer {
 static void write_step(void *context, int64_t begin, int64_t end) {
     const struct word_writer *writer = context;
     for (; begin < end; begin += BATCH_ROWS) {
-        struct row_set batch = batch_of(writer->rows, begin, end);
+        struct chosen_rows batch = batch_of(writer->rows, begin, end);
         uint64_t keys[BATCH_ROWS];
         word_compute(writer->word, batch, keys);
         writer->kernels->narrow(writer->keys + begin * writer->size, keys, batch.count,
@@ -275,8 +276,8 @@ static void write_step(void *context, int64_t begin, int64_t end) {
     }
 }
 
-akd_status word_write(struct column_call *call, const struct row_word *word, struct row_set rows,
-                      akd_type type, void *keys) {
+akd_status word_write(struct column_call *call, const struct row_word *word,
+                      struct chosen_rows rows, akd_type type, void *keys) {
     struct word_writer writer = {call->kernels, word, rows, keys, type_size(type)};
     return loop_over_rows(call, rows.count, write_step, &writer);
 }

@@ -33,15 +33,15 @@ struct row_words {
 };
 
 /* The words are valid for those rows alone. */
-akd_status words_plan(const struct arrow_column *columns, int column_count, struct row_set rows,
+akd_status words_plan(const struct arrow_column *columns, int column_count, struct chosen_rows rows,
                       struct row_words *words);
 
 /* For a word of digits, and a batch. */
-void word_compute(const struct row_word *word, struct row_set batch, uint64_t *keys);
+void word_compute(const struct row_word *word, struct chosen_rows batch, uint64_t *keys);
 
 /* The same for any number of rows, on all threads, in that unsigned type. */
-akd_status word_write(struct column_call *call, const struct row_word *word, struct row_set rows,
-                      akd_type type, void *keys);
+akd_status word_write(struct column_call *call, const struct row_word *word,
+                      struct chosen_rows rows, akd_type type, void *keys);
 
 static inline akd_type unsigned_type_for(uint64_t highest) {
     return highest <= UINT8_MAX    ? AKD_U8

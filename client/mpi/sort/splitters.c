@@ -30,7 +30,7 @@ struct bracket_end {
     int64_t in_runs[RUN_COUNT];
 };
 
-struct bracket {
+struct splitter_bounds {
     int64_t target, slack;
     struct bracket_end low,
         high; /* low.before <= target < high.before, unless the target is the end */
@@ -38,7 +38,7 @@ struct bracket {
 
 struct splitter_search {
     struct mpi_sorting *sorting;
-    struct bracket *brackets;
+    struct splitter_bounds *brackets;
     int64_t bracket_count;
     int max_samples, sample_count;
     struct splitter *samples;
@@ -89,17 +89,18 @@ static void open_brackets(struct splitter_search *search) {
         const int64_t *share = &sorting->shares[part / slices];
         int64_t length = slice ? share[1] - share[0] : 0;
         int64_t target = share[0] + length * slice / slices;
-        search->brackets[part] = (struct bracket){target, length / slices / SLICE_SLACK,
-                                                  target == end.before ? end : start, end};
+        search->brackets[part] = (struct splitter_bounds){target, length / slices / SLICE_SLACK,
+                                                          target == end.before ? end : start, end};
     }
 }
 
 /* Brackets are in order, and two are either the same or apart. This skips to the next that is open
  * and differs from `last`, which may be NULL. NULL at the end. */
-static const struct bracket *next_open(const struct splitter_search *search,
-                                       const struct bracket *last) {
-    const struct bracket *end = search->brackets + search->bracket_count;
-    for (const struct bracket *next = last ? last + 1 : search->brackets; next < end; next++)
+static const struct splitter_bounds *next_open(const struct splitter_search *search,
+                                               const struct splitter_bounds *last) {
+    const struct splitter_bounds *end = search->brackets + search->bracket_count;
+    for (const struct splitter_bounds *next = last ? last + 1 : search->brackets; next < end;
+         next++)
         if (next->target - next->low.before > next->slack &&
             (!last || next->low.before != last->low.before))
             return next;
@@ -129,7 +130,7 @@ static bool share_samples(struct splitter_search *search, int64_t pool, int64_t 
         search->samples[at] = (struct splitter){0};
         sample += draw(search, pool, at) < passed;
     }
-    for (const struct bracket *open = NULL; (open = next_open(search, open));) {
+    for (const struct splitter_bounds *open = NULL; (open = next_open(search, open));) {
         for (int run = 0; run < RUN_COUNT; run++) {
             int64_t low = open->low.in_runs[run], high = open->high.in_runs[run];
             for (; sample < search->sample_count; sample++) {
@@ -171,7 +172,7 @@ static void narrow_brackets(struct splitter_search *search) {
         search->bounds[sample].before = search->histogram[sample];
     const struct bracket_end *above = search->bounds, *end = above + search->sample_count;
     for (int64_t part = 0; part < search->bracket_count; part++) {
-        struct bracket *bracket = &search->brackets[part];
+        struct splitter_bounds *bracket = &search->brackets[part];
         while (above < end && above->before <= bracket->target)
             above++;
         if (above > search->bounds && above[-1].before > bracket->low.before)
@@ -183,7 +184,7 @@ static void narrow_brackets(struct splitter_search *search) {
 
 static bool run_round(struct splitter_search *search) {
     int64_t pool = 0, own = 0;
-    for (const struct bracket *open = NULL; (open = next_open(search, open));) {
+    for (const struct splitter_bounds *open = NULL; (open = next_open(search, open));) {
         pool += open->high.before - open->low.before;
         for (int run = 0; run < RUN_COUNT; run++)
             own += open->high.in_runs[run] - open->low.in_runs[run];
