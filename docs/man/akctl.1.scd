@@ -160,7 +160,8 @@ too many or too few cells, is an error that names its line.
 
 *put* _name_ [_file_] [*--device* _device_] [*--if-absent*]
 	Keep the input in akd, read-only, for the user's processes to map. A GPU
-	that is named keeps a copy.
+	that is named keeps a copy. *--if-absent* leaves an array that has the name,
+	and prints *stored* or *exists*.
 
 *get* _name_ [*-o* _out_]
 	Write out an array.
@@ -183,8 +184,8 @@ Every command takes *--socket* _path_, to use the daemon there and start none.
 	batch jobs. The JSON also lists its devices, clients and jobs.
 
 *top* [*--interval* _seconds_]
-	Watch the devices, clients, jobs and memory until Ctrl-C. It prints once if
-	the output is not a terminal.
+	Watch the devices, clients, jobs and memory until *q* or Ctrl-C. It prints
+	once if the output is not a terminal.
 
 *metrics*
 	Print akd's figures in Prometheus's text format.

@@ -15,8 +15,8 @@ akd owns the machine's devices, and shares them fairly between the programs that
 use *libakd*(3), *akctl*(1) or the Python package. Those start an akd of their
 own when they need one and find none, so most people never run it.
 
-It runs in the foreground. On SIGTERM, SIGINT or *akctl stop* it gives running
-jobs five seconds, and exits. A second signal ends the wait.
+It runs in the foreground, and logs to standard error: each start and exit with
+its cause, and each refusal or failed job. *akctl metrics* counts them.
 
 If its socket is removed, it makes another. If a second akd has taken the path
 by then, it gives that one its named arrays, and exits.
@@ -38,6 +38,15 @@ by then, it gives that one its named arrays, and exits.
 *--detach*
 	Go into the background once ready, and log beside the socket.
 
+# SIGNALS
+
+*SIGTERM*, *SIGINT*
+	Give running jobs five seconds, and exit, as *akctl stop* does. A second
+	signal ends the wait.
+
+*SIGHUP*
+	Carry on, and open the log again if it is a file of akd's own.
+
 # ENVIRONMENT
 
 *CUDA_VISIBLE_DEVICES*, *HIP_VISIBLE_DEVICES*, *ROCR_VISIBLE_DEVICES*
@@ -55,6 +64,10 @@ _/run/akd/akd.sock_
 
 _/etc/akd.conf_
 	The system unit's configuration.
+
+_SOCKET.log_, _SOCKET.log.1_
+	The log, with *--detach*. Each daemon adds to the first, which moves to the
+	second at 512 KiB.
 
 _/usr/share/doc/akd/docs/daemon.md_
 	The settings, and how akd routes, shares and recovers.

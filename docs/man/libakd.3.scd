@@ -27,7 +27,8 @@ need be, and gives the same bits wherever it runs. In an argument struct, set
 _size_ to the struct's size; every other field's zero is its default.
 
 Each operation also has a form, such as *akd_submit_sort*(), that runs in the
-background. End such a job with *akd_wait*() or *akd_cancel*(). Memory from
+background. End such a job with *akd_wait*() or *akd_cancel*(). An event loop
+learns which have ended from *akd_watch*() and *akd_next_ended*(). Memory from
 *akd_alloc*() reaches the daemon with no copy.
 
 A large job starts threads, which take no signals and end when idle. *threads* in

@@ -15,7 +15,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 PRINTS = {
     "top_scores.c": "scores[3] = 0.75\nscores[1] = 0.5\nscores[4] = 0.5\n",
-    "background_sort.c": "0 1 ... 999999\n",
+    "background_sort.c": "500000 500 25000\n",
     "bounding_box.c": "(-2, -1) to (4, 5)\n",
     "radial_basis.py": "[0.3679 0.1353 0.2397]\n" * 2,
     "lennard_jones_gauss.py": "[-1.002 -1.95   0.   ]\n" * 2,
