@@ -20,15 +20,12 @@ enum {
     FREQUENT_COPIES = 8,
     MOST_BRACKETS = 3 * MOST_SELECTED_QUANTILES,
 
-    /* Keys in a step, for a search with one bracket. */
+    /* Keys in a step, for a search with up to two brackets. */
     FILTERED_PER_STEP = 1 << 18,
-    /* They go through each bracket a batch at a time, while the next ones are prefetched. */
-    BATCH_BYTES = 2048,
-    /* A step holds this much for each bracket before it claims room in the shared list. */
-    HELD_BYTES = 4096
+    /* Keys that are cut at once. What all brackets keep is sorted out among them once there is as
+     * much of it. Both stay in the first-level cache. */
+    BATCH_KEYS = 2048
 };
-
-_Static_assert(MOST_BRACKETS *HELD_BYTES <= LONGEST_CACHED_LIST * sizeof(u32), "they fit `spare`");
 
 struct bracket {
     struct key_bracket keys;
@@ -68,6 +65,10 @@ static int64_t key_size(const struct long_rows *rows) {
     return (int64_t)select_key_size(rows->request->rule.input);
 }
 
+static u64 top_key(const struct long_rows *rows) {
+    return UINT64_MAX >> (64 - 8 * key_size(rows));
+}
+
 /* ---- Results ---- */
 
 void place_results(const struct job *job, int64_t first_row, int64_t count, const char *results) {
@@ -92,6 +93,7 @@ struct key_sample {
     const char *keys;
     int64_t count, numbers;
     int64_t spacing;
+    char *spare; /* has room for as many keys */
 };
 
 /* One item from each of `count` equal stretches. */
@@ -113,7 +115,8 @@ static struct key_sample take_sample(const struct long_rows *rows, const struct 
     const struct key_list list = search->list;
     const struct operand *input = rows->job->input;
     const int64_t wanted = smaller(larger(list.count / SAMPLE_SPACING, LEAST_SAMPLE), MOST_SAMPLE);
-    struct key_sample sample = {.keys = scratch.keys, .spacing = divide_up(list.count, wanted)};
+    struct key_sample sample = {
+        .keys = scratch.keys, .spacing = divide_up(list.count, wanted), .spare = scratch.spare};
     sample.numbers = sample.count = list.count / sample.spacing;
     const char *from =
         list.kept ? list.kept : input_at(rows->job, job_row(rows->job, search->row->index), 0);
@@ -131,7 +134,7 @@ static struct key_sample take_sample(const struct long_rows *rows, const struct 
 
 static int64_t count_within(const struct long_rows *rows, struct key_sample sample,
                             struct key_bracket keys) {
-    return (int64_t)rows->kernels->filter(NULL, sample.keys, (size_t)sample.count, keys).within;
+    return (int64_t)rows->kernels->filter(sample.spare, sample.keys, (size_t)sample.count, keys);
 }
 
 /* Appends what the brackets so far leave of those keys. */
@@ -147,7 +150,8 @@ static void add_bracket(struct rank_search *search, struct key_bracket keys, boo
     search->bracket_count++;
 }
 
-/* A frequent key at either end is counted apart, so that ties take no room. */
+/* A frequent key at either end is counted apart, so that ties take no room. So is the highest
+ * key of all, which no cut can end above. */
 static void add_brackets(const struct long_rows *rows, struct rank_search *search,
                          struct key_sample sample, struct key_bracket keys) {
     const struct key_bracket first = {keys.first, keys.first}, last = {keys.last, keys.last};
@@ -156,11 +160,12 @@ static void add_brackets(const struct long_rows *rows, struct rank_search *searc
         if (keys.first++ == keys.last)
             return;
     }
-    bool is_frequent = count_within(rows, sample, last) >= FREQUENT_COPIES;
-    keys.last -= is_frequent;
+    bool is_apart =
+        keys.last == top_key(rows) || count_within(rows, sample, last) >= FREQUENT_COPIES;
+    keys.last -= is_apart;
     if (keys.first <= keys.last)
         add_bracket(search, keys, true);
-    if (is_frequent)
+    if (is_apart)
         add_bracket(search, last, false);
 }
 
@@ -282,9 +287,10 @@ akd_status long_rows_begin_round(struct long_rows *rows, int64_t *steps, struct 
         return AKD_OK;
     for (struct rank_search *search = rows->searches; search < end; search++) {
         search->first_step = *steps;
-        search->step_keys = search->bracket_count == 0
-                                ? search->list.count
-                                : FILTERED_PER_STEP / divide_up(search->bracket_count, 2);
+        search->step_keys =
+            search->bracket_count == 0
+                ? search->list.count
+                : FILTERED_PER_STEP / BATCH_KEYS / divide_up(search->bracket_count, 2) * BATCH_KEYS;
         *steps += divide_up(search->list.count, search->step_keys);
         further++;
         for (int at = 0; at < search->bracket_count; at++) {
@@ -327,70 +333,97 @@ static struct rank_search *search_of_step(const struct long_rows *rows, int64_t 
     return search;
 }
 
-/* Adds a step's counts to the bracket's, and its keys too while they fit. */
-static void hand_in(struct bracket *bracket, struct bracket_counts *counts, const char *held,
-                    int64_t size) {
-    const int64_t within = (int64_t)counts->within;
-    const int64_t start = atomic_fetch_add_explicit(&bracket->within, within, memory_order_relaxed);
-    atomic_fetch_add_explicit(&bracket->below, (int64_t)counts->below, memory_order_relaxed);
-    if (start + within <= bracket->capacity)
-        memcpy(bracket->kept + start * size, held, (size_t)(within * size));
-    *counts = (struct bracket_counts){0, 0};
+/* Gives the cut's place. It may be the last one already. */
+static size_t add_cut(struct key_cuts *cuts, u64 key, u64 end) {
+    cuts->count += cuts->count == 0 || cuts->keys[cuts->count - 1] != key;
+    const size_t last = cuts->count - 1;
+    cuts->keys[last] = key;
+    cuts->ends[last] = end;
+    cuts->reached[last] = 0;
+    return last;
 }
 
-/* Gives the number of NaNs. */
-static int64_t read_keys(const struct long_rows *rows, char *keys, struct row row, int64_t start,
-                         int64_t count) {
-    const struct operand *input = rows->job->input;
-    const char *elements = input_at(rows->job, row, start);
-    _Alignas(LINE_BYTES) char gathered[BATCH_BYTES];
-    if (input->stride != 1) {
-        gather_elements(rows->isa, gathered, elements, input->stride, count, input->item_bytes);
-        elements = gathered;
+/* Adds each key to its bracket's count, and to its list while that has room. */
+static void hand_in(const struct long_rows *rows, struct rank_search *search, const char *keys,
+                    size_t count, char *spare) {
+    for (int at = 0; at < search->bracket_count; at++) {
+        struct bracket *bracket = &search->brackets[at];
+        if (!bracket->capacity)
+            continue;
+        const int64_t within = (int64_t)rows->kernels->filter(spare, keys, count, bracket->keys);
+        const int64_t start = atomic_fetch_add(&bracket->within, within);
+        if (start + within <= bracket->capacity)
+            memcpy(bracket->kept + start * key_size(rows), spare,
+                   (size_t)(within * key_size(rows)));
     }
-    return (int64_t)rows->kernels->encode(keys, elements, (size_t)count, rows->request);
+}
+
+/* Gives how many keys of the batch it has kept. */
+static size_t cut_batch(const struct long_rows *rows, const struct rank_search *search,
+                        int64_t start, size_t count, struct key_cuts *cuts, char *kept,
+                        char *spare) {
+    const struct operand *input = rows->job->input;
+    const struct key_order of_keys = {0};
+    if (search->list.kept)
+        return rows->kernels->cut(kept, search->list.kept + start * key_size(rows), count, cuts,
+                                  &of_keys);
+    const char *elements = input_at(rows->job, job_row(rows->job, search->row->index), start);
+    if (input->stride != 1) {
+        gather_elements(rows->isa, spare, elements, input->stride, (int64_t)count,
+                        input->item_bytes);
+        elements = spare;
+    }
+    if (input->item_bytes == key_size(rows))
+        return rows->kernels->cut(kept, elements, count, cuts, &rows->request->order);
+    char *keys = spare + BATCH_KEYS * input->item_bytes;
+    rows->kernels->encode(keys, elements, count, rows->request);
+    return rows->kernels->cut(kept, keys, count, cuts, &of_keys);
+}
+
+/* Cuts the keys from `start` to before `end`, and hands in what is kept. */
+static void cut_stretch(const struct long_rows *rows, struct rank_search *search, int64_t start,
+                        int64_t end, struct key_cuts *cuts, struct select_scratch scratch) {
+    for (size_t held = 0; start < end; start += BATCH_KEYS) {
+        held += cut_batch(rows, search, start, (size_t)smaller(BATCH_KEYS, end - start), cuts,
+                          scratch.keys + (int64_t)held * key_size(rows), scratch.spare);
+        if (held >= BATCH_KEYS || start + BATCH_KEYS >= end) {
+            hand_in(rows, search, scratch.keys, held, scratch.spare);
+            held = 0;
+        }
+    }
 }
 
 void long_rows_filter(struct long_rows *rows, int64_t step, struct select_scratch scratch) {
     struct rank_search *search = search_of_step(rows, step);
-    const int bracket_count = search->bracket_count;
-    if (bracket_count == 0)
+    if (search->bracket_count == 0)
         return;
-    const struct key_list list = search->list;
-    const struct row row = job_row(rows->job, search->row->index);
-    const int64_t size = key_size(rows), batch = BATCH_BYTES / size;
-    const int64_t own_step = step - search->first_step;
-    const int64_t end = step_end(own_step, list.count, search->step_keys);
-    /* Other threads keep writing to the shared brackets' cache lines. */
-    struct {
-        struct key_bracket keys;
-        struct bracket_counts counts;
-        char *held;
-    } own[MOST_BRACKETS];
-    for (int at = 0; at < bracket_count; at++) {
-        own[at].keys = search->brackets[at].keys;
-        own[at].counts = (struct bracket_counts){0, 0};
-        own[at].held = search->brackets[at].capacity ? scratch.spare + at * HELD_BYTES : NULL;
+    /* A single key is counted by a second cut just above it, unless no key is higher. */
+    struct key_cuts cuts;
+    size_t places[MOST_BRACKETS];
+    cuts.count = 0;
+    for (int at = 0; at < search->bracket_count; at++) {
+        const struct bracket *bracket = &search->brackets[at];
+        places[at] =
+            add_cut(&cuts, bracket->keys.first, bracket->capacity ? bracket->keys.last + 1 : 0);
+        if (!bracket->capacity && bracket->keys.last < top_key(rows))
+            add_cut(&cuts, bracket->keys.last + 1, 0);
     }
-    int64_t nans = 0;
-    for (int64_t start = own_step * search->step_keys; start < end; start += batch) {
-        const int64_t count = smaller(batch, end - start);
-        const char *keys = list.kept ? list.kept + start * size : scratch.keys;
-        nans += list.kept ? 0 : read_keys(rows, scratch.keys, row, start, count);
-        for (int at = 0; at < bracket_count; at++) {
-            char *held = own[at].held;
-            struct bracket_counts *counts = &own[at].counts;
-            struct bracket_counts more =
-                rows->kernels->filter(held ? held + (int64_t)counts->within * size : NULL, keys,
-                                      (size_t)count, own[at].keys);
-            counts->below += more.below;
-            counts->within += more.within;
-            if (start + count == end ||
-                (held && (int64_t)counts->within * size > HELD_BYTES - BATCH_BYTES - LINE_BYTES))
-                hand_in(&search->brackets[at], counts, held ? held : keys, size);
-        }
+    const bool counts_nans = !search->set && rows->request->highest_key < top_key(rows);
+    if (counts_nans)
+        add_cut(&cuts, rows->request->highest_key + 1, 0);
+
+    const int64_t start = (step - search->first_step) * search->step_keys;
+    const int64_t end = smaller(start + search->step_keys, search->list.count);
+    cut_stretch(rows, search, start, end, &cuts, scratch);
+    for (int at = 0; at < search->bracket_count; at++) {
+        struct bracket *bracket = &search->brackets[at];
+        const u64 *reached = cuts.reached + places[at];
+        bracket->below += end - start - (int64_t)*reached;
+        if (!bracket->capacity)
+            bracket->within += (int64_t)(*reached - (places[at] + 1 < cuts.count ? reached[1] : 0));
     }
-    search->nans += nans;
+    if (counts_nans)
+        search->nans += (int64_t)cuts.reached[cuts.count - 1];
 }
 
 /* ---- Concluding ---- */

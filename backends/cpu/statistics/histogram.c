@@ -48,7 +48,7 @@ struct histogram_plan {
     struct even_bins even_bins;
     struct binning binning;
     double *thresholds;
-    _Atomic bool is_uneven;
+    _Atomic double doubt;
     _Atomic int64_t wrong_edge;
     /* The tables and their copies follow each other, `table_stride` counters apart. */
     u64 *counters;
@@ -101,18 +101,20 @@ static void make_edges(struct plan *plan, int64_t index, int thread) {
     const int64_t first = index * BINS_PER_STEP;
     const int64_t end = step_end(index, histogram->binning.bins + 1, BINS_PER_STEP);
     double before = first ? edge_at(histogram, first - 1) : -INFINITY;
-    bool is_even = true;
+    double doubt = 0;
     for (int64_t at = first; at < end; at++) {
         double edge = histogram->thresholds[at] = edge_at(histogram, at);
         if (!(edge >= before))
             note_fault(&histogram->wrong_edge, at);
         if (found->bytes)
             ((double *)found->data)[at] = edge;
-        is_even &= fabs(binning_position(&histogram->binning, edge) - (double)at) < 0.25;
+        double off = fabs(binning_position(&histogram->binning, edge) - (double)at);
+        doubt = off <= doubt ? doubt : off < MOST_DOUBT ? off : MOST_DOUBT;
         before = edge;
     }
-    if (!is_even)
-        histogram->is_uneven = true;
+    double seen = histogram->doubt;
+    while (doubt > seen && !atomic_compare_exchange_weak(&histogram->doubt, &seen, doubt))
+        continue;
     const int64_t first_slot = first ? first + 1 : 0;
     for (int64_t table = 0; table < histogram->tables * histogram->copies; table++)
         memset(histogram->counters + table * histogram->table_stride + first_slot, 0,
@@ -155,7 +157,7 @@ static akd_status settle_range(struct histogram_plan *histogram, struct failure 
 static akd_status settle_edges(struct histogram_plan *histogram, struct failure *failure) {
     if (histogram->wrong_edge != NO_FAULT)
         return histogram_fail(histogram->job, histogram->wrong_edge, failure);
-    histogram->binning.is_even = !histogram->is_uneven;
+    histogram->binning.doubt = histogram->doubt;
     /* The last bin holds its upper edge. Nothing reaches a threshold of NaN. */
     double *last = &histogram->thresholds[histogram->binning.bins];
     *last = *last < INFINITY ? nextafter(*last, INFINITY) : NAN;

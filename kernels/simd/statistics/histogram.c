@@ -1,13 +1,17 @@
-/* A batch of elements goes through two loops. The first finds an edge that bounds each one's bin:
- * by arithmetic where the edges are even, and otherwise by bisection. The second compares the
- * element with that edge, which settles its bin exactly, and counts it. */
+/* A batch of elements gets its slots, which are then counted. Where the edges are even, arithmetic
+ * gives each slot, unless an element is too near an edge to tell. Then, or after a bisection of
+ * uneven edges, each element is compared with an edge of its bin, which settles the slot exactly.
+ */
 #include "simd/statistics/histogram.h"
 
 #include "simd/statistics/doubles.h"
 
 enum {
-    /* Short, so that prefetches keep coming while the second loop runs. */
+    /* Short, so that prefetches keep coming while slots are counted. */
     BATCH = 128,
+    /* A load may have to wait for the address of each earlier store. So this many slots are loaded
+     * before any is counted. */
+    COUNTED_TOGETHER = 8,
     RANGE_VECTORS = 4
 };
 
@@ -47,13 +51,24 @@ static void widen_range(double range[2], const void *elements, i64 count,
     }
 }
 
-INLINE void find_nearest_edges(u32 *restrict edges, const double *values, i64 count,
-                               struct binning binning) {
+/* Gives each value's nearest edge and its slot. False if a slot is in doubt. */
+INLINE bool guess_slots(u32 *restrict slots, u32 *restrict edges, const double *values, i64 count,
+                        struct binning binning) {
+    const double lowest = -0.375, highest = binning.bins + 0.375;
+    u64 nearest = ~F64_SIGN;
     for (i64 at = 0; at < count; at++) {
-        double position = binning_position(&binning, values[at]) + 0.5;
-        position = position > 0 ? position : 0;
-        edges[at] = (u32)(i32)(position < binning.bins ? position : binning.bins);
+        double position = binning_position(&binning, values[at]);
+        position = position > lowest ? position : lowest;
+        position = position < highest ? position : highest;
+        /* Adding this rounds to a whole number, and leaves it in the low bits. */
+        double rounded = position + 0x1.8p52;
+        u64 short_by = bits_of_f64((rounded - 0x1.8p52) - position),
+            distance = short_by & ~F64_SIGN;
+        edges[at] = (u32)bits_of_f64(rounded);
+        slots[at] = (u32)(bits_of_f64(rounded) + (short_by >> 63));
+        nearest = (i64)distance < (i64)nearest ? distance : nearest;
     }
+    return f64_of_bits(nearest) > binning.doubt;
 }
 
 /* Each step is taken for all the values in turn, so that none waits for a load. */
@@ -67,29 +82,43 @@ INLINE void bisect_edges(u32 *restrict edges, const double *values, i64 count,
     }
 }
 
+INLINE void count_slots(struct slot_table table, const u32 *slots, i64 count) {
+    i64 at = 0;
+    for (; table.is_shared && at < count; at++)
+        __atomic_fetch_add(&table.counters[slots[at]], 1, __ATOMIC_RELAXED);
+    for (; at + COUNTED_TOGETHER <= count; at += COUNTED_TOGETHER) {
+        u64 own[COUNTED_TOGETHER];
+        UNROLLED for (int each = 0; each < COUNTED_TOGETHER; each++) {
+            own[each] = slots[at + each];
+            __asm__ volatile("" : "+r"(own[each])); /* or the compiler puts the load off */
+        }
+        UNROLLED for (int each = 0; each < COUNTED_TOGETHER; each++) {
+            (table.counters + each % HISTOGRAM_COPIES * table.copy_stride)[own[each]]++;
+        }
+    }
+    for (; at < count; at++)
+        table.counters[slots[at]]++;
+}
+
 static void count_elements(const struct slot_table *given, const void *elements, i64 count,
                            const struct binning *how) {
     const struct binning binning = *how;
     const struct slot_table table = *given;
     _Alignas(LINE_BYTES) double room[BATCH];
-    _Alignas(LINE_BYTES) u32 edges[BATCH];
+    _Alignas(LINE_BYTES) u32 edges[BATCH], slots[BATCH];
     for (i64 start = 0; start < count; start += BATCH) {
-        i64 length = count - start < BATCH ? count - start : BATCH, at = 0;
+        const i64 length = count - start < BATCH ? count - start : BATCH;
         const double *values = as_doubles((const char *)elements + start * binning.input.bits / 8,
                                           length, binning.input, room);
         prefetch_past(values, values == room ? 0 : sizeof room);
-        if (binning.is_even)
-            find_nearest_edges(edges, values, length, binning);
-        else
+        const bool is_even = binning.doubt < MOST_DOUBT;
+        if (!is_even)
             bisect_edges(edges, values, length, binning);
-#define SLOT(at) ((u64)edges[at] + (values[at] >= binning.thresholds[edges[at]]))
-        for (; table.is_shared && at < length; at++)
-            __atomic_fetch_add(&table.counters[SLOT(at)], 1, __ATOMIC_RELAXED);
-        for (; at + HISTOGRAM_COPIES <= length; at += HISTOGRAM_COPIES)
-            UNROLLED for (int copy = 0; copy < HISTOGRAM_COPIES;
-                          copy++)(table.counters + copy * table.copy_stride)[SLOT(at + copy)]++;
-        for (; at < length; at++)
-            table.counters[SLOT(at)]++;
+        if (!is_even || !guess_slots(slots, edges, values, length, binning))
+#pragma GCC unroll 4
+            for (i64 at = 0; at < length; at++)
+                slots[at] = edges[at] + (values[at] >= binning.thresholds[edges[at]]);
+        count_slots(table, slots, length);
     }
 }
 

@@ -9,15 +9,17 @@ enum {
     HISTOGRAM_COPIES = 4
 };
 
+/* Edges with this much doubt are uneven. */
+#define MOST_DOUBT 0.25
+
 /* An element's slot is the number of thresholds that it reaches: 0 below the bins or for NaN, 1 in
  * the first bin, and so on. The thresholds are the edges, but for the last, which is just above. */
 struct binning {
     struct element_format input;
     u32 bins;
     const double *thresholds;
-    /* If `is_even`, edge i has a position within a quarter of i. */
-    bool is_even;
     double origin, scale;
+    double doubt; /* the position of each edge i is within this of i */
 };
 
 INLINE double binning_position(const struct binning *binning, double value) {

@@ -12,7 +12,10 @@ enum {
     PIVOT_SAMPLE = 32,
     PIVOT_BIAS = 2,
     /* Partitions past which the pivots are taken to be bad, and the keys are sorted. */
-    MOST_PARTITIONS = 32
+    MOST_PARTITIONS = 32,
+    /* So many vectors stay in registers, and are all loaded before any is stored. */
+    BLOCK_VECTORS = VEC_BYTES == 64 ? 8 : 4,
+    BLOCK_KEYS = BLOCK_VECTORS * VEC_LANES
 };
 
 _Static_assert(SORTED_COUNT <= (int)NETWORK_SHORT_ROW && SORTED_COUNT >= PIVOT_SAMPLE, "");
@@ -46,17 +49,50 @@ INLINE size_t store_chosen(key_word *to, lane_mask chosen, vec lanes) {
     return count;
 }
 
+INLINE void load_block(vec block[BLOCK_VECTORS], const key_word *keys) {
+    UNROLLED for (int at = 0; at < BLOCK_VECTORS; at++) block[at] = vec_load(keys + at * VEC_LANES);
+}
+
+INLINE size_t sum_of_lanes(vec counts) {
+    key_word sum = 0;
+    UNROLLED for (int lane = 0; lane < VEC_LANES; lane++) sum += counts[lane];
+    return sum;
+}
+
+/* Before AVX-512, x86 compares only signed lanes. This gives keys in the form that the next two
+ * functions take, and gives them back from it. */
+INLINE vec comparable(vec keys) {
+    return VEC_BYTES < 64 ? keys ^ KEY_SIGN : keys;
+}
+
+/* The lanes whose keys are at least `least`. */
+INLINE choice keys_reach(vec keys, vec least) {
+#if VEC_BYTES == 64
+    return VEC_512_COMPARE(le, least, keys);
+#else
+    return ~signed_less(keys, least);
+#endif
+}
+
+INLINE lane_mask keys_below(vec keys, vec ends) {
+    return VEC_BYTES < 64 ? chosen_bits(signed_less(keys, ends)) : vec_mask_less(keys, ends);
+}
+
 /* ---- Keys ---- */
 
 INLINE size_t encode_words(key_word *keys, const key_word *words, size_t count,
                            struct key_order order, key_word highest) {
-    size_t nans = 0, at = 0;
+    vec numbers = {0};
+    size_t at = 0;
+#pragma GCC unroll 2
     for (; at + VEC_LANES <= count; at += VEC_LANES) {
         vec_prefetch(words + at, STREAM_PREFETCH_BYTES);
         vec these = key_encode_lanes(vec_load(words + at), order);
         vec_store(keys + at, these);
-        nans += count_lanes(vec_mask_less(vec_splat(highest), these));
+        numbers =
+            count_chosen(numbers, keys_reach(comparable(vec_splat(highest)), comparable(these)));
     }
+    size_t nans = at - sum_of_lanes(numbers);
     if (at == count)
         return nans;
     vec last = key_encode_lanes(vec_load_first(words + at, count - at, vec_splat(0)), order);
@@ -82,30 +118,69 @@ static size_t encode(void *to, const void *elements, size_t count,
     return encode_words(keys, words, count, (struct key_order){.rotate = order.rotate}, highest);
 }
 
-INLINE struct bracket_counts filter_keys(key_word *kept, const key_word *keys, size_t count,
-                                         struct key_bracket bracket, bool keeps) {
-    const vec first = vec_splat((key_word)bracket.first), last = vec_splat((key_word)bracket.last);
-    struct bracket_counts counts = {0, 0};
-#define FILTER(these, present)                                                               \
-    do {                                                                                     \
-        lane_mask below = vec_mask_less(these, first) & (present);                           \
-        lane_mask within = ((present) ^ below) & ~vec_mask_less(last, these);                \
-        counts.below += count_lanes(below);                                                  \
-        counts.within +=                                                                     \
-            keeps ? store_chosen(kept + counts.within, within, these) : count_lanes(within); \
-    } while (0)
-    size_t at = 0;
-    for (; at + VEC_LANES <= count; at += VEC_LANES)
-        FILTER(vec_load(keys + at), lane_mask_first(VEC_LANES));
-    if (at < count)
-        FILTER(vec_load(keys + at), lanes_within(count, at));
-    return counts;
+/* ---- Brackets ---- */
+
+/* A key takes the end of the last cut that it reaches, so a cut costs one comparison. */
+INLINE size_t cut_words(key_word *kept, const key_word *words, size_t count, struct key_cuts *cuts,
+                        struct key_order order) {
+    const size_t cut_count = cuts->count;
+    vec reached[MOST_CUTS];
+    memset(reached, 0, cut_count * sizeof *reached);
+    size_t kept_count = 0, at = 0;
+    for (; at + BLOCK_KEYS <= count; at += BLOCK_KEYS) {
+        vec block[BLOCK_VECTORS], ends[BLOCK_VECTORS];
+        load_block(block, words + at);
+        UNROLLED for (size_t row = 0; row < BLOCK_VECTORS; row++) {
+            if (row * VEC_BYTES % LINE_BYTES == 0)
+                vec_prefetch(words + at + row * VEC_LANES, STREAM_PREFETCH_BYTES);
+            block[row] = comparable(key_encode_lanes(block[row], order));
+            ends[row] = comparable(vec_splat(0));
+        }
+        for (size_t cut = 0; cut < cut_count; cut++) {
+            const vec key = comparable(vec_splat((key_word)cuts->keys[cut]));
+            const vec end = comparable(vec_splat((key_word)cuts->ends[cut]));
+            vec counts[2] = {reached[cut]};
+            UNROLLED for (int row = 0; row < BLOCK_VECTORS; row++) {
+                choice reaches = keys_reach(block[row], key);
+                counts[row % 2] = count_chosen(counts[row % 2], reaches);
+                ends[row] = choose(reaches, end, ends[row]);
+            }
+            reached[cut] = counts[0] + counts[1];
+        }
+        UNROLLED for (int row = 0; row < BLOCK_VECTORS; row++) kept_count += store_chosen(
+            kept + kept_count, keys_below(block[row], ends[row]), comparable(block[row]));
+    }
+    for (size_t cut = 0; cut < cut_count; cut++)
+        cuts->reached[cut] += sum_of_lanes(reached[cut]);
+    for (; at < count; at++) {
+        const key_word key = kept[kept_count] = key_encode(words[at], order);
+        u64 end = 0;
+        for (size_t cut = 0; cut < cut_count && key >= cuts->keys[cut]; cut++) {
+            cuts->reached[cut]++;
+            end = cuts->ends[cut];
+        }
+        kept_count += key < end;
+    }
+    return kept_count;
 }
 
-static struct bracket_counts filter(void *kept, const void *keys, size_t count,
-                                    struct key_bracket bracket) {
-    return kept ? filter_keys(kept, keys, count, bracket, true)
-                : filter_keys(NULL, keys, count, bracket, false);
+static size_t cut_list(void *kept, const void *words, size_t count, struct key_cuts *cuts,
+                       const struct key_order *order) {
+    if (order->infinity)
+        return cut_words(kept, words, count, cuts, (struct key_order){.infinity = order->infinity});
+    return cut_words(kept, words, count, cuts, (struct key_order){.rotate = order->rotate});
+}
+
+static size_t filter(void *to, const void *from, size_t count, struct key_bracket bracket) {
+    const key_word *keys = from;
+    const vec span = vec_splat((key_word)(bracket.last - bracket.first));
+    size_t within = 0;
+    for (size_t at = 0; at < count; at += VEC_LANES) {
+        vec these = vec_load(keys + at);
+        lane_mask outside = vec_mask_less(span, these - (key_word)bracket.first);
+        within += store_chosen((key_word *)to + within, lanes_within(count, at) & ~outside, these);
+    }
+    return within;
 }
 
 /* ---- Quickselect ---- */
@@ -113,16 +188,23 @@ static struct bracket_counts filter(void *kept, const void *keys, size_t count,
 /* Leaves the keys below the pivot at the front, and gives their number. The others go to `rest`. */
 static size_t partition(key_word *keys, size_t count, key_word pivot, key_word *rest) {
     size_t low = 0, at = 0;
-    for (; at + VEC_LANES <= count; at += VEC_LANES) {
+    for (; at + BLOCK_KEYS <= count; at += BLOCK_KEYS) {
+        vec block[BLOCK_VECTORS];
+        load_block(block, keys + at);
+        UNROLLED for (size_t row = 0; row < BLOCK_VECTORS; row++) {
+            lane_mask below = vec_mask_less(block[row], vec_splat(pivot));
+            store_chosen(rest + (at + row * VEC_LANES - low), below ^ lane_mask_first(VEC_LANES),
+                         block[row]);
+            low += store_chosen(keys + low, below, block[row]);
+        }
+    }
+    for (; at < count; at += VEC_LANES) {
         vec these = vec_load(keys + at);
-        lane_mask below = vec_mask_less(these, vec_splat(pivot));
-        store_chosen(rest + (at - low), below ^ lane_mask_first(VEC_LANES), these);
+        lane_mask below = vec_mask_less(these, vec_splat(pivot)) & lanes_within(count, at);
+        store_chosen(rest + (at - low), below ^ lanes_within(count, at), these);
         low += store_chosen(keys + low, below, these);
     }
-    vec last = vec_load(keys + at);
-    lane_mask below = vec_mask_less(last, vec_splat(pivot)) & lanes_within(count, at);
-    store_chosen(rest + (at - low), below ^ lanes_within(count, at), last);
-    return low + store_chosen(keys + low, below, last);
+    return low;
 }
 
 static key_word choose_pivot(const key_word *keys, size_t count, size_t rank, key_word *spare) {
@@ -269,6 +351,7 @@ static void select_rows(void *results, const void *elements, const u32 *ends, si
 
 const struct select_kernels SIMD_NAME(select) = {
     .encode = encode,
+    .cut = cut_list,
     .filter = filter,
     .select = select_ranks,
     .write = write_row,

@@ -12,6 +12,8 @@ enum {
     /* Each needs up to two ranks, and a set of ranks is a 32-bit mask. */
     MOST_SELECTED_QUANTILES = 16,
     MOST_RANKS = 2 * MOST_SELECTED_QUANTILES,
+    /* A quantile's bracket has up to three parts. One more cut sets the NaNs apart. */
+    MOST_CUTS = 4 * MOST_SELECTED_QUANTILES + 1,
     /* A list of keys that a kernel writes has this much room after it. */
     SELECT_SPARE_BYTES = NETWORK_SPARE_BYTES
 };
@@ -35,17 +37,24 @@ struct key_bracket {
     u64 first, last;
 };
 
-struct bracket_counts {
-    size_t below, within;
+/* Ascending keys that cut a list into parts. Of the part that starts at keys[i], those below
+ * ends[i] are kept. */
+struct key_cuts {
+    size_t count;
+    u64 keys[MOST_CUTS], ends[MOST_CUTS];
+    u64 reached[MOST_CUTS]; /* how many keys are at least keys[i] */
 };
 
 struct select_kernels {
     /* Gives the number of NaNs. */
     size_t (*encode)(void *keys, const void *elements, size_t count,
                      const struct quantile_request *request);
-    /* Also copies the keys within the bracket to `kept`, unless that is NULL. */
-    struct bracket_counts (*filter)(void *kept, const void *keys, size_t count,
-                                    struct key_bracket bracket);
+    /* Adds to the cuts' counts, and gives how many keys it has kept. The words are elements of a
+     * key's size, with their order, or keys, with an order of zeros. */
+    size_t (*cut)(void *kept, const void *words, size_t count, struct key_cuts *cuts,
+                  const struct key_order *order);
+    /* Copies the keys within a bracket, and gives their number. */
+    size_t (*filter)(void *kept, const void *keys, size_t count, struct key_bracket bracket);
     /* Finds a set of ranks among keys whose lowest has `first_rank`. It overwrites them, and as
      * many in `spare`. */
     void (*select)(struct ranked_keys *wanted, u32 set, void *keys, size_t count, i64 first_rank,
