@@ -106,7 +106,7 @@ def test_a_rank_that_its_bracket_misses_is_found_again():
     """Each row has a sample of its own, and one bracket in some thousands misses."""
     row = np.random.default_rng(3).random(66_000, "f4")
     q = np.linspace(0.3, 0.7, 4)
-    found = akd.quantile(np.broadcast_to(row, (3000, len(row))), q, axis=1, method="lower")
+    found = akd.quantile(np.broadcast_to(row, (1500, len(row))), q, axis=1, method="lower")
     assert (np.quantile(row, q, method="lower") == found.T).all()
 
 

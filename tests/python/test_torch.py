@@ -230,6 +230,8 @@ def arguments_for(name):
         "topk": (x, 1, 2, True, True),
         "cumsum": (x, 1),
         "quantile": (x, torch.tensor([0.2, 0.7], dtype=x.dtype, requires_grad=True), "linear"),
+        "median": (x, 1),
+        "unique": (x.detach().round(), True, True),
         "searchsorted": (torch.arange(3.0).double(), x.detach().T, True, False),
         "sample": (x.detach(), torch.ones(3), one + 1, None, None, one, one),
     }[name]

@@ -6,6 +6,7 @@ import numpy as np
 
 from akd import _core
 from akd._arrays import as_array
+from akd._dtypes import widen_bfloat16
 from akd._errors import ArgumentError, DTypeError
 from akd._groups import By, rows_by
 from akd._inputs import describe
@@ -71,6 +72,8 @@ def quantile(
     own = levels, METHODS.index(method), skip_nan
 
     def run(rows: NumPyArray, row_axis: Any, row_offsets: Any, row_out: Any) -> Any:
+        # What is computed from bfloat16 is returned as float32, and so is rounded to that.
+        rows = widen_bfloat16(rows) if method in ("linear", "midpoint") else rows
         return _core.quantile(rows, row_axis, row_offsets, device, timeout, row_out, *own)
 
     return statistic_of_rows(run, x, axis, keepdims, offsets, out, levels.shape)
@@ -109,7 +112,7 @@ def median(
         return _core.quantile(x, axis, None, device, timeout, None, HALF, _AVERAGE, skip_nan)[()]
 
     def run(rows: NumPyArray, row_axis: Any, row_offsets: Any, row_out: Any) -> Any:
-        job = rows, row_axis, row_offsets, device, timeout, row_out, HALF
+        job = widen_bfloat16(rows), row_axis, row_offsets, device, timeout, row_out, HALF
         if rows.dtype.kind != "m":
             return _core.quantile(*job, _AVERAGE, skip_nan)
         return _average_durations(*(_core.quantile(*job, at, skip_nan) for at in (LOWER, _HIGHER)))

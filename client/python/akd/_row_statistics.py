@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from akd._arrays import as_convertible, as_offsets, as_operand
-from akd._dtypes import widen_bfloat16
 from akd._errors import ArgumentError
 from akd._gpu_arrays import GpuArray, Shape, general_path
 from akd._options import as_flag
@@ -30,7 +29,7 @@ def statistic_of_rows(
 ) -> Any:
     """`each` is the shape of one row's results, () or (n,). It leads the shape of the whole."""
     # NumPy may copy it to merge axes, so a resident one must come back from its device.
-    array = widen_bfloat16(as_convertible(x) if isinstance(axis, tuple) else as_operand(x))
+    array = as_convertible(x) if isinstance(axis, tuple) else as_operand(x)
     kept = as_flag(keepdims, "keepdims")
     row_axis = None
     # The job puts a row's results between these, and the caller gets them in front of `shape`.

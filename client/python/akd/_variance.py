@@ -5,6 +5,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from akd import _core
+from akd._dtypes import widen_bfloat16
 from akd._groups import By, rows_by
 from akd._options import as_real
 from akd._reductions import Axes
@@ -63,6 +64,7 @@ def _spread(name: str, root: bool, summary: str) -> Spread:
             return _core.variance(x, axis, None, device, timeout, None, *own)[()]
 
         def run(rows: NumPyArray, row_axis: Any, row_offsets: Any, row_out: Any) -> Any:
+            rows = widen_bfloat16(rows)
             return _core.variance(rows, row_axis, row_offsets, device, timeout, row_out, *own)
 
         return statistic_of_rows(run, x, axis, keepdims, offsets, out)

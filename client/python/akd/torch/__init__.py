@@ -8,9 +8,21 @@ tensor([1, 2])
 """
 
 from akd.torch._cumsum import cumsum
+from akd.torch._median import median
 from akd.torch._ordering import argsort, sort, topk
 from akd.torch._quantile import quantile
 from akd.torch._sample import sample
 from akd.torch._search import searchsorted
+from akd.torch._unique import unique
 
-__all__ = ["argsort", "cumsum", "quantile", "sample", "searchsorted", "sort", "topk"]
+__all__ = [
+    "argsort",
+    "cumsum",
+    "median",
+    "quantile",
+    "sample",
+    "searchsorted",
+    "sort",
+    "topk",
+    "unique",
+]

@@ -103,12 +103,19 @@ def _transformable_function(name: str, operator: Any, derivatives: Derivatives) 
     return function.apply
 
 
-def register(schema: str, kernel: Callable[..., Any], fake: Callable[..., Any]) -> Any:
+def register(
+    schema: str,
+    kernel: Callable[..., Any],
+    fake: Callable[..., Any],
+    backward: Callable[..., Any] | None = None,
+) -> Any:
     """Adds an operator to `torch.ops.akd`. Its results are new, contiguous tensors."""
     name = _LIBRARY.define(schema, tags=(torch.Tag.pt2_compliant_tag,))  # type: ignore[no-untyped-call]
     operator = getattr(torch.ops.akd, name).default
     torch.library.register_kernel(operator, ("cpu", "cuda"), kernel, lib=_LIBRARY)
     torch.library.register_fake(operator, fake, lib=_LIBRARY)
+    if backward:
+        torch.library.register_autograd(operator, backward, lib=_LIBRARY)
     return operator
 
 
