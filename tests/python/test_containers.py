@@ -3,7 +3,7 @@
 A call gives the library's own answer, or an error that names the type. The order, the sum, the
 mean and the extremes are asked of the library, and the other answers are made from those and from
 the library's own list of the values. The documented differences are that a null orders last and
-propagates, that a time comes back in UTC, and that categories with no order are ordered by value.
+propagates, and that categories with no order are ordered by value.
 """
 
 import datetime
@@ -39,7 +39,24 @@ def plain(value):
 
 
 def listed(array):
-    return [plain(value) for value in np.asarray(array).flat]
+    if isinstance(array, np.ndarray | akd.Array):
+        return [plain(value) for value in np.asarray(array).flat]
+    library = (
+        POLARS
+        if isinstance(array, pl.Series)
+        else PANDAS
+        if isinstance(array, pd.Series)
+        else ARROW
+    )
+    return [plain(value) for value in library.items(array)]
+
+
+def is_like(result, x):
+    """NumPy's arrays stand for themselves, for tensors, and for pandas' columns of them."""
+    if isinstance(x, torch.Tensor) or isinstance(getattr(x, "dtype", None), np.dtype):
+        return isinstance(result, np.ndarray)
+    kind = "type" if hasattr(x, "type") else "dtype"
+    return type(result) is type(x) and getattr(result, kind) == getattr(x, kind)
 
 
 class Pandas:
@@ -78,6 +95,7 @@ class Arrow:
 
     def _computable(self, x):
         x = x.cast(x.type.value_type) if pa.types.is_dictionary(x.type) else x
+        x = x.cast(pa.string()) if x.type == pa.string_view() else x
         return x.cast(pa.float32()) if x.type == pa.float16() else x
 
     def order(self, x):
@@ -171,11 +189,11 @@ ARROW_TYPES = [
     *((pa.timestamp(u, z), "date", moments(u, z)) for u in UNITS for z in (None, NEW_YORK)),
     *((pa.duration(unit), "span", spans(unit)) for unit in UNITS),
     (pa.dictionary(pa.int32(), pa.int64()), "integer", integers("int64")),
-    (pa.dictionary(pa.int32(), pa.string()), "other", WORDS),
-    *((dtype, "other", WORDS) for dtype in (pa.string(), pa.large_string(), pa.string_view())),
-    (pa.binary(), "other", [b"a", b"b\0"]),
-    (pa.decimal128(5, 2), "other", DECIMALS),
-    (pa.time64("us"), "other", [datetime.time(9), datetime.time(8)]),
+    (pa.dictionary(pa.int32(), pa.string()), "ordered", WORDS),
+    *((dtype, "ordered", WORDS) for dtype in (pa.string(), pa.large_string(), pa.string_view())),
+    (pa.binary(), "ordered", [b"a", b"b\0"]),
+    (pa.decimal128(5, 2), "decimal", DECIMALS),
+    (pa.time64("us"), "ordered", [datetime.time(9), datetime.time(8)]),
     (pa.list_(pa.int64()), "other", [[2**60 + 1, None], [1]]),
     (pa.struct({"a": pa.int64()}), "other", [{"a": 2**60 + 1}, {"a": None}]),
 ]
@@ -197,12 +215,12 @@ TYPES = [
     Type(PANDAS, pd.SparseDtype("float64"), "float", FLOATS),
     Type(PANDAS, pd.SparseDtype("int64"), "integer", integers("int64"), has_nulls=False),
     Type(PANDAS, pd.CategoricalDtype([2**60 + 1, 2**60, 0]), "integer", [2**60 + 1, 2**60, 0]),
-    Type(PANDAS, pd.CategoricalDtype([3, 2, 0], True), "ranked", [3, 2, 0]),
-    Type(PANDAS, pd.CategoricalDtype(WORDS, True), "ranked", WORDS),
-    Type(PANDAS, pd.CategoricalDtype(WORDS), "other", WORDS),
-    *(Type(PANDAS, name, "other", WORDS) for name in ("string", "object")),
+    Type(PANDAS, pd.CategoricalDtype([3, 2, 0], True), "ordered", [3, 2, 0]),
+    Type(PANDAS, pd.CategoricalDtype(WORDS, True), "ordered", WORDS),
+    Type(PANDAS, pd.CategoricalDtype(WORDS), "ordered", WORDS),
+    *(Type(PANDAS, name, "ordered", WORDS) for name in ("string", "object")),
     Type(PANDAS, "complex128", "other", [1j, 2 + 0j], has_nulls=False),
-    Type(PANDAS, "period[M]", "other", [pd.Period("2024-02"), pd.Period("2024-01")]),
+    Type(PANDAS, "period[M]", "ordered", [pd.Period("2024-02"), pd.Period("2024-01")]),
     Type(PANDAS, "interval[float64]", "other", [pd.Interval(1.0, 2.0), pd.Interval(0.0, 1.0)]),
     Type(POLARS, pl.Boolean, "bool", BOOLS),
     *(Type(POLARS, getattr(pl, name), "integer", integers(name)) for name in INTEGERS),
@@ -214,11 +232,11 @@ TYPES = [
         for zone in (None, NEW_YORK)
     ),
     *(Type(POLARS, pl.Duration(unit), "span", spans(unit)) for unit in UNITS[1:]),
-    Type(POLARS, pl.Enum(WORDS), "ranked", WORDS),
-    *(Type(POLARS, dtype, "other", WORDS) for dtype in (pl.String, pl.Categorical)),
-    Type(POLARS, pl.Int128, "other", [2**100, 1]),
-    Type(POLARS, pl.Decimal(5, 2), "other", DECIMALS),
-    Type(POLARS, pl.Time, "other", [datetime.time(9), datetime.time(8)]),
+    Type(POLARS, pl.Enum(WORDS), "ordered", WORDS),
+    *(Type(POLARS, dtype, "ordered", WORDS) for dtype in (pl.String, pl.Categorical)),
+    Type(POLARS, pl.Int128, "ordered", [2**100, 1]),
+    Type(POLARS, pl.Decimal(5, 2), "decimal", DECIMALS),
+    Type(POLARS, pl.Time, "ordered", [datetime.time(9), datetime.time(8)]),
     Type(POLARS, pl.Struct({"a": pl.Int64}), "other", [{"a": 2**60 + 1}, {"a": None}]),
     Type(POLARS, pl.List(pl.Int64), "other", [[2**60 + 1, None], [1]]),
     *(
@@ -325,7 +343,9 @@ def check_argsort(case):
 
 
 def check_sort(case):
-    assert listed(akd.sort(case.x)) == case.at(case.order)
+    result = akd.sort(case.x)
+    assert listed(result) == case.at(case.order)
+    assert is_like(result, case.x)
 
 
 def check_topk(case):
@@ -350,6 +370,34 @@ def check_lexsort(case):
     groups = [at % 2 for at in range(len(case.items))]
     found = akd.lexsort([case.x, groups], descending=[True, False])
     assert found.tolist() == sorted(case.descending, key=groups.__getitem__)
+
+
+def check_unique(case):
+    values, inverse = akd.unique(case.x, return_inverse=True)
+    assert listed(values) == list(dict.fromkeys(case.at(case.order)))
+    assert [listed(values)[at] for at in inverse] == case.items
+    assert is_like(values, case.x)
+
+
+def check_isin(case):
+    wanted = [item is not None and item in case.items[:2] for item in case.items]
+    assert akd.isin(case.x, getattr(case.x, "iloc", case.x)[:2]).tolist() == wanted
+
+
+def check_rank(case):
+    found = akd.rank(case.x, method="min", skip_nan=True)
+    ranks = [
+        None if item is None else rank + 1
+        for item, rank in zip(case.items, case.ranks, strict=True)
+    ]
+    assert listed(found) == ranks
+
+
+def check_groups(case):
+    groups = akd.group_by(case.x)
+    assert listed(groups.keys) == list(dict.fromkeys(case.at(case.order)))
+    assert groups.counts.tolist() == [case.items.count(key) for key in listed(groups.keys)]
+    assert listed(akd.max(case.x, by=groups)) == listed(groups.keys)
 
 
 def check_runs(case):
@@ -415,7 +463,7 @@ def check_put(case):
 MOVES = [check_values, check_take]
 ORDERS = [
     *MOVES, check_argsort, check_sort, check_topk, check_keys, check_lexsort, check_runs,
-    check_searchsorted, check_running_max,
+    check_searchsorted, check_running_max, check_unique, check_isin, check_rank, check_groups,
     *map(reduction, ("min", "max")), *map(extreme_index, ("argmin", "argmax")),
 ]  # fmt: skip
 STORES = [*ORDERS, check_truths, check_share, check_put]
@@ -431,19 +479,13 @@ TAKES = {
     "bool": PRODUCTS,
     "span": SUMS,
     "date": STORES,
-    "ranked": ORDERS,
+    "ordered": ORDERS,
+    "decimal": [*ORDERS, check_truths, reduction("sum"), check_running_sum],
     "other": MOVES,
     "unreadable": [],
 }
-# Where a result need not show a null, even a large integer beside one is exact.
-EXACT = [
-    check_argsort,
-    check_lexsort,
-    check_searchsorted,
-    check_truths,
-    check_mapreduce,
-    *ORDERS[-4:],
-]
+# These give NumPy's floats, which cannot hold a large integer beside a null.
+IN_FLOATS = [check_share, check_put, check_matmul, check_map]
 
 
 def is_huge(case):
@@ -467,10 +509,10 @@ def check_or_excuse(check, case):
     try:
         check(case)
     except akd.OverflowError:
-        assert case.of.kind == "integer"
+        assert case.of.kind == "integer" or case.of.dtype == pl.Int128
         assert abs(math.prod(filter(None, case.present))) >= 2**63
     except akd.Error as error:
-        is_too_large = is_huge(case) and case.has_null and check not in EXACT
+        is_too_large = is_huge(case) and case.has_null and check in IN_FLOATS
         if check in TAKES[case.of.kind] and not (is_too_large and "would round" in str(error)):
             raise
         if not names_the_type(error, case):
@@ -486,5 +528,5 @@ def test_each_call_gives_the_librarys_answer_or_names_the_type(of):
         for _ in range(turn % 2 * of.has_nulls * chance.randint(1, 2)):
             values[chance.randrange(len(values))] = None
         case = Case(of, values)
-        for check in EVERY:
+        for check in TAKES[of.kind] if of.kind == "decimal" else EVERY:
             check_or_excuse(check, case)

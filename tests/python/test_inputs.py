@@ -73,14 +73,14 @@ def test_durations_add_up():
 
 def test_pandas_columns_of_every_numeric_kind():
     assert_is(akd.sort(pd.Series([2, 1], index=[5, 6])), [1, 2], "i8")
-    assert_is(akd.sort(pd.Series([2, 1], dtype="Int16")), [1, 2], "i2")
-    assert_is(akd.sort(pd.Series([None, 2, 1], dtype="Int64")), [1, 2, np.nan], "f8")
+    ordered = akd.sort(pd.Series([None, 2, 1], dtype="Int16"))
+    pd.testing.assert_series_equal(ordered, pd.Series([1, 2, None], [2, 1, 0], "Int16"))
     assert akd.sum(pd.Series([True, None, True], dtype="boolean"), skip_nan=True) == 2
     assert_is(akd.max(pd.DataFrame({"a": [1, 4], "b": [3, 2]}), axis=0), [4, 3], "i8")
     zoned = pd.Series(pd.to_datetime(["2024-01-01 12:00", None])).dt.tz_localize("Etc/GMT-2")
     assert akd.max(zoned, skip_nan=True) == np.datetime64("2024-01-01T10:00")
     with pytest.raises(ValueError, match="would round"):
-        akd.sort(pd.Series([2**53 + 1, None], dtype="Int64"))
+        akd.share(pd.Series([2**53 + 1, None], dtype="Int64"))
 
 
 class Tensor:
@@ -151,8 +151,8 @@ MISTAKES = [
     (lambda: akd.topk(X, 1.5), TypeError, "k is 1.5"),
     (lambda: akd.topk(X, 1, ids=[1, 2]), ValueError, "ids has the shape"),
     (lambda: akd.topk(X, 1, ids=["a", "b", "c"]), TypeError, "ids must be integers"),
-    (lambda: akd.sort(["a"]), TypeError, "list of str"),
-    (lambda: akd.sort(np.array(["a"])), TypeError, "dtype is <U1"),
+    (lambda: akd.sum(["a"]), TypeError, "list of str"),
+    (lambda: akd.sort(np.array([1j])), TypeError, "dtype is complex128"),
     (lambda: akd.sort([1j]), TypeError, "list of complex"),
     (lambda: akd.sort([2**70]), TypeError, "up to 64 bits"),
     (lambda: akd.sort([[1], [1, 2]]), ValueError, "cannot be read"),

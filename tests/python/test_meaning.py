@@ -19,6 +19,10 @@ BIG = 2**60
 LIBRARIES = [pa.array, pl.Series, lambda values: pd.Series(pd.array(values))]
 
 
+def listed(column):
+    return pa.array(column).to_pylist()
+
+
 def test_a_bool_is_true_whatever_its_byte():
     bits = np.array([0, 4, 255, 0, 1], "u1").view(bool)
     assert akd.sum(bits) == 3
@@ -32,12 +36,13 @@ def test_no_integer_beside_a_null_passes_through_a_float(column):
     assert int(akd.max(x, skip_nan=True)) == BIG + 3
     assert int(akd.min(x, skip_nan=True, initial=BIG - 1)) == BIG - 1
     assert int(akd.sum(x, skip_nan=True)) == 3 * BIG + 6
-    assert akd.sum(x, skip_nan=True, offsets=[0, 2, 4]).tolist() == [BIG + 3, 2 * BIG + 3]
-    assert akd.topk(x, 2)[0].tolist() == [BIG + 3, BIG + 2]
+    assert listed(akd.sum(x, skip_nan=True, offsets=[0, 2, 4])) == [BIG + 3, 2 * BIG + 3]
+    assert listed(akd.topk(x, 2)[0]) == [BIG + 3, BIG + 2]
     assert akd.searchsorted(column([BIG + 1, BIG + 2, None]), BIG + 2) == 1
     assert_array_equal(akd.map("x % 8", x=x), [3, np.nan, 1, 2])
+    assert listed(akd.sort(x)) == [BIG + 1, BIG + 2, BIG + 3, None]
     with pytest.raises(ValueError, match=f"would round {BIG + 1}"):
-        akd.sort(x)
+        akd.sort(x, out=np.empty(4))
     small = column([2**31 + 1, None, 2**31 + 3])
     assert int(akd.prod(small, skip_nan=True)) == (2**31 + 1) * (2**31 + 3)
     assert_array_equal(akd.map("x * x % 16", x=small), [1, np.nan, 9])
@@ -50,10 +55,12 @@ def test_nulls_go_with_the_options(column):
     assert akd.argsort(x, nan_first=True).tolist() == [1, 2, 0]
     assert_array_equal(akd.sort(x, out=np.empty(3)), [1, 3, np.nan])
     assert akd.topk(x, 1, out=(np.empty(1), None), ids=[7, 8, 9]) == ([3], [7])
-    assert_array_equal(akd.max(x, offsets=[0, 1, 1, 3]), [3, np.nan, np.nan])
-    assert akd.sum(x, keepdims=True, skip_nan=True, initial=2).tolist() == [6]
-    assert_array_equal(akd.scan(x, "sum", exclusive=True), [0, 3, np.nan])
-    assert akd.cumulative_sum(x, skip_nan=True, include_initial=True).tolist() == [0, 3, 3, 4]
+    assert listed(akd.max(x, offsets=[0, 1, 1, 3])) == [3, None, None]
+    assert akd.max(x) is akd.sum(x) is None
+    assert np.isnan(akd.mean(x))
+    assert listed(akd.sum(x, keepdims=True, skip_nan=True, initial=2)) == [6]
+    assert listed(akd.scan(x, "sum", exclusive=True)) == [0, 3, None]
+    assert listed(akd.cumulative_sum(x, skip_nan=True, include_initial=True)) == [0, 3, 3, 4]
     assert akd.searchsorted(column([1, 3, None]), [2.5, np.nan]).tolist() == [1, 2]
     with pytest.raises(TypeError, match=r"no nulls, not .* of [Ii]nt64"):
         akd.take([1, 2, 3, 4], x)
@@ -198,6 +205,16 @@ def test_containers_that_mean_only_their_numbers_are_taken():
     x = np.array([2, 1])
     for container in (x.view(Tagged), table.Column(x), Offered(x), memoryview(x), pd.Index(x)):
         assert akd.sort(container).tolist() == [1, 2]
+    assert akd.sort(ArrowStream(x)).to_pylist() == [1, 2]
+
+
+def test_every_integer_of_64_bits_has_a_place_beside_a_null():
+    for dtype, ends in ((pa.uint64(), [0, 2**64 - 1]), (pa.int64(), [-(2**63), 2**63 - 1])):
+        x = pa.array([ends[1], None, ends[0]], dtype)
+        assert listed(akd.sort(x)) == [*ends, None]
+        assert [akd.min(x, skip_nan=True), akd.max(x, skip_nan=True)] == ends
+        assert akd.searchsorted(akd.sort(x), [ends[1], ends[0]]).tolist() == [1, 0]
+        assert akd.rank(x, skip_nan=True)[::2].tolist() == [2, 1]
 
 
 MASKED = np.ma.array([1, 2], mask=[0, 1])
@@ -209,15 +226,17 @@ REFUSED = [
     (Offered(MASKED), "Offered.*mask"),
     (Metres(np.ones(2)), "Metres.*units"),
     (Nullable(np.ones(2)), "a type of its own"),
-    (ArrowStream(np.ones(2)), "ArrowStream"),
     ({2, 1}, r"\bset\b"),
     ([1, None], "list of int, NoneType"),
     ([BIG + 1, 0.5], f"would round {BIG + 1}"),
     ([[2**63 + 1], [-1]], f"would round {2**63 + 1}"),
     ([np.array([BIG + 1]), np.array([0.5])], f"would round {BIG + 1}"),
     ([np.datetime64("9999-01-01"), np.datetime64(1, "ns")], "datetime64"),
-    (pa.array([2**64 - 1, None], pa.uint64()), "uint64"),
-    (pd.Series(["a"], dtype="string"), "pandas.Series of string"),
+    (pa.array([[1]]), "ListArray of list<item: int64>"),
+    (pa.array([(1, 2, 3)], pa.month_day_nano_interval()), "month_day_nano_interval"),
+    (pa.array([1]).cast(pa.opaque(pa.int64(), "money", "bank")), "money"),
+    (pl.Series([object()]), "polars.Series of Object"),
+    (pd.Series([pd.Interval(0, 1)]), "pandas.Series of interval"),
 ]
 
 

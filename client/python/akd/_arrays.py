@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from akd._arrow import Key
 from akd._column import Column
 from akd._dtypes import BFLOAT16_BITS
 from akd._errors import ArgumentError, DTypeError
 from akd._gpu_arrays import GpuArray, Header
-from akd._inputs import describe, read, read_on_gpu
+from akd._inputs import describe, open_column, read, read_on_gpu, read_only
 from akd._options import as_integer
 from akd._resident import Array
 from akd._tensors import untraced
@@ -28,7 +29,10 @@ def as_array(given: object, name: str = "the input", **allowed: bool) -> NumPyAr
     """
     if type(given) is np.ndarray and given.dtype.isnative:
         return given
-    values = read(given, name, **allowed)
+    column = open_column(given, name, strings=False)
+    if column is not None and not allowed.get("any_dtype"):
+        return read_only(column.numbers())
+    values = read(column or given, name, **allowed)
     return values.numbers() if isinstance(values, Column) else values
 
 
@@ -58,12 +62,26 @@ def as_operand_or_column(
 
 def as_operand(given: object, name: str = "the input", **options: bool) -> NumPyArray:
     """The same, with a column's nulls as NaN or NaT."""
+    if (column := open_column(given, name, strings=False)) is not None:
+        return as_array(column, name, any_dtype=options.get("any_dtype", False))
     values = as_operand_or_column(given, name, **options)
     return values.numbers() if isinstance(values, Column) else values
 
 
 def keys_of(operand: NumPyArray | Column) -> NumPyArray:
     return operand.keys() if isinstance(operand, Column) else operand
+
+
+def as_key(given: object, name: str) -> Key:
+    """Any column or vector on the host, to order by."""
+    if (column := open_column(given, name)) is not None:
+        key, shape = column.key(), column.shape
+    else:
+        vector = keys_of(read(given, name, detach=True))
+        key, shape = Key("", (vector,)), vector.shape
+    if len(shape) != 1:
+        raise ArgumentError(f"{name} has the shape {shape}, but must have one dimension")
+    return key
 
 
 def as_packed(given: object, name: str, **allowed: bool) -> NumPyArray:

@@ -1,4 +1,4 @@
-"""Columns that mean more than a NumPy array can say: nulls, an order of categories, or a zone."""
+"""Numbers and times, of any shape, with what a NumPy array cannot say of them: nulls, or a zone."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,17 +12,15 @@ from akd._times import LAST_TICK, NAT, convert_array
 from akd._types import NumPyArray
 
 # Durations are int64 with a null, NaT, which orders as NaN does. So libakd orders integers that
-# have nulls, and categories' codes, exactly, when it is given them as these.
-_NULLABLE_INT64: np.dtype[Any] = np.dtype("m8[ns]")
+# have nulls exactly, when it is given them as these.
+NULLABLE_INT64: np.dtype[Any] = np.dtype("m8[ns]")
 
 
 @dataclass(frozen=True)
 class Column:
     data: NumPyArray
-    """The values, or the categories' codes. Under a null is NaN or NaT, or else 0."""
+    """Under a null is NaN or NaT, or else 0."""
     missing: NumPyArray
-    categories: NumPyArray | None = None
-    """In the column's own order, which is not that of their values."""
     zone: str | None = None
     """The dates themselves are in UTC."""
     label: str = "the result"
@@ -30,15 +28,11 @@ class Column:
 
     @property
     def holds_integers(self) -> bool:
-        return self.categories is None and self.data.dtype.kind in "biu"
-
-    @property
-    def _is_coded(self) -> bool:
         return self.data.dtype.kind in "biu"
 
     def keys(self) -> NumPyArray:
         """An array that orders as the column does. `restore` turns its elements back."""
-        if not self._is_coded:
+        if not self.holds_integers:
             return self.data
         for extreme in (int(self.data.min(initial=0)), int(self.data.max(initial=0))):
             if abs(extreme) > LAST_TICK:
@@ -48,32 +42,24 @@ class Column:
                 )
         keys = self.data.astype(np.int64)
         keys[self.missing] = NAT
-        return keys.view(_NULLABLE_INT64)
+        return keys.view(NULLABLE_INT64)
 
-    def keys_of_categories(self, values: NumPyArray, name: str) -> NumPyArray:
-        assert self.categories is not None
-        codes = {category: code for code, category in enumerate(self.categories)}
-        try:
-            keys = [NAT if each is None or each != each else codes[each] for each in values.flat]
-        except (KeyError, TypeError) as error:
-            raise ArgumentError(f"{name} is not among the categories of {self.label}") from error
-        return np.array(keys, np.int64).view(_NULLABLE_INT64).reshape(values.shape)
-
-    def restore(self, keys: Any) -> NumPyArray:
-        if not self._is_coded:
+    def restored(self, keys: Any) -> "NumPyArray | Column":
+        if not self.holds_integers:
             return np.asarray(keys)
         numbers = np.asarray(keys).view(np.int64)
         missing = numbers == NAT
         # An exclusive scan starts with a key that is beyond every value.
-        if self.categories is not None:
-            missing |= (numbers < 0) | (numbers >= len(self.categories))
-        elif self.data.dtype.kind == "b":
+        if self.data.dtype.kind == "b":
             numbers = np.maximum(numbers, 0)
         else:
             limits = np.iinfo(self.data.dtype)
             numbers = np.clip(numbers, limits.min, min(limits.max, LAST_TICK))
         data = np.where(missing, 0, numbers).astype(self.data.dtype)
-        return as_result(replace(self, data=data, missing=missing))
+        return replace(self, data=data, missing=missing)
+
+    def restore(self, keys: Any) -> NumPyArray:
+        return as_result(self.restored(keys))
 
     def at(self, positions: NumPyArray, rank: int | None = None) -> NumPyArray:
         """The values at those flat positions among the first `rank` axes, by default all."""
@@ -82,22 +68,9 @@ class Column:
         data, missing = (part.reshape(shape)[positions, ...] for part in (self.data, self.missing))
         return as_result(replace(self, data=data, missing=missing))
 
-    def by_value(self) -> "NumPyArray | Column":
-        """With each category's value in place of its code."""
-        values = self.data
-        if self.categories is not None:
-            values = np.zeros(self.data.shape, self.categories.dtype)
-            values[~self.missing] = self.categories[self.data[~self.missing]]
-        return with_nulls(values, self.missing, self.zone, self.label)
-
     def numbers(self) -> NumPyArray:
         """As NumPy would hold it, with NaN or NaT for a null, if that changes no value or order."""
-        if self.categories is not None:
-            raise DTypeError(
-                f"{self.label} has categories in an order of their own, which this call would "
-                "drop: pass its values, or its codes"
-            )
-        if not self._is_coded:
+        if not self.holds_integers:
             return self.data
         floats = self.data.astype(np.float64)
         if (rounded := first_rounded(self.data, floats)) is not None:
@@ -114,34 +87,22 @@ def with_nulls(
 ) -> NumPyArray | Column:
     """A `Column` only where it must be one."""
     if not missing.any():
-        return data if zone is None else Column(data, missing, None, zone, label)
+        return data if zone is None else Column(data, missing, zone, label)
     if data.dtype.kind not in "biufmM":
         return np.where(missing, np.array(None), data)
     null = {"f": np.nan, "m": "NaT", "M": "NaT"}.get(data.dtype.kind, 0)
-    return Column(np.where(missing, np.array(null, data.dtype), data), missing, None, zone, label)
+    return Column(np.where(missing, np.array(null, data.dtype), data), missing, zone, label)
 
 
 def as_result(values: NumPyArray | Column) -> NumPyArray:
     """What a caller gets: integers stay integers unless there is a null among them."""
-    values = values.by_value() if isinstance(values, Column) else values
-    return values.numbers() if isinstance(values, Column) else values
+    if not isinstance(values, Column):
+        return values
+    return values.numbers() if values.missing.any() else values.data
 
 
 def as_column(values: NumPyArray | Column) -> Column:
     return values if isinstance(values, Column) else Column(values, np.zeros(values.shape, bool))
-
-
-def from_codes(
-    codes: NumPyArray | Column, categories: NumPyArray | Column, is_ordered: bool
-) -> NumPyArray | Column:
-    """A categorical column. It needs its codes only if its order is not that of its values."""
-    codes, categories = as_column(codes), as_column(categories)
-    values, missing = categories.data, codes.missing
-    if categories.missing.any():
-        missing = missing | categories.missing[codes.data]
-    column = Column(np.where(missing, 0, codes.data), missing, values, categories.zone)
-    ascends = values.dtype.kind in "biufmM" and bool((values[:-1] < values[1:]).all())
-    return column if is_ordered and not ascends else column.by_value()
 
 
 def _cast(column: Column, dtype: np.dtype[Any]) -> NumPyArray:
@@ -164,8 +125,6 @@ def check_unrounded(numbers: NumPyArray, floats: NumPyArray) -> None:
 def stack(parts: Sequence[NumPyArray | Column]) -> NumPyArray | Column:
     """Joins them along a new first axis, in a type that changes no value."""
     columns = [as_column(at if isinstance(at, Column) else widen_bfloat16(at)) for at in parts]
-    if any(column.categories is not None for column in columns):
-        raise DTypeError("it has categories in an order of their own: pass that column alone")
     zones = {column.zone for column in columns}
     if None in zones and len(zones) > 1:
         raise DTypeError("only some of its columns have a time zone")

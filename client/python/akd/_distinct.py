@@ -6,11 +6,15 @@ import numpy as np
 
 from akd import _core, _times
 from akd._arrays import as_operand_or_column, keys_of
+from akd._arrow import Kind, combine_keys
 from akd._column import Column
 from akd._errors import ArgumentError
 from akd._gpu_arrays import GpuArray, general_path
+from akd._inputs import open_column
 from akd._options import as_flag, as_integer
-from akd._search import comparable, query_ticks, take
+from akd._outputs import deliver
+from akd._queries import joint_keys
+from akd._search import query_ticks
 from akd._types import Input, NumPyArray, Output
 
 
@@ -40,12 +44,18 @@ def find_unique(x: NumPyArray, wanted: list[bool], capacity: int | None, *job: A
 def _unique_in_general(given: Input, flags: dict[str, Any], capacity: Any, *job: Any) -> Any:
     wanted = [as_flag(flag, name) for name, flag in flags.items()]
     room = None if capacity is None else as_integer(capacity, "capacity")
-    x = as_operand_or_column(given)
-    if isinstance(x, Column):
-        _, firsts, *others = find_unique(keys_of(x), [True, *wanted[1:]], room, *job)
-        results = [take(given, firsts), *[firsts] * wanted[0], *others]
-    else:
-        results = find_unique(x, wanted, room, *job)
+    column = open_column(given)
+    if column is not None and not column.is_bare:
+        keys = combine_keys([column.key()], *job).reshape(column.shape)
+        _, firsts, *others = find_unique(keys, [True, *wanted[1:]], room, *job)
+        results = [column.rows(firsts, keeps_labels=False), *[firsts] * wanted[0], *others]
+        return tuple(results) if any(wanted) else results[0]
+    x = as_operand_or_column(column or given)
+    results = find_unique(keys_of(x), wanted, room, *job)
+    if column is not None:
+        results[0] = column.wrap(results[0])
+    elif isinstance(x, Column):
+        results[0] = x.restore(results[0])
     return tuple(results) if any(wanted) else results[0]
 
 
@@ -96,14 +106,21 @@ def _times_in_unit(values: Any, dtype: np.dtype[Any], zone: str | None) -> NumPy
 @general_path
 def _isin_in_general(given: Input, values: Any, out: Any, *job: Any) -> Any:
     values = list(values) if isinstance(values, set | frozenset) else values
-    x = as_operand_or_column(given, detach=True)
+    column = open_column(given)
+    if column is not None and column.kind not in (Kind.NUMBER, Kind.TIME):
+        keys, wanted = joint_keys(column, values, "values", "equal", *job)
+        return _core.isin(keys, None, None, *job, out, wanted)
+    x = as_operand_or_column(column or given, detach=True, by_value=True)
     elements, zone = (x.data, x.zone) if isinstance(x, Column) else (x, None)
     if elements.dtype.kind in "mM":
         if _times.even_dtype(elements.dtype) != elements.dtype:
             elements = _times.in_even_ticks(elements)
         listed = _times_in_unit(values, elements.dtype, zone)
     else:
-        elements, listed = comparable(x, values)
+        others = as_operand_or_column(values, "values", packed=True, detach=True, by_value=True)
+        listed = others.data[~others.missing] if isinstance(others, Column) else others
+    if isinstance(x, Column) and x.holds_integers:
+        return deliver(_core.isin(elements, None, None, *job, None, listed) & ~x.missing, out)
     return _core.isin(elements, None, None, *job, out, listed)
 
 

@@ -1,16 +1,20 @@
 """What reductions and scans share: the result's dtype, and columns with nulls."""
 
+import decimal
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from akd import _core
 from akd._arrays import as_array
-from akd._column import Column, as_column, as_result, with_nulls
+from akd._arrow import Kind, order_rows
+from akd._column import NULLABLE_INT64, Column, as_column, as_result, with_nulls
 from akd._dtypes import BFLOAT16_BITS, is_float, widen_bfloat16
 from akd._errors import ArgumentError, DTypeError, OverflowError
+from akd._library_column import LibraryColumn
 from akd._options import as_dtype, as_flag, as_initial, check_result_dtype, check_wrap, dtype_of_out
+from akd._queries import joint_keys
 from akd._resident import Array
 from akd._types import Input, NumPyArray
 
@@ -72,22 +76,22 @@ def column_to_fold(op: str, given: Input, x: NumPyArray | Column) -> Column | No
 
 def without_nulls(column: Column, op: str) -> NumPyArray:
     """With a value that changes nothing in place of each null, for a sum, product or truth."""
+    if column.holds_integers and op not in ("prod", "all"):
+        return column.data
     neutral = np.array(int(op in ("prod", "all"))).astype(column.data.dtype)
     return np.where(column.missing, neutral, column.data)
 
 
-def _fold_extremes(fold: Fold, column: Column, op: str, **options: Any) -> Any:
-    keys, initial = column.keys(), options["initial"]
-    if initial is not None and column.categories is not None:
-        options["initial"] = column.keys_of_categories(np.asarray(initial), "initial")
-    elif initial is not None:
+def _fold_extremes(fold: Fold, keys: NumPyArray, column: Column, op: str, **options: Any) -> Any:
+    """`column` gives only the type that the keys stand for."""
+    if (initial := options["initial"]) is not None:
         first = as_initial(initial, column.data.dtype, column.zone)
         options["initial"] = as_column(first).keys()
     if op.startswith("arg"):
         return fold(keys, op, **options)
-    if keys is not column.data and options["dtype"] is not None:
+    if column.holds_integers and options["dtype"] is not None:
         raise DTypeError(f"dtype does not go with the {op} of {column.label}")
-    return column.restore(fold(keys, op, **options))
+    return column.restored(fold(keys, op, **options))
 
 
 def _fold_exactly(fold: Fold, column: Column, op: str, skip_nan: bool, **options: Any) -> Any:
@@ -96,7 +100,7 @@ def _fold_exactly(fold: Fold, column: Column, op: str, skip_nan: bool, **options
     if as_flag(skip_nan, "skip_nan"):
         return result
     is_null = np.asarray(fold(column.missing, "max", initial=False))
-    return as_result(with_nulls(result, is_null, label=f"the {op} of {column.label}"))
+    return with_nulls(result, is_null, label=f"the {op} of {column.label}")
 
 
 def _fold_durations(fold: Fold, column: Column, op: str, **options: Any) -> Any:
@@ -121,14 +125,10 @@ def _fold_durations(fold: Fold, column: Column, op: str, **options: Any) -> Any:
     return np.where(fold(missing, "max", initial=first_is_nat), np.array("NaT", dtype), result)
 
 
-def fold_column(
-    fold: Fold, column: Column, op: str, dtype: Any, initial: Any, skip_nan: bool, wrap: bool
-) -> NumPyArray:
-    options = {"dtype": dtype, "initial": initial, "skip_nan": skip_nan, "wrap": wrap}
+def _fold_numbers(fold: Fold, column: Column, op: str, **options: Any) -> NumPyArray | Column:
     if op in EXTREMES:
-        return np.asarray(_fold_extremes(fold, column, op, **options))
-    if column.categories is not None:
-        column = replace(as_column(column.by_value()), label=column.label)
+        return _as_values(_fold_extremes(fold, column.keys(), column, op, **options))
+    dtype = options["dtype"]
     kind = column.data.dtype.kind
     if kind not in "biufmM" or (kind == "M" and op not in TRUTHS):
         raise DTypeError(f"{op} does not take {column.label}")
@@ -140,4 +140,108 @@ def fold_column(
         result = _fold_exactly(fold, column, op, **options)
     else:
         result = fold(column.numbers(), op, **options)
-    return np.asarray(result)
+    return _as_values(result)
+
+
+def _as_values(result: Any) -> NumPyArray | Column:
+    return result if isinstance(result, Column) else np.asarray(result)
+
+
+def _name_options(own: tuple[Any, ...]) -> dict[str, Any]:
+    return dict(zip(("dtype", "initial", "skip_nan", "wrap"), own, strict=True))
+
+
+def fold_column(fold: Fold, column: Column, op: str, *own: Any) -> NumPyArray:
+    """`own` is `dtype`, `initial`, `skip_nan` and `wrap`."""
+    return as_result(_fold_numbers(fold, column, op, **_name_options(own)))
+
+
+# ---- Columns whose results go back to their own library ----
+
+
+def _fold_by_order(fold: Fold, column: LibraryColumn, op: str, job: Any, **options: Any) -> Any:
+    """An extreme of any column: it is found among the ranks of the distinct values."""
+    if options["dtype"] is not None:
+        raise DTypeError(f"dtype does not go with the {op} of {column.label}")
+    initial = options.pop("initial")
+    if initial is None:
+        keys = column.keys(*job).reshape(-1)
+    else:
+        keys = np.append(*joint_keys(column, initial, "initial", "left", *job))
+    distinct, firsts, ranks = _core.unique(
+        keys, None, None, *job, None, True, True, False, None, None
+    )
+    places = np.where(distinct == distinct, np.arange(len(distinct)), np.nan)[ranks]
+    length = len(column.data)
+    first = None if initial is None else places[length]
+    found = fold(places[:length].reshape(column.shape), op, initial=first, **options)
+    if op.startswith("arg"):
+        return found
+    # An exclusive scan starts with an infinity.
+    positions = np.append(firsts, -1)[np.where(np.isfinite(found), found, -1).astype(np.int64)]
+    if np.ndim(positions) == 0 and positions == length:
+        return initial
+    if initial is not None and np.any(positions == length):
+        raise ArgumentError(f"initial is a row's {op}, but is not a value of {column.label}")
+    return column.rows(np.asarray(positions), keeps_labels=False)
+
+
+def extreme_of_all(column: LibraryColumn, op: str, skip_nan: bool, *job: Any) -> Any:
+    """The min or max of a column that is not empty, with no sort."""
+    key = column.key(op == "max", not as_flag(skip_nan, "skip_nan"))
+    return column.rows(order_rows([key], 1, np.empty(1, np.int64), *job).reshape(()))
+
+
+def _fold_plainly(fold: Fold, values: NumPyArray | Column, op: str, **options: Any) -> Any:
+    if isinstance(values, Column):
+        return _fold_numbers(fold, values, op, **options)
+    if (durations := column_to_fold(op, values, values)) is not None:
+        return _fold_numbers(fold, durations, op, **options)
+    return np.asarray(fold(values, op, **options))
+
+
+def _fold_decimals(fold: Fold, column: LibraryColumn, op: str, **options: Any) -> Any:
+    """A sum is exact, unless `dtype` asks for floats, and a mean is a float."""
+    initial, dtype = options["initial"], options["dtype"]
+    if op == "prod" or (dtype is not None and as_dtype(dtype, "dtype").kind != "f"):
+        raise DTypeError(f"{op} does not take {column.label}, or not with dtype={dtype}")
+    if op in TRUTHS:
+        floats = column.floats()
+        return fold(without_nulls(Column(floats, np.isnan(floats)), op), op, **options)
+    if op == "mean" or dtype is not None:
+        options["initial"] = float(initial) if isinstance(initial, decimal.Decimal) else initial
+        return column.wrap(np.asarray(fold(column.floats(), op, **options)))
+    if initial is not None:
+        exact = decimal.Context(decimal.MAX_PREC)
+        scaled = exact.scaleb(exact.create_decimal(str(initial)), column.data.scale)
+        if not scaled.is_finite() or scaled != scaled.to_integral_value():
+            raise ArgumentError(f"initial is {initial!r}, which {column.label} cannot hold")
+        options["initial"] = int(scaled)
+    return column.wrap_decimals(_fold_plainly(fold, column.unscaled(), op, **options))
+
+
+def fold_library_column(fold: Fold, column: LibraryColumn, op: str, job: Any, *own: Any) -> Any:
+    """`job` is the device and the timeout, and `own` is as for `fold_column`."""
+    options = _name_options(own)
+    if op in EXTREMES and not column.is_numeric:
+        return _fold_by_order(fold, column, op, job, **options)
+    if column.kind is Kind.DECIMAL:
+        return _fold_decimals(fold, column, op, **options)
+    if column.kind not in (Kind.NUMBER, Kind.TIME):
+        raise DTypeError(f"{op} does not take {column.label}")
+    data = column.data
+    has_holes = data.dtype.kind in "biu" and data.may_have_nulls
+    if has_holes and op in EXTREMES:
+        try:
+            keys = data.values(column.name, NULLABLE_INT64)
+        except OverflowError:
+            return _fold_by_order(fold, column, op, job, **options)
+        like = Column(np.empty(0, data.dtype), np.empty(0, bool), label=column.label)
+        result = _as_values(_fold_extremes(fold, keys, like, op, **options))
+    elif has_holes and op == "mean":
+        result = np.asarray(fold(column.floats(), op, **options))
+    elif data.dtype.kind == "f" and op not in TRUTHS:
+        result = np.asarray(fold(data.values(column.name, data.dtype), op, **options))
+    else:
+        result = _fold_plainly(fold, column.read(by_value=True), op, **options)
+    return as_result(result)[()] if op in DISCRETE else column.wrap(result)

@@ -7,9 +7,13 @@ import numpy as np
 
 import akd
 from akd import _core
-from akd._arrays import LabelledRows, as_operand_or_column, keys_of
+from akd._arrays import LabelledRows, as_key, as_operand_or_column, keys_of
+from akd._arrow import combine_keys
 from akd._errors import ArgumentError, DTypeError
 from akd._gpu_arrays import GpuArray
+from akd._inputs import open_column, read_on_gpu
+from akd._library_column import LibraryColumn
+from akd._resident import Array
 from akd._tensors import untraced
 from akd._types import Input, NumPyArray
 
@@ -67,19 +71,32 @@ def _group_keys(keys: Any, device: Any, timeout: Any) -> tuple[LabelledRows, Any
     return LabelledRows(offsets, labels), firsts
 
 
+def _check_length(number: int, length: int, first: int) -> None:
+    if length != first:
+        raise ArgumentError(f"key {number} has {length} rows, but key 0 has {first}")
+
+
 def _read_keys(given: tuple[Any, ...]) -> list[Any]:
-    if not given:
-        raise DTypeError("group_by needs one key or more")
+    """For keys that stay on their devices."""
     keys = [keys_of(as_operand_or_column(each, "a key", detach=True)) for each in given]
     for at, each in enumerate(keys):
         if each.ndim != 1:
             raise ArgumentError(f"key {at} has the shape {each.shape}, but must have one dimension")
-        if len(each) != len(keys[0]):
-            raise ArgumentError(f"key {at} has {len(each)} rows, but key 0 has {len(keys[0])}")
+        _check_length(at, len(each), len(keys[0]))
     return keys
 
 
 def _find_groups(given: tuple[Any, ...], *job: Any) -> tuple[LabelledRows, Any]:
+    if not given:
+        raise DTypeError("group_by needs one key or more")
+    if not any(
+        isinstance(each, Array) or read_on_gpu(each, "a key", detach=True) is not None
+        for each in given
+    ):
+        keys = [as_key(each, f"key {at}") for at, each in enumerate(given)]
+        for at, each in enumerate(keys):
+            _check_length(at, each.length, keys[0].length)
+        return _group_keys(combine_keys(keys, *job), *job)
     first, *others = _read_keys(given)
     rows, firsts = _group_keys(first, *job)
     for key in others:
@@ -95,6 +112,12 @@ def _find_groups(given: tuple[Any, ...], *job: Any) -> tuple[LabelledRows, Any]:
     return rows, firsts
 
 
+def _keys_at(key: Any, firsts: Any) -> Any:
+    if isinstance(key, LibraryColumn):
+        return key.rows(firsts, keeps_labels=False)
+    return akd.take(key, firsts)
+
+
 @untraced
 def group_by(*keys: Input, device: str | None = None, timeout: float | None = None) -> Groups:
     """Groups the rows that are equal in every key. Give the result to other functions as `by`.
@@ -107,8 +130,13 @@ def group_by(*keys: Input, device: str | None = None, timeout: float | None = No
     >>> groups.keys, groups.counts, akd.sum([1, 2, 4], by=groups)
     (array([5, 7]), array([1, 2]), array([2, 5]))
     """
-    rows, firsts = _find_groups(keys, device, timeout)
-    return Groups(rows, [akd.take(key, firsts) for key in keys])
+    opened = tuple(open_column(key, f"key {at}") or key for at, key in enumerate(keys))
+    rows, firsts = _find_groups(opened, device, timeout)
+    return Groups(rows, [_keys_at(key, firsts) for key in opened])
+
+
+def _is_vector(given: Any) -> bool:
+    return hasattr(given, "__len__") and not np.isscalar(given) and getattr(given, "ndim", 1) > 0
 
 
 @untraced
@@ -120,6 +148,6 @@ def rows_by(by: By, offsets: object, device: str | None, timeout: float | None) 
         return by._rows
     if isinstance(by, str):
         raise DTypeError(f"by is {by!r}, but must be groups or a column, and not a column's name")
-    is_several = isinstance(by, tuple | list) and len(by) > 0 and np.ndim(by[0]) > 0
+    is_several = isinstance(by, tuple | list) and len(by) > 0 and _is_vector(by[0])
     listed: Any = by
     return _find_groups(tuple(listed) if is_several else (by,), device, timeout)[0]

@@ -7,18 +7,21 @@ own type.
 import dataclasses
 import datetime
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from akd._column import Column, check_unrounded, stack
+import akd
+from akd import _frames
+from akd._arrow import Kind
+from akd._column import Column, check_unrounded, rearranged, stack
 from akd._dtypes import in_native_order, is_element_type
 from akd._errors import ArgumentError, DTypeError
-from akd._frames import read_arrow, read_pandas, read_polars
 from akd._gpu_arrays import GpuArray
 from akd._gpu_libraries import find_gpu_array
+from akd._library_column import LibraryColumn
 from akd._resident import Array
 from akd._tensors import read_dlpack, read_pytorch
 from akd._times import convert_scalars
@@ -26,12 +29,19 @@ from akd._types import NumPyArray
 
 _SCALARS = (int, float, complex, str, bytes, np.generic)
 
-# Each library's reader, and the classes that it reads.
-_LIBRARIES = (
-    ("pandas", read_pandas, ("Series", "DataFrame", "Index", "api.extensions.ExtensionArray")),
-    ("polars", read_polars, ("Series", "DataFrame")),
-    ("pyarrow", read_arrow, ("Array", "ChunkedArray", "Table", "RecordBatch", "Scalar")),
-)
+_PANDAS_COLUMNS = ("Series", "Index", "api.extensions.ExtensionArray")
+
+# The kinds of NumPy's dtypes that may hold strings.
+STRING_KINDS = "SUTO"
+
+
+@dataclasses.dataclass(frozen=True)
+class _Reading:
+    """The options of `read`."""
+
+    any_dtype: bool
+    detach: bool
+    by_value: bool
 
 
 def _is_instance(given: object, library: str, *classes: str) -> bool:
@@ -48,13 +58,15 @@ def _is_instance(given: object, library: str, *classes: str) -> bool:
 def describe(given: Any) -> str:
     """Such as "polars.Series of Int64"."""
     given = given.header.source.array if isinstance(given, GpuArray) else given
+    if isinstance(given, LibraryColumn):
+        return given.label
     library = type(given).__module__.partition(".")[0]
     text = f"{library}.{type(given).__name__}".removeprefix("builtins.")
     if isinstance(given, list | tuple):
         types = [type(item).__name__ for item in given]
     elif library == "pyarrow":
         types = given.schema.types if hasattr(given, "schema") else [getattr(given, "type", "")]
-    elif type(given).__name__ == "DataFrame":
+    elif type(given).__name__ in ("DataFrame", "DuckDBPyRelation"):
         types = list(getattr(given, "dtypes", ()))
     else:
         types = [getattr(given, "dtype", "")]
@@ -77,7 +89,129 @@ def check_plain(array: NumPyArray) -> None:
         )
 
 
-def _read_sequence(given: Sequence[Any], detach: bool) -> NumPyArray | Column:
+def _has_capsules(given: object) -> bool:
+    """Whether it offers Arrow's arrays, and is not a GPU's."""
+    kind = type(given)
+    offers = hasattr(kind, "__arrow_c_stream__") or hasattr(kind, "__arrow_c_array__")
+    return offers and not hasattr(kind, "__cuda_array_interface__")
+
+
+def _table_maker(given: object) -> Any:
+    if _is_instance(given, "pandas", "DataFrame"):
+        return _frames.pandas_table
+    if _is_instance(given, "polars", "DataFrame"):
+        return _frames.polars_table
+    is_pyarrows = _is_instance(given, "pyarrow", "Table", "RecordBatch")
+    return _frames.pyarrow_table if is_pyarrows else None
+
+
+def is_frame(given: object) -> bool:
+    """Whether it is a table of pandas, Polars or pyarrow."""
+    return _table_maker(given) is not None
+
+
+def open_table(given: Any) -> _frames.Table | None:
+    """Those, any other stream of Arrow's batches, a dict of columns, or a vector of records."""
+    if (maker := _table_maker(given)) is not None:
+        table: _frames.Table = maker(given)
+        return table
+    if isinstance(given, Mapping) or (
+        type(given) is np.ndarray and given.dtype.names and given.ndim == 1
+    ):
+        return _frames.mapping_table(given, akd.take)
+    if not _has_capsules(given) or _is_instance(given, "pandas", "Series"):
+        return None
+    try:
+        return _frames.stream_table(given)
+    except (RuntimeError, TypeError, ValueError) as error:
+        raise _unreadable(given, "the table", error) from error
+
+
+def _is_polars_matrix(given: Any) -> bool:
+    return bool(given.dtype == sys.modules["polars"].Array and not given.null_count())
+
+
+def _column_class(given: Any) -> type[LibraryColumn] | None:
+    if _is_instance(given, "pandas", *_PANDAS_COLUMNS):
+        return None if _frames.is_held_by_numpy(given) else _frames.PandasColumn
+    if not _has_capsules(given) or is_frame(given):
+        return None
+    if _is_instance(given, "polars", "Series"):
+        return None if _is_polars_matrix(given) else _frames.PolarsColumn
+    is_pyarrows = _is_instance(given, "pyarrow", "Array", "ChunkedArray")
+    return _frames.PyArrowColumn if is_pyarrows else _frames.StreamColumn
+
+
+def _numpy_strings(given: Any) -> NumPyArray | None:
+    if isinstance(given, list | tuple):
+        first: Any = given
+        while isinstance(first, list | tuple):
+            first = next((item for item in first if item is not None), None)
+        return np.array(given, object) if isinstance(first, str | bytes) else None
+    if type(given) is np.ndarray or _is_instance(given, "pandas", *_PANDAS_COLUMNS):
+        return np.asarray(given) if given.dtype.kind in STRING_KINDS else None
+    is_plain = isinstance(given, np.memmap | np.char.chararray | np.recarray)
+    return _numpy_strings(np.asarray(given)) if is_plain else None
+
+
+def open_column(
+    given: Any, name: str = "the input", *, strings: bool = True
+) -> LibraryColumn | None:
+    """None for what `read` makes a plain array of. Pass the result on in place of `given`, which
+    may be a stream that has now been read.
+
+    Args:
+        strings: NumPy's strings and objects, and lists of strings, are columns too.
+    """
+    if isinstance(given, LibraryColumn):
+        return given
+    kind = None if isinstance(given, np.ndarray | list | tuple) else _column_class(given)
+    array = _numpy_strings(given) if kind is None and strings else None
+    if kind is None and array is None:
+        return None
+    own = getattr(given, "name", None)
+    names = own if isinstance(own, str) else "", f"{name} ({describe(given)})"
+    if kind is None:
+        return _frames.NumPyStrings(array, *names, is_list=isinstance(given, list | tuple))
+    try:
+        return kind(given, *names)
+    except (RuntimeError, TypeError, ValueError) as error:
+        raise _unreadable(given, name, error) from error
+
+
+def read_only(array: NumPyArray) -> NumPyArray:
+    """For what may be a copy, where a kernel's write would be lost."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def _read_column(column: LibraryColumn, reading: _Reading) -> NumPyArray | Column:
+    if reading.any_dtype and column.kind not in (Kind.NUMBER, Kind.TIME):
+        return column.objects()
+    values = column.read(by_value=reading.by_value)
+    return values if isinstance(values, Column) else read_only(values)
+
+
+def _read_matrix(given: Any, reading: _Reading) -> NumPyArray | Column:
+    """A table whose columns fit one dtype."""
+    if _is_instance(given, "pandas", "DataFrame"):
+        dtypes = set(given.dtypes)
+        if len(dtypes) == 1 and isinstance(dtypes.pop(), np.dtype):
+            return np.asarray(given)
+    table = _table_maker(given)(given)
+    columns = []
+    for at, name in enumerate(table.names):
+        column = open_column(table.column(at), f"column {name!r}", strings=not reading.any_dtype)
+        if column is not None and not (reading.any_dtype or column.is_numeric):
+            raise DTypeError(
+                f"{column.label} cannot be part of a matrix: to order the rows, give `order`"
+            )
+        columns.append(_route(column or table.column(at), reading))
+    return rearranged(stack(columns), np.transpose) if columns else np.empty((len(given), 0))
+
+
+def _read_sequence(given: Sequence[Any], reading: _Reading) -> NumPyArray | Column:
     array = np.asarray(given)
     if array.dtype.hasobject or array.dtype.names or not array.size:
         return array
@@ -88,7 +222,7 @@ def _read_sequence(given: Sequence[Any], detach: bool) -> NumPyArray | Column:
         leaves = list(chain.from_iterable(leaves))
         kinds = set(map(type, leaves))
     if not all(issubclass(kind, _SCALARS) for kind in kinds):
-        return stack([_route(item, detach) for item in given])
+        return stack([_route(item, reading) for item in given])
     # NumPy has found one type for them all, at any cost: for 1 and 2**63, it is float64.
     if array.dtype.kind == "f" and kinds == {int} and array.min() >= 0:
         return np.array(given, np.uint64)
@@ -107,8 +241,6 @@ def _read_unknown(given: Any) -> NumPyArray | Column:
         held = getattr(given, meaning) if hasattr(type(given), meaning) else None
         if held is not None and not callable(held):
             raise DTypeError(f"akd would ignore its .{meaning}: pass the bare numbers")
-    if hasattr(given, "__arrow_c_array__") or hasattr(given, "__arrow_c_stream__"):
-        raise DTypeError("akd reads Arrow's data only from pyarrow, pandas and Polars")
     if hasattr(given, "__dlpack_device__"):
         try:
             return read_dlpack(given)
@@ -123,9 +255,9 @@ def _read_unknown(given: Any) -> NumPyArray | Column:
     return np.asarray(array)
 
 
-def _route(given: Any, detach: bool) -> NumPyArray | Column:
+def _route(given: Any, reading: _Reading) -> NumPyArray | Column:
     if isinstance(given, (list, tuple)):
-        return _read_sequence(given, detach)
+        return _read_sequence(given, reading)
     if isinstance(given, np.ndarray):
         check_plain(given)
         return np.asarray(given)
@@ -136,18 +268,20 @@ def _route(given: Any, detach: bool) -> NumPyArray | Column:
     if isinstance(given, (*_SCALARS, datetime.date, datetime.timedelta)):
         return np.asarray(given)
     if _is_instance(given, "torch", "Tensor"):
-        return read_pytorch(given, detach)
-    for library, reader, classes in _LIBRARIES:
-        if _is_instance(given, library, *classes):
-            values = reader(given)
-            is_held_by_numpy = isinstance(getattr(given, "dtype", None), np.dtype)
-            if isinstance(values, np.ndarray) and not is_held_by_numpy:
-                # It may be a copy, where a kernel's write would be lost.
-                values = values.view()
-                values.flags.writeable = False
-            return values
+        return read_pytorch(given, reading.detach)
+    if (column := open_column(given, "it", strings=False)) is not None:
+        return _read_column(column, reading)
+    if is_frame(given):
+        return rearranged(_read_matrix(given, reading), read_only)
+    if _is_instance(given, "pandas", *_PANDAS_COLUMNS):
+        return np.asarray(given)
+    if _is_instance(given, "polars", "Series"):
+        flat = _route(given.reshape((-1,)), reading)
+        return rearranged(flat, lambda array: array.reshape(len(given), *given.dtype.shape))
+    if _is_instance(given, "pyarrow", "Scalar"):
+        return rearranged(_route(sys.modules["pyarrow"].repeat(given, 1), reading), np.squeeze)
     if isinstance(given, Sequence) and not _has_buffer(given):
-        return _read_sequence(given, detach)
+        return _read_sequence(given, reading)
     return _read_unknown(given)
 
 
@@ -173,20 +307,29 @@ def read_on_gpu(given: object, name: str, *, detach: bool = False) -> GpuArray |
 
 
 def read(
-    given: object, name: str, *, any_dtype: bool = False, detach: bool = False
+    given: object,
+    name: str,
+    *,
+    any_dtype: bool = False,
+    detach: bool = False,
+    by_value: bool = False,
 ) -> NumPyArray | Column:
     """An array in the machine's byte order, or a `Column` where an array would lose something.
 
     Args:
         any_dtype: The elements will only be moved, so they need not be numbers or times.
         detach: No result of the call could have a gradient.
+        by_value: The order of a column's categories does not matter.
     """
     if type(given) is np.ndarray:
         return in_native_order(given)
     if isinstance(given, Column):
         return given
+    reading = _Reading(any_dtype, detach, by_value)
+    if (column := open_column(given, name, strings=False)) is not None:
+        return _read_column(column, reading)
     try:
-        values = _route(given, detach)
+        values = _route(given, reading)
     except (BufferError, RuntimeError, TypeError, ValueError) as error:
         raise _unreadable(given, name, error) from error
     if isinstance(values, Column):

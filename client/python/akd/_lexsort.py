@@ -7,18 +7,22 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from akd import _core
-from akd._arrays import as_array, as_operand_or_column, keys_of
+from akd._arrays import as_array, as_key, as_operand_or_column, keys_of
 from akd._errors import ArgumentError
 from akd._gpu_arrays import GpuArray, general_path
 from akd._groups import By, rows_by
-from akd._inputs import read, read_on_gpu
+from akd._inputs import STRING_KINDS, open_column, read, read_on_gpu
+from akd._library_column import LibraryColumn
 from akd._options import as_directions, as_index_dtype
 from akd._outputs import deliver
 from akd._resident import Array
+from akd._tables import argsort_keys
 from akd._types import Input, NumPyArray, Output
 
 
-def _as_key(given: Any) -> NumPyArray:
+def _as_numbers(given: Any, *job: Any) -> NumPyArray:
+    if isinstance(given, LibraryColumn):
+        return given.keys(*job)
     if isinstance(given, Array) and given.ndim > 1:
         given = as_array(given)
     return keys_of(as_operand_or_column(given, "a key", packed=True, detach=True))
@@ -29,14 +33,24 @@ def _lexsort_in_general(
     given: Any, descending: Any, nan_first: bool, dtype: Any, out: Output | None, *rows: Any
 ) -> Any:
     if not isinstance(given, list | tuple):
-        if (on_gpu := read_on_gpu(given, "keys", detach=True)) is None:
+        if isinstance(given, np.ndarray) and given.dtype.kind in STRING_KINDS:
+            given = list(given) if given.ndim > 1 else [given]
+        elif (on_gpu := read_on_gpu(given, "keys", detach=True)) is None:
             given = np.atleast_1d(keys_of(read(given, "keys", detach=True)))
         else:
             given = [on_gpu[at] for at in range(len(on_gpu))] if on_gpu.ndim else [on_gpu]
     if not len(given):
         raise ArgumentError("lexsort needs one key or more")
-    keys = tuple(map(_as_key, given))
-    own = keys, tuple(as_directions(descending, len(keys))), nan_first, dtype
+    opened = [open_column(each, "a key") or each for each in given]
+    directions = as_directions(descending, len(opened))
+    if any(isinstance(each, LibraryColumn) and len(each.shape) == 1 for each in opened):
+        columns = [
+            as_key(each, "a key")._replace(descending=falls, nan_first=nan_first)
+            for each, falls in zip(opened, directions, strict=True)
+        ]
+        return argsort_keys(columns[::-1], None, dtype, out, *rows)
+    keys = tuple(_as_numbers(each, *rows[2:]) for each in opened)
+    own = keys, tuple(directions), nan_first, dtype
     if out is None or keys[0].ndim <= 1 or rows[1] is not None:
         return _core.lexsort(keys[0], *rows, out, *own)
     return deliver(_core.lexsort(keys[0], *rows, None, *own), out)
@@ -78,7 +92,7 @@ def lexsort(
     listed: Any = keys
     if is_listed and type(descending) is bool and out is None:
         for key in listed:
-            if type(key) is not np.ndarray:
+            if type(key) is not np.ndarray or key.dtype.kind in STRING_KINDS:
                 break
         else:
             if listed:

@@ -25,15 +25,15 @@ def as_flag(given: object, name: str) -> bool:
     raise DTypeError(f"{name} is {given!r}, but must be True or False")
 
 
-def as_directions(descending: object, count: int) -> list[bool]:
+def as_directions(descending: object, count: int, name: str = "descending") -> list[bool]:
     """Whether each of `count` keys descends, from one flag for all or one for each."""
     is_vector = isinstance(descending, np.ndarray) and descending.ndim == 1
     if not (is_vector or isinstance(descending, list | tuple)):
-        return [as_flag(descending, "descending")] * count
+        return [as_flag(descending, name)] * count
     listed: Any = descending
     if len(listed) != count:
-        raise ArgumentError(f"descending has {len(listed)} directions, for {count} key(s)")
-    return [as_flag(each, f"descending[{at}]") for at, each in enumerate(listed)]
+        raise ArgumentError(f"{name} has {len(listed)} directions, for {count} key(s)")
+    return [as_flag(each, f"{name}[{at}]") for at, each in enumerate(listed)]
 
 
 def as_integer(given: Any, name: str) -> int:

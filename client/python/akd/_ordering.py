@@ -1,5 +1,6 @@
 """Sort, argsort, sort-by-key and top-k."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,15 +8,29 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from akd import _core
-from akd._arrays import as_ids, as_operand_or_column, keys_of
+from akd._arrays import as_array, as_ids, as_operand_or_column, keys_of
 from akd._column import Column
+from akd._dtypes import is_element_type
 from akd._errors import ArgumentError, DTypeError
+from akd._frames import Table
 from akd._gpu_arrays import GpuArray, general_path
 from akd._groups import By, rows_by
+from akd._inputs import STRING_KINDS, describe, is_frame, open_column, open_table
+from akd._library_column import LibraryColumn
 from akd._options import as_flag, as_index_dtype, as_pair, check_axis, check_choice
 from akd._outputs import deliver, deliver_column
 from akd._records import argsort_records, sort_records
 from akd._resident import Array
+from akd._search import take
+from akd._tables import (
+    argsort_keys,
+    deliver_rows,
+    flat_positions,
+    refuse_out,
+    sort_column,
+    table_keys,
+    topk_keys,
+)
 from akd._types import Input, NumPyArray, Output, Pair
 
 _KINDS = ("stable", "quicksort", "mergesort", "heapsort")
@@ -29,6 +44,11 @@ def _check_kind(kind: str | None, stable: bool | None) -> None:
         as_flag(stable, "stable")
 
 
+def _as_table(given: Any, order: object) -> Table | None:
+    """Records are left to their own module, which takes any shape."""
+    return None if order is None or isinstance(given, np.ndarray) else open_table(given)
+
+
 def _are_records(x: NumPyArray | Column, order: object) -> bool:
     return order is not None or (isinstance(x, np.ndarray) and x.dtype.names is not None)
 
@@ -38,7 +58,14 @@ def _sort_in_general(
     given: Input, order: Any, descending: Any, nan_first: bool, out: Output | None, *rows: Any
 ) -> Any:
     """`rows` is the axis, offsets, device and timeout."""
-    x = as_operand_or_column(given)
+    if (table := _as_table(given, order)) is not None:
+        refuse_out(out)
+        columns = table_keys(table, order, descending, nan_first, "descending")
+        return table.rows(argsort_keys(columns, None, None, None, *rows))
+    column = open_column(given) if order is None else None
+    if column is not None and (out is None or not column.is_numeric):
+        return sort_column(column, descending, nan_first, out, *rows)
+    x = as_operand_or_column(column or given)
     if _are_records(x, order):
         return sort_records(given, order, descending, nan_first, out, *rows)
     if isinstance(x, Column):
@@ -51,6 +78,11 @@ def _sort_in_general(
 def _argsort_in_general(
     given: Input, order: Any, descending: Any, nan_first: bool, dtype: Any, out: Any, *rows: Any
 ) -> NumPyArray:
+    if (table := _as_table(given, order)) is not None:
+        columns = table_keys(table, order, descending, nan_first, "descending")
+        return argsort_keys(columns, None, dtype, out, *rows)
+    if order is None and (column := open_column(given)) is not None:
+        return argsort_keys([column.key(descending, nan_first)], column.shape, dtype, out, *rows)
     x = as_operand_or_column(given, detach=True)
     if _are_records(x, order):
         return argsort_records(given, order, descending, nan_first, dtype, out, *rows)
@@ -71,17 +103,17 @@ def sort(
     device: str | None = None,
     out: Output | None = None,
     timeout: float | None = None,
-) -> NumPyArray:
+) -> Any:
     """Returns a sorted copy of `x`, with every bit pattern kept. `out=x` sorts in place.
 
     Args:
         axis: The axis to sort along. None sorts the flat array.
-        descending: Largest first. Records may have a direction for each field in `order`.
+        descending: Largest first. There may be a direction for each name in `order`.
         nan_first: NaN goes first. Otherwise it goes last, in both directions.
         offsets: Sorts each of the flat array's rows `x[offsets[i]:offsets[i + 1]]`.
         by: Sorts each of these groups, and gives them one after another. See `group_by`.
-        order: Sorts records by this field, or by these, the first foremost; by default, by
-            all. Unlike in NumPy, other fields break no ties.
+        order: Sorts a table's rows by this column, or by these, the first foremost. For records
+            they are fields, and by default all. Unlike in NumPy, other fields break no ties.
         kind, stable: As in NumPy. The sort is stable whatever they allow.
         device: "auto", "local", "cpu", "cuda:0" and so on. See `devices`.
         out: An array for the result, which may overlap `x`.
@@ -98,13 +130,10 @@ def sort(
         try:
             return _core.sort(x, axis, offsets, device, timeout, out, descending, nan_first)
         except DTypeError:
-            # Looking for records first would slow every small call.
-            if x.dtype.names is None:
+            # Looking for records and strings first would slow every small call.
+            if is_element_type(x.dtype):
                 raise
-    result: NumPyArray = _sort_in_general(
-        x, order, descending, nan_first, out, axis, offsets, device, timeout
-    )
-    return result
+    return _sort_in_general(x, order, descending, nan_first, out, axis, offsets, device, timeout)
 
 
 def argsort(
@@ -145,11 +174,15 @@ def argsort(
                 x, axis, offsets, device, timeout, out, descending, nan_first, dtype
             )
         except DTypeError:
-            if x.dtype.names is None:
+            if is_element_type(x.dtype):
                 raise
     return _argsort_in_general(
         x, order, descending, nan_first, dtype, out, axis, offsets, device, timeout
     )
+
+
+def _unpaired(keys: tuple[int, ...], values: tuple[int, ...]) -> ArgumentError:
+    return ArgumentError(f"values has the shape {values}, but must start with the keys' {keys}")
 
 
 def _sort_pairs(
@@ -158,9 +191,7 @@ def _sort_pairs(
     """`directions` is `descending` and `nan_first`."""
     data = values.data if isinstance(values, Column) else values
     if data.shape[: keys.ndim] != keys.shape:
-        raise ArgumentError(
-            f"values has the shape {data.shape}, but must start with the keys' {keys.shape}"
-        )
+        raise _unpaired(keys.shape, data.shape)
     # A reference cannot be copied as bytes, and a value of no bytes gives nothing to copy.
     if isinstance(keys, GpuArray) or (values is data and data.nbytes and not data.dtype.hasobject):
         packed = data if data.flags.c_contiguous else data.copy()
@@ -172,10 +203,37 @@ def _sort_pairs(
     return sorted_keys, deliver(data.reshape(keys.size, *data.shape[keys.ndim :])[moved], outs[1])
 
 
+def _sort_pairs_by_order(
+    keys: Any, values: Any, outs: Pair, directions: Any, *rows: Any
+) -> tuple[Any, Any]:
+    """For keys or values that libakd cannot move as they are."""
+    if isinstance(keys, LibraryColumn):
+        shape = keys.shape
+        order = argsort_keys([keys.key(*directions)], shape, None, None, *rows)
+        positions = flat_positions(order, shape, *rows[:2])
+        sorted_keys = deliver_rows(keys, positions, outs[0])
+    else:
+        shape = np.shape(keys)
+        numbers = np.arange(math.prod(shape)).reshape(shape)
+        sorted_keys, positions = _sort_pairs_in_general(
+            keys, numbers, (outs[0], None), directions, *rows
+        )
+    is_library = isinstance(values, LibraryColumn) or is_frame(values)
+    moved = values if is_library else as_array(values, "values", any_dtype=True)
+    if moved.shape[: len(shape)] != shape:
+        raise _unpaired(shape, moved.shape)
+    if len(shape) != 1:
+        moved = np.reshape(moved, (math.prod(shape), *moved.shape[len(shape) :]))
+    return sorted_keys, take(moved, positions, axis=0, out=outs[1])
+
+
 @general_path
-def _sort_pairs_in_general(
-    keys: Input, values: Input, outs: Pair, *rest: Any
-) -> tuple[NumPyArray, NumPyArray]:
+def _sort_pairs_in_general(keys: Any, values: Any, outs: Pair, *rest: Any) -> tuple[Any, Any]:
+    column = open_column(keys, "keys")
+    keys, values = column or keys, open_column(values, "values", strings=False) or values
+    has_rows = isinstance(values, LibraryColumn) or (is_frame(values) and len(np.shape(keys)) == 1)
+    if has_rows or (column is not None and (outs[0] is None or not column.is_numeric)):
+        return _sort_pairs_by_order(keys, values, outs, *rest)
     x = as_operand_or_column(keys, "keys")
     moved: NumPyArray | Column
     if type(values) is np.ndarray:
@@ -200,7 +258,7 @@ def sort_by_key(
     device: str | None = None,
     out: Pair | None = None,
     timeout: float | None = None,
-) -> tuple[NumPyArray, NumPyArray]:
+) -> tuple[Any, Any]:
     """Sorts `keys`, stably, and returns them with `values` in the same order.
 
     Args:
@@ -214,9 +272,13 @@ def sort_by_key(
     """
     if by is not None:
         offsets = rows_by(by, offsets, device, timeout)
-    is_plain = type(keys) is np.ndarray and type(values) is np.ndarray
+    is_plain = (
+        type(keys) is np.ndarray
+        and type(values) is np.ndarray
+        and keys.dtype.kind not in STRING_KINDS
+    )
     run: Any = _sort_pairs if is_plain else _sort_pairs_in_general
-    result: tuple[NumPyArray, NumPyArray] = run(
+    result: tuple[Any, Any] = run(
         keys, values, as_pair(out), (descending, nan_first), axis, offsets, device, timeout
     )
     return result
@@ -238,18 +300,54 @@ def _fit_ids(
     )
 
 
+def _topk_of_rows(
+    source: Table | LibraryColumn,
+    order: Any,
+    ids: Any,
+    dtype: Any,
+    outs: Pair,
+    own: Any,
+    *rows: Any,
+) -> tuple[Any, NumPyArray]:
+    k, largest, nan_first, is_sorted, reverse = own
+    if isinstance(source, Table):
+        refuse_out(outs[0])
+        keys = table_keys(source, order, largest, nan_first, "largest")
+        shape: tuple[int, ...] = (keys[0].length,)
+    else:
+        keys, shape = [source.key(as_flag(largest, "largest"), nan_first)], source.shape
+    layout = as_flag(is_sorted, "sorted"), as_flag(reverse, "reverse")
+    indices = topk_keys(keys, shape, k, layout, dtype, *rows)
+    positions = flat_positions(indices, shape, *rows[:2])
+    if isinstance(source, Table):
+        values = source.rows(positions[positions >= 0].astype(np.int64, copy=False))
+    else:
+        values = deliver_rows(source, positions, outs[0])
+    if ids is not None:
+        listed, for_every_row = _fit_ids(
+            ids, np.broadcast_to(0, shape), rows[0], rows[1] is not None
+        )
+        indices = np.append(listed, -1)[indices if for_every_row else positions]
+    return values, deliver(indices, outs[1])
+
+
 @general_path
 def _topk_in_general(
-    given: Input, ids: Any, index_dtype: Any, out: Pair | None, own: Any, *rows: Any
-) -> tuple[NumPyArray, NumPyArray]:
+    given: Input, order: Any, ids: Any, index_dtype: Any, out: Pair | None, own: Any, *rows: Any
+) -> tuple[Any, NumPyArray]:
     """`own` is `k` and the flags."""
     values_out, indices_out = as_pair(out)
     dtype = as_index_dtype(index_dtype, indices_out)
-    x = as_operand_or_column(given)
+    if ids is not None and dtype not in (None, np.int64):
+        raise DTypeError(f"the indices are to be {dtype}, but ids come back as int64")
+    source = open_column(given) if order is None else open_table(given)
+    if source is None and order is not None:
+        raise ArgumentError(f"order is for a table, but the input is {describe(given)}")
+    if isinstance(source, Table) or (source and (values_out is None or not source.is_numeric)):
+        return _topk_of_rows(source, order, ids, dtype, (values_out, indices_out), own, *rows)
+    x = as_operand_or_column(source or given)
     keys, row_ids = keys_of(x), None
     if ids is not None:
-        if dtype not in (None, np.int64):
-            raise DTypeError(f"the indices are to be {dtype}, but ids come back as int64")
         axis, offsets = rows[:2]
         ids, for_every_row = _fit_ids(ids, keys, axis, offsets is not None)
         if for_every_row and (isinstance(indices_out, Array) or isinstance(keys, GpuArray)):
@@ -271,7 +369,7 @@ def topk(
     k: int,
     *,
     axis: int | None = -1,
-    largest: bool = True,
+    largest: bool | Sequence[bool] = True,
     sorted: bool = True,
     reverse: bool = False,
     nan_first: bool = False,
@@ -279,14 +377,15 @@ def topk(
     index_dtype: DTypeLike | None = None,
     offsets: Input | None = None,
     by: By | None = None,
+    order: str | Sequence[str] | None = None,
     device: str | None = None,
     out: Pair | None = None,
     timeout: float | None = None,
-) -> tuple[NumPyArray, NumPyArray]:
+) -> tuple[Any, NumPyArray]:
     """Returns the best `k` of each row and their indices: the first `k` of its stable sort.
 
     Args:
-        largest: False picks the smallest.
+        largest: False picks the smallest. There may be one for each name in `order`.
         sorted: False leaves the `k` in their input order, which is quicker for a large `k`.
         reverse: Best last.
         nan_first: NaN beats every number. Otherwise it is picked only after them all.
@@ -294,6 +393,8 @@ def topk(
         index_dtype: As for `argsort`.
         offsets, by: As for `sort`. The results are `rows x k`, with indices into the flat array.
             A short row is padded with NaN (0 for integers) and index -1.
+        order: Picks a table's rows by these columns, the first foremost. With `offsets` or `by`,
+            the rows come group after group, with no padding.
         out: A pair of arrays, for the values and for the indices. Either may be None.
 
     The other arguments are those of `sort`.
@@ -303,10 +404,20 @@ def topk(
     """
     if by is not None:
         offsets = rows_by(by, offsets, device, timeout)
-    if type(x) is np.ndarray and ids is None and out is None and index_dtype is None:
-        return _core.topk(
-            x, axis, offsets, device, timeout, None, None,
-            k, largest, nan_first, sorted, reverse, None, None,
-        )  # fmt: skip
+    if (
+        type(x) is np.ndarray
+        and ids is None
+        and out is None
+        and index_dtype is None
+        and order is None
+    ):
+        try:
+            return _core.topk(
+                x, axis, offsets, device, timeout, None, None,
+                k, largest, nan_first, sorted, reverse, None, None,
+            )  # fmt: skip
+        except DTypeError:
+            if is_element_type(x.dtype):
+                raise
     own = k, largest, nan_first, sorted, reverse
-    return _topk_in_general(x, ids, index_dtype, out, own, axis, offsets, device, timeout)
+    return _topk_in_general(x, order, ids, index_dtype, out, own, axis, offsets, device, timeout)

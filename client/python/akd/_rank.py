@@ -8,7 +8,9 @@ from akd import _core
 from akd._arrays import as_operand_or_column, keys_of
 from akd._gpu_arrays import general_path
 from akd._groups import By, rows_by
+from akd._inputs import open_column
 from akd._options import check_choice
+from akd._outputs import deliver
 from akd._types import Input, NumPyArray, Output
 
 # In the order of akd_rank_method.
@@ -17,8 +19,16 @@ _METHODS = {name: number for number, name in enumerate(get_args(Method))}
 
 
 @general_path
-def _rank_in_general(given: Input, *arguments: Any) -> NumPyArray:
-    return _core.rank(keys_of(as_operand_or_column(given, detach=True)), *arguments)
+def _rank_in_general(given: Input, axis: Any, rows: Any, *arguments: Any) -> NumPyArray:
+    if (column := open_column(given)) is None:
+        keys = keys_of(as_operand_or_column(given, detach=True))
+        return _core.rank(keys, axis, rows, *arguments)
+    device, timeout, out, *own = arguments
+    ranks = _core.rank(column.keys(device, timeout), axis, rows, device, timeout, None, *own)
+    result: NumPyArray = deliver(
+        ranks.astype(float, copy=False) if column.is_nullable else ranks, out
+    )
+    return result
 
 
 def rank(

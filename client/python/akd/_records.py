@@ -8,18 +8,12 @@ from akd import _core
 from akd._arrays import as_array
 from akd._dtypes import is_element_type
 from akd._errors import ArgumentError, DTypeError
+from akd._inputs import open_column
 from akd._lexsort import lexsort
 from akd._options import as_directions
 from akd._outputs import deliver
 from akd._search import take
 from akd._types import Input, NumPyArray, Output
-
-
-def _text_keys(text: NumPyArray) -> list[NumPyArray]:
-    """Fixed-width text orders as its bytes do when they are read as big-endian words."""
-    padded = np.zeros((*text.shape, -(-text.itemsize // 8) * 8), np.uint8)
-    padded[..., : text.itemsize] = text.astype(text.dtype.newbyteorder(">"))[..., None].view("u1")
-    return list(np.moveaxis(padded.view(">u8"), -1, 0))
 
 
 def _field_keys(field: NumPyArray, rank: int, name: str) -> list[NumPyArray]:
@@ -30,8 +24,8 @@ def _field_keys(field: NumPyArray, rank: int, name: str) -> list[NumPyArray]:
         return [field]
     elif field.dtype.names is not None:
         parts = [field[inner] for inner in field.dtype.names]
-    elif field.dtype.kind in "SU":
-        return _text_keys(field)
+    elif (column := open_column(field, f"the field {name!r}")) is not None:
+        return [column.keys(None, None)]
     else:
         raise DTypeError(f"the field {name!r} has the dtype {field.dtype}, which akd cannot order")
     return [key for part in parts for key in _field_keys(part, rank, name)]

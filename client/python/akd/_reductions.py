@@ -11,9 +11,18 @@ from akd import _core
 from akd._arrays import as_array, as_operand, as_operand_or_column
 from akd._column import Column
 from akd._errors import ArgumentError, DTypeError
-from akd._folds import DISCRETE, column_to_fold, fold_column, settle_dtypes
+from akd._folds import (
+    DISCRETE,
+    column_to_fold,
+    extreme_of_all,
+    fold_column,
+    fold_library_column,
+    settle_dtypes,
+)
 from akd._gpu_arrays import GpuArray, general_path
 from akd._groups import By, rows_by
+from akd._inputs import STRING_KINDS, open_column
+from akd._library_column import LibraryColumn
 from akd._options import as_flag, check_axis
 from akd._outputs import deliver, deliver_column, read_gpu_out
 from akd._resident import Array
@@ -111,9 +120,27 @@ def _reduce_array(
     return result if out is None else deliver(result, out)
 
 
+def _reduce_library_column(
+    column: LibraryColumn, name: str, axis: Any, keepdims: bool, job: Any, *own: Any
+) -> Any:
+    dtype, initial, skip_nan, wrap = own
+    is_whole = axis is None and job[0] is None and not keepdims and math.prod(column.shape) > 0
+    has_options = dtype is not None or initial is not None or wrap is not False
+    if name in ("min", "max") and is_whole and not has_options and not column.is_numeric:
+        return extreme_of_all(column, name, skip_nan, *job[1:])
+    fold = functools.partial(_reduce_array, axis=axis, keepdims=keepdims, job=job)
+    return fold_library_column(fold, column, name, job[1:], *own)
+
+
 @general_path
 def reduce_in_general(
-    given: Input | Column, name: str, axis: Any, keepdims: Any, job: Any, out: Any, *own: Any
+    given: Input | Column | LibraryColumn,
+    name: str,
+    axis: Any,
+    keepdims: Any,
+    job: Any,
+    out: Any,
+    *own: Any,
 ) -> Any:
     """`own` is `dtype`, `initial`, `skip_nan` and `wrap`."""
     keepdims = as_flag(keepdims, "keepdims")
@@ -121,7 +148,11 @@ def reduce_in_general(
     # The extension reads numbers in either byte order, so those in a file need not be copied.
     if type(given) in (np.ndarray, np.memmap) and source.dtype.kind in "biuf":
         return _reduce_array(np.asarray(source), name, axis, keepdims, job, out, *own)
-    x = as_operand_or_column(given, detach=name in DISCRETE)
+    opened = open_column(given)
+    if opened is not None and (out is None or not opened.is_numeric):
+        result = _reduce_library_column(opened, name, axis, keepdims, job, *own)
+        return result if out is None else deliver(np.asarray(result), out)
+    x = as_operand_or_column(opened or given, detach=name in DISCRETE)
     source = given if isinstance(given, Array) else x
     column = column_to_fold(name, source, x)
     if column is None:
@@ -163,8 +194,8 @@ def _reduction(name: str, summary: str) -> Reduction:
                     x, axis, offsets, device, timeout, None, number, None, initial, skip_nan, wrap
                 )
             except DTypeError:
-                # Looking for durations first would slow every small call.
-                if x.dtype.kind != "m":
+                # Looking for durations and strings first would slow every small call.
+                if x.dtype.kind not in "m" + STRING_KINDS:
                     raise
         job = offsets, device, timeout
         return reduce_in_general(x, name, axis, keepdims, job, out, dtype, initial, skip_nan, wrap)

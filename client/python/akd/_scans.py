@@ -10,9 +10,10 @@ from akd import _core
 from akd._arrays import as_offsets, as_operand, as_operand_or_column
 from akd._column import Column
 from akd._errors import ArgumentError, DTypeError
-from akd._folds import column_to_fold, fold_column, settle_dtypes
+from akd._folds import column_to_fold, fold_column, fold_library_column, settle_dtypes
 from akd._gpu_arrays import GpuArray, general_path
 from akd._groups import By, rows_by
+from akd._inputs import STRING_KINDS, open_column
 from akd._options import as_flag, check_axis, check_choice
 from akd._outputs import check_out, deliver, deliver_column
 from akd._resident import Array
@@ -52,7 +53,12 @@ def _scan_in_general(
 ) -> Any:
     """`own` is `dtype`, `initial`, `skip_nan` and `wrap`."""
     check_choice(op, "op", _OPERATORS)
-    x = as_operand_or_column(given)
+    opened = open_column(given)
+    if opened is not None and (like is None or not opened.is_numeric):
+        scanner = functools.partial(_scan_array, rows=rows, exclusive=exclusive)
+        result = opened.with_same_labels(fold_library_column(scanner, opened, op, rows[2:], *own))
+        return result if out is None else deliver(np.asarray(result), out)
+    x = as_operand_or_column(opened or given)
     axis, offsets, _, _ = rows
     if offsets is not None and (_is_same_view(given, out) or _is_same_view(x, out)):
         # What lies outside the rows is kept. libakd cannot see to that where it is given a copy.
@@ -109,8 +115,8 @@ def scan(
                 _OPERATORS[op], None, initial, skip_nan, wrap, exclusive,
             )  # fmt: skip
         except (DTypeError, KeyError):
-            # Looking for durations, or at `op`, first would slow every small call.
-            if x.dtype.kind != "m" and op in _OPERATORS:
+            # Looking for durations or strings, or at `op`, first would slow every small call.
+            if x.dtype.kind not in "m" + STRING_KINDS and op in _OPERATORS:
                 raise
     rows = axis, offsets, device, timeout
     result: NumPyArray = _scan_in_general(
@@ -129,13 +135,23 @@ def _prepend_on_gpu(first: int, rest: Any, axis: int) -> GpuArray:
     return whole
 
 
+def _scan_after_initial(x: NumPyArray, op: str, rows: Any, **options: Any) -> NumPyArray:
+    return _prepend(_scan_array(x, op, rows, False, **options), op, rows[0])
+
+
+def _prepend(result: NumPyArray, op: str, axis: int | None) -> NumPyArray:
+    first = np.array(int(op == "prod")).astype(result.dtype)
+    return np.insert(result, 0, first, check_axis(axis or 0, result.ndim))
+
+
 @general_path
 def _cumulate_in_general(
     given: Input, op: str, rows: Any, include_initial: bool, out: Any, *own: Any
 ) -> Any:
     axis, offsets = rows[:2]
-    x = as_operand_or_column(given)
-    rank = x.data.ndim if isinstance(x, Column) else x.ndim
+    opened = open_column(given, strings=False)
+    x: Any = opened or as_operand_or_column(given)
+    rank = len(x.data.shape if isinstance(x, Column) else x.shape)
     if axis is None and rank > 1 and offsets is None:
         raise ArgumentError(f"the input has {rank} dimensions, so it needs an axis")
     source = given if isinstance(given, np.ndarray | Array) else x
@@ -145,11 +161,13 @@ def _cumulate_in_general(
         raise ArgumentError(
             "include_initial does not go with offsets or `by`: use scan(exclusive=True)"
         )
+    if opened is not None and out is None:
+        scanner = functools.partial(_scan_after_initial, rows=rows)
+        return fold_library_column(scanner, opened, op, rows[2:], *own)
     result = _scan_in_general(source, op, rows, False, None, out, *own)
     if isinstance(x, GpuArray):
         return deliver(_prepend_on_gpu(int(op == "prod"), as_operand(result), axis or 0), out)
-    first = np.array(int(op == "prod")).astype(result.dtype)
-    return deliver_column(np.insert(result, 0, first, check_axis(axis or 0, result.ndim)), out)
+    return deliver_column(_prepend(np.asarray(result), op, axis), out)
 
 
 class Cumulative(Protocol):

@@ -7,14 +7,17 @@ from numpy.typing import DTypeLike
 
 from akd import _core, _times
 from akd._arrays import as_array, as_operand_or_column, check_integers, keys_of
-from akd._column import Column, as_column, as_result
+from akd._arrow import combine_keys
+from akd._column import Column, as_column
 from akd._dtypes import is_element_type
 from akd._errors import ArgumentError, DTypeError
 from akd._gpu_arrays import GpuArray, general_path
-from akd._inputs import describe, read
+from akd._inputs import STRING_KINDS, describe, is_frame, open_column, open_table, read
 from akd._options import as_index_dtype, as_pair, check_axis, check_choice
 from akd._outputs import deliver, deliver_column, read_gpu_out
+from akd._queries import joint_keys
 from akd._resident import Array
+from akd._tables import deliver_rows
 from akd._types import Input, NumPyArray, Output, Pair
 
 
@@ -22,9 +25,9 @@ def query_ticks(v: Any, dtype: np.dtype[Any], zone: str | None) -> tuple[_times.
     """The queries in ticks of `dtype`, and their shape."""
     # In one array, a list's times would have to share a unit, which some might not fit.
     is_listed = isinstance(v, list | tuple) and not any(np.ndim(item) for item in v)
-    values = np.fromiter(v, object, len(v)) if is_listed else read(v, "v", any_dtype=True)
-    if isinstance(values, Column) and values.categories is not None:
-        values = values.by_value()
+    values = (
+        np.fromiter(v, object, len(v)) if is_listed else read(v, "v", any_dtype=True, by_value=True)
+    )
     column = as_column(values)
     queries = column.data
     if queries.dtype.kind in "OU" or (queries.dtype.kind in "iu" and not hasattr(v, "dtype")):
@@ -51,13 +54,9 @@ def _search_times(
     return deliver(found, out)
 
 
-def comparable(a: NumPyArray | Column, v: Any) -> tuple[NumPyArray, NumPyArray]:
+def _comparable(a: NumPyArray | Column, v: Any) -> tuple[NumPyArray, NumPyArray]:
     """Keys and queries that compare as the columns' values do."""
-    if isinstance(a, Column) and a.categories is not None:
-        return a.keys(), a.keys_of_categories(as_result(read(v, "v", any_dtype=True)), "v")
-    queries = as_operand_or_column(v, "v", packed=True, detach=True)
-    if isinstance(queries, Column) and queries.categories is not None:
-        queries = queries.by_value()
+    queries = as_operand_or_column(v, "v", packed=True, detach=True, by_value=True)
     try:
         keys, numbers = (at.numbers() if isinstance(at, Column) else at for at in (a, queries))
     except ArgumentError:
@@ -72,6 +71,21 @@ def comparable(a: NumPyArray | Column, v: Any) -> tuple[NumPyArray, NumPyArray]:
 @general_path
 def _search_in_general(a: Any, v: Any, right: bool, dtype: Any, out: Any, *job: Any) -> Any:
     """`job` is the device and the timeout."""
+    column, v = open_column(a, "a"), open_column(v, "v", strings=False) or v
+    if column is None:
+        return _search_numbers(a, v, right, dtype, out, *job)
+    if column.is_numeric:
+        try:
+            return _search_numbers(column, v, right, dtype, out, *job)
+        except ArgumentError:
+            # No array of numbers holds both a null and every integer of 64 bits.
+            if column.data.dtype.kind not in "iu" or not column.data.may_have_nulls:
+                raise
+    keys, queries = joint_keys(column, v, "v", "right" if right else "left", *job)
+    return _search_numbers(keys, queries, right, dtype, out, *job)
+
+
+def _search_numbers(a: Any, v: Any, right: bool, dtype: Any, out: Any, *job: Any) -> Any:
     x = as_operand_or_column(a, "a", detach=True)
     keys, zone = (x.data, x.zone) if isinstance(x, Column) else (x, None)
     if keys.ndim != 1:
@@ -89,7 +103,7 @@ def _search_in_general(a: Any, v: Any, right: bool, dtype: Any, out: Any, *job: 
     if isinstance(a, Array) and not isinstance(v, np.ndarray | Array):
         v = read(v, "v", detach=True)
         x = as_array(a) if isinstance(v, Column) else x
-    keys, queries = comparable(x, v)
+    keys, queries = _comparable(x, v)
     found = _core.searchsorted(keys, None, None, *job, out, queries, right, dtype)
     return found[()] if out is None and not found.ndim else found
 
@@ -125,7 +139,8 @@ def searchsorted(
         and (type(v) is np.ndarray or isinstance(v, float | np.generic) or type(v) is int)
     ):
         queries = np.asarray(v)
-        if queries.dtype == a.dtype or (queries.dtype.kind in "biuf" and a.dtype.kind in "biuf"):
+        is_alike = queries.dtype == a.dtype and a.dtype.kind not in STRING_KINDS
+        if is_alike or (queries.dtype.kind in "biuf" and a.dtype.kind in "biuf"):
             found = _core.searchsorted(a, None, None, device, timeout, out, queries, right, dtype)
             return found[()] if out is None and not found.ndim else found
     return _search_in_general(a, v, right, dtype, out, device, timeout)
@@ -146,11 +161,32 @@ def _take_records(x: NumPyArray, indices: NumPyArray, axis: int | None, **option
     return words.view(x.dtype)[..., 0]
 
 
+def _as_positions(indices: NumPyArray, length: int) -> NumPyArray:
+    """Checked, and counted from the start."""
+    if isinstance(indices, GpuArray):
+        raise DTypeError("indices are in a GPU's memory, but the input is not")
+    least, greatest = (int(indices.min()), int(indices.max())) if indices.size else (0, -1)
+    if least < -length or greatest >= length:
+        wrong = least if least < -length else greatest
+        raise ArgumentError(f"indices has {wrong}, which is out of range for {length} rows")
+    positions = indices.astype(np.int64, copy=False)
+    return np.where(positions < 0, positions + length, positions) if least < 0 else positions
+
+
 @general_path
-def _take_in_general(given: Input, indices: Input, axis: Any, out: Any, **job: Any) -> Any:
+def _take_in_general(given: Any, indices: Input, axis: Any, out: Any, **job: Any) -> Any:
     listed = as_operand_or_column(indices, "indices", packed=True, any_dtype=True)
     places = check_integers(listed, indices, "indices")
-    x = as_operand_or_column(given, any_dtype=True)
+    column = open_column(given, strings=False)
+    is_by_rows = axis is not None and places.ndim == 1 and is_frame(given) and out is None
+    if column is not None or (is_by_rows and check_axis(axis, 2) == 0):
+        places = as_array(indices) if isinstance(indices, Array) else places
+        if column is None and (table := open_table(given)) is not None:
+            return table.rows(_as_positions(places, np.shape(given)[0]))
+    if column is not None and (out is None or not column.is_numeric):
+        check_axis(0 if axis is None else axis, 1)
+        return deliver_rows(column, _as_positions(places, column.shape[0]), out)
+    x = as_operand_or_column(column or given, any_dtype=True)
     if isinstance(x, Column):
         positions = take(np.arange(x.data.size).reshape(x.data.shape), places, axis=axis, **job)
         return deliver_column(x.at(positions), out)
@@ -218,7 +254,13 @@ def _find_runs_on_gpu(x: GpuArray, outs: Pair, *job: Any) -> tuple[Any, Any]:
 
 @general_path
 def _runs_in_general(given: Input, outs: Pair, *job: Any) -> tuple[Any, NumPyArray]:
-    x = as_operand_or_column(given)
+    column = open_column(given)
+    room = outs[0]
+    if column is not None and (room is None or not column.is_numeric):
+        _, offsets = _find_runs(combine_keys([column.key()], *job), (None, outs[1]), *job)
+        room = room[: len(offsets) - 1] if isinstance(room, np.ndarray) else room
+        return deliver_rows(column, offsets[:-1], room, keeps_labels=False), offsets
+    x = as_operand_or_column(column or given)
     if isinstance(x, GpuArray):
         return _find_runs_on_gpu(x, outs, *job)
     if not isinstance(x, Column):
@@ -248,6 +290,6 @@ def runs(
     >>> runs([5, 5, 7, 9, 9])
     (array([5, 7, 9]), array([0, 2, 3, 5]))
     """
-    if type(sorted_keys) is np.ndarray:
+    if type(sorted_keys) is np.ndarray and sorted_keys.dtype.kind not in STRING_KINDS:
         return _find_runs(sorted_keys, as_pair(out), device, timeout)
     return _runs_in_general(sorted_keys, as_pair(out), device, timeout)

@@ -96,7 +96,7 @@ def _to_reduce(x: Input, op: str, skip_nan: bool) -> tuple[NumPyArray, str | Non
     if not isinstance(values, Column):
         return values, None
     is_exact = values.holds_integers and skip_nan and op in ("sum", "prod")
-    if values.categories is None and (is_exact or op in TRUTHS):
+    if is_exact or op in TRUTHS:
         return without_nulls(values, op), values.zone
     return values.numbers(), values.zone
 

@@ -1,0 +1,397 @@
+"""Strings, decimals and tables of several keys, against Python's own sort, DuckDB and pandas."""
+
+import datetime
+import decimal
+import functools
+import itertools
+import random
+import subprocess
+import sys
+
+import akd
+import duckdb
+import nanoarrow
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_array_equal
+
+Decimal = decimal.Decimal
+# On both sides of a batch, and of a step.
+LENGTHS = [0, 1, 2, 7, 300, 513, 2000]
+LONG = 70_000
+
+
+def text(chance):
+    """They share prefixes of every length that a word or a view treats apart."""
+    stem = chance.choice(["", "", "abcde", "abcdefghijk", "x" * 30, "y" * 2040])
+    return stem + "".join(chance.choices("a\0b\x7fé😀", k=chance.randrange(9)))
+
+
+def whole(bits, signed=True):
+    low, high = (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) if signed else (0, 2**bits - 1)
+    return lambda chance: chance.choice([low, high, 0, 1, chance.randint(low, high)])
+
+
+def decimals(digits):
+    def draw(chance):
+        limit = 10 ** chance.choice([1, digits]) - 1
+        return Decimal(f"{chance.randint(-limit, limit)}e-2")
+
+    return draw
+
+
+def real(chance):
+    return chance.choice(
+        [0.0, -0.0, np.inf, -np.inf, np.nan, float(np.float16(chance.gauss(0, 9)))]
+    )
+
+
+TYPES = [
+    *((kind, text) for kind in (pa.string(), pa.large_string(), pa.string_view())),
+    *((kind, lambda c: text(c).encode()) for kind in (pa.binary(), pa.binary_view())),
+    *(
+        (pa.binary(size), lambda c, n=size: bytes(c.choices(b"\0\1\xff", k=n)))
+        for size in (0, 3, 17)
+    ),
+    *((pa.dictionary(index, pa.string()), text) for index in (pa.uint32(), pa.int64())),
+    (pa.dictionary(pa.int8(), pa.int64()), lambda chance: chance.randint(-50, 50)),
+    (pa.decimal32(9, 2), decimals(9)),
+    (pa.decimal64(18, 2), decimals(18)),
+    *((pa.decimal128(digits, 2), decimals(digits)) for digits in (15, 38)),
+    (pa.decimal256(76, 2), decimals(76)),
+    *((getattr(pa, f"int{bits}")(), whole(bits)) for bits in (8, 16, 32, 64)),
+    *((getattr(pa, f"uint{bits}")(), whole(bits, False)) for bits in (8, 16, 32, 64)),
+    *((kind, real) for kind in (pa.float16(), pa.float32(), pa.float64())),
+    (pa.float64(), lambda chance: chance.gauss(0, 1)),
+    (pa.float64(), lambda chance: float(chance.randint(-40, 1300))),
+    (pa.bool_(), lambda chance: chance.random() < 0.5),
+    (pa.date32(), lambda chance: datetime.date.fromordinal(chance.randint(1, 10**6))),
+    (pa.time32("s"), lambda chance: datetime.time(chance.randrange(24))),
+    (pa.duration("us"), lambda chance: datetime.timedelta(chance.randint(-9, 9))),
+    (pa.null(), lambda chance: None),
+]
+
+
+def draw_column(chance, length, kind, draw):
+    """Its values, and a column of them in chunks that start at odd offsets."""
+    pool = [draw(chance) for _ in range(chance.choice([1, 3, 40, length + 1]))]
+    values = chance.choices(pool + [None] * chance.choice([0, 1, len(pool)]), k=length)
+    cuts = [0, *sorted(chance.choices(range(length + 1), k=chance.choice([0, 3]))), length]
+    chunks = []
+    for begin, end in itertools.pairwise(cuts):
+        lead = pool[:1] * chance.randrange(10)
+        if pa.types.is_dictionary(kind):
+            chunk = (
+                pa.array(lead + values[begin:end], kind.value_type).dictionary_encode().cast(kind)
+            )
+        else:
+            chunk = pa.array(lead + values[begin:end], kind)
+        chunks.append(chunk[len(lead) :])
+    return values, pa.chunked_array(chunks, kind)
+
+
+def is_null(value):
+    return value is None or value != value
+
+
+def ranks_of(values, descending=False, nan_first=False):
+    """Python orders strings by code point, as UTF-8 does."""
+    present = sorted({value for value in values if not is_null(value)}, reverse=descending)
+    ranks = {value: at for at, value in enumerate(present)}
+    return [
+        (-1 if nan_first else len(ranks)) if is_null(value) else ranks[value] for value in values
+    ]
+
+
+def comparable(values):
+    return ["NaN" if value != value else value for value in values]
+
+
+def check_table(chance, length, types):
+    drawn = [draw_column(chance, length, *each) for each in types]
+    table = pa.table({f"c{at}": column for at, (_, column) in enumerate(drawn)})
+    names, nan_first = table.column_names, chance.random() < 0.3
+    descending = [chance.random() < 0.5 for _ in names]
+    ranks = [ranks_of(v, d, nan_first) for (v, _), d in zip(drawn, descending, strict=True)]
+    order = np.lexsort(np.array(ranks[::-1], np.int64))
+    options = {"order": names, "nan_first": nan_first}
+    dtype = chance.choice([None, np.uint32])
+    assert_array_equal(
+        akd.argsort(table, descending=descending, index_dtype=dtype, **options), order
+    )
+    for k in {0, min(length, 3), chance.randint(0, length // 3)}:
+        rows, indices = akd.topk(table, k, largest=descending, **options)
+        assert_array_equal(indices, order[:k])
+        rows.validate(full=True)
+        assert rows.schema == table.schema
+        for name, (values, _) in zip(names, drawn, strict=True):
+            assert comparable(rows[name].to_pylist()) == comparable(values[at] for at in indices)
+    rising = list(zip(*(ranks_of(values) for values, _ in drawn), strict=True))
+    assert akd.group_by(*table.columns).labels.tolist() == ranks_of(rising)
+
+
+@pytest.mark.parametrize("of", TYPES, ids=lambda each: str(each[0]))
+def test_a_table_orders_selects_and_groups_as_python_does(of):
+    chance = random.Random(str(of[0]))
+    for length in LENGTHS:
+        others = chance.choices(TYPES, k=chance.choice([0, 0, 1, 3]))
+        check_table(chance, length, [of, *others])
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_ties_that_span_steps_are_sorted_on_any_number_of_threads(threads):
+    rng = np.random.default_rng(threads)
+    words = np.array(["final ", "furious ", "pending ", "requests ", "a", ""])
+    comments = functools.reduce(np.char.add, rng.choice(words, (7, LONG)))
+    flags, prices = rng.choice(["A", "N"], LONG), rng.normal(size=LONG).round(1)
+    frame = pl.DataFrame({"flag": flags, "comment": comments, "price": prices})
+    akd.set_threads(threads)
+    try:
+        for names in (["comment"], ["flag", "comment", "price"], ["flag", "price"]):
+            order = np.lexsort([frame[name].to_numpy() for name in reversed(names)])
+            assert_array_equal(akd.argsort(frame, order=names), order)
+            assert_array_equal(akd.topk(frame, 900, order=names, largest=False)[1], order[:900])
+        assert akd.sort(frame.to_arrow(), order=names).equals(frame[order].to_arrow())
+        assert_array_equal(akd.unique(comments, True, True)[2], np.unique(comments, True, True)[2])
+    finally:
+        akd.set_threads(None)
+
+
+@pytest.mark.parametrize("device", ["cpu", "sim:0"])
+def test_a_tables_sorts_run_on_the_device(device):
+    table = {"name": ["abcdefgh2", "abcdefgh1", "b", "abcdefgh1"], "n": [1, 2, 3, 0]}
+    with akd.profile() as jobs:
+        assert akd.argsort(table, order=["name", "n"], device=device).tolist() == [3, 1, 0, 2]
+    assert [job.device for job in jobs] == [device]
+
+
+def test_a_call_on_columns_heeds_its_timeout_and_its_device():
+    column = pa.array(np.arange(LONG).astype(str))
+    with pytest.raises(akd.TimeoutError):
+        akd.argsort(column, timeout=1e-6)
+    with pytest.raises(akd.DeviceError):
+        akd.argsort(column[:0], device="cuda:99")
+
+
+def test_long_strings_that_nearly_agree_are_told_apart():
+    stem = "p" * 2**20
+    values = [stem + "b", stem, "q", stem + "a", stem, stem[:3000] + "o", stem[:3000] + "q", ""]
+    for descending in (False, True):
+        expected = np.argsort(ranks_of(values * 40, descending), stable=True)
+        column = pa.array(values, pa.string_view())
+        assert_array_equal(
+            akd.argsort(pa.chunked_array([column] * 40), descending=descending), expected
+        )
+        assert_array_equal(
+            akd.argsort(column, descending=descending),
+            np.argsort(ranks_of(values, descending), stable=True),
+        )
+
+
+FLIGHTS = {
+    "carrier": ["UA", "AA", None, "UA", "AA", "UA"],
+    "delay": [5, None, 7, 9, 2, 9],
+    "legs": [[1], [2], [], None, [5], [6, 7]],
+}
+BY_CARRIER = [4, 1, 3, 5, 0, 2]
+
+
+def relation(columns):
+    return duckdb.from_arrow(pa.table(columns))
+
+
+def in_pandas(columns):
+    return pd.DataFrame({**columns, "delay": pd.array(columns["delay"])}, index=list("abcdef"))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        pa.table,
+        pa.record_batch,
+        pl.DataFrame,
+        in_pandas,
+        relation,
+        lambda at: nanoarrow.Array(pa.table(at)),
+    ],
+)
+def test_whole_rows_come_back_in_the_tables_own_library(make):
+    table, order = make(FLIGHTS), ["carrier", "delay"]
+
+    def rows_of(result):
+        assert type(result) is type(table)
+        return pa.table(result).select(list(FLIGHTS)).to_pydict()
+
+    def at(indices):
+        return {name: [values[at] for at in indices] for name, values in FLIGHTS.items()}
+
+    assert rows_of(akd.sort(table, order=order, descending=[False, True])) == at(BY_CARRIER)
+    rows, indices = akd.topk(table, 3, order=order, largest=[False, True], reverse=True)
+    assert (rows_of(rows), indices.tolist()) == (at(BY_CARRIER[2::-1]), BY_CARRIER[2::-1])
+    rows, indices = akd.topk(table, 2, order="delay", by=FLIGHTS["carrier"])
+    assert indices.tolist() == [[4, 1], [3, 5], [2, -1]]
+    assert rows_of(rows) == at([4, 1, 3, 5, 2])
+    assert rows_of(akd.take(table, [-1, 0], axis=0)) == at([5, 0])
+    assert akd.argsort(table, order=order, offsets=[0, 2, 6]).tolist() == [1, 0, 4, 3, 5, 2]
+    with pytest.raises(TypeError, match="column 'legs'"):
+        akd.sort(table, order="legs")
+    with pytest.raises(
+        ValueError, match=r"'dealy', which is not one of the columns: carrier, delay"
+    ):
+        akd.sort(table, order="dealy")
+
+
+def test_a_slice_of_a_stream_is_read_from_its_offset():
+    batches = nanoarrow.Array(pa.record_batch(FLIGHTS).to_struct_array()[3:])
+    assert akd.argsort(batches, order="delay").tolist() == [1, 0, 2]
+
+
+def test_a_stream_is_read_only_once():
+    def stream():
+        return pa.table({"word": ["b", "a", "b"]}).to_reader(1)
+
+    assert akd.group_by(stream()).keys.to_pylist() == [{"word": "a"}, {"word": "b"}]
+    assert pa.table(akd.sort(stream(), order="word"))["word"].to_pylist() == ["a", "b", "b"]
+    assert akd.max(stream()) == "b"
+
+
+def test_duckdbs_own_types_order_as_it_orders_them():
+    table = duckdb.sql("""
+        select i, ['low', 'mid', 'high'][i * 5 % 3 + 1]::enum('low', 'mid', 'high') as level,
+               (i * 37 % 11 - 5)::hugeint * 1e30::hugeint as huge,
+               (i % 7 / 4)::decimal(15, 2) as price,
+               md5(i::text)::uuid as id, to_timestamp(i * 7919 % 100) as moment, i::bit as bits
+        from range(300) as numbers(i)""")
+    for name in ("level", "huge", "price", "id", "moment"):
+        expected = table.order(f"{name} desc, i").fetchnumpy()["i"]
+        assert_array_equal(akd.argsort(table, order=name, descending=True), expected)
+    assert akd.sum(table["price"]) == table.sum("price").fetchall()[0][0]
+    with pytest.raises(TypeError, match="column 'bits'"):
+        akd.argsort(table, order="bits")
+
+
+def test_a_pandas_index_goes_where_pandas_puts_it():
+    delays = in_pandas(FLIGHTS)["delay"]
+    pd.testing.assert_series_equal(akd.sort(delays), delays.sort_values(kind="stable"))
+    assert (
+        akd.cumulative_sum(delays, skip_nan=True).to_dict() == delays.fillna(0).cumsum().to_dict()
+    )
+    assert akd.unique(delays).index.tolist() == [0, 1, 2, 3, 4]
+
+
+def test_pandas_needs_no_pyarrow():
+    program = """
+import sys; sys.modules["pyarrow"] = None
+import akd, pandas as pd
+frame = pd.DataFrame({"a": pd.Categorical(["y", "x", "y"]), "b": pd.array([1, None, 0]),
+                      "c": pd.array(["p", None, "o"], "string")})
+print(akd.sort(frame, order=["a", "b", "c"]).index.tolist(), akd.sum(frame.b, by=frame.a).tolist())
+"""
+    printed = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert printed.stdout == "[1, 2, 0] [<NA>, 1]\n", printed.stderr
+
+
+@pytest.mark.parametrize("dtype", ["U", ">U9", "S", "T", "O"])
+def test_numpys_strings_do_as_numpy_does(dtype):
+    pool = ["", "a", "a\0b", "ab", "b", *(["\x7f"] if dtype == "S" else ["é", "ā", "€", "😀"])]
+    x = np.random.default_rng(0).choice(pool, (20, 60)).astype(dtype)[:, ::2]
+    objects = x.astype(object)
+    for axis in (None, 0, 1):
+        assert_array_equal(
+            akd.sort(x, axis=axis), np.sort(objects, axis).astype(x.dtype), strict=True
+        )
+        assert_array_equal(akd.argsort(x, axis=axis), np.argsort(objects, axis, "stable"))
+        assert_array_equal(akd.max(x, axis=axis), objects.max(axis))
+        assert_array_equal(akd.argmin(x, axis=axis), objects.argmin(axis))
+    assert_array_equal(akd.topk(x, 2, axis=0)[0], np.sort(objects, 0)[:-3:-1])
+    assert_array_equal(akd.sort_by_key(x, x)[1], np.sort(objects))
+    assert_array_equal(akd.lexsort([x[0], x[1]]), np.lexsort([objects[0], objects[1]]))
+    assert_array_equal(akd.isin(x, x[0, :3]), np.isin(objects, objects[0, :3]))
+    assert_array_equal(akd.searchsorted(akd.unique(x), x), np.unique(objects, False, True)[1])
+    with pytest.raises(TypeError, match="sum does not take"):
+        akd.sum(x)
+
+
+def test_objects_are_strings_or_nulls():
+    assert akd.argsort(np.array(["b", np.nan, None, "a", pd.NA], object)).tolist() == [
+        3,
+        0,
+        1,
+        2,
+        4,
+    ]
+    assert akd.sort(["b", None, "a"]).tolist() == ["a", "b", None]
+    for mixed in (["a", 1], ["a", b"a"]):
+        with pytest.raises(TypeError, match="all str or all bytes"):
+            akd.sort(mixed)
+
+
+def test_decimals_add_and_compare_exactly():
+    prices = pa.array(
+        [Decimal("0.10"), Decimal("0.20"), None, Decimal("-7.05")], pa.decimal128(15, 2)
+    )
+    assert akd.sum(prices) is None
+    assert str(akd.sum(prices, skip_nan=True, initial=Decimal("0.5"))) == "-6.25"
+    assert akd.sum(prices, by=[0, 0, 1, 2]).to_pylist() == [Decimal("0.3"), None, Decimal("-7.05")]
+    assert akd.mean(prices, skip_nan=True) == pytest.approx(-2.25)
+    assert akd.isin(prices, [0.1, Decimal("0.201"), 10**40]).tolist() == [True, False, False, False]
+    queries = [Decimal("0.101"), 0.1, -np.inf, 10**40, None]
+    assert akd.searchsorted(akd.sort(prices), queries).tolist() == [2, 1, 0, 3, 3]
+    assert akd.searchsorted(akd.sort(prices), queries, "right").tolist() == [2, 2, 0, 3, 4]
+    assert_array_equal(akd.map("x", x=prices), [0.1, 0.2, np.nan, -7.05])
+    wide = pa.array([Decimal(10**30), Decimal(-(10**20))])
+    assert akd.mean(wide) == (10**30 - 10**20) / 2
+    with pytest.raises(OverflowError, match="over 18 digits"):
+        akd.sum(wide)
+    with pytest.raises(ValueError, match="over 15 digits"):
+        akd.map("x", x=wide)
+
+
+def test_ordered_dictionaries_may_differ_if_one_holds_the_rest_in_order():
+    def chunk(indices, entries):
+        return pa.DictionaryArray.from_arrays(indices, entries, ordered=True)
+
+    levels = pa.chunked_array(
+        [chunk([1, 0], ["low", "high"]), chunk([1, None], ["low", "mid", "high"])]
+    )
+    assert akd.sort(levels).to_pylist() == ["low", "mid", "high", None]
+    assert akd.sort(levels).chunk(0).dictionary.to_pylist() == ["low", "mid", "high"]
+    assert akd.isin(levels, ["mid", "none"]).tolist() == [False, False, True, False]
+    bins = pd.cut([9, 1, 5], [0, 2, 6, 10])
+    assert akd.searchsorted(akd.sort(bins), bins[2]) == 1
+
+
+def unchecked(kind, length, *buffers):
+    raw = [None, *(np.asarray(each) for each in buffers)]
+    return nanoarrow.c_array_from_buffers(kind, length, raw, 0, validation_level="none")
+
+
+@pytest.mark.parametrize("length", [3, 1000])
+def test_a_malformed_column_is_named_with_its_row(length):
+    offsets, indices = np.arange(length + 1, dtype="i4"), np.zeros(length, "i1")
+    offsets[2], indices[1] = 0, 1
+    views = np.zeros((length, 4), "i4")
+    views[1] = 20, 0, 0, 1
+    columns = {
+        "its offsets fall": unchecked(pa.string(), length, offsets, np.zeros(length, "u1")),
+        "its view lies outside": pa.Array.from_buffers(
+            pa.string_view(), length, [None, pa.py_buffer(views), pa.py_buffer(bytes(20))]
+        ),
+        "its index is 1, but": pa.DictionaryArray.from_arrays(indices, ["a"], safe=False),
+    }
+    for words, column in columns.items():
+        table = {"n": np.zeros(length), "bad": pa.array(column)}
+        with pytest.raises(ValueError, match=f'column "bad" is malformed at row 1: {words}'):
+            akd.argsort(table, order=["n", "bad"])
+        with pytest.raises(ValueError, match=f"malformed at row 1: {words}"):
+            akd.take(table["bad"], [1])
+
+
+def test_columns_of_different_lengths_are_named():
+    with pytest.raises(ValueError, match="'a' has 1, 'b' has 2"):
+        akd.argsort({"a": ["x"], "b": [1, 2]}, order="a")
+    with pytest.raises(ValueError, match="column 1 has 1 rows, but column 0 has 2"):
+        akd.lexsort([["x"], [1, 2]])
