@@ -20,7 +20,7 @@ TWOFOLD = Measure("of the fastest peer", target=2)
 Calls = dict[str, Callable[[], Any]]
 
 
-def _compare(
+def compare(
     job: str, case: str, measure: Measure, calls: Calls, agree: Callable[[Any, Any], Any]
 ) -> Row:
     """The first call is akd's. `agree` judges its answer by the second's."""
@@ -64,13 +64,13 @@ def _numbers(choices: Choices) -> dict[str, Any]:
 def _time_distinct(case: str, x: Any, akd: Any, pandas: Any, polars: Any) -> Iterator[Row]:
     series = polars.Series(x)
     ranks: Calls = {"akd": lambda: akd.rank(x), "Polars": series.rank}
-    yield _compare("rank", case, FOURFOLD, ranks, np.array_equal)
+    yield compare("rank", case, FOURFOLD, ranks, np.array_equal)
 
     inverses: Calls = {
         "akd": lambda: akd.unique(x, return_inverse=True),
         "pandas": lambda: pandas.factorize(x),
     }
-    yield _compare(
+    yield compare(
         "unique with its inverse",
         case,
         TWOFOLD,
@@ -85,7 +85,7 @@ def _time_distinct(case: str, x: Any, akd: Any, pandas: Any, polars: Any) -> Ite
         "Polars": lambda: series.is_in(listed),
         "pandas": lambda: pandas.Series(x, copy=False).isin(values),
     }
-    yield _compare("isin", case, TWOFOLD, tests, np.array_equal)
+    yield compare("isin", case, TWOFOLD, tests, np.array_equal)
 
 
 def distinct(choices: Choices, _: Session) -> Iterator[Row]:
@@ -111,7 +111,7 @@ def _tables(choices: Choices, polars: Any) -> Iterator[tuple[str, Any]]:
             yield f"{size:,} flights' delays by {key}", table[random.integers(0, len(table), size)]
 
 
-def _time_groups(case: str, table: Any, akd: Any, duckdb: Any, polars: Any) -> Iterator[Row]:
+def time_groups(case: str, table: Any, akd: Any, duckdb: Any, polars: Any) -> Iterator[Row]:
     """akd's time includes `group_by`. DuckDB reads a table of its own."""
     database = duckdb.connect()
     database.register("given", table)
@@ -131,14 +131,14 @@ def _time_groups(case: str, table: Any, akd: Any, duckdb: Any, polars: Any) -> I
             "DuckDB": functools.partial(ask, f"{name}(x)"),
             "Polars": table.lazy().group_by("key").agg(getattr(polars.col("x"), name)()).collect,
         }
-        yield _compare(f"{name} by group", case, TWOFOLD, calls, _are_close)
+        yield compare(f"{name} by group", case, TWOFOLD, calls, _are_close)
 
     best: Calls = {
         "akd": lambda: akd.topk(x, 10, by=akd.group_by(key))[1],
         "DuckDB": functools.partial(ask, "max(x, 10)"),
         "Polars": table.lazy().group_by("key").agg(polars.col("x").top_k(10)).collect,
     }
-    yield _compare(
+    yield compare(
         "top 10 by group",
         case,
         TWOFOLD,
@@ -162,4 +162,4 @@ def by_groups(choices: Choices, _: Session) -> Iterator[Row]:
     except ImportError:
         return
     for case, table in _tables(choices, polars):
-        yield from _time_groups(case, table, akd, duckdb, polars)
+        yield from time_groups(case, table, akd, duckdb, polars)
