@@ -63,6 +63,8 @@ static akd_status open_accumulator(akd_client *client, const akd_reduce_args *ar
                     "an accumulator reads the host's memory, so it cannot use a stream client");
     struct struct_room room;
     TRY(READ_STRUCT(akd_reduce_args, args, &room, failure));
+    if (args->by)
+        return fail(failure, AKD_BAD_ARGUMENT, "an accumulator has one row, so it takes no `by`");
     if (args->profile)
         TRY(CHECK_STRUCT(akd_profile, args->profile, failure));
     akd_accumulator made = {.client = client,

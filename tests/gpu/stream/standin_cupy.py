@@ -147,6 +147,12 @@ class ndarray:
     def get(self):
         return self._fetch()[2]
 
+    def tolist(self):
+        return self.get().tolist()
+
+    def __len__(self):
+        return self.shape[0]
+
     def __int__(self):
         return int(self.get())
 

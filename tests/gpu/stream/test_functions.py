@@ -75,6 +75,12 @@ CALLS = {
     "sample": lambda c: on(
         akd.sample, c.floats(2, 3, 40), top_k=np.arange(3), seed=c.array((2, 3), np.int64)
     ),
+    "rank": lambda c: on(akd.rank, c.x, c.axis, "min", True),
+    "isin": lambda c: on(akd.isin, c.x, c.array((5,))),
+    "sum by groups": lambda c: on(akd.sum, c.array((60,)), by=c.array((60,)) // 3),
+    "topk by two keys": lambda c: on(
+        akd.topk, c.array((60,)), 2, by=[c.array((60,)) // 5, c.array((60,)) // 9]
+    ),
     "empty": lambda c: on(akd.topk, np.empty((0, 4), c.dtype), 2),
 }
 

@@ -119,6 +119,16 @@ def test_runs_waits_only_where_it_has_no_capacity():
     assert [each.get().tolist() for each in outs] == [[5, 7, 0], [0, 2, 3, 3]]
 
 
+def test_unique_waits_only_where_it_has_no_capacity():
+    x = cupy.asarray(np.array([7, 5, 7]))
+    found = akd.unique(x, return_index=True, return_inverse=True, return_counts=True)
+    assert [each.get().tolist() for each in found] == [[5, 7], [1, 0], [1, 0, 1], [1, 2]]
+    cupy.take_counts()
+    found = akd.unique(x, return_counts=True, capacity=3)
+    assert cupy.take_counts().waits == 0
+    assert [each.get().tolist() for each in found] == [[5, 7, 0], [1, 2, 0]]
+
+
 def test_the_librarys_own_failure_to_allocate_is_raised(card):
     x = cupy.asarray(X)
     card.used = cupy.ARENA_BYTES
