@@ -186,3 +186,67 @@ def test_ragged_rows_are_done_one_by_one(x, k, device, data):
     assert_array_equal(values, np.append(x, np.nan)[best])
     counts = np.diff(np.append(0, np.cumsum(x != 0))[offsets])
     assert_same(akd.count_nonzero(x, **options), counts)
+
+
+def as_statistic_of(x, numbers):
+    return np.asarray(numbers).astype(plain(x).dtype if x.dtype.kind == "f" else "f8")
+
+
+@given(rows(min_side=1), st.floats(0, 1), st.sampled_from(["lower", "higher", "nearest"]), DEVICES)
+def test_a_picked_quantile_is_numpys(case, q, method, device):
+    x, axis = case
+    found = akd.quantile(x, [q, 0, 1], axis, method=method, device=device)
+    assert_array_equal(found, np.quantile(plain(x), [q, 0, 1], axis, method=method), strict=True)
+
+
+@given(rows(INTEGERS + FLOATS, min_side=1), st.floats(0, 1), st.booleans(), DEVICES)
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_median_or_linear_quantile_is_numpys_in_f64_where_that_is_finite(case, q, skip, device):
+    x, axis = case
+    wide, options = x.astype("f8"), {"skip_nan": skip, "device": device}
+    quantile, median = (np.nanquantile, np.nanmedian) if skip else (np.quantile, np.median)
+    for found, wanted in (
+        (akd.quantile(x, q, axis, **options), quantile(wide, q, axis)),
+        (akd.median(x, axis, **options), median(wide, axis)),
+    ):
+        is_settled = np.isfinite(wanted) | (np.all if skip else np.any)(np.isnan(wide), axis)
+        wanted = as_statistic_of(x, wanted)
+        assert_array_equal(np.asarray(found)[is_settled], wanted[is_settled], strict=True)
+
+
+@given(rows(INTEGERS + FLOATS, min_side=1), st.booleans(), DEVICES)
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_variance_is_near_the_exact_one(case, skip_nan, device):
+    def exact(row):
+        row = row[row == row] if skip_nan else row
+        if not (row.size and np.isfinite(row).all()):
+            return math.nan
+        values = [Fraction(value) for value in row.tolist()]
+        mean = sum(values) / len(values)
+        return float(sum((value - mean) ** 2 for value in values) / len(values))
+
+    x, axis = case
+    if x.dtype.kind == "f" and x.itemsize == 8:
+        x = np.where(np.isfinite(x), x.clip(-1e150, 1e150), x)  # so that no square overflows
+    wanted = exact(x.ravel()) if axis is None else np.apply_along_axis(exact, axis, x)
+    found, wanted = akd.var(x, axis, skip_nan=skip_nan, device=device), as_statistic_of(x, wanted)
+    kind = np.finfo(wanted.dtype)
+    np.testing.assert_allclose(found, wanted, max(kind.eps, 1e-12), kind.tiny, strict=True)
+
+
+@given(rows(INTEGERS + FLOATS), st.integers(1, 40), DEVICES)
+def test_a_histogram_counts_every_number_between_its_edges(case, bins, device):
+    x = case[0]
+    x = np.where(np.isinf(x), 0, x) if np.isinf(x).any() else x
+    counts, edges = akd.histogram(x, bins, device=device)
+    numbers = x[x == x].astype("f8")
+    assert counts.sum() == numbers.size
+    assert_array_equal(counts, np.histogram(numbers, edges.astype("f8"))[0], strict=True)
+
+
+@given(rows(), DEVICES)
+def test_take_along_axis_is_numpys(case, device):
+    x, axis = case
+    order = np.argsort(x, axis)
+    wanted = np.take_along_axis(plain(x), order, axis)
+    assert_same(akd.take_along_axis(x, order, axis, device=device), wanted)
