@@ -64,7 +64,19 @@ CALLS = {
     "take": lambda c: on(akd.take, c.x, c.array((2, 3), np.int32) % 2 - 1, axis=c.axis),
     "runs": lambda c: on(akd.runs, c.array((60,)) // 9),
     "quantile": lambda c: on(akd.quantile, c.x, [0.3, 1], c.axis),
-    "median": lambda c: on(akd.quantile, c.x, 0.5, (0,), method="lower", keepdims=True),
+    "picked quantile": lambda c: on(akd.quantile, c.x, 0.5, (0,), method="lower", keepdims=True),
+    "median": lambda c: on(akd.median, c.x, c.axis),
+    "ragged median": lambda c: on(akd.median, c.x, offsets=c.offsets),
+    "var": lambda c: on(akd.var, c.x, c.axis, ddof=1, keepdims=True),
+    "ragged std": lambda c: on(akd.std, c.x, offsets=c.offsets),
+    "histogram": lambda c: on(akd.histogram, c.x, 7),
+    "histogram in a range": lambda c: on(akd.histogram, c.x, 3, (-4, 5.5)),
+    "take_along_axis": lambda c: on(
+        akd.take_along_axis, c.x, c.array(dtype=np.int32) % 4 - 2, c.axis
+    ),
+    "broadcast take_along_axis": lambda c: on(
+        akd.take_along_axis, c.array((4, 5, 3)), c.array((1, 2, 3), np.int32) % 5, 1
+    ),
     "map": lambda c: on(akd.map, "a * x + y + i", a=3, x=c.x, y=c.array()),
     "mapreduce": lambda c: on(akd.mapreduce, "x * y", "sum", x=c.x, y=c.array()),
     "matmul": lambda c: on(akd.matmul, c.floats(2, 1, 5, 7), c.floats(3, 7, 4), c=c.floats(4)),
@@ -109,3 +121,17 @@ def test_a_function_gives_the_hosts_bits_in_the_callers_library(name):
             assert returned is out
             np.testing.assert_array_equal(new.get(), right, f"seed {seed}", strict=True)
             np.testing.assert_array_equal(out.get(), right, f"seed {seed}", strict=True)
+
+
+def test_a_histograms_given_edges_stay_on_the_host():
+    x, bins = Case(2).x, np.array([-9, -1, 0.5, 8])
+    counts, edges = akd.histogram(cupy.asarray(x), bins)
+    np.testing.assert_array_equal(counts.get(), np.histogram(x, bins)[0], strict=True)
+    np.testing.assert_array_equal(edges, bins, strict=True)
+
+
+def test_a_histogram_of_an_infinity_is_a_fault():
+    x = cupy.asarray(np.array([1, np.inf], np.float32))
+    akd.histogram(x)
+    with pytest.raises(akd.ArgumentError, match="has an infinity"):
+        akd.synchronize(x)

@@ -83,6 +83,7 @@ def test_a_gradient_is_never_dropped():
         lambda x: [akd.torch.argsort(x[:, ::2])],
         lambda x: [akd.torch.cumsum(x, 1)],
         lambda x: [akd.torch.quantile(x, 0.3, 1)],
+        lambda x: [akd.torch.median(x[0]), akd.torch.median(x)],
         lambda x: [akd.torch.searchsorted(akd.torch.sort(x[0]).values, x, out_int32=True)],
         lambda x: [akd.torch.sample(x, top_p=0.9, seed=7)],
         lambda x: [akd.torch.sample(x[0], seed=akd.torch.argsort(x[1])[0])],

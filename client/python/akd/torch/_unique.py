@@ -25,7 +25,7 @@ def _part_nans(input: Tensor, values: Tensor, inverse: Tensor, counts: Tensor) -
 
 def _kernel(input: Tensor, return_inverse: bool, return_counts: bool) -> _Results:
     """A result that is not wanted is empty."""
-    found = akd.unique(input.detach(), False, return_inverse, return_counts)
+    found = akd.unique(input, False, return_inverse, return_counts)
     results = map(torch.as_tensor, found if return_inverse or return_counts else [found])
     values = next(results).to(input.dtype)
     inverse = next(results) if return_inverse else input.new_empty(0, dtype=torch.int64)
