@@ -40,6 +40,7 @@ endif()
 install(PROGRAMS ../scripts/gpu-check DESTINATION . ${bundled})
 install(FILES ../LICENSE ../docs/gpu-check.md DESTINATION . ${bundled})
 
+add_subdirectory(steps)
 if(TARGET akd_mpi)
   add_subdirectory(mpi)
 endif()

@@ -22,6 +22,7 @@ from akd_bench import (
     sampling,
     scaling,
     statistics,
+    steps,
     tables,
     torch_functions,
     user_kernels,
@@ -67,6 +68,7 @@ SUITES = {
     "torch": Suite("akd.torch beside PyTorch, on CPU tensors", (torch_functions.functions,)),
     "akctl": Suite("the command line beside sort, Python and pandas", (command_line.akctl,)),
     "wide": Suite("everything, on odd sizes, types and layouts", wide.PARTS),
+    "steps": Suite("how long each operation can keep another job waiting", (steps.longest,)),
     "daemon": Suite("round trips, crowds and idling", (daemon_table.daemon,)),
 }
 
