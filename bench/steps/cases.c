@@ -175,6 +175,8 @@ bool steps_case(int64_t ordinal, int64_t elements, struct test_case *test,
 
 akd_status steps_fill_inputs(const struct test_case *test, struct job *job,
                              struct workspace *workspace, struct failure *failure) {
+    /* These makers would sort the input, which takes far longer than the job. */
+    bool is_search = job->operation == OPERATION_SEARCHSORTED || job->operation == OPERATION_RUNS;
     FOR_EACH_INPUT (slot, job) {
         struct operand *input = &job->operands[slot];
         if (!input->bytes)
@@ -185,14 +187,16 @@ akd_status steps_fill_inputs(const struct test_case *test, struct job *job,
         input->data = span + input->lead;
         input->buffer = (struct extent){span, (size_t)input->bytes};
         akd_type type = input->type ? input->type : AKD_U8;
+        bool must_rise = job->operation == OPERATION_SEARCHSORTED && slot == SLOT_INPUT;
         if (slot == SLOT_OFFSETS)
             random_offsets(test, input->data);
         else
-            input_fill(test->kind, type, span, input->bytes / type_size(type), test->seed + slot);
+            input_fill(must_rise ? INPUT_SORTED : test->kind, type, span,
+                       input->bytes / type_size(type), test->seed + slot);
     }
     if (job_has(job, JOB_GROUPED))
         random_labels(test, job);
-    if (test->seed && case_makers[job->operation]->fill)
+    if (test->seed && !is_search && case_makers[job->operation]->fill)
         case_makers[job->operation]->fill(test, job);
     return AKD_OK;
 }

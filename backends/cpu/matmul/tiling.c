@@ -24,8 +24,9 @@ enum {
     /* Where other jobs wait, calls are this many times shorter, which costs about an eighth more.
      */
     SHARED_CALL_PARTS = 4,
+    /* And half as many where other jobs wait. */
     MAX_CALL_ELEMENTS = 1 << 20,
-    /* Small calls share a step up to this, which is some 200 µs. */
+    /* Small calls share a step up to this, which is some 200 µs. It too is halved for f64. */
     STEP_TERMS = 1 << 23
 };
 
@@ -80,14 +81,15 @@ struct tiling tiling_of(const struct matmul_shape *shape, bool shares_threads) {
            pieces)
         halve(&tiling, &tiling.stretch, has_vector ? vector_weight(shape) : STRETCH_WEIGHT);
 
-    i64 most_terms = shape->input.bits == 64 ? MAX_CALL_TERMS / 2 : MAX_CALL_TERMS;
-    i64 parts = shares_threads ? SHARED_CALL_PARTS : 1;
+    i64 width = shape->input.bits == 64 ? 2 : 1, step_terms = STEP_TERMS / width;
+    i64 most_terms = MAX_CALL_TERMS / width / (shares_threads ? SHARED_CALL_PARTS : 1);
+    double most_elements = shares_threads ? MAX_CALL_ELEMENTS / 2 : MAX_CALL_ELEMENTS;
     double slice_weight = shares_threads ? SHARED_SLICE_WEIGHT : SLICE_WEIGHT;
     tiling.slice = tiling.stretch;
-    while (tiling.rows * tiling.columns * tiling.slice > most_terms / parts ||
-           elements_of(tiling.rows, tiling.columns, tiling.slice) > MAX_CALL_ELEMENTS)
+    while (tiling.rows * tiling.columns * tiling.slice > most_terms ||
+           elements_of(tiling.rows, tiling.columns, tiling.slice) > most_elements)
         halve(&tiling, &tiling.slice, has_vector ? vector_weight(shape) : slice_weight);
     i64 call_cost = TERMS_PER_CALL + (i64)cost_of(tiling.rows, tiling.columns, tiling.slice);
-    tiling.calls_per_step = call_cost < STEP_TERMS ? STEP_TERMS / call_cost : 1;
+    tiling.calls_per_step = call_cost < step_terms ? step_terms / call_cost : 1;
     return tiling;
 }

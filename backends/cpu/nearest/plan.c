@@ -15,7 +15,7 @@ enum {
     /* To prepare a query costs this many elements more than it has. */
     QUERY_OVERHEAD = 64,
     ELEMENTS_PER_STEP = 1 << 15,
-    RESULTS_PER_STEP = 1 << 10
+    RESULTS_PER_STEP = 1 << 9
 };
 
 struct nearest_search {
