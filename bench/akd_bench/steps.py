@@ -10,9 +10,10 @@ from akd_bench.figures import Row, limit
 from akd_bench.session import Session
 
 CALLS = ("step", "plan", "advance", "finish")
-# A step aims at 200 µs, by an estimate of its cost. A job should never wait for 1 ms.
+# A step aims at 200 µs, by an estimate of its cost.
 WARM = limit("longest step", "{:.0f} µs", 500)
-COLD = limit("longest step on fresh memory", "{:.0f} µs", 1000)
+# This has no target: a hypervisor can take milliseconds to supply one huge page.
+COLD = limit("longest step on fresh memory", "{:.0f} µs")
 
 
 def _row(line: dict[str, str]) -> Row:
