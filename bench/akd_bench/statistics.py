@@ -132,7 +132,7 @@ def _repeat(times: int, call: Callable[..., Any], *arguments: Any) -> Any:
 def _small_arrays(akd: Any, random: np.random.Generator) -> Iterator[Row]:
     for size in SMALL_SIZES:
         x, times = random.standard_normal(size), min(TIMED_ELEMENTS // size + 1, MOST_CALLS)
-        take = functools.partial(
+        take: Callable[[Any, Array], Any] = functools.partial(
             lambda order, library, x: library.take_along_axis(x, order, -1), x.argsort()
         )
         for job, call in {**CALLS, "take_along_axis": take}.items():

@@ -110,3 +110,20 @@ def test_a_profile_lists_its_own_threads_jobs():
     akd.sort(X)
     assert [(job.device, bool(job.reason)) for job in outer] == [("local", True), ("cpu", False)]
     assert inner == outer[1:]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda library, x: library.median(x, 1),
+        lambda library, x: library.quantile(x, [0.1, 0.9], (0, 1)),
+        lambda library, x: library.var(x, 0),
+        lambda library, x: library.histogram(x, 7)[0],
+        lambda library, x: library.histogram(x, [0, 5, 2**60])[0],
+        lambda library, x: library.take_along_axis(x, np.array([[0, -1]]), 1),
+    ],
+)
+def test_a_statistic_reads_what_the_device_wrote(call):
+    x = akd.share(X, device="sim")
+    akd.sort(x, out=x)
+    assert_array_equal(call(akd, x.reshape(2, 300)), call(np, np.sort(X).reshape(2, 300)))

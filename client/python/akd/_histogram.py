@@ -44,7 +44,7 @@ def _count_in_even_bins(x: NumPyArray, bins: int, ends: Any, outs: Pair, *job: A
     return counts, deliver(edges, outs[1])
 
 
-def _count_by_sorting(x: Input, edges: NumPyArray, **job: Any) -> NumPyArray:
+def _count_by_sorting(x: Input, edges: NumPyArray, **job: Any) -> Any:
     """For times and large integers, which float64 would round."""
     if (wrong := np.flatnonzero(~(edges[1:] >= edges[:-1]))).size:
         raise ArgumentError(f"edge {wrong[0] + 1} is NaT, or below the one before it")
@@ -74,7 +74,7 @@ def _count_between_edges(x: Input, bins: Any, outs: Pair, device: Any, timeout: 
 
 @general_path
 def _histogram_in_general(x: Input, bins: Any, ends: Any, outs: Pair, *job: Any) -> Any:
-    if isinstance(bins, str) or not (hasattr(bins, "__len__") and getattr(bins, "ndim", 1)):
+    if isinstance(bins, str) or not hasattr(bins, "__len__") or getattr(bins, "ndim", 1) == 0:
         array = as_operand(x, detach=True)
         return _count_in_even_bins(array, as_integer(bins, "bins"), ends, outs, *job)
     if ends is not None:
@@ -104,9 +104,8 @@ def histogram(
     >>> histogram([1, 2, 2, 4], bins=3)
     (array([1, 2, 1]), array([1., 2., 3., 4.]))
     """
-    found: tuple[NumPyArray, NumPyArray]
     if type(x) is np.ndarray and type(bins) is int and out is None:
-        found = _count_in_even_bins(x, bins, range, (None, None), device, timeout)
+        counts, edges = _count_in_even_bins(x, bins, range, (None, None), device, timeout)
     else:
-        found = _histogram_in_general(x, bins, range, as_pair(out), device, timeout)
-    return found
+        counts, edges = _histogram_in_general(x, bins, range, as_pair(out), device, timeout)
+    return counts, edges
