@@ -230,3 +230,23 @@ LOCAL = tuple(
         (_topk(10, 0.25), SELECTORS[1:]),
     )
 )
+
+
+def _held_out(table: Table, sizes: Sequence[int], count: int = 18) -> Table:
+    grid = replace(table.grid, inputs=real_inputs.HELD_OUT, sizes=sizes, count=count, giant=0)
+    return replace(table, grid=grid)
+
+
+HELD_OUT_SIZES = (1_000_000, 11_000_000)
+WORST = Table(
+    "sort on one thread, from 2^12",
+    Grid(_jobs("sort"), WIDE, (*LISTED, *real_inputs.HELD_OUT), (2**12, 2**15, 2**18, 2**21), 78),
+    SORTERS,
+    per_core=1,
+    device="local",
+)
+HELD_OUT = (
+    *(_held_out(table, HELD_OUT_SIZES) for table in (*SORT[:2], *ARGSORT, TOPK[2])),
+    _held_out(ROWS[0], ROWS[0].grid.sizes, 32),
+    WORST,
+)

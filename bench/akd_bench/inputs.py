@@ -25,7 +25,12 @@ GENERATED = (
     *("reversed", "nearly-sorted", "saw", "organ-pipe", "outliers", "timestamps", "some-nan"),
 )
 SPECIAL = ("any-bits", "near-one", "crowded")
-LISTED = (*GENERATED, *real_inputs.NAMES)
+LISTED = (*GENERATED, "mostly-zero", *real_inputs.NAMES)
+REAL = (*real_inputs.NAMES, *real_inputs.HELD_OUT)
+LEAST_BYTES = {"flights-time": 4, "rating-times": 4, "movie-ids": 4, "flights-distance": 2}
+LEAST_BYTES |= {"births": 2, "digit-pixels": 2}
+ZERO_SHARE = 0.7
+"""Of the input named mostly-zero. The rest is uniform."""
 
 
 def _decoys(bits: Array) -> Array:
@@ -54,19 +59,16 @@ HOSTILE: dict[str, Callable[[Array], Array]] = {
     "clusters": _clusters,
     "scales": _scales,
 }
-NAMES = (*LISTED, *SPECIAL, *HOSTILE, "zeros")
+NAMES = (*LISTED, *real_inputs.HELD_OUT, *SPECIAL, *HOSTILE, "zeros")
 
 
 def suits(name: str, type_name: str) -> bool:
     """Whether the input is at hand, and keeps its nature in that type."""
-    dtype = DTYPES[type_name]
-    if name in HOSTILE or name == "flights-time":
-        fits = dtype.itemsize >= 4
-    elif name == "flights-distance":
-        fits = dtype.itemsize >= 2
-    else:
-        fits = type_name in FLOATS or name not in (*real_inputs.NAMES, "some-nan")
-    return fits and (name not in real_inputs.NAMES or real_inputs.path_of(name).exists())
+    if name in REAL and not real_inputs.path_of(name).exists():
+        return False
+    if name in (*real_inputs.FRACTIONAL, "some-nan"):
+        return type_name in FLOATS
+    return DTYPES[type_name].itemsize >= (4 if name in HOSTILE else LEAST_BYTES.get(name, 1))
 
 
 def numbers_of(array: Array, type_name: str) -> Array:
@@ -79,7 +81,7 @@ def numbers_of(array: Array, type_name: str) -> Array:
 def fill(rows: Array, name: str, type_name: str, seed: int) -> None:
     """Gives each row of a matrix the input's pattern. A real input is repeated to fill them all."""
     flat = rows.reshape(-1)
-    if name in real_inputs.NAMES:
+    if name in REAL:
         real = np.load(real_inputs.path_of(name), mmap_mode="r").reshape(-1)[: flat.size]
         if type_name == "bf16":
             real = real.astype(np.float32).view(np.uint32) >> 16
@@ -89,6 +91,9 @@ def fill(rows: Array, name: str, type_name: str, seed: int) -> None:
         fill(rows, "any-bits", type_name, seed)
         bits = flat.view(f"u{flat.itemsize}")
         bits[:] = HOSTILE[name](bits) >> 2  # so that no float is negative or NaN
+    elif name == "mostly-zero":
+        fill(rows, "uniform", type_name, seed)
+        flat[np.random.default_rng(seed).random(flat.size, np.float32) < ZERO_SHARE] = 0
     elif name == "zeros":
         flat[:] = 0
     elif not native.library().bench_fill(

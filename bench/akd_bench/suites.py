@@ -49,6 +49,7 @@ SUITES = {
     "rows": Suite("rows of 8 to 65,536, and GPT-2's logits", cpu_tables.ROWS, True),
     "reduce": Suite("every reduction, type and axis", cpu_tables.REDUCE, True),
     "local": Suite("2^6 to 2^20 elements on the caller's thread alone", cpu_tables.LOCAL, True),
+    "held-out": Suite("real data that no code is tuned on", cpu_tables.HELD_OUT, True),
     "scaling": Suite(
         "hostile inputs, more data, more threads",
         (scaling.hostile_inputs, scaling.tenfold_data, scaling.second_thread),
