@@ -1,10 +1,12 @@
 /* Isin: the values go into one hash set, as elements of the input's type, and each element is
- * looked up. The set uses linear probing, and 0 marks an empty slot. */
+ * looked up. The set uses linear probing, and 0 marks an empty slot. A few values are compared with
+ * each element instead. */
 #include "clock.h"
 #include "common/bound.h"
 #include "cpu/cpu.h"
 #include "cpu/elements.h"
 #include "operations/distinct.h"
+#include "simd/search/search.h"
 
 enum {
     /* A second probe is a mispredicted branch, so a set is as sparse as the job and L2 allow. */
@@ -12,6 +14,8 @@ enum {
     MOST_SLOTS_PER_VALUE = 64,
     CACHED_SLOTS = 1 << 16,
     PREFETCH_DISTANCE = 16,
+    /* Up to this many comparisons are quicker than a look-up. */
+    FEW_VALUES = 6,
     /* Steps of about 100 µs. */
     CLEARED_SLOTS = 1 << 16,
     STEP_VALUES = 1 << 12,
@@ -38,6 +42,11 @@ struct isin {
     struct hash_set set;
     int64_t slot_count;
     atomic_bool has_zero;
+
+    /* Where the values are few: the kernel, and a list in place of the set. A zero takes two. */
+    const struct search_kernel *kernel;
+    u64 listed[2 * FEW_VALUES];
+    int listed_count;
 };
 
 INLINE u64 home_of(struct hash_set set, u64 bits) {
@@ -48,7 +57,7 @@ static u64 next_slot(struct hash_set set, u64 slot) {
     return (slot + 1) & UINT64_MAX >> set.shift;
 }
 
-static void enter(struct hash_set set, u64 bits) {
+static void insert(struct hash_set set, u64 bits) {
     for (u64 slot = home_of(set, bits);; slot = next_slot(set, slot)) {
         u64 held = 0;
         if (__atomic_compare_exchange_n(&set.slots[slot], &held, bits, false, __ATOMIC_RELAXED,
@@ -56,6 +65,15 @@ static void enter(struct hash_set set, u64 bits) {
             held == bits)
             return;
     }
+}
+
+static void enter(struct isin *isin, u64 bits) {
+    if (isin->kernel)
+        isin->listed[isin->listed_count++] = bits;
+    else if (bits == 0)
+        atomic_store_explicit(&isin->has_zero, true, memory_order_relaxed);
+    else
+        insert(isin->set, bits);
 }
 
 /* A value that the input's type cannot hold equals no element. */
@@ -69,13 +87,9 @@ static void enter_values(struct isin *isin, int64_t step) {
         if (!convert_exactly(FOR_SIZE(values->item_bytes, load_sized, values->data, at), from, to,
                              &bits))
             continue;
-        if (!element_is_zero(bits, to)) {
-            enter(isin->set, bits);
-            continue;
-        }
-        atomic_store_explicit(&isin->has_zero, true, memory_order_relaxed);
-        if (to.kind == KIND_FLOAT)
-            enter(isin->set, format_sign_bit(to));
+        enter(isin, bits);
+        if (to.kind == KIND_FLOAT && element_is_zero(bits, to))
+            enter(isin, bits ^ format_sign_bit(to));
     }
 }
 
@@ -116,6 +130,14 @@ INLINE void look_up_sized(i64 size, const struct isin *isin, i64 step) {
         look_up(size, false, false, isin, step);
 }
 
+static void compare(const struct isin *isin, int64_t step) {
+    const struct operand *input = isin->job->input;
+    int64_t start = step * STEP_ELEMENTS;
+    isin->kernel->match((const char *)input->data + start * input->item_bytes,
+                        step_end(step, input->length, STEP_ELEMENTS) - start, isin->listed,
+                        isin->listed_count, (bool *)isin->job->output->data + start);
+}
+
 static void step(struct plan *plan, int64_t index, int thread) {
     (void)thread;
     struct isin *isin = (struct isin *)plan;
@@ -124,6 +146,8 @@ static void step(struct plan *plan, int64_t index, int thread) {
                (size_t)smaller(isin->slot_count, CLEARED_SLOTS) * sizeof(u64));
     else if (isin->phase == ISIN_ENTERING)
         enter_values(isin, index);
+    else if (isin->kernel)
+        compare(isin, index);
     else
         FOR_SIZE(isin->job->input->item_bytes, look_up_sized, isin, index);
 }
@@ -156,7 +180,6 @@ int64_t cpu_workspace_isin(const struct job *job) {
 
 akd_status cpu_plan_isin(const struct cpu_backend *cpu, const struct job *job,
                          struct workspace *workspace, struct plan **plan, struct failure *failure) {
-    (void)cpu;
     struct isin *isin =
         workspace_take(workspace, sizeof *isin + (size_t)cpu_workspace_isin(job), failure);
     if (!isin)
@@ -167,6 +190,9 @@ akd_status cpu_plan_isin(const struct cpu_backend *cpu, const struct job *job,
         .job = job,
         .set = {(u64 *)(isin + 1), (u64)clock_ns(), 64 - __builtin_ctzll((u64)slot_count)},
         .slot_count = slot_count};
+    if (job->input[ISIN_VALUES].length <= FEW_VALUES && job->input->stride == 1 &&
+        job->input->type != AKD_BOOL)
+        isin->kernel = search_kernel_for(type_format(job->input->type).bits, cpu->isa);
     *plan = &isin->plan;
     return AKD_OK;
 }

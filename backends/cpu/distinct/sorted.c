@@ -1,6 +1,7 @@
 /* Unique and rank from the sorted elements. One phase counts the runs in each piece of a row, and
  * the next walks them, and scatters each element's result to where the element came from. */
 #include "cpu/distinct/distinct.h"
+#include "simd/search/search.h"
 
 enum {
     /* About 200 µs of stores that miss the cache. */
@@ -84,11 +85,37 @@ INLINE i64 run_edge(i64 size, struct sorted_line line, i64 place, i64 direction)
     return place;
 }
 
-INLINE i64 count_runs(i64 size, struct sorted_line line, i64 start, i64 end) {
-    i64 count = start == 0 && end > 0;
-    for (i64 place = larger(start, 1); place < end; place++)
-        count += key_at(size, line, place) != key_at(size, line, place - 1);
-    return count;
+/* A bit for each element of a piece, which is set where a run starts. */
+struct run_marks {
+    u64 words[PIECE_LENGTH / 64];
+};
+
+/* Gives how many runs start in the piece. */
+static int64_t mark_runs(const struct distinct *distinct, struct piece piece,
+                         struct run_marks *marks) {
+    if (piece.length == 0)
+        return 0;
+    const struct sorted_line line = line_of(distinct, piece.row);
+    const struct operand *input = distinct->job->input;
+    const struct sorted_row row = {.elements = line.keys + line.first * input->item_bytes,
+                                   .length = line.length,
+                                   .stride = line.stride,
+                                   .order = job_order(distinct->job)};
+    return search_kernel_for(type_format(input->type).bits, distinct->cpu->isa)
+        ->mark_runs(&row, piece.start, piece.start + piece.length, marks->words);
+}
+
+/* For a unique that gives only its values. `runs` is how many start before the piece. */
+INLINE void copy_values(i64 size, const struct distinct *distinct, struct piece piece, i64 runs) {
+    struct run_marks marks;
+    mark_runs(distinct, piece, &marks);
+    const struct sorted_line line = {distinct->form, distinct->sort.output->data, piece.start, 1,
+                                     piece.length};
+    void *values = distinct->job->output->data;
+    const i64 capacity = distinct->job->output->length;
+    for (i64 start = 0; start < piece.length; start += 64)
+        for (u64 word = marks.words[start / 64]; word && runs < capacity; word &= word - 1)
+            store_sized(size, values, runs++, key_at(size, line, start + __builtin_ctzll(word)));
 }
 
 INLINE i64 index_at(const struct operand *order, i64 at) {
@@ -169,8 +196,8 @@ static void count_pieces(struct distinct *distinct, int64_t index, int thread) {
         share.before = whole_row(job, 0);
     for (int side = 0; side < 2; side++) {
         struct piece piece = side ? share.after : share.before;
-        int64_t runs = FOR_SIZE(job->input->item_bytes, count_runs, line_of(distinct, piece.row),
-                                piece.start, piece.start + piece.length);
+        struct run_marks marks;
+        int64_t runs = mark_runs(distinct, piece, &marks);
         distinct->totals[2 * index + side] =
             (struct piece_totals){runs, 0, piece.count == 0 || piece.index > 0};
     }
@@ -208,7 +235,11 @@ static akd_status start_walk(struct distinct *distinct, int64_t *steps, struct f
 }
 
 static void walk(const struct distinct *distinct, struct piece piece, int64_t runs) {
-    FOR_SIZE(distinct->job->input->item_bytes, walk_runs, distinct, piece, runs);
+    const struct job *job = distinct->job;
+    if (needs_indices(job) || job_has(job, UNIQUE_GIVES(UNIQUE_COUNTS)))
+        FOR_SIZE(job->input->item_bytes, walk_runs, distinct, piece, runs);
+    else if (!job->output->is_unwanted)
+        FOR_SIZE(job->input->item_bytes, copy_values, distinct, piece, runs);
 }
 
 static void walk_share(struct distinct *distinct, int64_t index, int thread) {

@@ -66,9 +66,10 @@ static void step(struct plan *plan, int64_t index, int thread) {
     struct runs *runs = (struct runs *)plan;
     int64_t size = runs->job->input->item_bytes;
     if (runs->phases == 1)
-        runs->ranks[index] = runs->kernel->mark_runs(
-            &runs->row, index * ELEMENTS_PER_STEP,
-            step_end(index, runs->row.length, ELEMENTS_PER_STEP), runs->marks);
+        runs->ranks[index] =
+            runs->kernel->mark_runs(&runs->row, index * ELEMENTS_PER_STEP,
+                                    step_end(index, runs->row.length, ELEMENTS_PER_STEP),
+                                    runs->marks + index * ELEMENTS_PER_STEP / 64);
     else if (index < runs->chunks)
         FOR_SIZE(size, write_runs, runs, index);
     else

@@ -86,9 +86,15 @@ def _read_keys(given: tuple[Any, ...]) -> list[Any]:
     return keys
 
 
+def _is_plain(key: Any) -> bool:
+    return type(key) is np.ndarray and key.ndim == 1 and key.dtype.kind in "biufmM"
+
+
 def _find_groups(given: tuple[Any, ...], *job: Any) -> tuple[LabelledRows, Any]:
     if not given:
         raise DTypeError("group_by needs one key or more")
+    if len(given) == 1 and _is_plain(given[0]):
+        return _group_keys(given[0], *job)
     if not any(
         isinstance(each, Array) or read_on_gpu(each, "a key", detach=True) is not None
         for each in given

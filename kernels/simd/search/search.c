@@ -102,10 +102,38 @@ static i64 mark_runs(const struct sorted_row *row, i64 first, i64 end, u64 *mark
             for (i64 at = start; at < end && at < start + 64; at++)
                 word |= (u64)(at == 0 || key_at(row, at) != key_at(row, at - 1)) << (at - start);
         }
-        marks[start / 64] = word;
+        marks[(start - first) / 64] = word;
         count += __builtin_popcountll(word);
     }
     return count;
 }
 
-const struct search_kernel SIMD_NAME(search) = {build_tree, count_within, mark_runs};
+static void match(const void *elements, i64 count, const u64 *values, int value_count,
+                  bool *found) {
+    const key_word *keys = elements;
+    i64 start = 0;
+    for (; start + 64 <= count; start += 64) {
+        u64 word = 0;
+        for (int value = 0; value < value_count; value++) {
+            const vec wanted = vec_splat((key_word)values[value]);
+#pragma GCC unroll 16
+            for (int at = 0; at < 64; at += VEC_LANES)
+                word |= (u64)vec_mask_equal(vec_load(keys + start + at), wanted) << at;
+        }
+        /* Each product leaves one of seven bits in each byte. An eighth would carry. */
+#pragma GCC unroll 8
+        for (int at = 0; at < 64; at += 8) {
+            u64 bytes =
+                ((word >> at & 0x7f) * UINT64_C(0x40810204081) & UINT64_C(0x1010101010101)) |
+                (word >> at & 0x80) << 49;
+            __builtin_memcpy(found + start + at, &bytes, sizeof bytes);
+        }
+    }
+    for (; start < count; start++) {
+        found[start] = false;
+        for (int value = 0; value < value_count; value++)
+            found[start] |= keys[start] == values[value];
+    }
+}
+
+const struct search_kernel SIMD_NAME(search) = {build_tree, count_within, mark_runs, match};

@@ -1,4 +1,4 @@
-/* The CPU's kernels on a sorted row: searching it, and finding where its runs start. */
+/* The CPU's kernels that search: in a sorted row, for where its runs start, and in a short list. */
 #ifndef AKD_SIMD_SEARCH_H
 #define AKD_SIMD_SEARCH_H
 
@@ -34,8 +34,10 @@ struct search_kernel {
     void (*count)(const struct sorted_row *row, const u64 *bounds, const bool *inclusive, int count,
                   i64 *counts);
     /* Sets a bit for each element that differs from the one before, from `first`, which is a
-     * multiple of 64. It fills whole words, and returns how many bits it set. */
+     * multiple of 64. It fills whole words from `marks` on, and returns how many bits it set. */
     i64 (*mark_runs)(const struct sorted_row *row, i64 first, i64 end, u64 *marks);
+    /* Whether each of some contiguous elements has the bits of one of the values. */
+    void (*match)(const void *elements, i64 count, const u64 *values, int value_count, bool *found);
 };
 
 extern const struct search_kernel SIMD_NAMES(search_8), SIMD_NAMES(search_16),
