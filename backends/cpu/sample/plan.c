@@ -1,5 +1,10 @@
-/* Sampling, with whole rows in each step. Where all rows have one small top-k, a top-k job goes
- * first, and the draws are among its winners, which it leaves in their order in the row. */
+/* Sampling. How many passes a row takes is not known beforehand, so a step has a budget: it draws
+ * from one row after another until that is spent, and a later step goes on from there.
+ *
+ * Where all rows have one small top-k, a top-k job goes first, and the draws are among its winners,
+ * which it leaves in their order in the row. */
+#include <stdlib.h>
+
 #include "cpu/cpu.h"
 #include "cpu/elements.h"
 #include "job_check.h"
@@ -7,13 +12,28 @@
 #include "simd/sample/sample.h"
 
 enum {
-    /* Some 100 µs of f32 logits, or a quarter as many if a top-k is found by bisection. */
-    LOGITS_PER_STEP = 1 << 17,
-    BISECTION_COST = 4,
+    /* Some 150 µs of passes over packed logits of up to 32 bits. */
+    STEP_BUDGET = 1 << 20,
+    /* Logits that are apart take this many times as long, or that many in a cache line each. */
+    GATHERING_COST = 4,
+    FAR_COST = 16,
     /* A row's options and its search cost as much as this many logits. */
-    ROW_COST = 512,
+    ROW_COST = 2048,
+    /* What a logit costs in a draw with no filter. */
+    USUAL_PASSES = 4,
     /* A top-k job repays itself if it drops all but this part of a row. */
     SELECTED_PARTS = 16
+};
+
+/* A row that is being drawn from. There is one for each thread. */
+struct row_cursor {
+    _Alignas(WORKSPACE_ALIGNMENT) _Atomic enum {
+        ROW_NONE,
+        ROW_SUSPENDED,
+        ROW_BUSY
+    } state;
+    int64_t row;
+    void *draw;
 };
 
 struct token_sampler {
@@ -24,26 +44,49 @@ struct token_sampler {
     struct plan *selecting;  /* its plan, until that ends */
     const struct job *drawn; /* whose input's rows are drawn from: `job`, or `winners` */
     struct job winners;
-    int64_t step_rows, row_chunks;
-    struct chunk_summary *chunks; /* a row's for each thread */
-    bool has_drawn;
+    int64_t budget;
+    int threads;
+    struct row_cursor *cursors;
     _Atomic int64_t wrong_row;
+    _Alignas(WORKSPACE_ALIGNMENT) _Atomic int64_t next_row;
 };
 
-static void draw_row(struct token_sampler *sampling, int64_t row, int thread) {
-    struct sampler sampler = sample_read_options(sampling->job, row);
+/* False if there are no more, or this one's options are wrong. */
+static bool start_row(struct token_sampler *sampling, struct row_cursor *cursor) {
+    cursor->row = sampling->next_row++;
+    if (cursor->row >= job_rows(sampling->job))
+        return false;
+    struct sampler sampler = sample_read_options(sampling->job, cursor->row);
     if (sampler_wrong_option(sampler) != SAMPLE_OPTIONS) {
-        note_fault(&sampling->wrong_row, row);
-        return;
+        note_fault(&sampling->wrong_row, cursor->row);
+        return false;
     }
-    const struct operand *logits = sampling->drawn->input;
-    struct row place = job_row(sampling->drawn, row);
-    int64_t token = sampling->kernel->sample(input_at(sampling->drawn, place, 0), logits->stride,
-                                             (u32)logits->length, sampler,
-                                             sampling->chunks + thread * sampling->row_chunks);
+    const struct job *drawn = sampling->drawn;
+    sampling->kernel->start(cursor->draw, input_at(drawn, job_row(drawn, cursor->row), 0),
+                            drawn->input->stride, (u32)drawn->input->length, sampler);
+    return true;
+}
+
+static void write_token(const struct token_sampler *sampling, int64_t row, int64_t token) {
+    const struct job *drawn = sampling->drawn;
     const int64_t *indices = sampling->selection.output[OUTPUT_INDICES].data;
-    int64_t *tokens = sampling->job->output[OUTPUT_INDICES].data;
-    tokens[row] = indices && token >= 0 ? indices[place.start + token * logits->stride] : token;
+    if (indices && token >= 0)
+        token = indices[job_row(drawn, row).start + token * drawn->input->stride];
+    ((int64_t *)sampling->job->output[OUTPUT_INDICES].data)[row] = token;
+}
+
+/* The thread's own if that has anything to do, since its row is in the cache. Or NULL. */
+static struct row_cursor *take_cursor(struct token_sampler *sampling, int thread, bool *has_row) {
+    bool rows_are_left = sampling->next_row < job_rows(sampling->job);
+    for (int at = 0; at < sampling->threads; at++) {
+        struct row_cursor *cursor = &sampling->cursors[(thread + at) % sampling->threads];
+        __auto_type state = atomic_load(&cursor->state);
+        *has_row = state == ROW_SUSPENDED;
+        if ((*has_row || (state == ROW_NONE && rows_are_left)) &&
+            atomic_compare_exchange_strong(&cursor->state, &state, ROW_BUSY))
+            return cursor;
+    }
+    return NULL;
 }
 
 static void step(struct plan *plan, int64_t index, int thread) {
@@ -52,9 +95,27 @@ static void step(struct plan *plan, int64_t index, int thread) {
         sampling->selecting->step(sampling->selecting, index, thread);
         return;
     }
-    int64_t end = step_end(index, job_rows(sampling->job), sampling->step_rows);
-    for (int64_t row = index * sampling->step_rows; row < end; row++)
-        draw_row(sampling, row, thread);
+    bool has_row;
+    struct row_cursor *cursor = take_cursor(sampling, thread, &has_row);
+    if (!cursor)
+        return;
+    for (int64_t budget = sampling->budget; budget > 0 && (has_row || start_row(sampling, cursor));
+         budget -= ROW_COST) {
+        int64_t token = sampling->kernel->resume(cursor->draw, &budget);
+        has_row = token == SAMPLE_UNFINISHED;
+        if (!has_row)
+            write_token(sampling, cursor->row, token);
+    }
+    cursor->state = has_row ? ROW_SUSPENDED : ROW_NONE;
+}
+
+/* A guess, on the high side: a step that finds no work costs less than another phase. */
+static int64_t drawing_steps(const struct token_sampler *sampling) {
+    int64_t rows = larger(job_rows(sampling->job) - sampling->next_row, 0);
+    for (int at = 0; at < sampling->threads; at++)
+        rows += sampling->cursors[at].state == ROW_SUSPENDED;
+    int64_t row_cost = USUAL_PASSES * sampling->drawn->input->length + ROW_COST;
+    return divide_up(rows, larger(sampling->budget / (2 * row_cost), 1));
 }
 
 static akd_status advance(struct plan *plan, int64_t *steps, struct failure *failure) {
@@ -65,8 +126,7 @@ static akd_status advance(struct plan *plan, int64_t *steps, struct failure *fai
             return AKD_OK;
         sampling->selecting = NULL;
     }
-    *steps = sampling->has_drawn ? 0 : divide_up(job_rows(sampling->job), sampling->step_rows);
-    sampling->has_drawn = true;
+    *steps = drawing_steps(sampling);
     return sampling->wrong_row != NO_FAULT
                ? sample_fail(sampling->job, sampling->wrong_row, failure)
                : AKD_OK;
@@ -103,6 +163,28 @@ static akd_status plan_selection(struct token_sampler *sampling, const struct cp
     return cpu_plan_topk(cpu, selection, workspace, &sampling->selecting, failure);
 }
 
+static int64_t step_budget(const struct operand *logits) {
+    int64_t spread = llabs(logits->stride) * logits->item_bytes;
+    int64_t cost = logits->stride == 1 ? 1 : spread < LINE_BYTES ? GATHERING_COST : FAR_COST;
+    return STEP_BUDGET / (logits->type == AKD_F64 ? 2 : 1) / cost;
+}
+
+static akd_status take_cursors(struct token_sampler *sampling, struct workspace *workspace,
+                               struct failure *failure) {
+    size_t chunks = (size_t)divide_up(sampling->drawn->input->length, SAMPLE_CHUNK);
+    size_t draw_bytes = sampling->kernel->draw_bytes + chunks * sizeof(struct chunk_summary);
+    sampling->cursors =
+        workspace_take(workspace, (size_t)sampling->threads * sizeof *sampling->cursors, failure);
+    for (int at = 0; sampling->cursors && at < sampling->threads; at++) {
+        struct row_cursor *cursor = &sampling->cursors[at];
+        *cursor =
+            (struct row_cursor){ROW_NONE, .draw = workspace_take(workspace, draw_bytes, failure)};
+        if (!cursor->draw)
+            return AKD_NO_MEMORY;
+    }
+    return sampling->cursors ? AKD_OK : AKD_NO_MEMORY;
+}
+
 akd_status cpu_plan_sample(const struct cpu_backend *cpu, const struct job *job,
                            struct workspace *workspace, struct plan **plan,
                            struct failure *failure) {
@@ -113,25 +195,14 @@ akd_status cpu_plan_sample(const struct cpu_backend *cpu, const struct job *job,
         .plan = {advance, step, NULL},
         .job = job,
         .drawn = job,
+        .threads = cpu->backend.threads,
         .wrong_row = NO_FAULT,
         .kernel = sample_kernel_for(type_format(job->input->type), cpu->isa)};
-    bool selects = describe_selection(job, &sampling->selection);
-    int64_t length = selects ? sampling->selection.topk.k : job->input->length;
-    struct sample_settings settings = sample_settings_of(job);
-    bool bisects =
-        !selects && (settings.counts[SAMPLE_TOP_K] || (int64_t)settings.bits[SAMPLE_TOP_K] > 0);
-    sampling->step_rows =
-        larger(LOGITS_PER_STEP / (length * (bisects ? BISECTION_COST : 1) + ROW_COST), 1);
-    /* Spare ones keep the threads' cache lines apart. */
-    sampling->row_chunks =
-        divide_up(length, SAMPLE_CHUNK) + LINE_BYTES / (int64_t)sizeof *sampling->chunks;
-    sampling->chunks = workspace_take(
-        workspace, (size_t)(cpu->backend.threads * sampling->row_chunks) * sizeof *sampling->chunks,
-        failure);
-    if (!sampling->chunks)
-        return AKD_NO_MEMORY;
+    if (describe_selection(job, &sampling->selection))
+        TRY(plan_selection(sampling, cpu, workspace, failure));
+    sampling->budget = step_budget(sampling->drawn->input);
     *plan = &sampling->plan;
-    return selects ? plan_selection(sampling, cpu, workspace, failure) : AKD_OK;
+    return take_cursors(sampling, workspace, failure);
 }
 
 int64_t cpu_workspace_sample(const struct job *job) {

@@ -213,16 +213,20 @@ INLINE u32 find_place(logit_row *row, enum sweep sweep, struct token_cut cut, u6
     return index < row->length ? index : 0;
 }
 
-INLINE u64 weigh(logit_row *row, struct token_cut cut, u64 bound) {
-    (void)bound;
-    return sum_row(row, SWEEP_WEIGHTS, cut, 0, vector_count(row));
-}
-
 INLINE u32 locate(logit_row *row, struct token_cut cut, u64 place) {
     return find_place(row, SWEEP_WEIGHTS, cut, place);
 }
 
 #include "common/rejection.h"
+
+INLINE u32 draw_token(logit_row *row, struct sampler sampler, struct token_cut cut) {
+    struct rejection draw = rejection_start(cut);
+    for (bool stands = false; !stands;) {
+        u64 total = sum_row(row, SWEEP_WEIGHTS, draw.cut, 0, vector_count(row));
+        stands = rejection_round(&draw, row, sampler, total);
+    }
+    return draw.token;
+}
 
 /* Keys from `lowest` to `highest`, of which the k-th best is wanted. */
 struct logit_range {

@@ -1,8 +1,18 @@
 /* Rejection sampling of one row (see common/rejection.h), in plain loops that the compiler makes of
- * vectors. A first pass notes each chunk's best, so that later ones skip the chunks below a cut. */
+ * vectors. A first pass notes each chunk's best, so that later ones skip the chunks below a cut.
+ *
+ * A pass stops when the budget is spent, and the next call goes on from there. It gives true once
+ * it is complete. */
 #include "simd/sample/sample.h"
 
 #include "common/logit.h"
+
+/* Beside 1 for each logit that a pass reads. */
+enum {
+    CHUNK_COST = 8, /* even if it is skipped */
+    WEIGHT_COST = 2,
+    TIE_COST = 4
+};
 
 typedef struct {
     const logit *logits;
@@ -12,6 +22,9 @@ typedef struct {
     float scale;
     struct chunk_summary *chunks;
     u64 total; /* of their weights */
+    u32 next;  /* where the pass under way goes on */
+    u32 found; /* what it has counted */
+    i64 budget;
     logit gathered[SAMPLE_CHUNK];
 } logit_row;
 
@@ -24,6 +37,7 @@ INLINE u32 chunk_length(const logit_row *row, u32 first) {
 }
 
 INLINE const logit *load_chunk(logit_row *row, u32 first) {
+    row->budget -= chunk_length(row, first);
     if (row->stride == 1)
         return row->logits + first;
     for (u32 at = 0; at < chunk_length(row, first); at++)
@@ -31,55 +45,62 @@ INLINE const logit *load_chunk(logit_row *row, u32 first) {
     return row->gathered;
 }
 
-static logit find_best_key(logit_row *row) {
-    logit best = 0;
-    for (u32 first = 0; first < row->length; first += SAMPLE_CHUNK) {
-        const logit *logits = load_chunk(row, first);
+INLINE bool may_go_on(logit_row *row) {
+    row->budget -= CHUNK_COST;
+    return row->next < row->length && row->budget > 0;
+}
+
+INLINE bool end_pass(logit_row *row, bool ends_early) {
+    bool is_complete = ends_early || row->next >= row->length;
+    row->next = is_complete ? 0 : row->next;
+    return is_complete;
+}
+
+static bool find_best_key(logit_row *row, logit *best) {
+    for (; may_go_on(row); row->next += SAMPLE_CHUNK) {
+        const logit *logits = load_chunk(row, row->next);
         logit own = 0;
-        for (u32 at = 0, count = chunk_length(row, first); at < count; at++) {
+        for (u32 at = 0, count = chunk_length(row, row->next); at < count; at++) {
             logit key = logit_key(logits[at]);
             own = key > own ? key : own;
         }
-        row->chunks[first / SAMPLE_CHUNK] = (struct chunk_summary){.best_key = own};
-        best = own > best ? own : best;
+        row->chunks[row->next / SAMPLE_CHUNK] = (struct chunk_summary){.best_key = own};
+        *best = own > *best ? own : *best;
     }
-    return best;
+    return end_pass(row, false);
 }
 
 /* ---- Top-k ---- */
 
 /* Counts the keys above `key`, until there are `enough`. */
-static u32 count_above(logit_row *row, logit key, u32 enough) {
-    u32 found = 0;
-    for (u32 first = 0; first < row->length && found < enough; first += SAMPLE_CHUNK) {
-        if (row->chunks[first / SAMPLE_CHUNK].best_key <= key)
+static bool count_above(logit_row *row, logit key, u32 enough) {
+    row->found = row->next ? row->found : 0;
+    for (; row->found < enough && may_go_on(row); row->next += SAMPLE_CHUNK) {
+        if (row->chunks[row->next / SAMPLE_CHUNK].best_key <= key)
             continue;
-        const logit *logits = load_chunk(row, first);
+        const logit *logits = load_chunk(row, row->next);
         logit own = 0;
-        for (u32 at = 0, count = chunk_length(row, first); at < count; at++)
+        for (u32 at = 0, count = chunk_length(row, row->next); at < count; at++)
             own = (logit)(own + (logit_key(logits[at]) > key));
-        found += (u32)own;
+        row->found += (u32)own;
     }
-    return found;
+    return end_pass(row, row->found >= enough);
 }
 
-/* Finds the k-th best key by bisection, and then the last of its ties that is kept. */
-static struct token_cut find_top_k(logit_row *row, logit best_key, u32 k) {
-    logit key = 0;
-    for (logit high = best_key; key < high;) {
-        logit middle = (logit)(key + (high - key) / 2);
-        if (count_above(row, middle, k) < k)
-            high = middle;
-        else
-            key = (logit)(middle + 1);
+/* Adds the ties with `key` to that count, until there are `enough`. `end` is past the last. */
+static bool count_ties(logit_row *row, logit key, u32 enough, u32 *end) {
+    u32 at = row->next, found = row->found;
+    for (; found < enough && may_go_on(row); row->next = at) {
+        u32 stop = at + chunk_length(row, at);
+        if (row->chunks[at / SAMPLE_CHUNK].best_key < key)
+            at = stop;
+        row->budget -= TIE_COST * (i64)(stop - at);
+        while (found < enough && at < stop)
+            found += logit_key(load_logit(row, at++)) == key;
     }
-    u32 end = 0;
-    for (u32 kept = key ? count_above(row, key, k) : k; kept < k && end < row->length;)
-        if (row->chunks[end / SAMPLE_CHUNK].best_key < key)
-            end += SAMPLE_CHUNK;
-        else
-            kept += logit_key(load_logit(row, end++)) == key;
-    return cut_at(key, end);
+    row->found = found;
+    *end = at;
+    return end_pass(row, found >= enough);
 }
 
 /* ---- The draw ---- */
@@ -96,8 +117,9 @@ INLINE u64 weigh_above(const logit_row *row, const logit *logits, u32 count, log
 }
 
 /* Each chunk's new weight replaces its last, which was no less. */
-static u64 weigh(logit_row *row, struct token_cut cut, u64 bound) {
-    for (u32 first = 0; first < row->length && row->total >= bound; first += SAMPLE_CHUNK) {
+static bool weigh(logit_row *row, struct token_cut cut, u64 bound) {
+    for (; row->total >= bound && may_go_on(row); row->next += SAMPLE_CHUNK) {
+        const u32 first = row->next;
         struct chunk_summary *chunk = &row->chunks[first / SAMPLE_CHUNK];
         row->total -= chunk->weight;
         chunk->weight = 0;
@@ -109,8 +131,9 @@ static u64 weigh(logit_row *row, struct token_cut cut, u64 bound) {
         chunk->weight = weigh_above(row, logits, with_ties, (logit)(cut.key - 1)) +
                         weigh_above(row, logits + with_ties, count - with_ties, cut.key);
         row->total += chunk->weight;
+        row->budget -= WEIGHT_COST * (i64)count;
     }
-    return row->total;
+    return end_pass(row, row->total < bound);
 }
 
 /* It stays within the row even if a client has changed the logits since they were weighed. */
@@ -136,18 +159,70 @@ static u32 locate(logit_row *row, struct token_cut cut, u64 place) {
 
 #include "common/rejection.h"
 
-static i64 sample(const void *logits, i64 stride, u32 length, struct sampler sampler,
-                  struct chunk_summary *chunks) {
+struct row_draw {
+    enum {
+        FINDING_BEST,
+        BISECTING, /* for the k-th best key */
+        COUNTING_BETTER,
+        COUNTING_TIES,
+        WEIGHING,
+        DRAWN
+    } stage;
+    struct sampler sampler;
+    u32 k;
+    logit low_key, high_key;
+    struct rejection rejection;
     logit_row row;
-    row.logits = logits, row.stride = stride, row.length = length, row.chunks = chunks,
-    row.total = 0;
-    logit best_key = find_best_key(&row);
-    if (best_key == 0)
-        return -1;
-    row.best_bits = logit_of_key(best_key);
-    row.scale = sampler_scale(sampler);
-    u32 k = (u32)sampler_count(sampler, length);
-    return draw_token(&row, sampler, k < length ? find_top_k(&row, best_key, k) : cut_at(0, 0));
+    struct chunk_summary chunks[];
+};
+
+static void start(void *memory, const void *logits, i64 stride, u32 length,
+                  struct sampler sampler) {
+    struct row_draw *draw = memory;
+    logit_row *row = &draw->row;
+    row->logits = logits, row->stride = stride, row->length = length, row->chunks = draw->chunks;
+    row->scale = sampler_scale(sampler), row->total = 0, row->next = row->found = 0;
+    draw->stage = FINDING_BEST, draw->sampler = sampler, draw->low_key = draw->high_key = 0;
+    draw->k = (u32)sampler_count(sampler, length);
+    draw->rejection = rejection_start(cut_at(0, 0));
 }
 
-const struct sample_kernel SIMD_NAME(sample) = {sample};
+static void bisect(struct row_draw *draw) {
+    logit middle = (logit)(draw->low_key + (draw->high_key - draw->low_key) / 2);
+    if (!count_above(&draw->row, middle, draw->k))
+        return;
+    if (draw->row.found < draw->k)
+        draw->high_key = middle;
+    else
+        draw->low_key = (logit)(middle + 1);
+    draw->rejection.cut.key = draw->low_key;
+    if (draw->low_key == draw->high_key)
+        draw->stage = draw->low_key ? COUNTING_BETTER : WEIGHING;
+}
+
+static i64 resume(void *memory, i64 *budget) {
+    struct row_draw *draw = memory;
+    struct rejection *rejection = &draw->rejection;
+    logit_row *row = &draw->row;
+    row->budget = *budget;
+    if (draw->stage == FINDING_BEST && find_best_key(row, &draw->high_key)) {
+        *budget = row->budget;
+        if (draw->high_key == 0)
+            return -1;
+        row->best_bits = logit_of_key(draw->high_key);
+        draw->stage = draw->k < row->length ? BISECTING : WEIGHING;
+    }
+    while (draw->stage == BISECTING && row->budget > 0)
+        bisect(draw);
+    if (draw->stage == COUNTING_BETTER && count_above(row, draw->low_key, draw->k))
+        draw->stage = COUNTING_TIES;
+    if (draw->stage == COUNTING_TIES &&
+        count_ties(row, draw->low_key, draw->k, &rejection->cut.end))
+        draw->stage = WEIGHING;
+    while (draw->stage == WEIGHING && weigh(row, rejection->cut, rejection_bound(rejection)))
+        draw->stage = rejection_round(rejection, row, draw->sampler, row->total) ? DRAWN : WEIGHING;
+    *budget = row->budget;
+    return draw->stage == DRAWN ? (i64)rejection->token : SAMPLE_UNFINISHED;
+}
+
+const struct sample_kernel SIMD_NAME(sample) = {sizeof(struct row_draw), start, resume};

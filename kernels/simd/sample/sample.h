@@ -8,17 +8,21 @@
 enum {
     /* Logits in a chunk: enough to hide the sum of a vector's lanes, and few to search one by one.
      */
-    SAMPLE_CHUNK = 512
+    SAMPLE_CHUNK = 512,
+    SAMPLE_UNFINISHED = -2
 };
 
 struct chunk_summary {
     u64 best_key, weight;
 };
 
+/* A draw is `draw_bytes` of memory, and then a summary for each chunk of its row. */
 struct sample_kernel {
-    /* Gives the token, or -1 if none can be drawn. `chunks` is scratch, with one for each chunk. */
-    i64 (*sample)(const void *logits, i64 stride, u32 length, struct sampler sampler,
-                  struct chunk_summary *chunks);
+    u32 draw_bytes;
+    void (*start)(void *draw, const void *logits, i64 stride, u32 length, struct sampler sampler);
+    /* Gives the token, or -1 if none can be drawn, or SAMPLE_UNFINISHED once it has spent the
+     * budget, in which each logit that is read counts for about 1. */
+    i64 (*resume)(void *draw, i64 *budget);
 };
 
 extern const struct sample_kernel SIMD_NAMES(sample_f16), SIMD_NAMES(sample_bf16),
