@@ -80,6 +80,14 @@ def test_a_token_depends_on_its_own_row_alone(device):
     assert_array_equal(akd.sample(logits, step=3, device=device, **options), alone)
 
 
+@pytest.mark.parametrize("options", [*FILTERS, {"top_k": 20_000}, {"top_k": 20_000, "top_p": 0.5}])
+def test_a_draw_that_takes_many_steps_gives_the_same_token(options):
+    """Logits that are far apart are read in shorter steps. These have many ties."""
+    apart = np.random.default_rng(1).integers(0, 12, (70_001, 16)).astype("f4").T
+    packed = np.ascontiguousarray(apart)
+    assert_array_equal(akd.sample(apart, seed=2, **options), akd.sample(packed, seed=2, **options))
+
+
 @pytest.mark.parametrize(
     ("row", "options", "drawn"),
     [

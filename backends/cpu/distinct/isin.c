@@ -19,7 +19,8 @@ enum {
     /* Steps of about 100 µs. */
     CLEARED_SLOTS = 1 << 16,
     STEP_VALUES = 1 << 12,
-    STEP_ELEMENTS = 1 << 15
+    STEP_ELEMENTS = 1 << 15,
+    UNCACHED_STEP_ELEMENTS = 1 << 13
 };
 
 enum isin_phase {
@@ -40,7 +41,7 @@ struct isin {
     const struct job *job;
     enum isin_phase phase;
     struct hash_set set;
-    int64_t slot_count;
+    int64_t slot_count, step_elements;
     atomic_bool has_zero;
 
     /* Where the values are few: the kernel, and a list in place of the set. A zero takes two. */
@@ -103,11 +104,11 @@ INLINE void look_up(i64 size, bool is_large, bool has_zero, const struct isin *i
     const struct operand *input = isin->job->input;
     const void *elements = input->data;
     const struct hash_set set = isin->set;
-    const i64 stride = input->stride, end = step_end(step, input->length, STEP_ELEMENTS);
+    const i64 stride = input->stride, end = step_end(step, input->length, isin->step_elements);
     const bool is_bool = input->type == AKD_BOOL;
     bool *output = isin->job->output->data;
 #pragma GCC unroll 4
-    for (i64 at = step * STEP_ELEMENTS; at < end; at++) {
+    for (i64 at = step * isin->step_elements; at < end; at++) {
         if (is_large && at + PREFETCH_DISTANCE < end)
             __builtin_prefetch(&set.slots[home_of(
                 set, load_element(elements, (at + PREFETCH_DISTANCE) * stride, size))]);
@@ -132,9 +133,9 @@ INLINE void look_up_sized(i64 size, const struct isin *isin, i64 step) {
 
 static void compare(const struct isin *isin, int64_t step) {
     const struct operand *input = isin->job->input;
-    int64_t start = step * STEP_ELEMENTS;
+    int64_t start = step * isin->step_elements;
     isin->kernel->match((const char *)input->data + start * input->item_bytes,
-                        step_end(step, input->length, STEP_ELEMENTS) - start, isin->listed,
+                        step_end(step, input->length, isin->step_elements) - start, isin->listed,
                         isin->listed_count, (bool *)isin->job->output->data + start);
 }
 
@@ -160,7 +161,7 @@ static akd_status advance(struct plan *plan, int64_t *steps, struct failure *fai
     *steps = isin->phase == ISIN_CLEARING ? divide_up(isin->slot_count, CLEARED_SLOTS)
              : isin->phase == ISIN_ENTERING
                  ? larger(divide_up(input[ISIN_VALUES].length, STEP_VALUES), 1)
-             : isin->phase == ISIN_LOOKING_UP ? divide_up(input->length, STEP_ELEMENTS)
+             : isin->phase == ISIN_LOOKING_UP ? divide_up(input->length, isin->step_elements)
                                               : 0;
     return AKD_OK;
 }
@@ -189,7 +190,8 @@ akd_status cpu_plan_isin(const struct cpu_backend *cpu, const struct job *job,
         .plan = {advance, step, NULL},
         .job = job,
         .set = {(u64 *)(isin + 1), (u64)clock_ns(), 64 - __builtin_ctzll((u64)slot_count)},
-        .slot_count = slot_count};
+        .slot_count = slot_count,
+        .step_elements = slot_count > CACHED_SLOTS ? UNCACHED_STEP_ELEMENTS : STEP_ELEMENTS};
     if (job->input[ISIN_VALUES].length <= FEW_VALUES && job->input->stride == 1 &&
         job->input->type != AKD_BOOL)
         isin->kernel = search_kernel_for(type_format(job->input->type).bits, cpu->isa);

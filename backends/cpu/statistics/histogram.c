@@ -195,8 +195,10 @@ akd_status cpu_plan_histogram(const struct cpu_backend *cpu, const struct job *j
                               struct failure *failure) {
     const int threads = cpu->backend.threads;
     const int64_t bins = job->histogram.bins, length = job->input->length;
-    const int64_t step_elements =
-        step_length(length, threads, LEAST_STEP_ELEMENTS, MOST_STEP_ELEMENTS);
+    /* Uneven edges are searched, and many counters miss the cache. */
+    const bool is_slow = job_has(job, HISTOGRAM_BY_EDGES) || bins > BINS_PER_STEP;
+    const int64_t step_elements = step_length(length, threads, LEAST_STEP_ELEMENTS,
+                                              is_slow ? LEAST_STEP_ELEMENTS : MOST_STEP_ELEMENTS);
     const int64_t steps = divide_up(length, step_elements);
     const int64_t readers = larger(scratch_count(steps, threads), 1);
     /* Tables and copies are worth clearing only where there are more elements than counters. */
