@@ -20,7 +20,11 @@ PRINTS = {
     "radial_basis.py": "[0.3679 0.1353 0.2397]\n" * 2,
     "lennard_jones_gauss.py": "[-1.002 -1.95   0.   ]\n" * 2,
     "raw_protocol.py": "(-10, 20, 30)\n",
-    "flight_delays.py": "F9 20.2 minutes\nEV 20.0 minutes\nYV 19.0 minutes\n",
+    "flight_delays.py": "F9: mean 20.2, median 0.5 minutes\n"
+    "EV: mean 20.0, median -1.0 minutes\n"
+    "YV: mean 19.0, median -2.0 minutes\n"
+    "MQ 3695 from EWR: 1126 minutes\n"
+    "AA 172 from EWR: 896 minutes\n",
 }
 C_EXAMPLES = [ROOT / "examples" / name for name in PRINTS if name.endswith(".c")]
 

@@ -10,7 +10,9 @@ import datetime
 import decimal
 import math
 import random
+import statistics
 from dataclasses import dataclass
+from fractions import Fraction
 from itertools import accumulate, groupby
 from typing import Any
 
@@ -400,6 +402,44 @@ def check_groups(case):
     assert listed(akd.max(case.x, by=groups)) == listed(groups.keys)
 
 
+def check_take_along(case):
+    assert listed(akd.take_along_axis(case.x, [2, -1, 2])) == case.at([2, -1, 2])
+
+
+def check_lower_quantiles(case):
+    found = akd.quantile(case.x, [0, 0.5, 1], method="lower", skip_nan=True)
+    present = case.at(case.order)[: len(case.present)]
+    assert listed(found) == [present[0], present[(len(present) - 1) // 2], present[-1]]
+    greatest = plain(akd.quantile(case.x, 1, method="lower"))
+    assert greatest == (None if case.has_null else present[-1])
+    each = akd.quantile(case.x, 0.5, method="nearest", by=range(len(case.items)))
+    assert listed(each) == case.items
+
+
+def statistic(op, of_list):
+    def check(case):
+        whole = number(plain(getattr(akd, op)(case.x, skip_nan=True)))
+        expected = float(of_list([Fraction(number(item)) for item in case.present]))
+        # A duration is cut to its unit, and a point between two integers is computed in float64.
+        slack = 10**9 if case.of.kind == "span" else 2**12 * (is_huge(case) and op == "median")
+        expected = pytest.approx(expected, rel=1e-3, abs=slack)
+        assert whole == expected
+        found = getattr(akd, op)(case.x, by=[0] * len(case.items))
+        assert list(map(number, listed(found))) == [None if case.has_null else expected]
+        assert type(found) is type(akd.mean(case.x, by=[0] * len(case.items)))
+
+    return check
+
+
+check_median = statistic("median", statistics.median)
+check_variance = statistic("var", statistics.pvariance)
+
+
+def check_histogram(case):
+    edges = akd.quantile(case.x, [0, 1], method="lower", skip_nan=True)
+    assert akd.histogram(case.x, edges)[0].tolist() == [len(case.present)]
+
+
 def check_runs(case):
     keys, offsets = akd.runs(case.x)
     runs = [(key, len(list(run))) for key, run in groupby(case.items)]
@@ -460,15 +500,16 @@ def check_put(case):
     assert listed(stored) == case.items
 
 
-MOVES = [check_values, check_take]
+MOVES = [check_values, check_take, check_take_along]
 ORDERS = [
     *MOVES, check_argsort, check_sort, check_topk, check_keys, check_lexsort, check_runs,
     check_searchsorted, check_running_max, check_unique, check_isin, check_rank, check_groups,
     *map(reduction, ("min", "max")), *map(extreme_index, ("argmin", "argmax")),
+    check_lower_quantiles,
 ]  # fmt: skip
-STORES = [*ORDERS, check_truths, check_share, check_put]
-SUMS = [*STORES, *map(reduction, ("sum", "mean")), check_running_sum]
-PRODUCTS = [*SUMS, reduction("prod"), check_running_prod, check_matmul]
+STORES = [*ORDERS, check_truths, check_share, check_put, check_histogram]
+SUMS = [*STORES, *map(reduction, ("sum", "mean")), check_running_sum, check_median]
+PRODUCTS = [*SUMS, reduction("prod"), check_running_prod, check_matmul, check_variance]
 NUMBERS = [*PRODUCTS, check_map, check_mapreduce]
 EVERY = [*NUMBERS, check_nearest]
 
@@ -480,12 +521,20 @@ TAKES = {
     "span": SUMS,
     "date": STORES,
     "ordered": ORDERS,
-    "decimal": [*ORDERS, check_truths, reduction("sum"), check_running_sum],
+    "decimal": [
+        *ORDERS,
+        check_truths,
+        reduction("sum"),
+        check_running_sum,
+        check_median,
+        check_variance,
+        check_histogram,
+    ],
     "other": MOVES,
     "unreadable": [],
 }
 # These give NumPy's floats, which cannot hold a large integer beside a null.
-IN_FLOATS = [check_share, check_put, check_matmul, check_map]
+IN_FLOATS = [check_share, check_put, check_matmul, check_map, check_variance]
 
 
 def is_huge(case):

@@ -255,7 +255,8 @@ def test_a_stream_is_read_only_once():
 
     assert akd.group_by(stream()).keys.to_pylist() == [{"word": "a"}, {"word": "b"}]
     assert pa.table(akd.sort(stream(), order="word"))["word"].to_pylist() == ["a", "b", "b"]
-    assert akd.max(stream()) == "b"
+    assert akd.max(stream()) == akd.quantile(stream(), 0.5, method="lower") == "b"
+    assert akd.take_along_axis(stream(), [1]).to_pylist() == [{"word": "a"}]
 
 
 def test_duckdbs_own_types_order_as_it_orders_them():
@@ -329,6 +330,61 @@ def test_objects_are_strings_or_nulls():
             akd.sort(mixed)
 
 
+def test_the_objects_that_pandas_reads_from_parquet_are_columns():
+    days = [datetime.date(2024, 3, 2), None, datetime.date(1, 1, 1)]
+    prices, flags = [Decimal("0.10"), None, Decimal("-7.05")], [True, None, False]
+    frame = pa.table({"day": days, "price": prices, "flag": flags}).to_pandas()
+    for name, values in zip(frame, (days, prices, flags), strict=True):
+        assert frame[name].dtype == object
+        assert akd.argsort(frame, order=name).tolist() == [2, 0, 1]
+        assert akd.group_by(frame[name]).keys.tolist() == [values[2], values[0], None]
+        assert akd.max(frame[name], by=[0, 1, 0]).tolist() == values[:2]
+        assert akd.isin(frame[name], values[2:]).tolist() == [False, False, True]
+        assert akd.min(frame[name]) is None
+    assert akd.sum(frame.price, by=[0, 1, 0]).tolist() == [Decimal("-6.95"), None]
+    assert_array_equal(akd.median(frame.price, by=[0, 1, 2]), [0.1, np.nan, -7.05], strict=True)
+    for mixed in ([days[0], datetime.datetime(2024, 3, 2, 9)], [True, 0.5], [prices[0], 1]):
+        with pytest.raises(TypeError, match="objects must have one type"):
+            akd.sort(np.array(mixed, object))
+
+
+def test_statistics_by_string_keys_agree_with_duckdb():
+    chance = random.Random(0)
+    kinds = {
+        "word": (pa.string_view(), text),
+        "flag": (pa.dictionary(pa.int8(), pa.string()), lambda chance: chance.choice("ANR")),
+        "delay": (pa.int32(), lambda chance: chance.randint(-40, 1300)),
+        "price": (pa.decimal128(15, 2), decimals(9)),
+    }
+    for length in LENGTHS:
+        table = pa.table({at: draw_column(chance, length, *of)[1] for at, of in kinds.items()})
+        groups = akd.group_by(table["flag"], table["word"])
+        found = {"flag": groups.keys[0], "word": groups.keys[1], "count(*)": groups.counts}
+        for name in ("delay", "price"):
+            x, by = table[name], {"by": groups, "skip_nan": True}
+            found[f"coalesce(sum({name}), 0)"] = akd.sum(x, **by)
+            found[f"min({name})"] = akd.quantile(x, 0, method="lower", **by)
+            found[f"mean({name})"] = akd.mean(x, **by)
+            found[f"median({name}::double)"] = akd.median(x, **by)
+            found[f"var_samp({name})"] = akd.var(x, ddof=1, **by)
+        query = f"select {', '.join(found)} from rows group by flag, word order by flag, word"
+        rows = duckdb.from_arrow(table).query("rows", query).fetchall()
+        for at, (name, column) in enumerate(found.items()):
+            for value, row in zip(pa.array(column).to_pylist(), rows, strict=True):
+                right = pytest.approx(row[at], 1e-9, 1e-6) if type(row[at]) is float else row[at]
+                assert (None if is_null(value) else value) == right, name
+
+
+@pytest.mark.parametrize(
+    "make", [pa.array, pl.Series, pd.arrays.ArrowExtensionArray, nanoarrow.Array]
+)
+def test_a_result_with_two_axes_may_be_empty(make):
+    column = make(pa.array(["b", "a"]))
+    assert len(akd.topk(column, 0, by=[0, 1])[0]) == 2
+    assert len(akd.topk(column, 2, offsets=[0])[0]) == 0
+    assert len(akd.quantile(column, [0.5], method="lower", offsets=[0])) == 1
+
+
 def test_decimals_add_and_compare_exactly():
     prices = pa.array(
         [Decimal("0.10"), Decimal("0.20"), None, Decimal("-7.05")], pa.decimal128(15, 2)
@@ -388,6 +444,22 @@ def test_a_malformed_column_is_named_with_its_row(length):
             akd.argsort(table, order=["n", "bad"])
         with pytest.raises(ValueError, match=f"malformed at row 1: {words}"):
             akd.take(table["bad"], [1])
+
+
+def test_a_nested_column_is_named():
+    frame = pl.DataFrame(FLIGHTS)
+    for call in (
+        akd.sort,
+        akd.unique,
+        akd.rank,
+        akd.group_by,
+        akd.median,
+        lambda x: akd.isin(x, [1]),
+    ):
+        with pytest.raises(TypeError, match=r"List\(Int64\), named 'legs'\) has no order"):
+            call(frame["legs"])
+    with pytest.raises(TypeError, match="key 0 is a table"):
+        akd.sum(frame["delay"], by=frame)
 
 
 def test_columns_of_different_lengths_are_named():

@@ -10,7 +10,7 @@ from akd._column import Column
 from akd._dtypes import BFLOAT16_BITS
 from akd._errors import ArgumentError, DTypeError
 from akd._gpu_arrays import GpuArray, Header
-from akd._inputs import describe, open_column, read, read_on_gpu, read_only
+from akd._inputs import describe, is_frame, open_column, read, read_on_gpu, read_only
 from akd._options import as_integer
 from akd._resident import Array
 from akd._tensors import untraced
@@ -76,6 +76,8 @@ def as_key(given: object, name: str) -> Key:
     """Any column or vector on the host, to order by."""
     if (column := open_column(given, name)) is not None:
         key, shape = column.key(), column.shape
+    elif is_frame(given):
+        raise DTypeError(f"{name} is a table: give each of its columns as a key")
     else:
         vector = keys_of(read(given, name, detach=True))
         key, shape = Key("", (vector,)), vector.shape

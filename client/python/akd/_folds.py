@@ -230,18 +230,24 @@ def fold_library_column(fold: Fold, column: LibraryColumn, op: str, job: Any, *o
     if column.kind not in (Kind.NUMBER, Kind.TIME):
         raise DTypeError(f"{op} does not take {column.label}")
     data = column.data
-    has_holes = data.dtype.kind in "biu" and data.may_have_nulls
-    if has_holes and op in EXTREMES:
+    if column.has_null_integers and op in EXTREMES:
         try:
             keys = data.values(column.name, NULLABLE_INT64)
         except OverflowError:
             return _fold_by_order(fold, column, op, job, **options)
         like = Column(np.empty(0, data.dtype), np.empty(0, bool), label=column.label)
         result = _as_values(_fold_extremes(fold, keys, like, op, **options))
-    elif has_holes and op == "mean":
+    elif column.has_null_integers and op == "mean":
         result = np.asarray(fold(column.floats(), op, **options))
     elif data.dtype.kind == "f" and op not in TRUTHS:
         result = np.asarray(fold(data.values(column.name, data.dtype), op, **options))
     else:
         result = _fold_plainly(fold, column.read(by_value=True), op, **options)
     return as_result(result)[()] if op in DISCRETE else column.wrap(result)
+
+
+def select_by_order(select: Callable[[NumPyArray], Any], column: LibraryColumn, job: Any) -> Any:
+    """`select` picks elements of an array by their order alone, as a minimum does."""
+    return fold_library_column(
+        lambda keys, *_, **__: select(keys), column, "min", job, None, None, False, False
+    )

@@ -5,6 +5,8 @@ of categories.
 """
 
 import dataclasses
+import datetime
+import decimal
 import importlib
 import sys
 from collections.abc import Callable, Sequence
@@ -32,13 +34,20 @@ class Table:
     """By a vector of int64, each in range, as a table of the same library."""
 
 
+def _import_pyarrow(purpose: str) -> Any:
+    try:
+        return importlib.import_module("pyarrow")
+    except ImportError:
+        raise DTypeError(f"akd needs pyarrow to {purpose}") from None
+
+
 # ---- NumPy ----
 
 
 class NumPyStrings(LibraryColumn):
     """An array of S, U, StringDType or objects, of any shape."""
 
-    def __init__(self, given: Any, name: str, label: str, is_list: bool = False) -> None:
+    def __init__(self, given: Any, name: str, label: str, is_list: bool) -> None:
         super().__init__(given, name, label)
         self.is_nullable = given.dtype.kind == "O" or hasattr(given.dtype, "na_object")
         self._is_list = is_list
@@ -61,8 +70,8 @@ class NumPyStrings(LibraryColumn):
     def _import(self, data: ArrowData) -> Any:
         raise DTypeError(f"{self.label} has strings, which give no numbers")
 
-    def _as_matrix(self, flat: Any, width: int) -> Any:
-        return flat.reshape(-1, width)
+    def _as_matrix(self, flat: Any, rows: int, width: int) -> Any:
+        return flat.reshape(rows, width)
 
     def _shaped(self, flat: Any, shape: tuple[int, ...]) -> Any:
         return flat.reshape(shape)
@@ -72,6 +81,42 @@ class NumPyStrings(LibraryColumn):
 
     def from_list(self, items: list[Any]) -> ArrowData:
         return ArrowData.of_strings(np.fromiter(items, object, len(items)))
+
+
+class NumPyObjects(NumPyStrings):
+    """Decimals, dates or bools, as pandas reads them from Parquet. pyarrow converts them."""
+
+    @property
+    def is_bare(self) -> bool:
+        return False
+
+    def _export(self) -> ArrowData:
+        items = self.given.reshape(-1)
+        kinds = {type(item) for item in items if _is_value(item)}
+        if len(kinds) > 1:
+            names = ", ".join(sorted(kind.__name__ for kind in kinds))
+            raise TypeError(f"its objects must have one type, but have {names}")
+        pyarrow = _import_pyarrow(f"read objects of {kinds.pop().__name__}")
+        return ArrowData.of(pyarrow.array(items, from_pandas=True))
+
+    def _import(self, data: ArrowData) -> Any:
+        made = sys.modules["pyarrow"].chunked_array(data)
+        is_float = data.kind is Kind.NUMBER and data.dtype.kind == "f"
+        return np.array(made) if is_float else np.array(made.to_pylist(), object)
+
+    def _as_scalar(self, taken: Any) -> Any:
+        return taken[0] if _is_value(taken[0]) else None
+
+
+def _is_value(item: object) -> bool:
+    is_nan = isinstance(item, float) and item != item
+    return not is_nan and type(item).__name__ not in ("NoneType", "NAType", "NaTType")
+
+
+def numpy_column(array: Any, name: str, label: str, is_list: bool) -> LibraryColumn:
+    first = next(filter(_is_value, array.flat), None) if array.dtype.kind == "O" else None
+    has_objects = type(first) in (decimal.Decimal, datetime.date, bool)
+    return (NumPyObjects if has_objects else NumPyStrings)(array, name, label, is_list)
 
 
 def mapping_table(given: Any, take: Callable[..., Any]) -> Table:
@@ -97,10 +142,7 @@ def _take_arrow(data: ArrowData, name: str, indices: NumPyArray) -> ArrowData:
     """libakd takes flat columns, and pyarrow the rest."""
     if data.kind is not Kind.OPAQUE:
         return data.take(name, indices)
-    try:
-        pyarrow = importlib.import_module("pyarrow")
-    except ImportError:
-        raise DTypeError(f"column {name!r} has a type that akd needs pyarrow to move") from None
+    pyarrow = _import_pyarrow(f"move column {name!r}")
     listed = pyarrow.array(indices, mask=indices < 0)
     return ArrowData.of(pyarrow.chunked_array(data).take(listed).combine_chunks())
 
@@ -111,6 +153,12 @@ def _batch(schema: Any, length: int, columns: list[ArrowData]) -> ArrowData:
         schema, length, [None], 0, children=children, validation_level="none"
     )
     return ArrowData(schema, [array])
+
+
+def _as_lists(values: ArrowData, rows: int, width: int) -> ArrowData:
+    values = values if values.chunks else values.take("", np.empty(0, np.int64))
+    schema = nanoarrow().c_schema(nanoarrow().fixed_size_list(values.schema, 1))
+    return _batch(schema.modify(format=f"+w:{width}", validate=False), rows, [values])
 
 
 def _take_batches(data: ArrowData, indices: NumPyArray) -> ArrowData:
@@ -131,11 +179,8 @@ class PyArrowColumn(LibraryColumn):
         chunked = pyarrow.chunked_array(data)
         return chunked if isinstance(self.given, pyarrow.ChunkedArray) else chunked.chunk(0)
 
-    def _as_matrix(self, flat: Any, width: int) -> Any:
-        pyarrow = sys.modules["pyarrow"]
-        is_chunked = isinstance(flat, pyarrow.ChunkedArray)
-        lists = pyarrow.FixedSizeListArray.from_arrays(flat.chunk(0) if is_chunked else flat, width)
-        return pyarrow.chunked_array([lists]) if is_chunked else lists
+    def _as_matrix(self, flat: Any, rows: int, width: int) -> Any:
+        return self._import(_as_lists(ArrowData.of(flat), rows, width))
 
     def to_list(self, own: Any) -> list[Any]:
         return list(own.to_pylist())
@@ -219,10 +264,8 @@ class StreamColumn(LibraryColumn):
             data = _batch(schema, len(data), [data])
         return self.given.give_back(data)
 
-    def _as_matrix(self, flat: Any, width: int) -> Any:
-        values = self._column_of(flat).chunks[0]
-        schema = nanoarrow().c_schema(nanoarrow().fixed_size_list(values.schema, width))
-        return self._import(_batch(schema, values.length // width, [ArrowData(schema, [values])]))
+    def _as_matrix(self, flat: Any, rows: int, width: int) -> Any:
+        return self._import(_as_lists(self._column_of(flat), rows, width))
 
     def _column_of(self, own: Any) -> ArrowData:
         data = own.data if isinstance(own, Stream) else ArrowData.of(own)
@@ -265,8 +308,8 @@ class PolarsColumn(LibraryColumn):
     def _import(self, data: ArrowData) -> Any:
         return sys.modules["polars"].Series(data).alias(self.given.name)
 
-    def _as_matrix(self, flat: Any, width: int) -> Any:
-        return flat.reshape((len(flat) // max(width, 1), width))
+    def _as_matrix(self, flat: Any, rows: int, width: int) -> Any:
+        return flat.reshape((rows, width))
 
     def to_list(self, own: Any) -> list[Any]:
         return list(own.to_list())
@@ -386,9 +429,10 @@ class PandasColumn(LibraryColumn):
     def _import(self, data: ArrowData) -> Any:
         return self._like_given(self._import_array(data))
 
-    def _as_matrix(self, flat: Any, width: int) -> Any:
+    def _as_matrix(self, flat: Any, rows: int, width: int) -> Any:
         array = getattr(flat, "array", flat)
-        return sys.modules["pandas"].DataFrame({at: array[at::width] for at in range(width)})
+        columns = {at: array[at::width] for at in range(width)}
+        return sys.modules["pandas"].DataFrame(columns, range(rows))
 
     def with_same_labels(self, own: Any) -> Any:
         is_series = isinstance(own, sys.modules["pandas"].Series)

@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 
 from akd import _core
-from akd._arrays import as_array, as_operand
+from akd._arrays import as_operand
+from akd._column import Column
 from akd._dtypes import is_float, widen_bfloat16
 from akd._errors import ArgumentError, DTypeError
 from akd._gpu_arrays import general_path
-from akd._inputs import describe
+from akd._inputs import describe, open_column, read
 from akd._options import as_integer, as_pair, as_real, dtype_of_out
 from akd._ordering import sort
 from akd._outputs import deliver
@@ -44,29 +45,35 @@ def _count_in_even_bins(x: NumPyArray, bins: int, ends: Any, outs: Pair, *job: A
     return counts, deliver(edges, outs[1])
 
 
-def _count_by_sorting(x: Input, edges: NumPyArray, **job: Any) -> Any:
-    """For times and large integers, which float64 would round."""
+def _as_numbers(x: Input) -> NumPyArray:
+    column = open_column(x, strings=False)
+    return as_operand(x, detach=True) if column is None else column.rounded()
+
+
+def _count_by_sorting(x: Input, bins: Any, edges: NumPyArray, **job: Any) -> Any:
+    """For times and large integers, which float64 would round. `bins` may have a zone."""
     if (wrong := np.flatnonzero(~(edges[1:] >= edges[:-1]))).size:
         raise ArgumentError(f"edge {wrong[0] + 1} is NaT, or below the one before it")
     ordered = sort(x, axis=None, **job)
-    starts = searchsorted(ordered, edges[:-1], **job)
-    return np.diff(starts, append=searchsorted(ordered, edges[-1:], "right", **job))
+    starts, ends = (searchsorted(ordered, bins, side, **job) for side in ("left", "right"))
+    return np.diff(starts[:-1], append=ends[-1])
 
 
 def _count_between_edges(x: Input, bins: Any, outs: Pair, device: Any, timeout: Any) -> Any:
-    edges = widen_bfloat16(as_array(bins, "bins"))
+    listed = read(bins, "bins")
+    edges = listed.numbers() if isinstance(listed, Column) else widen_bfloat16(listed)
     if edges.ndim != 1 or edges.size < 2:
         raise ArgumentError(f"bins has the shape {edges.shape}, but must list two edges or more")
     kind = edges.dtype.kind
     if kind in "mM" or (
         kind in "iu" and max(-int(edges.min()), int(edges.max())) >= _EXACT_INTEGERS
     ):
-        counts = deliver(_count_by_sorting(x, edges, device=device, timeout=timeout), outs[0])
+        counts = deliver(
+            _count_by_sorting(x, listed, edges, device=device, timeout=timeout), outs[0]
+        )
     elif kind in "biuf":
         own = None, edges.size - 1, edges.astype(np.float64, copy=False), None
-        counts = _core.histogram(
-            as_operand(x, detach=True), None, None, device, timeout, outs[0], *own
-        )
+        counts = _core.histogram(_as_numbers(x), None, None, device, timeout, outs[0], *own)
     else:
         raise DTypeError(f"bins must be numbers or times, not {describe(bins)}")
     return counts, deliver(edges, outs[1])
@@ -75,8 +82,7 @@ def _count_between_edges(x: Input, bins: Any, outs: Pair, device: Any, timeout: 
 @general_path
 def _histogram_in_general(x: Input, bins: Any, ends: Any, outs: Pair, *job: Any) -> Any:
     if isinstance(bins, str) or not hasattr(bins, "__len__") or getattr(bins, "ndim", 1) == 0:
-        array = as_operand(x, detach=True)
-        return _count_in_even_bins(array, as_integer(bins, "bins"), ends, outs, *job)
+        return _count_in_even_bins(_as_numbers(x), as_integer(bins, "bins"), ends, outs, *job)
     if ends is not None:
         raise ArgumentError("range is for a number of bins, not for a list of edges")
     return _count_between_edges(x, bins, outs, *job)

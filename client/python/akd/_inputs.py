@@ -170,9 +170,11 @@ def open_column(
     if kind is None and array is None:
         return None
     own = getattr(given, "name", None)
-    names = own if isinstance(own, str) else "", f"{name} ({describe(given)})"
+    own = own if isinstance(own, str) else ""
+    named = f", named {own!r}" if own and repr(own) not in name else ""
+    names = own, f"{name} ({describe(given)}{named})"
     if kind is None:
-        return _frames.NumPyStrings(array, *names, is_list=isinstance(given, list | tuple))
+        return _frames.numpy_column(array, *names, is_list=isinstance(given, list | tuple))
     try:
         return kind(given, *names)
     except (RuntimeError, TypeError, ValueError) as error:

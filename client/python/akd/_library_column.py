@@ -4,7 +4,7 @@
 |---|---|
 | open one | `_inputs.open_column` |
 | order it | `key`, for `_arrow.combine_keys` and `_arrow.order_rows`; or `keys` |
-| compute with it | `read` or `numbers` |
+| compute with it | `read`, `numbers` or `rounded` |
 | give results back in its own library | `rows` for its own rows, and `wrap` for new values |
 
 `_frames.py` has a subclass for each library.
@@ -60,7 +60,7 @@ class LibraryColumn(abc.ABC):
     def _import(self, data: ArrowData) -> Any: ...
 
     @abc.abstractmethod
-    def _as_matrix(self, flat: Any, width: int) -> Any: ...
+    def _as_matrix(self, flat: Any, rows: int, width: int) -> Any: ...
 
     @abc.abstractmethod
     def to_list(self, own: Any) -> list[Any]:
@@ -109,6 +109,11 @@ class LibraryColumn(abc.ABC):
     def is_numeric(self) -> bool:
         """Whether NumPy has numbers or times that order as it does."""
         return self.kind in (Kind.NUMBER, Kind.TIME) and not self.is_ranked
+
+    @property
+    def has_null_integers(self) -> bool:
+        """For numbers and times: whether it may have a null that its dtype cannot show."""
+        return self.data.dtype.kind in "biu" and self.data.may_have_nulls
 
     @property
     def is_bare(self) -> bool:
@@ -174,13 +179,19 @@ class LibraryColumn(abc.ABC):
         """As NumPy would hold it, with NaN or NaT for a null, if that changes no value or order."""
         if self.is_numeric and not self.data.is_dictionary:
             dtype = self.data.dtype
-            if dtype.kind not in "biu" or not self.data.may_have_nulls:
+            if not self.has_null_integers:
                 return self.data.values(self.name, dtype)
             floats = self.floats()
             if dtype.itemsize < 8 or _magnitude(floats) < _EXACT_INTEGERS:
                 return floats
         values = self.read()
         return values.numbers() if isinstance(values, Column) else values
+
+    def rounded(self) -> NumPyArray:
+        """As `numbers`, for a job that rounds integers to float64 in any case."""
+        if self.kind is Kind.DECIMAL or (self.is_numeric and self.has_null_integers):
+            return self.floats()
+        return self.numbers()
 
     def objects(self) -> NumPyArray:
         items = self.to_list(self.given)
@@ -193,7 +204,7 @@ class LibraryColumn(abc.ABC):
             raise ArgumentError(
                 f"{self.label} is a column, whose results cannot be of shape {shape}"
             )
-        return flat if len(shape) == 1 else self._as_matrix(flat, shape[1])
+        return flat if len(shape) == 1 else self._as_matrix(flat, *shape)
 
     def rows(self, indices: NumPyArray, *, keeps_labels: bool = True) -> Any:
         """The rows at indices that are in range, where -1 gives a null. With no axis, a scalar.
@@ -203,8 +214,9 @@ class LibraryColumn(abc.ABC):
         """
         flat = np.require(indices, np.int64, ["C", "A"]).reshape(-1)
         taken = self._take(flat, bool(flat.min(initial=0) < 0), keeps_labels and indices.ndim == 1)
-        if indices.ndim:
-            return self._shaped(taken, indices.shape)
+        return self._shaped(taken, indices.shape) if indices.ndim else self._as_scalar(taken)
+
+    def _as_scalar(self, taken: Any) -> Any:
         if self.kind not in (Kind.NUMBER, Kind.TIME):
             return self.to_list(taken)[0]
         one = as_column(type(self)(taken, self.name, self.label).read(by_value=True))

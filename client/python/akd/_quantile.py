@@ -1,18 +1,22 @@
 """Quantiles, and the median."""
 
+import functools
 from typing import Any, Literal, get_args
 
 import numpy as np
 
 from akd import _core
 from akd._arrays import as_array
+from akd._arrow import Kind
 from akd._dtypes import widen_bfloat16
 from akd._errors import ArgumentError, DTypeError
+from akd._folds import select_by_order
 from akd._groups import By, rows_by
 from akd._inputs import describe
+from akd._library_column import LibraryColumn
 from akd._options import check_choice
 from akd._reductions import Axes
-from akd._row_statistics import statistic_of_rows
+from akd._row_statistics import OfArray, statistic_of_rows
 from akd._tensors import untraced
 from akd._types import Input, NumPyArray, Output
 
@@ -34,6 +38,15 @@ def _read_levels(q: Input | float) -> NumPyArray:
     return levels.astype(np.float64)
 
 
+def _interpolate(of_array: OfArray, column: LibraryColumn) -> Any:
+    if not column.is_numeric and (column.data.kind is not Kind.DECIMAL or column.is_ranked):
+        raise DTypeError(
+            f"{column.label} cannot be interpolated: use quantile, with the method lower, higher "
+            "or nearest"
+        )
+    return column.wrap(of_array(column.rounded()))
+
+
 def quantile(
     x: Input,
     q: Input | float,
@@ -51,7 +64,7 @@ def quantile(
     """Returns the exact quantiles `q`, each from 0 to 1. The result's first axes are those of `q`.
 
     A row that is empty or has a NaN gives NaN. Floats keep their dtype, and integers give float64
-    where the method interpolates.
+    where the method interpolates. The other methods take any column that has an order.
 
     Args:
         axis: An axis or a tuple of them. None takes the flat array.
@@ -70,13 +83,16 @@ def quantile(
     if by is not None:
         offsets = rows_by(by, offsets, device, timeout)
     own = levels, METHODS.index(method), skip_nan
+    interpolates = method in ("linear", "midpoint")
 
     def run(rows: NumPyArray, row_axis: Any, row_offsets: Any, row_out: Any) -> Any:
         # What is computed from bfloat16 is returned as float32, and so is rounded to that.
-        rows = widen_bfloat16(rows) if method in ("linear", "midpoint") else rows
+        rows = widen_bfloat16(rows) if interpolates else rows
         return _core.quantile(rows, row_axis, row_offsets, device, timeout, row_out, *own)
 
-    return statistic_of_rows(run, x, axis, keepdims, offsets, out, levels.shape)
+    select = functools.partial(select_by_order, job=(device, timeout))
+    of_column = _interpolate if interpolates else select
+    return statistic_of_rows(run, of_column, x, axis, keepdims, offsets, out, levels.shape)
 
 
 def _average_durations(low: NumPyArray, high: NumPyArray) -> NumPyArray:
@@ -117,4 +133,4 @@ def median(
             return _core.quantile(*job, _AVERAGE, skip_nan)
         return _average_durations(*(_core.quantile(*job, at, skip_nan) for at in (LOWER, _HIGHER)))
 
-    return statistic_of_rows(run, x, axis, keepdims, offsets, out)
+    return statistic_of_rows(run, _interpolate, x, axis, keepdims, offsets, out)

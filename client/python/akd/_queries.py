@@ -102,7 +102,8 @@ def joint_keys(
         side: "left" or "right", to search; or "equal", if only that matters.
     """
     roundings: dict[str, Rounding] = {"left": math.ceil, "right": math.floor, "equal": _only_whole}
+    length = len(column.data)
     values, shape = _in_type_of(column, given, name, roundings[side])
     key = Key(column.name, (column.data, values), by_value=side == "equal")
-    keys, length = combine_keys([key], *job, nulls_as_nan=True), len(column.data)
+    keys = combine_keys([key], *job, nulls_as_nan=True)
     return keys[:length].reshape(column.shape), keys[length:].reshape(shape)

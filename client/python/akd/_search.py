@@ -79,7 +79,7 @@ def _search_in_general(a: Any, v: Any, right: bool, dtype: Any, out: Any, *job: 
             return _search_numbers(column, v, right, dtype, out, *job)
         except ArgumentError:
             # No array of numbers holds both a null and every integer of 64 bits.
-            if column.data.dtype.kind not in "iu" or not column.data.may_have_nulls:
+            if not column.has_null_integers:
                 raise
     keys, queries = joint_keys(column, v, "v", "right" if right else "left", *job)
     return _search_numbers(keys, queries, right, dtype, out, *job)

@@ -10,6 +10,7 @@ from akd._column import Column
 from akd._dtypes import is_element_type
 from akd._errors import ArgumentError
 from akd._gpu_arrays import general_path
+from akd._inputs import open_column
 from akd._options import check_axis
 from akd._resident import Array
 from akd._search import take
@@ -37,12 +38,13 @@ def _broadcast(x: NumPyArray, indices: NumPyArray, axis: int) -> tuple[NumPyArra
 def _take_along_in_general(given: Input, indices: Input, axis: Any, out: Any, **job: Any) -> Any:
     listed = as_operand_or_column(indices, "indices", packed=True, any_dtype=True)
     places = check_integers(listed, indices, "indices")
-    x = as_operand_or_column(given, any_dtype=True)
+    column: Any = open_column(given, strings=False)
+    x = column or as_operand_or_column(given, any_dtype=True)
     shape = x.data.shape if isinstance(x, Column) else x.shape
     if places.ndim != (rank := 1 if axis is None else len(shape)):
         raise ArgumentError(f"indices has {places.ndim} dimension(s), but must have {rank}")
     if axis is None or len(shape) == 1:
-        return take(given, indices, axis=axis, out=out, **job)
+        return take(column or given, indices, axis=axis, out=out, **job)
     if isinstance(x, Column) or not is_element_type(x.dtype):
         flat = np.arange(np.prod(shape, dtype=int)).reshape(shape)
         return take(given, take_along_axis(flat, indices, axis, **job), out=out, **job)

@@ -7,9 +7,10 @@ import numpy as np
 from akd import _core
 from akd._dtypes import widen_bfloat16
 from akd._groups import By, rows_by
+from akd._library_column import LibraryColumn
 from akd._options import as_real
 from akd._reductions import Axes
-from akd._row_statistics import statistic_of_rows
+from akd._row_statistics import OfArray, statistic_of_rows
 from akd._types import Input, NumPyArray, Output
 
 _ARGUMENTS = """
@@ -42,6 +43,10 @@ class Spread(Protocol):
     ) -> Any: ...
 
 
+def _of_column(of_array: OfArray, column: LibraryColumn) -> Any:
+    return column.wrap(of_array(column.numbers()))
+
+
 def _spread(name: str, root: bool, summary: str) -> Spread:
     def spread(
         x: Input,
@@ -67,7 +72,7 @@ def _spread(name: str, root: bool, summary: str) -> Spread:
             rows = widen_bfloat16(rows)
             return _core.variance(rows, row_axis, row_offsets, device, timeout, row_out, *own)
 
-        return statistic_of_rows(run, x, axis, keepdims, offsets, out)
+        return statistic_of_rows(run, _of_column, x, axis, keepdims, offsets, out)
 
     spread.__name__ = spread.__qualname__ = name
     spread.__module__ = "akd"
