@@ -173,7 +173,7 @@ static struct piece whole_row(const struct job *job, int64_t row) {
 static akd_status start_sort(struct distinct *distinct, int64_t *steps, struct failure *failure) {
     *steps = 0;
     /* Down columns, the loads miss the cache too. */
-    int64_t piece_length = distinct->job->input->inner > 1 ? PIECE_LENGTH / 2 : PIECE_LENGTH;
+    int64_t piece_length = distinct->job->input->inner > 1 ? PIECE_LENGTH / 4 : PIECE_LENGTH;
     if (job_rows(distinct->job) > 0)
         distinct->shares = shares_of(distinct->job, piece_length, ROW_COST);
     return begin_sort(distinct, distinct->job, needs_indices(distinct->job), failure);
