@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "counts.h"
 #include "pages.h"
 
 /* Smaller requests share a block of this size. */
@@ -26,6 +27,9 @@ struct block {
     char *memory;
     size_t bytes;
     bool is_offered; /* to Linux, since it was last used */
+    /* Huge pages from its start: those that its request covers, and those that were known to be
+     * touched before and after the latest count. */
+    int64_t taken_pages, warm_pages, counted_pages;
 };
 
 void block_pool_init(struct block_pool *pool, size_t idle_limit) {
@@ -182,6 +186,8 @@ static char *add_block(struct workspace *workspace, size_t bytes) {
     }
     if (!block)
         return NULL;
+    block->taken_pages = (int64_t)(bytes / HUGE_PAGE_BYTES);
+    block->counted_pages = block->warm_pages;
     block->next = workspace->blocks;
     workspace->blocks = block;
     ASAN_POISON_MEMORY_REGION(block->memory, block->bytes);
@@ -191,6 +197,7 @@ static char *add_block(struct workspace *workspace, size_t bytes) {
 void workspace_init(struct workspace *workspace, struct block_pool *pool) {
     uintptr_t first = (uintptr_t)workspace->first;
     workspace->pool = pool;
+    workspace->inner = NULL;
     workspace->blocks = NULL;
     workspace->next = workspace->first + (round_up(first, WORKSPACE_ALIGNMENT) - first);
     workspace->end = workspace->next + WORKSPACE_INLINE_BYTES;
@@ -257,6 +264,31 @@ void workspace_give_back(struct workspace *workspace, void *memory, size_t bytes
     workspace->taken_bytes -= bytes;
     ASAN_POISON_MEMORY_REGION(memory, bytes);
     return_blocks(workspace->pool, block);
+}
+
+int64_t workspace_count_cold_pages(struct workspace *workspace) {
+    int64_t count = 0;
+    for (; workspace; workspace = workspace->inner) {
+        for (struct block *block = workspace->blocks; block; block = block->next) {
+            block->warm_pages = block->counted_pages;
+            block->counted_pages = larger(block->warm_pages, block->taken_pages);
+            count += block->counted_pages - block->warm_pages;
+        }
+    }
+    return count;
+}
+
+void workspace_warm_page(const struct workspace *workspace, int64_t index) {
+    for (; workspace; workspace = workspace->inner) {
+        for (const struct block *block = workspace->blocks; block; block = block->next) {
+            int64_t page = block->warm_pages + index;
+            if (page < block->counted_pages) {
+                pages_populate(block->memory + (size_t)page * HUGE_PAGE_BYTES, HUGE_PAGE_BYTES);
+                return;
+            }
+            index = page - block->counted_pages;
+        }
+    }
 }
 
 void workspace_release(struct workspace *workspace) {

@@ -63,7 +63,8 @@ size_t block_pool_mapped_bytes(struct block_pool *pool);
 struct workspace {
     struct block_pool *pool;
     struct block *blocks;
-    char *next, *end; /* what is left for small requests */
+    struct workspace *inner; /* a sub-job's, which is warmed with this one; or NULL */
+    char *next, *end;        /* what is left for small requests */
     size_t taken_bytes;
     char first[WORKSPACE_INLINE_BYTES + WORKSPACE_ALIGNMENT];
 };
@@ -75,5 +76,11 @@ void *workspace_take(struct workspace *workspace, size_t bytes, struct failure *
 /* Undoes a request ahead of the release, unless it was small enough to share a block. */
 void workspace_give_back(struct workspace *workspace, void *memory, size_t bytes);
 void workspace_release(struct workspace *workspace);
+
+/* The first touch of a huge page can take longer than a step should, and one step may touch dozens.
+ * The first of these counts the pages that have been taken since it was last called and may be
+ * untouched. The second touches one of those, and changes no byte. Threads may share that work. */
+int64_t workspace_count_cold_pages(struct workspace *workspace);
+void workspace_warm_page(const struct workspace *workspace, int64_t index);
 
 #endif

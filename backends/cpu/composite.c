@@ -94,6 +94,7 @@ akd_status cpu_plan_composite(const struct cpu_backend *cpu, const struct job *j
                                          .temporaries = workspace,
                                          .end = &composite->waiting};
     workspace_init(&composite->workspace, workspace->pool);
+    workspace->inner = &composite->workspace;
     job_compose(&composite->composer, job);
     if (composite->composer.failure.status != AKD_OK)
         *failure = composite->composer.failure;

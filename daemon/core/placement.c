@@ -51,10 +51,9 @@ void placement_end_spawning(void) {
 /* From Linux 6.12 a short slice lets a thread go first. Older kernels ignore it. Threads and
  * processes that this one starts go back to the usual, unless that would also cost them a nice
  * value below 0, which they may have no right to take again. */
-void placement_hasten_thread(void) {
+static void set_slice(uint64_t ns) {
     enum {
-        RESET_ON_FORK = 1,
-        SLICE_NS = 100000
+        RESET_ON_FORK = 1
     };
     int nice = getpriority(PRIO_PROCESS, 0);
     struct {
@@ -64,7 +63,19 @@ void placement_hasten_thread(void) {
         uint32_t priority;
         uint64_t runtime, deadline, period;
     } attributes = {sizeof attributes, SCHED_OTHER, nice < 0 ? 0 : RESET_ON_FORK, nice,
-                    .runtime = SLICE_NS};
+                    .runtime = ns};
     if (sched_getscheduler(0) == SCHED_OTHER)
         syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+enum {
+    SHORTEST_SLICE_NS = 100000 /* that Linux allows */
+};
+
+void placement_hasten_thread(void) {
+    set_slice(SHORTEST_SLICE_NS);
+}
+
+void placement_shorten_slice(void) {
+    set_slice(SHORTEST_SLICE_NS * 5 / 4);
 }

@@ -1,4 +1,4 @@
-/* Which CPU the daemon's loop runs on, and how soon. */
+/* Which CPU the daemon's loop runs on, and how soon it and the pool's threads get their turns. */
 #ifndef AKD_PLACEMENT_H
 #define AKD_PLACEMENT_H
 
@@ -10,5 +10,8 @@ void placement_end_spawning(void);
 
 /* Gives the calling thread a short time slice, so that it preempts busy threads when it wakes. */
 void placement_hasten_thread(void);
+/* For one of those busy threads, which yields between its steps: a slice that is only just longer.
+ * From Linux 6.19, a yield forfeits what is left of it. */
+void placement_shorten_slice(void);
 
 #endif

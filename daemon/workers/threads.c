@@ -30,6 +30,15 @@ enum {
     LINGER_NS = 50000,
     /* The loop begins no further step of a task that has had this long. */
     LOOP_NS = 100000,
+    /* It starts a job on the CPU that may take no longer: a sort of 256 KiB, or a sum of 2 MiB. */
+    LOOP_JOB_NS = 1 << 16,
+    /* It spends at most one part in so many of its time on those, over about this long. */
+    LOOP_TIME_PARTS = 4,
+    LOOP_WINDOW_NS = 2000000,
+    /* A device that has been shared within this time is likely to be so again. */
+    SHARING_MS = 10000,
+    /* A thread yields no more often than this, however short its steps. */
+    YIELD_PERIOD_NS = 100000,
     IDLE_TRIM_MS = 10000,
 };
 
@@ -44,6 +53,8 @@ struct task_progress {
     int busy; /* threads that are in a step, and holds on the phase; or 1 between phases */
     akd_status stop;
     bool can_stop;
+    bool is_on_loop;       /* and so no thread may take a turn of it */
+    int64_t delayed_steps; /* the next phase's, while this one only warms the workspace; or 0 */
     int64_t started_ns, thread_ns;
     int64_t widest_phase;
 };
@@ -51,6 +62,7 @@ struct task_progress {
 struct threads {
     struct device device;
     struct backend *backend;
+    bool is_cpu; /* its steps do the work themselves, and wait for no other device */
     struct block_pool blocks;
     /* An eventfd that wakes the loop. With a uv_async_t, a loop that preempts the sender would spin
      * until the sender ran again. */
@@ -60,6 +72,10 @@ struct threads {
     uv_work_t trimming;
     int holders; /* handles and requests that libuv has yet to give back */
     bool is_trimming;
+    int64_t loop_rested_ns; /* when the loop will have made up for the small jobs that it ran */
+    uint64_t latest_client;
+    int64_t latest_arrival_ns;
+    _Atomic int64_t shared_until_ns; /* see is_shared() */
 
     _Atomic uint64_t steps;
     struct thread_pool pool; /* whose lock guards the rest */
@@ -80,12 +96,34 @@ static struct task_progress *progress_of(struct fair_entry *entry) {
 
 /* ---- On the threads ---- */
 
+/* Whether other jobs are likely to arrive, and wait. Short waits are then worth a little speed. */
+static bool is_shared(const struct threads *threads, int64_t now_ns) {
+    return now_ns < threads->shared_until_ns;
+}
+
 static bool has_step(const struct task_progress *progress) {
     return progress->next_step < progress->steps && !(progress->stop && progress->can_stop);
 }
 
+/* Under a hypervisor that has taken a huge page back, its first touch can hold a CPU for
+ * milliseconds, and nothing preempts that. So warming leaves one thread, and its CPU, to others. */
+static bool wants_thread(const struct task_progress *progress) {
+    return has_step(progress) &&
+           !(progress->delayed_steps && progress->busy >= progress->threads->pool.count - 1);
+}
+
 static bool is_ready(struct fair_entry *entry) {
-    return has_step(progress_of(entry)) || progress_of(entry)->busy == 0;
+    const struct task_progress *progress = progress_of(entry);
+    return !progress->is_on_loop && (progress->busy == 0 || wants_thread(progress));
+}
+
+/* Gives the size of the next phase: `steps`, unless one must go first to touch new workspace. */
+static int64_t warm_first(struct task_progress *progress, int64_t steps) {
+    int64_t cold_pages = is_shared(progress->threads, clock_ns())
+                             ? workspace_count_cold_pages(&progress->run->workspace)
+                             : 0;
+    progress->delayed_steps = cold_pages > 0 ? steps : 0;
+    return cold_pages > 0 ? cold_pages : steps;
 }
 
 /* Gives the size of the next phase, or 0 once the task has its outcome. */
@@ -100,13 +138,13 @@ static int64_t next_phase(struct task_progress *progress, akd_status stop) {
         }
         run_init(progress->run, progress->threads->backend, &progress->threads->blocks, &task->job);
     }
-    int64_t steps = 0;
+    int64_t steps = progress->delayed_steps;
     if (stop)
         job_fail_as_stopped(stop, &task->failure);
-    else
+    else if (steps == 0)
         task->failure.status = run_advance(progress->run, &steps, &task->failure);
     if (task->failure.status == AKD_OK && steps > 0)
-        return steps;
+        return warm_first(progress, steps);
 
     run_finish(progress->run, &task->profile);
     free(progress->run);
@@ -134,7 +172,9 @@ static void take_turn(struct threads *threads, struct task_progress *progress, i
     thread_pool_unlock(&threads->pool);
 
     int64_t start = clock_ns();
-    if (stepping)
+    if (stepping && progress->delayed_steps)
+        workspace_warm_page(&progress->run->workspace, step);
+    else if (stepping)
         run_step(progress->run, step, thread);
     else
         steps = next_phase(progress, stop);
@@ -159,7 +199,8 @@ static void take_turn(struct threads *threads, struct task_progress *progress, i
     progress->steps = steps;
     progress->next_step = 0;
     progress->can_stop = run_can_stop(progress->run);
-    thread_pool_call(&threads->pool, steps - 1, -1);
+    if (!progress->is_on_loop)
+        thread_pool_call(&threads->pool, steps - 1, -1);
 }
 
 /* Wakes the loop to report ended tasks. A wake-up on the same CPU needs no interrupt. So after the
@@ -183,14 +224,32 @@ static int64_t spin_ns(const struct threads *threads, const struct pool_thread *
     return threads->home_cpu >= 0 && threads->home_cpu != thread->cpu ? LINGER_NS : 0;
 }
 
+/* Linux does not always let the loop or a client preempt this thread as it wakes, and then looks
+ * again only at its next tick, up to 10 ms later. A yield has it look now. */
+static bool yield_if_due(struct threads *threads, int64_t *due_ns) {
+    int64_t now = clock_ns();
+    if (now < *due_ns || !is_shared(threads, now))
+        return false;
+    thread_pool_unlock(&threads->pool);
+    sched_yield();
+    *due_ns = clock_ns() + YIELD_PERIOD_NS;
+    thread_pool_lock(&threads->pool);
+    return true;
+}
+
 static void serve(struct pool_thread *thread) {
     struct threads *threads = CONTAINER_OF(thread->pool, struct threads, pool);
+    if (threads->is_cpu)
+        placement_shorten_slice();
+    int64_t yield_due_ns = 0;
     for (bool may_spin = false; !threads->pool.is_closing;) {
         struct fair_entry *entry = fair_queue_pick(&threads->queue, is_ready);
         int64_t spin = entry || !may_spin ? 0 : spin_ns(threads, thread);
         may_spin = true;
         if (threads->has_news && spin != LINGER_NS)
             tell_loop(threads, thread);
+        else if (entry && yield_if_due(threads, &yield_due_ns))
+            continue;
         else if (entry)
             take_turn(threads, progress_of(entry), thread->number);
         else if (spin > 0)
@@ -268,6 +327,28 @@ static void take_turns_on_loop(struct threads *threads, struct task_progress *pr
            (!has_step(progress) || (progress->steps == 1 && progress->thread_ns < LOOP_NS)));
 }
 
+/* Nothing bounds a step of a user's own code. */
+static bool suits_loop(const struct job *job) {
+    return job_least_ns(job) <= LOOP_JOB_NS && !operations[job->operation]->is_users_code;
+}
+
+/* With the lock held. A small job then waits for no other's step, and for no thread that another
+ * process may be keeping from its CPU. */
+static void run_small_job_on_loop(struct threads *threads, struct task_progress *progress) {
+    int64_t now = progress->task->arrival_ns;
+    if (threads->loop_rested_ns - now > LOOP_WINDOW_NS ||
+        TAILQ_FIRST(&progress->entry.share->entries) != &progress->entry)
+        return;
+    placement_keep_loop_to_cpu(-1);
+    progress->is_on_loop = true;
+    do
+        take_turn(threads, progress, 0);
+    while (progress->entry.share && (!has_step(progress) || progress->thread_ns < LOOP_NS));
+    progress->is_on_loop = false;
+    threads->loop_rested_ns =
+        larger(threads->loop_rested_ns, now) + LOOP_TIME_PARTS * progress->thread_ns;
+}
+
 static void enqueue(struct threads *threads, struct task_progress *progress, bool starts_on_loop) {
     struct task *task = progress->task;
     int64_t work_bytes = job_work(&task->job);
@@ -279,10 +360,12 @@ static void enqueue(struct threads *threads, struct task_progress *progress, boo
     bool added = fair_queue_add(&threads->queue, path, &progress->entry);
     if (added && starts_on_loop)
         take_turns_on_loop(threads, progress);
+    else if (added && threads->is_cpu && suits_loop(&task->job))
+        run_small_job_on_loop(threads, progress);
     bool has_ended = added && !progress->entry.share;
     if (has_ended) {
         TAILQ_REMOVE(&threads->ended, task, waiting);
-        threads->has_news = false;
+        threads->has_news &= !TAILQ_EMPTY(&threads->ended);
     } else {
         /* Those for a large job wake while the first is planning it. */
         thread_pool_call(&threads->pool, is_small ? 1 : 2 + work_bytes / THREAD_BYTES, -1);
@@ -319,8 +402,21 @@ static void run_inline(struct threads *threads, struct task *task) {
     threads->device.finished(task, threads->device.context);
 }
 
+static void note_arrival(struct threads *threads, const struct task *task) {
+    const int64_t sharing_ns = SHARING_MS * NS_PER_MS;
+    bool follows_another = task->owner.client != threads->latest_client &&
+                           task->arrival_ns - threads->latest_arrival_ns < sharing_ns;
+    if (follows_another || threads->device.jobs_queued > 0)
+        atomic_store_explicit(&threads->shared_until_ns, task->arrival_ns + sharing_ns,
+                              memory_order_relaxed);
+    threads->latest_client = task->owner.client;
+    threads->latest_arrival_ns = task->arrival_ns;
+}
+
 static void submit(struct device *device, struct task *task) {
     struct threads *threads = threads_of(device);
+    if (threads->is_cpu)
+        note_arrival(threads, task);
     if (!threads->backend->prepare && job_work(&task->job) <= INLINE_JOB_BYTES) {
         run_inline(threads, task);
         return;
@@ -403,6 +499,8 @@ akd_status threads_open(uv_loop_t *loop, const char *id, struct backend *backend
     *threads = (struct threads){
         .device = {.submit = submit, .cancel = cancel, .close = close_device},
         .backend = backend,
+        .is_cpu = strcmp(id, "cpu") == 0,
+        .latest_arrival_ns = -SHARING_MS * NS_PER_MS,
         .holders = 2,
         .doorbell = doorbell,
         .home_cpu = -1,

@@ -12,7 +12,7 @@ add_dependencies(akd_raw_client clocked-akd)
 
 akd_check_test(daemon LIBRARIES akd_raw_client
                SOURCES bad_requests.c cgroups.c costs.c fair_queue.c fairness.c lifecycle.c quotas.c
-                       thread_pool.c)
+                       thread_pool.c warming.c)
 akd_check_test(recovery SOURCES recovery.c LIBRARIES akd_test_support)
 akd_check_test(pieces SOURCES pieces.c LIBRARIES akd_test_support)
 akd_check_test(users SOURCES users.c LIBRARIES akd_raw_client)
