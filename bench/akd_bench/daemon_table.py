@@ -3,8 +3,7 @@
 import ctypes
 import multiprocessing
 import socket
-import statistics
-import threading
+import subprocess
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -14,10 +13,9 @@ from pathlib import Path
 import numpy as np
 
 from akd_bench import native
-from akd_bench.cases import Case, Choices
+from akd_bench.cases import Choices
 from akd_bench.figures import Measure, Row, limit, recording
 from akd_bench.inputs import Array
-from akd_bench.problem import Problem
 from akd_bench.race import Failure
 from akd_bench.session import Session, running_daemon
 
@@ -25,7 +23,6 @@ TINY_ELEMENTS = 16
 PIPELINE_DEPTH = 64
 CLIENTS = 16
 GAP_SECONDS = 1e-3
-SMALL_JOB_SECONDS = 50e-6
 RUN_SECONDS = 0.2
 ROUNDS = 3
 MAX_TRIPS = 2**21
@@ -40,11 +37,9 @@ def _trips(function: Callable[[native.Pace], int], seconds: float, gap: float) -
     return latencies[:count]
 
 
-def _sums(
-    session: Session, seconds: float, gap: float = 0, length: int = TINY_ELEMENTS, depth: int = 1
-) -> Array:
+def _sums(session: Session, seconds: float, gap: float = 0, depth: int = 1) -> Array:
     trips = native.library().bench_sum_trips
-    return _trips(lambda pace: trips(session.client, length, depth, pace), seconds, gap)
+    return _trips(lambda pace: trips(session.client, TINY_ELEMENTS, depth, pace), seconds, gap)
 
 
 def _echoes(descriptor: int, seconds: float, gap: float = 0) -> Array:
@@ -67,6 +62,16 @@ def _echo_server(clients: int) -> Iterator[list[int]]:
             end.close()
 
 
+@contextmanager
+def busy_process() -> Iterator[None]:
+    """Some other program, which wants a whole CPU."""
+    with subprocess.Popen(["sh", "-c", "while :; do :; done"]) as process:
+        try:
+            yield
+        finally:
+            process.kill()
+
+
 def _latency(row: Row, session: Session, seconds: float, gap: float, target: float) -> None:
     with _echo_server(1) as (echo,):
         rounds = [
@@ -77,6 +82,11 @@ def _latency(row: Row, session: Session, seconds: float, gap: float, target: flo
     share = row.seconds["akd"] / row.seconds["echo"]
     row.figures[limit("of the echo's time", "{:.2f}x", target)] = share
     row.figures[limit("round trip", "{:.1f} µs")] = row.seconds["akd"] * 1e6
+
+
+def _latency_when_busy(row: Row, session: Session, seconds: float) -> None:
+    with busy_process():
+        _latency(row, session, seconds, 0, 0.5)
 
 
 def _pipelined(row: Row, session: Session, seconds: float) -> None:
@@ -123,33 +133,6 @@ def _crowd(row: Row, session: Session, seconds: float) -> None:
     row.figures[share] = ours.min() / ours.mean()
 
 
-def _beside_bulk(row: Row, session: Session, seconds: float, bulk: Case) -> None:
-    length = 2**20
-    for _ in range(ROUNDS):
-        alone = float(np.median(_sums(session, seconds / 4, length=length)))
-        length = max(TINY_ELEMENTS, min(int(length * SMALL_JOB_SECONDS / alone), 2**22))
-    alone = float(np.median(_sums(session, seconds, GAP_SECONDS, length)))
-    with Session(session.socket) as other:
-        sort, done = Problem(bulk, other, 1).akd("cpu"), threading.Event()
-        sort.run()
-
-        def keep_sorting() -> None:
-            while not done.is_set():
-                sort.run()
-
-        sorter = threading.Thread(target=keep_sorting)
-        sorter.start()
-        try:
-            beside = _sums(session, 10 * seconds, GAP_SECONDS, length)
-        finally:
-            done.set()
-            sorter.join()
-        sort.check()
-    slow = float(np.percentile(beside, 99))
-    row.seconds = {"alone": alone, "median": statistics.median(beside), "p99": slow}
-    row.figures[limit("at the 99th percentile", "{:.2f} ms", 1)] = slow * 1e3
-
-
 def _status_total(files: list[Path], *fields: str) -> int:
     lines = (line.split() for file in files for line in file.read_text().splitlines())
     return sum(int(words[1]) for words in lines if words[0] in fields)
@@ -172,7 +155,6 @@ def _idle(row: Row, seconds: float, threads: int | None) -> None:
 
 def daemon(choices: Choices, session: Session) -> Iterator[Row]:
     seconds = RUN_SECONDS * min(1, choices.effort)
-    bulk = Case("sort", "u32", size=max(choices.sizes, default=2**27))
     tiny = f"sum of {TINY_ELEMENTS} i32"
     measurements: list[tuple[str, object, Callable[[Row], None]]] = [
         ("tiny jobs, back to back", tiny, lambda row: _latency(row, session, seconds, 0, 0.2)),
@@ -181,10 +163,14 @@ def daemon(choices: Choices, session: Session) -> Iterator[Row]:
             tiny,
             lambda row: _latency(row, session, seconds, GAP_SECONDS, 0.6),
         ),
+        (
+            "tiny jobs, with a busy process",
+            tiny,
+            lambda row: _latency_when_busy(row, session, seconds),
+        ),
         ("tiny jobs, pipelined", tiny, lambda row: _pipelined(row, session, seconds)),
         ("tiny jobs, resident on sim", tiny, lambda row: _way_to_worker(row, session, seconds)),
         (f"{CLIENTS} clients", tiny, lambda row: _crowd(row, session, seconds)),
-        ("a 50 µs job beside a sort", bulk, lambda row: _beside_bulk(row, session, seconds, bulk)),
         ("idle", "one client", lambda row: _idle(row, seconds, choices.threads)),
     ]
     for job, case, measure in measurements:

@@ -45,6 +45,10 @@ class Pace(ctypes.Structure):
     )
 
 
+class Bystander(ctypes.Structure):
+    _fields_ = (("stop", c_void_p), ("starts", c_void_p), ("queued", c_void_p))
+
+
 # Each function's result, then its arguments.
 Signatures = dict[str, tuple[Any, ...]]
 
@@ -58,6 +62,7 @@ AKD: Signatures = {
     "akd_set_threads": (c_int, c_void_p, c_int),
     "akd_share": (c_int, c_void_p, c_char_p, c_void_p, c_size_t, POINTER(c_void_p)),
     "akd_type_name": (c_char_p, c_int),
+    "bench_bystander_trips": (i64, c_void_p, i64, POINTER(Pace), POINTER(Bystander)),
     "bench_connect": (c_void_p, c_char_p, POINTER(i64)),
     "bench_echo_serve": (None, POINTER(c_int), c_int),
     "bench_echo_trips": (i64, c_int, POINTER(Pace)),

@@ -55,6 +55,7 @@ LAYOUTS = {
     "cold": _grids,
     "akctl": _listing,
     "daemon": _listing,
+    "waits": _grids,
 }
 
 

@@ -26,6 +26,7 @@ from akd_bench import (
     tables,
     torch_functions,
     user_kernels,
+    waits,
     wide,
 )
 from akd_bench.cases import Choices
@@ -71,6 +72,7 @@ SUITES = {
     "wide": Suite("everything, on odd sizes, types and layouts", wide.PARTS),
     "steps": Suite("how long each operation can keep another job waiting", (steps.longest,)),
     "daemon": Suite("round trips, crowds and idling", (daemon_table.daemon,)),
+    "waits": Suite("a small job beside each operation, and a busy process", (waits.waits,)),
 }
 
 

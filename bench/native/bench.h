@@ -100,6 +100,15 @@ struct bench_pace {
 /* A trip is `depth` sums on `cpu`, submitted together. A wrong sum is a failure. */
 int64_t bench_sum_trips(akd_client *client, int64_t length, int depth,
                         const struct bench_pace *pace);
+/* As that with a depth of 1, but it also ends once `*stop` is set, and tells more of each trip. */
+struct bench_bystander {
+    const volatile bool *stop;
+    double *starts; /* by CLOCK_MONOTONIC */
+    double *queued; /* seconds in the daemon's queue */
+};
+
+int64_t bench_bystander_trips(akd_client *client, int64_t length, const struct bench_pace *pace,
+                              const struct bench_bystander *bystander);
 /* A trip is a sum of a short array that is resident on `device`, less the time of its kernels. */
 int64_t bench_resident_trips(akd_client *client, const char *device, int64_t length,
                              const struct bench_pace *pace);
