@@ -83,7 +83,7 @@ def _akd(task: Task, base: Array) -> Search:
 
     def search(queries: Array, wish: Wish) -> Array:
         mask = _mask(wish, len(named))
-        return np.asarray(akd.nearest(named, queries, wish.k, task.metric, mask, device="cpu")[1])
+        return np.asarray(akd.nearest(named, queries, wish.k, task.metric, mask)[1])
 
     return search
 

@@ -4,12 +4,16 @@
 
 #include "call.h"
 #include "clock.h"
+#include "counts.h"
 #include "operations.h"
 #include "questions.h"
 
 enum {
     /* A smaller job is over in the time that it takes to reach the daemon and hear back. */
     ROUND_TRIP_BYTES = 256 << 10,
+    /* The same for the part that a mask leaves. It is larger, since the mask must be sent too, and
+     * scattered rows gain nothing from the daemon's coded copy. */
+    MASKED_ROUND_TRIP_BYTES = 512 << 10,
     /* About the speed of a copy to or from shared memory. */
     COPIED_BYTES_PER_NS = 16,
     /* About what it takes to start the daemon. */
@@ -38,6 +42,23 @@ bool routing_scans_named_array(akd_client *client, const struct call *call) {
     shared_memory_release(&client->memory, &hold);
     session_unlock(&client->session);
     return is_named;
+}
+
+static bool mask_leaves_little(const struct job *job) {
+    const int64_t block = 4096;
+    const struct shared_scan *scan = operations[job->operation]->shared_scan;
+    if (!job_has(job, scan->mask_flag))
+        return false;
+    const struct operand *mask = &job->input[scan->mask_input];
+    const uint8_t *allows = mask->data;
+    int64_t spare_rows = mask->bytes * MASKED_ROUND_TRIP_BYTES / job_work(job);
+    for (int64_t start = 0; start < mask->bytes && spare_rows >= 0; start += block) {
+        uint16_t rows = 0;
+        for (int64_t at = start, end = smaller(start + block, mask->bytes); at < end; at++)
+            rows = (uint16_t)(rows + (allows[at] != 0));
+        spare_rows -= rows;
+    }
+    return spare_rows >= 0;
 }
 
 /* It needs the session's lock. */
@@ -93,11 +114,13 @@ static const char *consider_gpus(akd_client *client, struct call *call) {
 
 bool routing_prefers_daemon(akd_client *client, struct call *call) {
     const struct job *job = &call->job;
-    if (job_work(job) < ROUND_TRIP_BYTES) {
+    bool is_small = job_work(job) < ROUND_TRIP_BYTES;
+    bool can_share_scan = !is_small && routing_scans_named_array(client, call);
+    if (is_small || (can_share_scan && mask_leaves_little(job))) {
         call->reason = "reaching the daemon would cost more than it saves";
         return false;
     }
-    if (routing_scans_named_array(client, call))
+    if (can_share_scan)
         return true;
     call->reason = operation_reason_to_stay(job);
     if (!call->reason)

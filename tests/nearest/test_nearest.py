@@ -186,6 +186,20 @@ def test_auto_sends_a_named_array_to_the_daemon_but_copies_no_private_one():
 
 
 @pytest.mark.parametrize(
+    ("kept", "device"),
+    [(slice(0), "local"), (slice(None, None, 100), "local"), (slice(10_000, None), "cpu")],
+)
+def test_auto_searches_in_place_when_a_mask_leaves_little(kept, device):
+    base, mask = vectors(20_000, 64), np.zeros(20_000, bool)
+    mask[kept] = True
+    akd.put("base", base)
+    with akd.profile() as jobs:
+        found = akd.nearest(akd.get("base"), base[0], 3, mask=mask)
+    assert [job.device for job in jobs] == [device]
+    assert_same(found, akd.nearest(akd.get("base"), base[0], 3, mask=mask, device="cpu"))
+
+
+@pytest.mark.parametrize(
     ("change", "error", "words"),
     [
         ({"queries": vectors(2, 5)}, ValueError, r"\(3, 4\) and queries \(2, 5\)"),

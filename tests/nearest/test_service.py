@@ -31,8 +31,8 @@ class SentenceTransformer(str):
     def encode(self, texts):
         return [np.random.default_rng([0, *text.encode()]).normal(size=384) for text in texts]
 """
-# Enough for both of its arrays, and for akd to keep a coded copy of the first.
-DOCUMENTS = 1100
+# Enough for both of its arrays, and for a search of one tag to go to akd.
+DOCUMENTS = 5200
 TAGS = ("red", "green", "blue")
 CLIENTS = 4
 KILLS = int(os.environ.get("AKD_TEST_KILLS", "3"))
@@ -108,11 +108,11 @@ def service(bin_dir):
 
 
 def test_a_search_keeps_to_its_tag_and_k(service):
-    best, *rest = service.search(text_of(1090), k=7, tag="green")
-    assert best == {"id": 1090, "score": pytest.approx(1), "tag": "green", "text": text_of(1090)}
+    best, *rest = service.search(text_of(5191), k=7, tag="green")
+    assert best == {"id": 5191, "score": pytest.approx(1), "tag": "green", "text": text_of(5191)}
     assert [each["tag"] for each in rest] == ["green"] * 6
-    assert {each["tag"] for each in service.search(text_of(1090), tag="red")} == {"red"}
-    assert service.search(text_of(1090), tag="mauve") == []
+    assert {each["tag"] for each in service.search(text_of(5191), tag="red")} == {"red"}
+    assert service.search(text_of(5191), tag="mauve") == []
 
 
 @pytest.mark.parametrize(
