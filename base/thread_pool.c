@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "clock.h"
 
@@ -226,12 +227,16 @@ bool pool_thread_spin(struct pool_thread *thread, int64_t longest_ns) {
 }
 
 bool pool_thread_sleep(struct pool_thread *thread, int64_t longest_ns) {
-    struct timespec deadline = timespec_of(longest_ns ? clock_ns() + longest_ns : 0);
+    /* Before glibc 2.30, a semaphore waits only by the wall clock. If that is set, an idle thread
+     * ends a little sooner or later. */
+    struct timespec now = {0};
+    if (longest_ns)
+        clock_gettime(CLOCK_REALTIME, &now);
+    struct timespec deadline = timespec_of(now.tv_sec * NS_PER_SECOND + now.tv_nsec + longest_ns);
     thread->state = THREAD_ASLEEP;
     thread_pool_unlock(thread->pool);
-    long outcome =
-        TEMP_FAILURE_RETRY(longest_ns ? sem_clockwait(&thread->wake, CLOCK_MONOTONIC, &deadline)
-                                      : sem_wait(&thread->wake));
+    long outcome = TEMP_FAILURE_RETRY(longest_ns ? sem_timedwait(&thread->wake, &deadline)
+                                                 : sem_wait(&thread->wake));
     thread_pool_lock(thread->pool);
     bool was_called = atomic_exchange(&thread->state, THREAD_WORKING) == THREAD_WORKING;
     /* A wake that came as the time ran out is on its way, and must find the thread still there. */

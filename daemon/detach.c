@@ -1,5 +1,6 @@
 #include "detach.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
@@ -10,6 +11,19 @@
 
 /* The write end of a pipe that the first process waits on. */
 static int ready_pipe = -1;
+
+/* As closefrom does, from glibc 2.34 on. */
+static void close_inherited_descriptors(void) {
+    DIR *open_ones = opendir("/proc/self/fd");
+    if (!open_ones)
+        return;
+    for (const struct dirent *entry; (entry = readdir(open_ones));) {
+        int descriptor = (int)strtol(entry->d_name, NULL, 10);
+        if (descriptor > STDERR_FILENO && descriptor != dirfd(open_ones))
+            close(descriptor);
+    }
+    closedir(open_ones);
+}
 
 static void drop_inheritance(void) {
     for (int number = 1; number < NSIG; number++)
@@ -23,7 +37,7 @@ static void drop_inheritance(void) {
     sched_setaffinity(0, sizeof all, &all);
     sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0});
     umask(S_IRWXG | S_IRWXO);
-    closefrom(STDERR_FILENO + 1);
+    close_inherited_descriptors();
 }
 
 akd_status detach_begin(struct failure *failure) {

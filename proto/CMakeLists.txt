@@ -1,5 +1,5 @@
 pkg_check_modules(PROTOBUF_C REQUIRED libprotobuf-c)
-find_program(PROTOC_C protoc-c REQUIRED)
+find_program(PROTOC_C NAMES protoc-c protoc REQUIRED)
 # The archive where there is one, so that libakd needs nothing but libc.
 find_library(PROTOBUF_C_LIBRARY NAMES libprotobuf-c.a protobuf-c HINTS ${PROTOBUF_C_LIBRARY_DIRS}
              REQUIRED)

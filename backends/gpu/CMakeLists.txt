@@ -1,10 +1,9 @@
 include(${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
-pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c */*.c)
 list(FILTER sources EXCLUDE REGEX "^(drivers/|stream/library.c)")
 add_library(akd_gpu STATIC ${sources})
-target_link_libraries(akd_gpu PUBLIC akd_gpu_drivers PRIVATE akd_suite PkgConfig::XXHASH)
+target_link_libraries(akd_gpu PUBLIC akd_gpu_drivers PRIVATE akd_suite)
 akd_embed(akd_gpu kernel_files ${PROJECT_SOURCE_DIR}/kernels common/*.[ch] device/*.[ch])
 
 # What libakd opens for arrays that are on a GPU already. It is one file, since a wheel has no links.

@@ -8,8 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include "clock.h"
@@ -99,7 +101,7 @@ bool cache_write(struct cache cache, const char *target, const char *source,
     char name[NAME_SIZE], draft[2 * NAME_SIZE];
     uint64_t seed = name_entry(cache, target, source, name);
     uint64_t checksum = XXH3_64bits_withSeed(content.data, content.bytes, seed);
-    snprintf(draft, sizeof draft, "%s.%d.%" PRId64, name, (int)gettid(), clock_ns());
+    snprintf(draft, sizeof draft, "%s.%d.%" PRId64, name, (int)syscall(SYS_gettid), clock_ns());
     int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
     int file = cache.folder < 0 ? -1 : openat(cache.folder, draft, flags, S_IRUSR | S_IWUSR);
     if (file < 0)

@@ -12,7 +12,6 @@ foreach(header IN LISTS public_headers)
 endforeach()
 target_include_directories(akd PRIVATE . ../include
                                INTERFACE $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>)
-target_include_directories(akd SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 
 file(RELATIVE_PATH bin_from_lib ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_BINDIR})
 target_compile_definitions(akd PRIVATE AKD_BIN_FROM_LIB="${bin_from_lib}")

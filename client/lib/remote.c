@@ -228,7 +228,7 @@ static bool await_local(akd_job *job, int64_t deadline_ns) {
     struct session *session = &job->client->session;
     struct timespec until = timespec_of(deadline_ns);
     while (job->request.state == REQUEST_WAITING && clock_ns() < deadline_ns)
-        pthread_cond_clockwait(&session->changed, &session->lock, CLOCK_MONOTONIC, &until);
+        pthread_cond_timedwait(&session->changed, &session->lock, &until);
     return job->request.state != REQUEST_WAITING;
 }
 

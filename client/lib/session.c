@@ -38,14 +38,23 @@ static akd_status fail_as_stalled(struct session *session, struct failure *failu
                                                  : "does not answer");
 }
 
+/* Its timed waits then take deadlines of clock_ns. */
+static void init_monotonic(pthread_cond_t *condition) {
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(condition, &attributes);
+    pthread_condattr_destroy(&attributes);
+}
+
 akd_status session_init(struct session *session, const char *path, struct failure *failure) {
     *session = (struct session){.lock = PTHREAD_MUTEX_INITIALIZER,
-                                .changed = PTHREAD_COND_INITIALIZER,
                                 .generation = 1,
                                 .spin_ns = RING_SPIN_NS,
                                 .socket = NO_DESCRIPTOR,
                                 .liveness_pipe = NO_DESCRIPTOR,
                                 .events = NO_EVENTS};
+    init_monotonic(&session->changed);
     channel_open(&session->channel, -1, 0);
     TAILQ_INIT(&session->waiting);
     TAILQ_INIT(&session->watched);
@@ -181,7 +190,7 @@ void session_disown(struct session *session) {
     events_close(&session->events);
     disconnect(session, &(struct failure){AKD_CANCELLED, "the job belongs to the parent process"},
                true);
-    session->changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    init_monotonic(&session->changed);
     session->reading = false;
 }
 
@@ -352,7 +361,7 @@ void session_await_change(struct session *session, int64_t deadline_ns) {
     }
     int64_t latest = clock_ns() + LIVENESS_PERIOD_NS;
     struct timespec deadline = timespec_of(deadline_ns < latest ? deadline_ns : latest);
-    pthread_cond_clockwait(&session->changed, &session->lock, CLOCK_MONOTONIC, &deadline);
+    pthread_cond_timedwait(&session->changed, &session->lock, &deadline);
 }
 
 bool session_await(struct session *session, struct request *request, int64_t deadline_ns) {

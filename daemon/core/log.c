@@ -91,29 +91,33 @@ void log_limited(struct log_limit *limit, const char *format, ...) {
 
 /* ---- Fatal signals ---- */
 
+#define NAMED(signal) [signal] = #signal
+static const char *const fatal_signals[NSIG] = {
+    NAMED(SIGQUIT), NAMED(SIGILL),  NAMED(SIGTRAP), NAMED(SIGABRT), NAMED(SIGBUS),  NAMED(SIGFPE),
+    NAMED(SIGUSR1), NAMED(SIGSEGV), NAMED(SIGUSR2), NAMED(SIGALRM), NAMED(SIGXCPU), NAMED(SIGSYS)};
+
 /* The signal has its default action again, and arrives once this returns. */
 static void on_fatal_signal(int number, siginfo_t *cause, void *context) {
     (void)context;
     char text[128];
     if (cause->si_code <= 0)
-        snprintf(text, sizeof text, "ending: process %d sent SIG%s", cause->si_pid,
-                 sigabbrev_np(number));
+        snprintf(text, sizeof text, "ending: process %d sent %s", cause->si_pid,
+                 fatal_signals[number]);
     else
-        snprintf(text, sizeof text, "ending: SIG%s", sigabbrev_np(number));
+        snprintf(text, sizeof text, "ending: %s", fatal_signals[number]);
     write_line(text);
     raise(number);
 }
 
 /* One that is ignored, or that a sanitizer handles, is left so. */
 static void log_fatal_signals(void) {
-    static const int fatal[] = {SIGQUIT, SIGILL,  SIGTRAP, SIGABRT, SIGBUS,  SIGFPE,
-                                SIGUSR1, SIGSEGV, SIGUSR2, SIGALRM, SIGXCPU, SIGSYS};
     struct sigaction logged = {.sa_sigaction = on_fatal_signal,
                                .sa_flags = (int)(SA_SIGINFO | SA_RESETHAND)};
-    for (size_t at = 0; at < sizeof fatal / sizeof *fatal; at++) {
+    for (int number = 1; number < NSIG; number++) {
         struct sigaction before;
-        if (sigaction(fatal[at], NULL, &before) == 0 && before.sa_handler == SIG_DFL)
-            sigaction(fatal[at], &logged, NULL);
+        if (fatal_signals[number] && sigaction(number, NULL, &before) == 0 &&
+            before.sa_handler == SIG_DFL)
+            sigaction(number, &logged, NULL);
     }
 }
 

@@ -86,7 +86,7 @@ static void on_stop_signal(uv_signal_t *handle, int number) {
     if (server->stopping)
         cancel_all(&server->timer);
     else
-        log_line("stopping: SIG%s", sigabbrev_np(number));
+        log_line("stopping: %s", number == SIGINT ? "SIGINT" : "SIGTERM");
     server_stop(server);
 }
 
