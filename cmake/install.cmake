@@ -3,15 +3,16 @@
 set(programs akd_program akctl)
 
 if(SKBUILD)
-  # One bundle lies in the package, for the extension. Another lies in the environment's own
-  # folders, so that the commands start with no Python.
   akd_install_bundle(wheel bin lib/akd PROGRAMS ${programs})
-  akd_install_bundle(wheel ${SKBUILD_SCRIPTS_DIR} ${SKBUILD_DATA_DIR}/lib/akd PROGRAMS ${programs})
+  foreach(command akd akctl)
+    install(PROGRAMS client/python/launcher.sh DESTINATION ${SKBUILD_SCRIPTS_DIR} RENAME ${command}
+            COMPONENT wheel)
+  endforeach()
   install(TARGETS akd_python LIBRARY DESTINATION . COMPONENT wheel)
   return()
 endif()
 
-install(TARGETS ${programs} akd_gpu_library)
+install(TARGETS ${programs} akd_gpu_library akd_kernels)
 install(TARGETS akd EXPORT akd INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES $<TARGET_FILE:akd_sleef> TYPE LIB)
 install(CODE "include(\"${CMAKE_CURRENT_LIST_DIR}/private_libraries.cmake\")

@@ -13,6 +13,7 @@
 #include "core/placement.h"
 #include "server/server.h"
 #include "user/user.h"
+#include "workers/own_libraries.h"
 
 /* A child dies with akd, and otherwise only when akd says: a Ctrl-C reaches them both, and akd
  * wants running jobs finished. If akd has already died, the socket says so. */
@@ -25,6 +26,7 @@ static void tie_to_parent(const char *name) {
     /* A compiler that a driver runs must not keep these open. */
     fcntl(CHILD_SOCKET, F_SETFD, FD_CLOEXEC);
     fcntl(CHILD_LIVENESS_PIPE, F_SETFD, FD_CLOEXEC);
+    own_libraries_end_preload();
 }
 
 static int send_last_word(const Akd__Reply *reply) {

@@ -15,6 +15,7 @@
 #include "gpu_worker.h"
 #include "machine.h"
 #include "server/server.h"
+#include "workers/own_libraries.h"
 
 enum {
     EXIT_USAGE = 2
@@ -181,6 +182,7 @@ static akd_status serve(struct daemon_command *command, struct failure *failure)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     allow_all_descriptors();
+    own_libraries_hold();
     if (command->is_automatic)
         process_limits_shed();
 

@@ -12,6 +12,7 @@
 #include "core/placement.h"
 #include "job_message.h"
 #include "pages.h"
+#include "workers/own_libraries.h"
 
 struct child {
     uv_process_t process;
@@ -94,7 +95,7 @@ static void on_ended(uv_process_t *process, int64_t status, int signal) {
 
 /* A child's whole environment, which points into akd's own and into what is added to it. */
 struct merged_environment {
-    char *path;
+    char *path, *preload;
     char card[sizeof CHILD_CARD_VARIABLE + 16];
     size_t count;
     char *variables[];
@@ -108,26 +109,48 @@ static void add_unless_set(struct merged_environment *merged, const char *variab
     merged->variables[merged->count++] = (char *)variable;
 }
 
+static void free_environment(struct merged_environment *merged) {
+    if (merged) {
+        free(merged->path);
+        free(merged->preload);
+    }
+    free(merged);
+}
+
+/* The child's own value of a variable, or else akd's, or else "". */
+static const char *value_of(const char *name, const struct variable_list *variables) {
+    const char *value = getenv(name);
+    FOR_EACH_VARIABLE(each, variables) {
+        value = variable_is(each, name) ? each + strlen(name) + 1 : value;
+    }
+    return value ? value : "";
+}
+
 /* NULL if memory ran out. */
 static struct merged_environment *merge_environment(const struct child_environment *added) {
     static const struct variable_list none;
     const struct variable_list *variables = added ? &added->variables : &none;
-    const char *path = getenv("PATH");
-    size_t room = 3; /* the path, the card and a NULL */
+    size_t room = 4; /* the path, the preloads, the card and a NULL */
     FOR_EACH_VARIABLE(each, variables) {
-        path = variable_is(each, "PATH") ? each + strlen("PATH=") : path;
         room++;
     }
     for (char **each = environ; each && *each; each++)
         room++;
     struct merged_environment *merged = calloc(1, sizeof *merged + room * sizeof(char *));
-    bool has_path = path && *path;
-    if (!merged || asprintf(&merged->path, "PATH=%s%s" USUAL_PATH, has_path ? path : "",
-                            has_path ? ":" : "") < 0) {
-        free(merged);
+    if (!merged)
+        return NULL;
+    const char *path = value_of("PATH", variables);
+    if (asprintf(&merged->path, "PATH=%s%s" USUAL_PATH, path, *path ? ":" : "") < 0)
+        merged->path = NULL;
+    if (asprintf(&merged->preload, "LD_PRELOAD=%s%s", value_of("LD_PRELOAD", variables),
+                 own_libraries_preload()) < 0)
+        merged->preload = NULL;
+    if (!merged->path || !merged->preload) {
+        free_environment(merged);
         return NULL;
     }
     add_unless_set(merged, merged->path);
+    add_unless_set(merged, merged->preload);
     if (added) {
         snprintf(merged->card, sizeof merged->card, CHILD_CARD_VARIABLE "=%d", added->card_number);
         add_unless_set(merged, merged->card);
@@ -138,12 +161,6 @@ static struct merged_environment *merge_environment(const struct child_environme
     for (char **each = environ; each && *each; each++)
         add_unless_set(merged, *each);
     return merged;
-}
-
-static void free_environment(struct merged_environment *merged) {
-    if (merged)
-        free(merged->path);
-    free(merged);
 }
 
 static int spawn(uv_loop_t *loop, struct child *child, char **arguments, char **variables,

@@ -1,5 +1,15 @@
+# What is compiled for each instruction set is most of akd's bytes, so akd and libakd share one copy.
+# It is one file, since a wheel has no links.
+add_library(akd_kernels SHARED)
+target_link_libraries(akd_kernels PRIVATE akd_kernel_headers m)
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_options(akd_kernels PRIVATE LINKER:--version-script=${exports},-Bsymbolic-functions)
+set_target_properties(akd_kernels PROPERTIES OUTPUT_NAME akd-kernels SUFFIX .so.0
+                      INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON LINK_DEPENDS ${exports})
+
+# The kernels, and the plain code that calls them.
 add_library(akd_simd STATIC isa.c)
-target_link_libraries(akd_simd PUBLIC akd_kernel_headers)
+target_link_libraries(akd_simd PUBLIC akd_kernel_headers akd_kernels)
 
 set(isas baseline)
 # ThreadSanitizer checks the plans, which every instruction set shares, so it builds only one.
@@ -24,10 +34,12 @@ function(akd_simd_kernel name variant)
     set(target akd_${name}_${variant}_${isa})
     add_library(${target} OBJECT ${kernel_SOURCES})
     target_link_libraries(${target} PRIVATE akd_kernel_headers)
-    target_compile_definitions(${target} PRIVATE SIMD_VARIANT=${variant} SIMD_ISA=${isa}
+    target_compile_definitions(${target} PRIVATE SIMD_VARIANT=${variant} SIMD_ISA=akd_${isa}
                                                  ${kernel_DEFINES})
-    target_compile_options(${target} PRIVATE ${${isa}_flags} ${kernel_OPTIONS})
-    target_sources(akd_simd PRIVATE $<TARGET_OBJECTS:${target}>)
+    target_compile_options(${target} PRIVATE -fno-semantic-interposition ${${isa}_flags}
+                                             ${kernel_OPTIONS})
+    set_target_properties(${target} PROPERTIES C_VISIBILITY_PRESET default)
+    target_sources(akd_kernels PRIVATE $<TARGET_OBJECTS:${target}>)
   endforeach()
 endfunction()
 

@@ -19,22 +19,23 @@ enum {
 /* The best that this processor has. */
 enum isa isa_best(void);
 
-/* In a kernel file: stem_32_avx2, for variant 32 and that instruction set. */
+/* In a kernel file: stem_32_akd_avx2, for variant 32 and that instruction set. libakd-kernels
+ * exports these names, and "akd" keeps them apart from a program's own. */
 #define SIMD_NAME(stem) PASTE(PASTE(stem##_, SIMD_VARIANT), PASTE(_, SIMD_ISA))
 
 /* SIMD_NAMES lists one variant's tables, for an extern declaration. SIMD_TABLES is an initialiser
  * of their addresses, indexed by `enum isa`. */
 #ifdef SIMD_HAS_AVX
-#define SIMD_NAMES(name) name##_baseline, name##_avx2, name##_avx512
+#define SIMD_NAMES(name) name##_akd_baseline, name##_akd_avx2, name##_akd_avx512
 #define SIMD_TABLES(name) \
-    { &name##_baseline, &name##_avx2, &name##_avx512 }
+    { &name##_akd_baseline, &name##_akd_avx2, &name##_akd_avx512 }
 enum {
     ISA_COUNT = 3
 };
 #else
-#define SIMD_NAMES(name) name##_baseline
+#define SIMD_NAMES(name) name##_akd_baseline
 #define SIMD_TABLES(name) \
-    { &name##_baseline }
+    { &name##_akd_baseline }
 enum {
     ISA_COUNT = 1
 };

@@ -132,18 +132,17 @@ def test_python_can_use_the_openblas_that_numpy_has_loaded(no_system_openblas):
 
 
 @pytest.mark.parametrize("installer", ["pip", "conda"])
-@pytest.mark.parametrize("root", [".", "lib/python3.11/site-packages/akd"])
 def test_a_wheels_programs_find_the_environments_openblas(
-    build_dir, start_daemon, no_system_openblas, tmp_path, root, installer
+    build_dir, start_daemon, no_system_openblas, tmp_path, installer
 ):
     bundled, variables = no_system_openblas
     prefix = tmp_path / "env [a,b]"
-    packages, programs = prefix / "lib/python3.11/site-packages", prefix / root / "bin"
-    libraries = prefix / root / "lib/akd"
-    for folder in (packages, programs, libraries):
-        folder.mkdir(parents=True, exist_ok=True)
+    packages = prefix / "lib/python3.11/site-packages"
+    programs, libraries = packages / "akd/bin", packages / "akd/lib/akd"
+    for folder in (programs, libraries):
+        folder.mkdir(parents=True)
     shutil.copy(build_dir / "bin/akd", programs)
-    for library in (build_dir / "lib/libakd.so.0", *build_dir.glob("lib/akdsleef.*")):
+    for library in (*build_dir.glob("lib/libakd*.so.0"), *build_dir.glob("lib/akdsleef.*")):
         shutil.copy(library, libraries)
     if installer == "pip":
         (packages / "numpy.libs").symlink_to(bundled)

@@ -75,6 +75,21 @@ def test_the_library_is_versioned_and_exports_what_the_header_declares(prefix):
     assert [name for name in exported if name not in reference] == []
 
 
+def test_no_function_is_called_that_glibc_2_28_lacks(prefix):
+    def symbols(*arguments):
+        listed = run("nm", "-D", *arguments)
+        return [(name, int(minor)) for name, minor in re.findall(r"(\w+)@+GLIBC_2\.(\d+)", listed)]
+
+    glibc = [run("cc", f"-print-file-name={name}").strip() for name in ("libc.so.6", "libm.so.6")]
+    old = {name for name, minor in symbols("--defined-only", *glibc) if minor <= 28}
+    # An older glibc's headers give these other names.
+    renamed = re.compile(r"[fl]?stat(at)?(64)?|__isoc23_\w+")
+    files = [prefix / "bin/akd", prefix / "bin/akctl", *prefix.glob("lib*/libakd*.so.0")]
+    called = {name for name, _ in symbols("--undefined-only", *files)}
+    assert "malloc" in called
+    assert [name for name in called - old if not renamed.fullmatch(name)] == []
+
+
 def test_the_header_is_strict_c_and_cpp(prefix):
     for compiler in (["cc", "-xc", "-std=c99"], ["c++", "-xc++", "-std=c++11"]):
         run(
@@ -168,9 +183,38 @@ def test_the_wheel_and_the_install_can_each_open_the_gpus_library(environment, p
 
 
 def test_the_wheel_needs_no_library_but_the_systems_own(environment):
-    for program in environment.glob("**/bin/ak*"):
+    programs = list(environment.glob("**/akd/bin/*"))
+    assert len(programs) == 2
+    for program in programs:
         outside = re.findall(rf"([\w+-]+)\S* => (?!{environment})", run("ldd", program))
         assert set(outside) <= {"libc", "libm", "libdl", "libpthread", "libgcc_s", "libstdc++"}
+
+
+def test_the_wheel_has_one_copy_of_the_kernels(environment):
+    (kernels,) = environment.glob("**/libakd-kernels.so.0")
+    for user in (kernels.with_name("libakd.so.0"), kernels.parents[2] / "bin/akd"):
+        assert re.search(r" U \w+_akd_baseline", run("nm", "-D", user))
+
+
+def test_a_command_finds_its_package_through_a_link(environment, new_user, tmp_path):
+    (tmp_path / "akctl").symlink_to(environment / "bin/akctl")
+    assert run(tmp_path / "akctl", "reduce", "sum", input="2\n1\n", env=new_user) == "3\n"
+
+
+def test_a_command_whose_package_is_gone_says_so(environment, tmp_path):
+    (tmp_path / "bin").mkdir()
+    command = shutil.copy(environment / "bin/akctl", tmp_path / "bin")
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 127
+    assert "has the package akd" in done.stderr
+
+
+def test_a_daemon_starts_workers_after_its_files_are_removed(environment, start_daemon, tmp_path):
+    package = shutil.copytree(next(environment.glob("lib/*/site-packages/akd")), tmp_path / "akd")
+    with start_daemon(folder=package / "bin") as daemon:
+        shutil.rmtree(package)
+        command = [environment / "bin/akctl", "sort", "--device", "sim"]
+        assert run(*command, input="2\n1\n", env=daemon.environment) == "1\n2\n"
 
 
 def test_the_wheels_libraries_can_stand_in_for_nobodys(environment):
@@ -178,7 +222,7 @@ def test_the_wheels_libraries_can_stand_in_for_nobodys(environment):
     assert len(libraries) > 4
     for library in libraries:
         assert re.search(r"soname: \[(lib)?akd", run("readelf", "--dynamic", library))
-    assert any(environment.glob("lib/akd/licenses/libsleef*")) or not shutil.which("dpkg-query")
+    assert any(environment.glob("**/lib/akd/licenses/libsleef*")) or not shutil.which("dpkg-query")
 
 
 def test_a_program_gets_its_own_sleef_though_it_loads_libakd_first(prefix):

@@ -10,17 +10,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A wheel puts libakd and akd in its package, and again in the environment's own folders. These
- * lead from the folder of either to pip's NumPy's copy, and then to conda's. */
+/* A wheel puts libakd and akd in its package. These lead from the folder of either to pip's NumPy's
+ * copy, and then to conda's. */
 #define FROM_PACKAGES "{numpy.libs/*openblas*,../../" BLAS_SONAME "}"
-#define FROM_PREFIX "lib/{python*/*-packages/numpy.libs/*openblas*," BLAS_SONAME "}"
 static const struct {
     const char *folder, *pattern;
 } layouts[] = {
     {"*-packages/akd/lib/akd", "../../../" FROM_PACKAGES},
     {"*-packages/akd/bin", "../../" FROM_PACKAGES},
-    {"*/lib/akd", "../../" FROM_PREFIX},
-    {"*/bin", "../" FROM_PREFIX},
 };
 
 static bool take_a_match(const char *folder, const char *pattern, bool (*take)(const char *)) {

@@ -72,7 +72,7 @@ static bool search_environment(const struct library_query *search) {
     return false;
 }
 
-/* The wheel puts akd in PACKAGES/akd/bin and in PREFIX/bin. */
+/* The wheel puts akd in PACKAGES/akd/bin, and `cmake --install` in PREFIX/bin. */
 static bool search_own_packages(const struct library_query *search) {
     char program[PATH_MAX] = "";
     const char *slash =

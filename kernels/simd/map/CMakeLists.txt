@@ -1,5 +1,5 @@
 akd_add_private_sleef()
-target_link_libraries(akd_simd PUBLIC akd_sleef m)
+target_link_libraries(akd_kernels PRIVATE akd_sleef)
 
 # Nothing reads errno or the exception flags, and minding them would keep the loops scalar.
 akd_simd_kernel(map 64 SOURCES map.c DEFINES KEY_BITS=64

@@ -1,4 +1,5 @@
 target_sources(akd_simd PRIVATE classifier.c pivots.c)
+target_sources(akd_kernels PRIVATE pivots.c)
 target_link_libraries(akd_simd PRIVATE m)
 
 akd_simd_kernel(moves any SOURCES moves.c DEFINES KEY_BITS=8)
