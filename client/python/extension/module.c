@@ -81,5 +81,9 @@ PyMODINIT_FUNC PyInit__core(void) {
     for (size_t at = 0; module && at < sizeof tables / sizeof *tables; at++)
         if (PyModule_AddFunctions(module, tables[at]) < 0)
             Py_CLEAR(module);
+#ifdef Py_GIL_DISABLED
+    if (module && PyUnstable_Module_SetGIL(module, Py_MOD_GIL_NOT_USED) < 0)
+        Py_CLEAR(module);
+#endif
     return module;
 }

@@ -1,6 +1,7 @@
 #include "extension.h"
 
 #include <limits.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,13 +11,14 @@ enum {
     BRIEF_JOB_ELEMENTS = 500
 };
 
-/* Never closed: shared arrays may outlive the module. */
-static akd_client *client;
-static bool has_default_device;
+/* These are atomic because Python may have no GIL. The client is never closed: shared arrays may
+ * outlive the module. */
+static akd_client *_Atomic client;
+static atomic_bool has_default_device;
 
 /* While any thread is within akd.profile(), this function gets each job's. */
-static PyObject *profile_recorder;
-static int profile_watchers;
+static PyObject *_Atomic profile_recorder;
+static atomic_int profile_watchers;
 
 PyObject *raise_error(const char *code, const char *format, ...) {
     va_list arguments;
@@ -45,10 +47,11 @@ PyObject *text_of(const char *bytes) {
  * the like. It lies in `path`. */
 static const char *script_name(char path[PATH_MAX]) {
     PyObject *words = PySys_GetObject("argv");
-    PyObject *first = words && PyList_Check(words) ? PyList_GetItem(words, 0) : NULL;
+    PyObject *first = words && PyList_Check(words) ? PySequence_GetItem(words, 0) : NULL;
     PyObject *bytes = first && PyUnicode_Check(first) ? PyUnicode_EncodeFSDefault(first) : NULL;
     snprintf(path, PATH_MAX, "%s", bytes ? PyBytes_AsString(bytes) : "");
     Py_XDECREF(bytes);
+    Py_XDECREF(first);
     PyErr_Clear();
     char *name = strrchr(path, '/');
     if (name && strcmp(name, "/__main__.py") == 0) {
@@ -63,10 +66,15 @@ akd_client *session_client(void) {
     if (!client) {
         char path[PATH_MAX];
         akd_options options = {.size = sizeof options, .name = script_name(path)};
-        akd_status status = akd_connect(&options, &client);
-        has_default_device = getenv("AKD_DEVICE") != NULL;
-        if (status != AKD_OK)
+        akd_client *made, *none = NULL;
+        akd_status status = akd_connect(&options, &made);
+        if (status != AKD_OK) {
             raise_status(status);
+            return NULL;
+        }
+        has_default_device = getenv("AKD_DEVICE") != NULL;
+        if (!atomic_compare_exchange_strong(&client, &none, made))
+            akd_close(made); /* another thread was first */
     }
     return client;
 }
@@ -105,7 +113,8 @@ PyObject *core_watch(PyObject *Py_UNUSED(module), PyObject *arguments) {
     int change;
     if (!PyArg_ParseTuple(arguments, "Oi", &recorder, &change))
         return NULL;
-    profile_recorder = profile_recorder ? profile_recorder : Py_NewRef(recorder);
+    if (!profile_recorder)
+        profile_recorder = Py_NewRef(recorder);
     profile_watchers += change;
     return Py_NewRef(Py_None);
 }
