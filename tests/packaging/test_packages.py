@@ -85,9 +85,10 @@ def test_no_function_is_called_that_glibc_2_28_lacks(prefix):
     # An older glibc's headers give these other names.
     renamed = re.compile(r"[fl]?stat(at)?(64)?|__isoc23_\w+")
     files = [prefix / "bin/akd", prefix / "bin/akctl", *prefix.glob("lib*/libakd*.so.0")]
-    called = {name for name, _ in symbols("--undefined-only", *files)}
+    called = dict(symbols("--undefined-only", *files))
     assert "malloc" in called
-    assert [name for name in called - old if not renamed.fullmatch(name)] == []
+    new = [name for name, minor in called.items() if minor > 28 and name not in old]
+    assert [name for name in new if not renamed.fullmatch(name)] == []
 
 
 def test_the_header_is_strict_c_and_cpp(prefix):
