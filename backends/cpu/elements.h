@@ -63,6 +63,14 @@ INLINE void prefetch_to_write(const void *from, i64 bytes) {
     __builtin_prefetch((const void *)((uintptr_t)from + (uintptr_t)bytes), 1);
 }
 
+/* How far ahead a pass reads whose stores would otherwise hold back the hardware's prefetcher. */
+enum { READ_AHEAD_BYTES = 2048 };
+
+INLINE void prefetch_to_read(const void *from, i64 bytes) {
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave its array */
+    __builtin_prefetch((const void *)((uintptr_t)from + (uintptr_t)bytes));
+}
+
 /* Takes the page faults of memory that is about to be written. It overwrites some of the bytes. */
 static inline void touch_pages(char *memory, int64_t bytes) {
     const int64_t smallest_page = 4096;

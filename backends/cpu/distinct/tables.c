@@ -2,7 +2,10 @@
  *
  * The tables use linear probing and cannot grow, since a step takes no memory. When one fills, the
  * count starts again with larger ones, or gives way to a sort. They hold elements' own bits, so the
- * two zeros, or two NaNs, are joined only where the threads' entries are. */
+ * two zeros, or two NaNs, are joined only where the threads' entries are.
+ *
+ * Integers that lie close together, as codes and dates do, are addressed by their low bits. So they
+ * never collide, and share lines of the cache. */
 #include <math.h>
 
 #include "cpu/distinct/distinct.h"
@@ -24,6 +27,10 @@ enum {
      * fills has also seen enough to tell how its entries will grow. */
     LARGE_SLOTS = 1 << 16,
     BATCH = 32,
+    /* Equal neighbours would wait for each other, so the smallest table's slots have several counters. */
+    SPREAD = 4,
+    /* Elements that are sampled for their range. */
+    SAMPLED = 64,
     /* Steps of about 100 µs. */
     CHUNK_LENGTH = 1 << 16,
     CLEARED_SLOTS = 1 << 15,
@@ -50,6 +57,7 @@ struct hash_table {
 struct hash_tables {
     int64_t slot_count, chunks, entry_count;
     int table_count;
+    u64 range; /* of a sample of the integers; UINT64_MAX if low bits will not serve */
     /* Once a table has filled: the least that the next ones need, and what they may well need. */
     _Atomic int64_t wanted_slots, ample_slots;
     void *memory;
@@ -78,20 +86,25 @@ int64_t tables_workspace(const struct job *job) {
     return suits_tables(job, 1) ? job->input->length / ELEMENTS_PER_SLOT * slot_bytes : 0;
 }
 
-/* Fibonacci hashing. Floats often differ only in their high bits, so those are folded down. */
-INLINE u64 home_of(i64 size, u64 bits, i64 slot_count) {
-    u64 product = (size == 8 ? bits ^ bits >> 32 : bits) * UINT64_C(0x9e3779b97f4a7c15);
-    return size == 1 ? bits : product >> (64 - __builtin_ctzll((u64)slot_count));
-}
-
 /* A pass over the row. `is_small` is a constant: the row is contiguous, and its table the smallest.
  */
 struct probing_pass {
     bool is_small;
     const char *input;
     i64 stride, slot_count;
+    u64 multiplier;
     struct hash_slot *slots;
 };
+
+/* Multiplicative hashing. Floats often differ only in their high bits, so those are folded down. */
+INLINE u64 home_of(i64 size, u64 bits, struct probing_pass pass) {
+    u64 product = (size == 8 ? bits + (bits >> 32) : bits) * pass.multiplier;
+    return size == 1 ? bits : product >> (64 - __builtin_ctzll((u64)pass.slot_count));
+}
+
+static bool is_direct(const struct hash_tables *tables) {
+    return tables->range < (u64)tables->slot_count;
+}
 
 static bool is_small(const struct distinct *distinct) {
     return distinct->tables->slot_count == LEAST_SLOTS && distinct->job->input->stride == 1;
@@ -99,9 +112,12 @@ static bool is_small(const struct distinct *distinct) {
 
 INLINE struct probing_pass pass_of(bool small, const struct distinct *distinct, i64 chunk) {
     const struct hash_tables *tables = distinct->tables;
-    return (struct probing_pass){small, distinct->job->input->data,
+    return (struct probing_pass){small,
+                                 distinct->job->input->data,
                                  small ? 1 : distinct->job->input->stride,
                                  small ? LEAST_SLOTS : tables->slot_count,
+                                 is_direct(tables) ? UINT64_MAX / (u64)tables->slot_count + 1
+                                                   : UINT64_C(0x9e3779b97f4a7c15),
                                  tables->tables[tables->table_of_chunk[chunk]].slots};
 }
 
@@ -111,12 +127,28 @@ INLINE i64 begin_batch(i64 size, struct probing_pass pass, i64 start, i64 end) {
         return end;
 #pragma GCC unroll 8
     for (i64 at = start + BATCH; at < start + 2 * BATCH; at++)
-        __builtin_prefetch(&pass.slots[home_of(
-            size, load_element(pass.input, at * pass.stride, size), pass.slot_count)]);
+        __builtin_prefetch(
+            &pass.slots[home_of(size, load_element(pass.input, at * pass.stride, size), pass)]);
     return start + BATCH;
 }
 
 /* ---- Counting ---- */
+
+static u64 sampled_range(const struct operand *input) {
+    if (!type_is_integer(input->type))
+        return UINT64_MAX;
+    const u64 sign = type_format(input->type).kind == KIND_SIGNED
+                         ? format_sign_bit(type_format(input->type))
+                         : 0;
+    u64 least = UINT64_MAX, greatest = 0;
+    for (int64_t at = 0; at < SAMPLED; at++) {
+        int64_t place = (input->length - 1) * at / (SAMPLED - 1) * input->stride;
+        u64 key = FOR_SIZE(input->item_bytes, load_sized, input->data, place) ^ sign;
+        least = key < least ? key : least;
+        greatest = key > greatest ? key : greatest;
+    }
+    return greatest - least;
+}
 
 static akd_status start_clearing(struct distinct *distinct, int64_t *steps,
                                  struct failure *failure) {
@@ -129,6 +161,7 @@ static akd_status start_clearing(struct distinct *distinct, int64_t *steps,
         if (!tables)
             return AKD_NO_MEMORY;
         *tables = (struct hash_tables){LEAST_SLOTS, chunks, .table_count = count,
+                                       .range = sampled_range(distinct->job->input),
                                        .table_of_chunk = (u16 *)((char *)tables + bytes)};
         distinct->tables = tables;
     }
@@ -190,17 +223,30 @@ static __attribute__((noinline)) bool count_by_probing(struct hash_table *table,
 /* Gives the position at which the table filled, or `end`. */
 INLINE i64 count_elements(i64 size, struct probing_pass pass, struct hash_table *table, i64 at,
                           i64 end) {
+    u32 spread[LEAST_SLOTS][SPREAD];
+    if (pass.is_small)
+        memset(spread, 0, sizeof spread);
     while (at < end) {
         const i64 batch_end = begin_batch(size, pass, at, end);
 #pragma GCC unroll 8
         for (; at < batch_end; at++) {
+            prefetch_to_read(pass.input, at * pass.stride * size + READ_AHEAD_BYTES);
             u64 bits = load_element(pass.input, at * pass.stride, size);
-            struct hash_slot *home = &pass.slots[home_of(size, bits, pass.slot_count)];
-            if (__builtin_expect(home->bits == bits, true))
+            struct hash_slot *home = &pass.slots[home_of(size, bits, pass)];
+            if (__builtin_expect(home->bits != bits, false)) {
+                if (!count_by_probing(table, pass.slot_count, (u64)(home - pass.slots), bits, at))
+                    return at;
+            } else if (pass.is_small) {
+                spread[home - pass.slots][at & (SPREAD - 1)]++;
+            } else {
                 home->value++;
-            else if (!count_by_probing(table, pass.slot_count, (u64)(home - pass.slots), bits, at))
-                return at;
+            }
         }
+    }
+    for (i64 entry = 0; pass.is_small && entry < table->entry_count; entry++) {
+        struct hash_slot *slot = table->entries[entry].slot;
+        for (i64 lane = 0; lane < SPREAD; lane++)
+            slot->value += spread[slot - pass.slots][lane];
     }
     return end;
 }
@@ -247,6 +293,9 @@ static void count_chunk(struct distinct *distinct, int64_t index, int thread) {
 static void try_again(struct distinct *distinct) {
     struct hash_tables *tables = distinct->tables;
     workspace_give_back(distinct->workspace, tables->memory, tables->bytes);
+    /* The sample was not like the rest. */
+    if (tables->range < (u64)tables->slot_count / SLOTS_PER_ENTRY / 2)
+        tables->range = UINT64_MAX;
     int64_t most =
         smaller(MOST_SLOTS, distinct->job->input->length / ELEMENTS_PER_SLOT / tables->table_count);
     int64_t wanted = tables->wanted_slots, ample = larger(wanted, tables->ample_slots);
@@ -396,13 +445,40 @@ INLINE void look_up(i64 result_size, i64 size, struct probing_pass pass, void *r
 #pragma GCC unroll 4
         for (; at < batch_end; at++) {
             u64 bits = load_element(pass.input, at * pass.stride, size);
-            u64 home = home_of(size, bits, pass.slot_count);
+            u64 home = home_of(size, bits, pass);
             store_sized(result_size, results, at,
                         __builtin_expect(size == 1 || pass.slots[home].bits == bits, true)
                             ? pass.slots[home].value
                             : find_by_probing(pass.slots, pass.slot_count, home, bits));
         }
     }
+}
+
+/* Whether the values are consecutive integers, so that each one's number is its distance from the
+ * least. */
+static bool are_consecutive(const struct distinct *distinct) {
+    const struct job *job = distinct->job;
+    if (job->operation != OPERATION_UNIQUE || !is_direct(distinct->tables) ||
+        job->input->stride != 1)
+        return false;
+    u64 range = sorted_key(distinct, distinct->tables->entry_count - 1) - sorted_key(distinct, 0);
+    return range + 1 == (u64) * (const i64 *)job->output[UNIQUE_COUNT].data;
+}
+
+INLINE void subtract_least(i64 result_size, i64 size, const struct distinct *distinct, i64 chunk) {
+    const void *restrict input = distinct->job->input->data;
+    void *restrict results = distinct->results->data;
+    const u64 least = sorted_key(distinct, 0);
+    const i64 end = step_end(chunk, distinct->job->input->length, CHUNK_LENGTH);
+#pragma GCC unroll 8
+    for (i64 at = chunk * CHUNK_LENGTH; at < end; at++) {
+        prefetch_to_read(input, at * size + READ_AHEAD_BYTES);
+        store_sized(result_size, results, at, load_element(input, at, size) - least);
+    }
+}
+
+INLINE void subtract_sized(i64 size, const struct distinct *distinct, i64 chunk) {
+    FOR_SIZE(distinct->result_size, subtract_least, size, distinct, chunk);
 }
 
 INLINE void look_up_sized(i64 size, bool small, const struct distinct *distinct, i64 chunk) {
@@ -413,7 +489,9 @@ INLINE void look_up_sized(i64 size, bool small, const struct distinct *distinct,
 
 static void look_up_chunk(struct distinct *distinct, int64_t index, int thread) {
     (void)thread;
-    if (is_small(distinct))
+    if (are_consecutive(distinct))
+        FOR_SIZE(distinct->job->input->item_bytes, subtract_sized, distinct, index);
+    else if (is_small(distinct))
         FOR_SIZE(distinct->job->input->item_bytes, look_up_sized, true, distinct, index);
     else
         FOR_SIZE(distinct->job->input->item_bytes, look_up_sized, false, distinct, index);

@@ -99,6 +99,7 @@ INLINE void scatter(i64 label_size, i64 size, struct striping *striping,
     char *buffers = stripe->buffers;
 #pragma GCC unroll 4
     for (i64 at = start; at < end; at++) {
+        prefetch_to_read(input, at * size + READ_AHEAD_BYTES);
         i64 group = label_at(label_size, labels, at, groups);
         i64 place = stripe->places[group]++ & (LEAF_LENGTH - 1);
         store_sized(size, buffers, group * BUFFER_LENGTH + place, load_element(input, at, size));
