@@ -1,5 +1,5 @@
 /* How an algorithm's host side is written: as a planner, which records the commands that turn a
- * job's inputs into its outputs, all in device memory. docs/gpu.md has an example.
+ * job's inputs into its outputs, all in device memory. docs/internals/gpu.md has an example.
  *
  * A planner only records. The commands run later, in order, with nothing read back between them,
  * and perhaps not at all: jobs are also planned just to learn which kernels and how much scratch

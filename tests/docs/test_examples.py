@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("docs/man/*"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), *sorted(ROOT.glob("docs/man/*"))]
 
 # What a test must change: it has no card, no system daemon, and little time.
 REPLACEMENTS = {
@@ -176,8 +176,9 @@ def anchors_of(page):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if page.suffix == ".md"], ids=lambda page: page.name
 )
-def test_a_page_is_linked_from_the_readme_and_its_own_links_lead_somewhere(page):
-    assert page.parent == ROOT or f"(docs/{page.name})" in (ROOT / "README.md").read_text()
+def test_a_page_is_in_an_index_and_its_own_links_lead_somewhere(page):
+    index = ROOT / ("docs/architecture.md" if page.parent.name == "internals" else "README.md")
+    assert page == index or f"({page.relative_to(index.parent)})" in index.read_text()
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page
         assert target.exists()

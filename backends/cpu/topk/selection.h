@@ -1,5 +1,5 @@
 /* What top-k's two plans share. stream.c holds a row's candidates in one thread's cache, and bulk.c
- * takes a k that is too large for that. docs/cpu-select.md has the algorithms. */
+ * takes a k that is too large for that. docs/internals/cpu-select.md has the algorithms. */
 #ifndef AKD_CPU_SELECTION_H
 #define AKD_CPU_SELECTION_H
 

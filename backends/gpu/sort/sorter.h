@@ -1,4 +1,4 @@
-/* What the parts of the sort's planner share. docs/gpu-sort.md has the algorithm. */
+/* What the parts of the sort's planner share. docs/internals/gpu-sort.md has the algorithm. */
 #ifndef AKD_GPU_SORT_SORTER_H
 #define AKD_GPU_SORT_SORTER_H
 

@@ -1,4 +1,4 @@
-/* What the parts of the top-k's planner share. docs/gpu-select.md has the algorithm. */
+/* What the parts of the top-k's planner share. docs/internals/gpu-select.md has the algorithm. */
 #ifndef AKD_GPU_TOPK_SELECTION_H
 #define AKD_GPU_TOPK_SELECTION_H
 
