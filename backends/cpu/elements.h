@@ -64,7 +64,9 @@ INLINE void prefetch_to_write(const void *from, i64 bytes) {
 }
 
 /* How far ahead a pass reads whose stores would otherwise hold back the hardware's prefetcher. */
-enum { READ_AHEAD_BYTES = 2048 };
+enum {
+    READ_AHEAD_BYTES = 2048
+};
 
 INLINE void prefetch_to_read(const void *from, i64 bytes) {
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave its array */

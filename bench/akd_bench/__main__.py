@@ -98,8 +98,8 @@ def main() -> int:
     # One process each: once PyTorch has set OpenMP's threads, NumPy's OpenBLAS can spin for ever.
     for chosen in [replace(one, suites=[name]) for one in passes for name in one.suites]:
         rows += suites.run(chosen)
-        if arguments.markdown and rows:
-            page.write(arguments.page, facts, rows, machine.native_isa())
+        if arguments.markdown and chosen.isa == passes[0].isa:
+            page.write(arguments.page, facts, rows)
     if not rows:
         print("scripts/bench: no case of those suites fits the filters", file=sys.stderr)
         return 2

@@ -1,78 +1,70 @@
 """Writes a run's figures into docs/performance.md, and its chart beside it.
 
-The page marks each place with <!-- SUITE --> or <!-- SUITE avx2 -->, and then <!-- end -->. What a
-run did not measure stays as it is."""
+The page marks each place with <!-- LAYOUT: SUITE... -->, and then <!-- end -->. A place stays as it
+is unless the run has all of its suites."""
 
 import re
 from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 
-from akd_bench import chart, report, scaling
-from akd_bench.figures import Measure, Row, summarise
+from akd_bench import chart, report
+from akd_bench.figures import Row, summarise
 
-PLACE = re.compile(r"<!-- (?P<name>[a-z0-9 ]+) -->\n.*?<!-- end -->", re.DOTALL)
+PLACE = re.compile(
+    r"(?P<mark><!-- (?P<layout>[a-z]+):?(?P<suites>[a-z0-9 -]*) -->)\n.*?<!-- end -->", re.DOTALL
+)
 
 
 def _grids(rows: Sequence[Row]) -> list[report.Cells]:
     """A column for each contender and each figure, and a table for each set of figures."""
     tables: list[report.Cells] = []
-    for measures, group in groupby(rows, lambda row: list(row.figures)):
+    for measures, group in groupby(rows, lambda row: [one.name for one in row.figures]):
         own = list(group)
         names = list(dict.fromkeys(name for row in own for name in row.seconds))
-        goals = [f"{one.name} ({one.goal})" if one.goal else one.name for one in measures]
-        cells = [["Case", *names, *goals]]
+        cells = [["Case", *names, *measures]]
         for row in own:
             times = [report.show_seconds(row.seconds[n]) if n in row.seconds else "" for n in names]
-            figures = [one.show(value) + _miss(one, value) for one, value in row.figures.items()]
-            cells.append([row.case, *times, *figures])
+            cells.append([row.case, *times, *(one.show(n) for one, n in row.figures.items())])
         tables.append(cells)
     return tables
 
 
-def _listing(rows: Sequence[Row]) -> list[report.Cells]:
-    """For cases that have no figures in common."""
-    cells = [("Job", "Medians", "Figure", "Target")]
-    for row in rows:
-        first = f"{row.job}: {row.case}", report.show_times(row)
-        for one, value in row.figures.items():
-            cells.append((*first, f"{one.show(value)} {one.name}", one.goal + _miss(one, value)))
-            first = "", ""
+def _ranges(rows: Sequence[Row]) -> list[report.Cells]:
+    """Each job's first measure of speed, over all its cases."""
+    cells = [("Job", "Mean", "Worst", "Speed", "Worst case")]
+    speeds = [one for one in summarise(rows) if not one.measure.lower_is_better]
+    for job, (one, *_) in groupby(speeds, lambda one: one.job):
+        show = one.measure.show
+        cells.append((job, show(one.mean), show(one.worst), one.measure.name, one.worst_case))
     return [cells]
 
 
-def _summary(rows: Sequence[Row]) -> list[report.Cells]:
-    return [report.summary_cells(summarise(rows))]
+def _listing(rows: Sequence[Row]) -> list[report.Cells]:
+    """For cases that have no figures in common."""
+    lines = [
+        (f"{row.job}: {row.case}", report.show_times(row), report.show_figures(row)) for row in rows
+    ]
+    return [[("Job", "Medians", "Figures"), *lines]]
 
 
-def _miss(measure: Measure, value: float) -> str:
-    return "" if measure.is_met_by(value) else ", missed"
+LAYOUTS = {"grids": _grids, "ranges": _ranges, "listing": _listing}
 
 
-LAYOUTS = {
-    "headline": _grids,
-    "shared": _grids,
-    "cold": _grids,
-    "akctl": _listing,
-    "daemon": _listing,
-    "waits": _grids,
-}
-
-
-def write(page: Path, machine: dict[str, str], rows: Sequence[Row], native_isa: str) -> None:
-    texts = {"machine": report.markdown_table([list(machine), list(machine.values())])}
-    for (suite, isa), group in groupby(rows, lambda row: (row.suite, row.isa)):
-        own = list(group)
-        tables = LAYOUTS.get(suite, _summary)([row for row in own if not row.error])
+def write(page: Path, machine: dict[str, str], rows: Sequence[Row]) -> None:
+    def fill(place: re.Match[str]) -> str:
+        suites = place["suites"].split()
+        own = [row for suite in suites for row in rows if row.suite == suite]
+        if {row.suite for row in own} != set(suites):
+            return place[0]
+        tables: list[report.Cells] = [[list(machine), list(machine.values())]]
+        if suites:
+            tables = LAYOUTS[place["layout"]]([row for row in own if not row.error])
         if failed := [(row.case, row.error) for row in own if row.error]:
             tables.append([("Failed", "Why"), *failed])
-        name = suite if isa == native_isa else f"{suite} {isa}"
-        texts[name] = "\n\n".join(map(report.markdown_table, tables))
-        if name == "chart" and any(row.seconds for row in own):
-            page.with_suffix(".svg").write_text(chart.draw(scaling.CURVE, own))
-
-    def fill(place: re.Match[str]) -> str:
-        name = place["name"]
-        return f"<!-- {name} -->\n\n{texts[name]}\n\n<!-- end -->" if name in texts else place[0]
+        return "\n\n".join([place["mark"], *map(report.markdown_table, tables), "<!-- end -->"])
 
     page.write_text(PLACE.sub(fill, page.read_text("utf-8")), "utf-8")
+    if bars := [row for row in rows if row.suite == "everyday" and not row.error]:
+        title = f"{bars[0].size:,} float64 on {machine['Threads']} cores, with default settings"
+        page.with_suffix(".svg").write_text(chart.draw(f"{title}. Shorter is faster.", bars))

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from akd_bench import inputs, peers
+from akd_bench import inputs
 from akd_bench.cases import Case, Choices, Grid
-from akd_bench.cpu_tables import TIMED_ELEMENTS, WORKSPACE
+from akd_bench.cpu_tables import WORKSPACE
 from akd_bench.figures import Measure, Row, limit, recording
 from akd_bench.problem import Problem
 from akd_bench.race import race
@@ -21,9 +21,6 @@ TENFOLD_COST = limit("of the time on a tenth of the data", "{:.1f}x", 13)
 SPEED_UP = Measure("of one thread's speed", target=1.8)
 ORDINARY_COST = limit("of the time on shared arrays", "{:.2f}x")
 FIRST_COST = limit("of a warm call's time, on a new daemon", "{:.2f}x")
-
-CURVE = "sort of uniform f32"
-CURVE_SIZES = (*(2**power for power in range(6, 25)), 2**25, 2**27)
 
 
 def _compare(row: Row, measure: Measure, first: Problem, second: Problem, name: str) -> None:
@@ -77,18 +74,4 @@ def cold_and_ordinary(choices: Choices, _: Session) -> Iterator[Row]:
             row.seconds["first call"] = shared.first_seconds
             row.figures[ORDINARY_COST] = ordinary.seconds / shared.seconds
             row.figures[FIRST_COST] = shared.first_seconds / shared.seconds
-        yield row
-
-
-def curve(choices: Choices, session: Session) -> Iterator[Row]:
-    """The chart's points."""
-    for case in Grid(SORTS[:1], ("f32",), ("uniform",), CURVE_SIZES).draw(choices):
-        with recording(CURVE, case) as row:
-            problem = Problem(case.in_calls(TIMED_ELEMENTS), session, choices.seed)
-            threaded = problem.akd("cpu", f"akd on cpu, {session.threads} threads")
-            rivals = filter(None, (peers.vqsort(problem), peers.numpy(problem)))
-            finishers = race(
-                [threaded, problem.akd("local", "akd on local, 1 thread"), *rivals], row.notes
-            )
-            row.seconds = {one.name: one.seconds / problem.case.calls for one in finishers}
         yield row

@@ -13,6 +13,7 @@ from akd_bench import (
     cpu_tables,
     daemon_table,
     defaults,
+    everyday,
     groups,
     matmul,
     nearest,
@@ -42,6 +43,7 @@ class Suite:
 
 
 SUITES = {
+    "everyday": Suite("common jobs in five libraries, with no settings", (everyday.everyday,)),
     "headline": Suite("ordinary arrays and no settings, beside NumPy", defaults.PARTS),
     "shared": Suite("2^24 elements in warm shared memory, on `cpu`", cpu_tables.SHARED),
     "sort": Suite("one long row, 2^20 to 2^27 elements", cpu_tables.SORT, True),
@@ -56,7 +58,6 @@ SUITES = {
         (scaling.hostile_inputs, scaling.tenfold_data, scaling.second_thread),
     ),
     "cold": Suite("ordinary arrays, and a daemon's first job", (scaling.cold_and_ordinary,)),
-    "chart": Suite("sort's speed at each size", (scaling.curve,)),
     "primitives": Suite("scans, searches, groups and expressions", (primitives.primitives,)),
     "distinct": Suite("rank, unique and isin, beside Polars and pandas", (groups.distinct,)),
     "groups": Suite("jobs by groups, beside DuckDB and Polars", (groups.by_groups,)),

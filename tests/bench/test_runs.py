@@ -33,11 +33,9 @@ def test_every_suite_runs_and_fills_in_the_page(bench, root, tmp_path):
     assert {case["suite"] for case in cases} == set(SUITES)
     assert [case["notes"] for case in cases if case["notes"]] == []
     assert any("vqsort" in case["seconds"] for case in cases)
-    empty = re.findall(r"<!-- (.*) -->\n+<!-- end", page.read_text())
-    has_second_pass = len({case["isa"] for case in cases}) == 2
-    assert [name for name in empty if has_second_pass or "avx2" not in name] == []
-    chart = ElementTree.parse(page.with_suffix(".svg"))
-    assert len(chart.findall("{*}polyline")) == 4
+    assert re.findall(r"<!-- (.*) -->\n+<!-- end", page.read_text()) == []
+    bars = ElementTree.parse(page.with_suffix(".svg")).findall("{*}path")
+    assert len(bars) == sum(len(case["seconds"]) for case in cases if case["suite"] == "everyday")
 
 
 def test_filters_choose_the_cases(bench):

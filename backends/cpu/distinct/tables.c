@@ -27,7 +27,8 @@ enum {
      * fills has also seen enough to tell how its entries will grow. */
     LARGE_SLOTS = 1 << 16,
     BATCH = 32,
-    /* Equal neighbours would wait for each other, so the smallest table's slots have several counters. */
+    /* Equal neighbours would wait for each other, so the smallest table's slots have several
+     * counters. */
     SPREAD = 4,
     /* Elements that are sampled for their range. */
     SAMPLED = 64,

@@ -2,8 +2,8 @@
  *
  * It scatters items through small per-bucket buffers into blocks, as IPS4o does (Axtmann, Witt,
  * Ferizovic and Sanders, "Engineering In-place (Shared-memory) Sorting Algorithms", 2022), but
- * lists the blocks where IPS4o permutes them, which keeps equal keys in order. docs/internals/cpu-sort.md
- * has the outline and the terms.
+ * lists the blocks where IPS4o permutes them, which keeps equal keys in order.
+ * docs/internals/cpu-sort.md has the outline and the terms.
  *
  * This file sets a job up and takes it through `phases`. A row that fits in the cache is a leaf,
  * the base case: rows.c hands it to simd/sort/leaf.c. A longer row goes through round.h. */

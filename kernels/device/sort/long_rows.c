@@ -1,6 +1,6 @@
 /* Sample sort (Frazer and McKellar, 1970; on GPUs, Leischner, Osipov and Sanders, 2010), for rows
- * that do not fit in shared memory. docs/internals/gpu-sort.md describes it. This program has the kernels
- * that move every item, and segments.c those that prepare their work.
+ * that do not fit in shared memory. docs/internals/gpu-sort.md describes it. This program has the
+ * kernels that move every item, and segments.c those that prepare their work.
  *
  * Each level splits every segment into as many as a few hundred buckets, which are the next level's
  * segments, until a bucket fits in shared memory. A level reads and writes each item once, with no
