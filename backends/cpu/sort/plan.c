@@ -163,8 +163,7 @@ static bool seem_whole(const struct sorting *sorting) {
     return small >= WHOLE_SAMPLES / 2;
 }
 
-/* A leaf is one step however long it is. A job that has no more than a leaf's items is quickest so,
- * but in a larger one, long rows of wide items take no longer in a round. */
+/* A leaf is one step however long it is, and long rows of wide items take no longer in a round. */
 static void size_steps(struct sorting *sorting) {
     const struct operand *input = sorting->job->input;
     i64 count = operand_items(input), item_size = (i64)sorting->item_size;
@@ -178,10 +177,9 @@ static void size_steps(struct sorting *sorting) {
     i64 share = count > MIN_STEP_ITEMS ? count / (STEPS_PER_THREAD * sorting->threads) : 0;
     sorting->step_items =
         larger(smaller(larger(share, MIN_STEP_ITEMS), most) & -STEP_GRAIN, STEP_GRAIN);
-    sorting->longest_row = is_far ? LEAF_MAX_COUNT / FAR_ITEM_COST
-                           : count > LEAF_MAX_COUNT && item_size > (i64)sizeof(u32)
-                               ? LEAF_MAX_COUNT / 2
-                               : LEAF_MAX_COUNT;
+    sorting->longest_row = is_far                         ? LEAF_MAX_COUNT / FAR_ITEM_COST
+                           : item_size > (i64)sizeof(u32) ? LEAF_MAX_COUNT / 2
+                                                          : LEAF_MAX_COUNT;
 }
 
 akd_status cpu_plan_sort(const struct cpu_backend *cpu, const struct job *job,
