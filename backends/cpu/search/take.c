@@ -17,6 +17,9 @@ enum {
     MOST_PICKED = 8,
     PICKED_ROWS = 64,
     ELEMENTS_PER_STEP = 1 << 16,
+    /* From an input this large, each element may be a miss to memory, so a step takes fewer. */
+    UNCACHED_BYTES = 4 << 20,
+    UNCACHED_ELEMENTS_PER_STEP = 1 << 14,
     /* Slices of a line or more are copied at the speed of memory, so a step takes more of them. */
     COPIED_BYTES_PER_STEP = 1 << 19
 };
@@ -274,7 +277,9 @@ akd_status cpu_plan_take(const struct cpu_backend *cpu, const struct job *job,
     const int64_t size = job->input->item_bytes;
     bool copies_lines = job->input->inner_stride == 1 && job->input->inner * size >= LINE_BYTES &&
                         !has_rows_of_indices(job);
-    take->per_step = copies_lines ? COPIED_BYTES_PER_STEP / size : ELEMENTS_PER_STEP;
+    take->per_step = copies_lines                          ? COPIED_BYTES_PER_STEP / size
+                     : job->input->bytes >= UNCACHED_BYTES ? UNCACHED_ELEMENTS_PER_STEP
+                                                           : ELEMENTS_PER_STEP;
     take->has_run = false;
     take->strided = NULL;
     atomic_init(&take->first_fault, NO_FAULT);
