@@ -110,7 +110,7 @@ def test_an_overflow_names_its_group():
     [
         (lambda: akd.sum([1, 2, 3], by=[0, 1]), r"shape \(3,\), but `by` has 2 rows"),
         (lambda: akd.sum([1, 2], by=[0, 1], offsets=[0, 2]), "not both"),
-        (lambda: akd.sum([1, 2], by="carrier"), "not a column's name"),
+        (lambda: akd.sum([1, 2], by="carrier"), r"such as table\['carrier'\]"),
         (lambda: akd.group_by([1, 2], [1]), "has 1 row"),
         (lambda: akd.group_by([[1, 2]]), "one dimension"),
         (lambda: akd.group_by(), "one key or more"),

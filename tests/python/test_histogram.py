@@ -75,7 +75,7 @@ def test_out_gets_both_results():
         ([1], (2, (0, np.inf)), "must be finite"),
         ([1], (2, (0, 1, 2)), "a pair of numbers"),
         ([1, np.inf], (), "has an infinity"),
-        (np.array([1], "M8[D]"), (), "does not take type"),
+        (np.array([1], "M8[D]"), (), "must list the edges for times"),
     ],
 )
 def test_a_mistake_is_named(x, arguments, words):

@@ -1,4 +1,4 @@
-"""Strings, decimals and tables of several keys, against Python's own sort, DuckDB and pandas."""
+"""Strings, decimals and tables, against Python's own sort, DuckDB, pandas and SciPy."""
 
 import datetime
 import decimal
@@ -16,7 +16,8 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from numpy.testing import assert_array_equal
+import scipy.stats
+from numpy.testing import assert_allclose, assert_array_equal
 
 Decimal = decimal.Decimal
 # On both sides of a batch, and of a step.
@@ -129,6 +130,12 @@ def check_table(chance, length, types):
         assert rows.schema == table.schema
         for name, (values, _) in zip(names, drawn, strict=True):
             assert comparable(rows[name].to_pylist()) == comparable(values[at] for at in indices)
+    values, column = drawn[0]
+    ordered = akd.sort(column, descending=descending[0], nan_first=nan_first)
+    assert ordered.type == column.type
+    assert comparable(ordered.to_pylist()) == comparable(
+        values[at] for at in np.argsort(ranks[0], stable=True)
+    )
     rising = list(zip(*(ranks_of(values) for values, _ in drawn), strict=True))
     assert akd.group_by(*table.columns).labels.tolist() == ranks_of(rising)
 
@@ -158,6 +165,26 @@ def test_ties_that_span_steps_are_sorted_on_any_number_of_threads(threads):
         assert_array_equal(akd.unique(comments, True, True)[2], np.unique(comments, True, True)[2])
     finally:
         akd.set_threads(None)
+
+
+@pytest.mark.parametrize("kind", [pa.string(), pa.large_string(), pa.string_view(), pa.binary(9)])
+def test_the_best_of_many_strings_start_their_sort(kind):
+    """They are filtered by their first 8 bytes, which may tie with each other's or a null's."""
+    rng = np.random.default_rng(0)
+    for letters in ("a", "\0\x7f", "\0abc"):
+        words = ["".join(word) for word in rng.choice(np.array([*letters], object), (900, 9))]
+        if kind != pa.binary(9):
+            words = [word[: rng.integers(10)] for word in words]
+        pool = pa.array([*words, None], kind)
+        drawn = rng.integers(0, len(words) + 1, LONG)
+        column = akd.take(pool, drawn)
+        table = {"word": pa.chunked_array([column[:777], column[777:]]), "n": -np.arange(LONG)}
+        for largest, nan_first, k in itertools.product((False, True), (False, True), (1, 200)):
+            first = np.array(ranks_of([*words, None], largest, nan_first))[drawn]
+            found = akd.topk(
+                table, k, order=["word", "n"], largest=[largest, False], nan_first=nan_first
+            )
+            assert_array_equal(found[1], np.lexsort([table["n"], first])[:k])
 
 
 @pytest.mark.parametrize("device", ["cpu", "sim:0"])
@@ -375,6 +402,43 @@ def test_statistics_by_string_keys_agree_with_duckdb():
                 assert (None if is_null(value) else value) == right, name
 
 
+@pytest.mark.parametrize("make", [pa.chunked_array, pl.Series, pd.arrays.ArrowExtensionArray])
+def test_jobs_on_columns_with_nulls_agree_with_pandas_scipy_and_numpy(make):
+    chance = random.Random(0)
+    kinds = [
+        (pa.int16(), lambda chance: chance.randint(-40, 1300)),
+        (pa.uint64(), lambda chance: chance.randrange(10**6)),
+        (pa.float64(), lambda chance: chance.choice([np.nan, 0.5, chance.gauss(0, 1)])),
+        (pa.decimal128(15, 2), decimals(9)),
+    ]
+    for length, of in itertools.product(LENGTHS[1:], kinds):
+        (values, x), (words, key) = (draw_column(chance, length, *at) for at in (of, TYPES[0]))
+        x, key, floats = make(x), make(key), np.array(values, float)
+        by = {"by": key, "skip_nan": True}
+        groups, q = pd.Series(floats).groupby(np.array(ranks_of(words))), chance.random()
+        ties = chance.choice(["average", "min", "max", "dense"])
+        method = chance.choice(["linear", "lower", "higher", "midpoint"])
+        for found, expected in [
+            (akd.rank(x, method=ties, descending=True, **by), groups.rank(ties, ascending=False)),
+            (akd.quantile(x, q, method=method, **by), groups.quantile(q, method)),
+            (akd.std(x, ddof=1, **by), groups.std()),
+            (akd.max(x, **by), groups.max()),
+            (akd.cumulative_sum(x, **by), groups.transform(np.nancumsum)),
+        ]:
+            assert_allclose(np.array(pa.array(found).to_pylist(), float), expected, 1e-9, 1e-6)
+        places = np.where([word is None for word in words], np.nan, ranks_of(words))
+        assert_array_equal(
+            akd.rank(key, method=ties, skip_nan=True),
+            scipy.stats.rankdata(places, ties, nan_policy="omit"),
+        )
+        assert_array_equal(akd.isin(x, values[:3]), np.isin(floats, floats[:3]))
+        assert_array_equal(akd.histogram(x, 7, (-9, 99))[0], np.histogram(floats, 7, (-9, 99))[0])
+
+
+def test_isin_takes_any_set():
+    assert akd.isin(pl.Series(["a", "b"]), {"b": 1}.keys()).tolist() == [False, True]
+
+
 @pytest.mark.parametrize(
     "make", [pa.array, pl.Series, pd.arrays.ArrowExtensionArray, nanoarrow.Array]
 )
@@ -444,6 +508,10 @@ def test_a_malformed_column_is_named_with_its_row(length):
             akd.argsort(table, order=["n", "bad"])
         with pytest.raises(ValueError, match=f"malformed at row 1: {words}"):
             akd.take(table["bad"], [1])
+        named = pd.Series(pd.arrays.ArrowExtensionArray(table["bad"]), name="bad")
+        for call in (akd.group_by, akd.unique, akd.rank, akd.max, lambda x: akd.isin(x, ["a"])):
+            with pytest.raises(ValueError, match=f'"bad" is malformed at row 1: {words}'):
+                call(named)
 
 
 def test_a_nested_column_is_named():

@@ -44,11 +44,6 @@ static int64_t group_of(const struct tie_groups *groups, int64_t index) {
 
 /* ---- Computing the keys ---- */
 
-static struct byte_string string_of(const struct arrow_column *column, int64_t row) {
-    const struct arrow_chunk *chunk = chunk_of(column, row);
-    return chunk_string(column, chunk, chunk->layout, row - chunk->start);
-}
-
 void text_words_compute(const struct arrow_column *column, struct chosen_rows batch,
                         int64_t pivot_row, int64_t depth, uint64_t *keys) {
     struct byte_string strings[BATCH_ROWS], pivot = string_of(column, pivot_row);

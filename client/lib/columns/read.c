@@ -47,22 +47,23 @@ bool read_nulls(const struct arrow_column *column, struct chosen_rows batch, uin
 
 /* ---- Elements of a fixed size ---- */
 
-INLINE void copy_element(char *to, const struct arrow_chunk *chunk, int64_t at, int64_t size) {
-    if (__builtin_expect(chunk->layout == LAYOUT_FIXED, true))
-        memcpy(to, chunk->elements + at * chunk->stride, (size_t)size);
-    else if (chunk->layout == LAYOUT_BITS)
-        *to = (char)bit_at(chunk->elements, chunk->first_bit + at);
-    else
-        memset(to, 0, (size_t)size);
-}
-
+/* The second loop does so little that its cache misses overlap. */
 INLINE void gather_sized(const struct arrow_column *column, struct chosen_rows batch, char *room,
                          int64_t size) {
+    const char *sources[BATCH_ROWS];
     for (int64_t at = 0; at < batch.count; at++) {
         int64_t row = row_at(batch, at);
         const struct arrow_chunk *chunk = chunk_of(column, row);
-        copy_element(room + at * size, chunk, row - chunk->start, size);
+        bool is_fixed = __builtin_expect(chunk->layout == LAYOUT_FIXED, true);
+        sources[at] = is_fixed ? chunk->elements + (row - chunk->start) * chunk->stride : NULL;
+        if (chunk->layout == LAYOUT_BITS)
+            room[at] = (char)bit_at(chunk->elements, chunk->first_bit + row - chunk->start);
+        else if (!is_fixed)
+            memset(room + at * size, 0, (size_t)size);
     }
+    for (int64_t at = 0; at < batch.count; at++)
+        if (sources[at])
+            memcpy(room + at * size, sources[at], (size_t)size);
 }
 
 static void gather_elements(const struct arrow_column *column, struct chosen_rows batch,
@@ -82,6 +83,16 @@ static void gather_elements(const struct arrow_column *column, struct chosen_row
         gather_sized(column, batch, room, size);
 }
 
+/* The next batch arrives while this one goes through its passes. */
+static const char *read_in_place(struct chunk_span span, int64_t size) {
+    const struct arrow_chunk *chunk = span.chunk;
+    int64_t next = span.at + span.count,
+            end = smaller(next + BATCH_ROWS, chunk->end - chunk->start);
+    for (int64_t at = next * size; at < end * size; at += LINE_BYTES)
+        __builtin_prefetch(chunk->elements + at, 0, 2);
+    return chunk->elements + span.at * size;
+}
+
 const char *read_elements(const struct arrow_column *column, struct chosen_rows batch, char *room) {
     if (batch.listed) {
         gather_elements(column, batch, room);
@@ -97,7 +108,7 @@ const char *read_elements(const struct arrow_column *column, struct chosen_rows 
             gather_elements(column, (struct chosen_rows){NULL, chunk->start + span.at, span.count},
                             to);
         else if (span.count == batch.count)
-            return chunk->elements + span.at * size;
+            return read_in_place(span, size);
         else
             memcpy(to, chunk->elements + span.at * size, (size_t)(span.count * size));
     }

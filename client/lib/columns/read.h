@@ -109,6 +109,12 @@ INLINE struct byte_string chunk_string(const struct arrow_column *column,
     return (struct byte_string){(const char *)chunk->buffers[buffer] + offset, size};
 }
 
+/* This row counts from the column's start. */
+static inline struct byte_string string_of(const struct arrow_column *column, int64_t row) {
+    const struct arrow_chunk *chunk = chunk_of(column, row);
+    return chunk_string(column, chunk, chunk->layout, row - chunk->start);
+}
+
 /* A batch that has no list, cut where its chunks meet: `count` rows from the chunk's row `at`,
  * which follow `done` others. */
 struct chunk_span {

@@ -3,6 +3,7 @@
 
 #include "operations.h"
 #include "order.h"
+#include "text_filter.h"
 #include "text_words.h"
 
 FIRST_RELEASE(akd_argsort_table_args, indices);
@@ -204,8 +205,10 @@ static akd_status select_candidates(const struct arrow_table *table, int64_t k,
     *candidates = selection.in_doubt;
     if (has_few_in_doubt(&selection))
         return AKD_OK;
+    if (table->columns->format.meaning == MEANS_TEXT && !table->columns->entries)
+        TRY(filter_strings(table->columns, k, &selection.in_doubt));
     TRY(ALLOCATE(call, selection.chosen, 3 * k + SPARE_CANDIDATES));
-    TRY(ALLOCATE(call, selection.keys, 8 * table->length));
+    TRY(ALLOCATE(call, selection.keys, 8 * selection.in_doubt.count));
     TRY(ALLOCATE(call, selection.tie_counts, steps_for(table->length) + 1));
     TRY(ALLOCATE(call, selection.best_keys, k));
     TRY(ALLOCATE(call, selection.best_indices, k));

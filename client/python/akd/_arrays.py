@@ -142,7 +142,10 @@ def read_rows(given: object, axis: object, x: NumPyArray) -> tuple[NumPyArray, N
         return as_offsets(given, axis), None
     labels = given.labels
     if x.ndim != 1 or x.size != labels.size:
-        raise ArgumentError(f"the input has the shape {x.shape}, but `by` has {labels.size} rows")
+        raise ArgumentError(
+            f"the input has the shape {x.shape}, but `by` has {labels.size} rows, and goes with "
+            "one column of that length"
+        )
     if isinstance(labels, GpuArray) != isinstance(x, Header):
         raise ArgumentError("the input and the keys of `by` must both be on a GPU, or neither")
     return as_offsets(given, axis), labels.header if isinstance(labels, GpuArray) else labels

@@ -204,6 +204,11 @@ class ArrowData:
         return int([*self.format.split(",")[2:], "128"][0]) // 8
 
     @property
+    def null_count(self) -> int:
+        """As its chunks say. One that has not counted its own gives -1."""
+        return sum(chunk.null_count for chunk in self.chunks)
+
+    @property
     def may_have_nulls(self) -> bool:
         if self.format == "n" or any(chunk.null_count for chunk in self.chunks):
             return True

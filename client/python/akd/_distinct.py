@@ -1,5 +1,6 @@
 """Unique and isin."""
 
+from collections.abc import Set
 from typing import Any
 
 import numpy as np
@@ -45,7 +46,7 @@ def _unique_in_general(given: Input, flags: dict[str, Any], capacity: Any, *job:
     wanted = [as_flag(flag, name) for name, flag in flags.items()]
     room = None if capacity is None else as_integer(capacity, "capacity")
     column = open_column(given)
-    if column is not None and not column.is_bare:
+    if column is not None and (not column.is_plain or column.data.may_have_nulls):
         keys = combine_keys([column.key()], *job).reshape(column.shape)
         _, firsts, *others = find_unique(keys, [True, *wanted[1:]], room, *job)
         results = [column.rows(firsts, keeps_labels=False), *[firsts] * wanted[0], *others]
@@ -105,7 +106,8 @@ def _times_in_unit(values: Any, dtype: np.dtype[Any], zone: str | None) -> NumPy
 
 @general_path
 def _isin_in_general(given: Input, values: Any, out: Any, *job: Any) -> Any:
-    values = list(values) if isinstance(values, set | frozenset) else values
+    if isinstance(values, Set | list | tuple):
+        values = [each for each in values if each is not None]
     column = open_column(given)
     if column is not None and column.kind not in (Kind.NUMBER, Kind.TIME):
         keys, wanted = joint_keys(column, values, "values", "equal", *job)
@@ -126,7 +128,7 @@ def _isin_in_general(given: Input, values: Any, out: Any, *job: Any) -> Any:
 
 def isin(
     x: Input,
-    values: Input | set[Any] | frozenset[Any],
+    values: Input | Set[Any],
     *,
     device: str | None = None,
     out: Output | None = None,

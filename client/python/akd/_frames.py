@@ -87,7 +87,7 @@ class NumPyObjects(NumPyStrings):
     """Decimals, dates or bools, as pandas reads them from Parquet. pyarrow converts them."""
 
     @property
-    def is_bare(self) -> bool:
+    def is_plain(self) -> bool:
         return False
 
     def _export(self) -> ArrowData:
@@ -361,7 +361,7 @@ class PandasColumn(LibraryColumn):
     """A Series, an Index or a bare array, of a dtype that is not NumPy's."""
 
     @property
-    def is_bare(self) -> bool:
+    def is_plain(self) -> bool:
         return False
 
     @property

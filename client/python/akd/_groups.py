@@ -153,7 +153,10 @@ def rows_by(by: By, offsets: object, device: str | None, timeout: float | None) 
     if isinstance(by, Groups):
         return by._rows
     if isinstance(by, str):
-        raise DTypeError(f"by is {by!r}, but must be groups or a column, and not a column's name")
+        raise DTypeError(
+            f"by is {by!r}, but must be groups or a column, such as table[{by!r}]: a table's "
+            "columns to sort by are named in `order`"
+        )
     is_several = isinstance(by, tuple | list) and len(by) > 0 and _is_vector(by[0])
     listed: Any = by
     return _find_groups(tuple(listed) if is_several else (by,), device, timeout)[0]

@@ -82,7 +82,10 @@ def _count_between_edges(x: Input, bins: Any, outs: Pair, device: Any, timeout: 
 @general_path
 def _histogram_in_general(x: Input, bins: Any, ends: Any, outs: Pair, *job: Any) -> Any:
     if isinstance(bins, str) or not hasattr(bins, "__len__") or getattr(bins, "ndim", 1) == 0:
-        return _count_in_even_bins(_as_numbers(x), as_integer(bins, "bins"), ends, outs, *job)
+        numbers = _as_numbers(x)
+        if numbers.dtype.kind in "mM":
+            raise DTypeError(f"bins must list the edges for times, and the input is {describe(x)}")
+        return _count_in_even_bins(numbers, as_integer(bins, "bins"), ends, outs, *job)
     if ends is not None:
         raise ArgumentError("range is for a number of bins, not for a list of edges")
     return _count_between_edges(x, bins, outs, *job)
@@ -110,7 +113,7 @@ def histogram(
     >>> histogram([1, 2, 2, 4], bins=3)
     (array([1, 2, 1]), array([1., 2., 3., 4.]))
     """
-    if type(x) is np.ndarray and type(bins) is int and out is None:
+    if type(x) is np.ndarray and type(bins) is int and out is None and x.dtype.kind not in "mM":
         counts, edges = _count_in_even_bins(x, bins, range, (None, None), device, timeout)
     else:
         counts, edges = _histogram_in_general(x, bins, range, as_pair(out), device, timeout)

@@ -207,7 +207,8 @@ def _read_matrix(given: Any, reading: _Reading) -> NumPyArray | Column:
         column = open_column(table.column(at), f"column {name!r}", strings=not reading.any_dtype)
         if column is not None and not (reading.any_dtype or column.is_numeric):
             raise DTypeError(
-                f"{column.label} cannot be part of a matrix: to order the rows, give `order`"
+                f"{column.label} cannot be part of a matrix: give `order` to sort a table's rows, "
+                "or its columns to `group_by` to find the distinct ones"
             )
         columns.append(_route(column or table.column(at), reading))
     return rearranged(stack(columns), np.transpose) if columns else np.empty((len(given), 0))

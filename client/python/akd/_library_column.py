@@ -116,11 +116,10 @@ class LibraryColumn(abc.ABC):
         return self.data.dtype.kind in "biu" and self.data.may_have_nulls
 
     @property
-    def is_bare(self) -> bool:
-        """Whether `wrap` makes its like from what `read` gives, with nothing lost."""
-        if not self.is_numeric or self.data.is_dictionary or self.data.extension:
-            return False
-        return not self.data.may_have_nulls
+    def is_plain(self) -> bool:
+        """Whether `wrap` makes its like from its values and its nulls, with nothing lost."""
+        data = self.data
+        return self.is_numeric and not (data.is_dictionary or data.extension or data.format == "n")
 
     # ---- Its order ----
 

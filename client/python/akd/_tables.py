@@ -11,7 +11,8 @@ import numpy as np
 from akd import _core
 from akd._arrays import as_key, keys_of
 from akd._arrow import Key, combine_keys, order_rows
-from akd._errors import ArgumentError
+from akd._column import NULLABLE_INT64, Column
+from akd._errors import ArgumentError, OverflowError
 from akd._frames import Table
 from akd._library_column import LibraryColumn
 from akd._options import as_directions, as_integer, check_axis
@@ -102,10 +103,33 @@ def refuse_out(out: Any) -> None:
         raise ArgumentError("a table's rows come back as a new table, and cannot go to `out`")
 
 
+def _sort_with_nulls(column: LibraryColumn, *arguments: Any) -> Any:
+    """Its values are sorted with NaN or NaT for a null, which saves an argsort and a take. None if
+    the nulls could not be told apart afterwards."""
+    data = column.data
+    try:
+        values = data.values(
+            column.name, NULLABLE_INT64 if column.has_null_integers else data.dtype
+        )
+    except OverflowError:
+        return None
+    ordered = _core.sort(values, *arguments)
+    nulls = np.isnan(ordered)
+    if np.count_nonzero(nulls) != data.null_count:
+        return None
+    if column.has_null_integers:
+        ordered = ordered.view(np.int64).astype(data.dtype, copy=False)
+    return column.wrap(Column(ordered, nulls))
+
+
 def sort_column(
     column: LibraryColumn, descending: bool, nan_first: bool, out: Any, *rows: Any
 ) -> Any:
-    if column.is_bare and out is None:
-        return column.wrap(_core.sort(keys_of(column.read()), *rows, None, descending, nan_first))
+    if column.is_plain and out is None:
+        arguments = *rows, None, descending, nan_first
+        if not column.data.may_have_nulls:
+            return column.wrap(_core.sort(keys_of(column.read()), *arguments))
+        if rows[1] is None and (ordered := _sort_with_nulls(column, *arguments)) is not None:
+            return ordered
     order = argsort_keys([column.key(descending, nan_first)], column.shape, None, None, *rows)
     return deliver_rows(column, flat_positions(order, column.shape, *rows[:2]), out)
