@@ -18,7 +18,7 @@ TOP_100 = Case("topk", k=100)
 
 HOSTILE_COST = limit("of the time on uniform keys", "{:.2f}x", 3)
 TENFOLD_COST = limit("of the time on a tenth of the data", "{:.1f}x", 13)
-SPEED_UP = Measure("of one thread's speed", target=1.8)
+SPEED_UP = Measure("of one thread's speed", target=1.85)
 ORDINARY_COST = limit("of the time on shared arrays", "{:.2f}x")
 FIRST_COST = limit("of a warm call's time, on a new daemon", "{:.2f}x")
 

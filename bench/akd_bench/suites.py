@@ -55,7 +55,7 @@ SUITES = {
     "held-out": Suite("real data that no code is tuned on", cpu_tables.HELD_OUT, True),
     "scaling": Suite(
         "hostile inputs, more data, more threads",
-        (scaling.hostile_inputs, scaling.tenfold_data, scaling.second_thread),
+        (scaling.hostile_inputs, scaling.tenfold_data, scaling.second_thread, steps.many_threads),
     ),
     "cold": Suite("ordinary arrays, and a daemon's first job", (scaling.cold_and_ordinary,)),
     "primitives": Suite("scans, searches, groups and expressions", (primitives.primitives,)),

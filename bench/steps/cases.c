@@ -94,8 +94,9 @@ static const char *make_case(int64_t ordinal, int64_t elements, struct test_case
             [NEAREST_QUERIES] = {.type = AKD_F32, .outer = (queries)} \
         }                                                             \
     }
+/* Its row has four times the elements of the cases above. */
 #define FLAT(name, type, ...) \
-    { OPERATION_##name, .input[0] = ROWS(type, 1, 1 << 24, ), __VA_ARGS__ }
+    { OPERATION_##name, .input[0] = ROWS(type, 1, 0, ), __VA_ARGS__ }
 #define EXPRESSION(name, rows) \
     { OPERATION_##name, .input[0] = MATRIX(AKD_F64, rows, (1 << 20) / (rows)) }
 
@@ -137,9 +138,12 @@ enum {
     LARGE_JOB_COUNT = sizeof large_jobs / sizeof *large_jobs
 };
 
-static const char *make_large_job(const struct large_job *large, struct test_case *test) {
+static const char *make_large_job(const struct large_job *large, int64_t elements,
+                                  struct test_case *test) {
     struct job *job = &test->job;
     *job = large->job;
+    if (job->input->length == 0)
+        operand_pack(job->input, 1, 4 * elements, 1);
     if (job->operation != OPERATION_MAP && job->operation != OPERATION_MAPREDUCE)
         return large->name;
     const struct operand *shape = large->job.input;
@@ -159,8 +163,8 @@ bool steps_case(int64_t ordinal, int64_t elements, struct test_case *test,
         return false;
     /* The makers did not make a large job, so they do not fill it: it has no seed. */
     *test = (struct test_case){.seed = large < 0 ? (uint64_t)ordinal + 1 : 0};
-    const char *about =
-        large < 0 ? make_case(ordinal, elements, test) : make_large_job(&large_jobs[large], test);
+    const char *about = large < 0 ? make_case(ordinal, elements, test)
+                                  : make_large_job(&large_jobs[large], elements, test);
     const struct job *job = &test->job;
     const struct operation_entry *operation = operations[job->operation];
     *name = '\0';

@@ -88,8 +88,22 @@ static akd_status run_with_outputs(struct stopwatch *watch, struct job job, stru
     return status;
 }
 
+static int64_t estimate_parallel_ns(const struct stopwatch *watch) {
+    int64_t ns = 0, phase_ns = 0, longest_step_ns = 0;
+    for (const struct timed_call *call = watch->calls; call < watch->calls + watch->count; call++) {
+        if (call->kind == CALL_STEP) {
+            phase_ns += call->ns;
+            longest_step_ns = larger(longest_step_ns, call->ns);
+        } else {
+            ns += larger(longest_step_ns, phase_ns / watch->cpu->backend.threads) + call->ns;
+            phase_ns = longest_step_ns = 0;
+        }
+    }
+    return ns;
+}
+
 static struct longest_calls find_longest(const struct stopwatch *watch) {
-    struct longest_calls longest = {0};
+    struct longest_calls longest = {.parallel_ns = estimate_parallel_ns(watch)};
     int64_t phase = 0;
     for (const struct timed_call *call = watch->calls; call < watch->calls + watch->count; call++) {
         bool is_step = call->kind == CALL_STEP;

@@ -16,6 +16,9 @@ struct longest_calls {
     int64_t ns[CALL_KINDS];
     int64_t steps, phase; /* how many there are, and the longest one's phase, from 1 */
     int64_t total_ns;
+    /* An estimate of the job's time on all the back end's threads: a phase costs the greater of its
+     * longest step and an equal share of its steps, and all other calls are serial. */
+    int64_t parallel_ns;
 };
 
 /* The job has its inputs. A cold run has fresh outputs and workspace, and a warm one those of the

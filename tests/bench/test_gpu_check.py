@@ -90,6 +90,7 @@ def test_it_passes_on_an_emulated_device_when_told_to(gpu_check):
     assert re.search(r"\| opencl:0 \| op=reduce sum f32 \| all \d+ cases passed", report)
     assert re.search(r"\| reduce \| sum f32 uniform 5000 \| akd .* x1 ", report)
     assert "| sum, end to end |" in report
+    assert re.search(r"\| sum f32 uniform 5000 \| on 1 .*x of one thread's speed", report)
 
 
 def test_a_memory_error_under_the_sanitizer_fails_it(on_standin):

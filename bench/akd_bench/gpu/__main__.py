@@ -15,7 +15,7 @@ from pathlib import Path
 
 from akd_bench import machine, native, report
 from akd_bench.arguments import count, list_of
-from akd_bench.gpu import extra_tests, self_tests, stream_tests, timings
+from akd_bench.gpu import extra_tests, host_scaling, self_tests, stream_tests, timings
 from akd_bench.gpu.findings import Findings
 from akd_bench.gpu.rivals import Device
 from akd_bench.gpu.self_tests import Selection, Verdict
@@ -24,6 +24,7 @@ from akd_bench.race import Failure
 from akd_bench.session import running_daemon
 
 SELF_TEST_SHARE = 0.45
+HOST_SHARE = 0.07
 LATER_DEVICE_SECONDS = 20
 COMMAND_SECONDS = 30
 EMULATED_ELEMENTS = 2**16
@@ -144,12 +145,19 @@ def check(arguments: argparse.Namespace, findings: Findings, save: Callable[[], 
                 print(f"{verdict.device}, {verdict.test}: {verdict.outcome}", flush=True)
                 findings.verdicts.append(verdict)
                 save()
-            deadline = start + arguments.seconds
+            deadline = start + (1 - HOST_SHARE) * arguments.seconds
             for device, result in run_timings(daemon.socket, devices, arguments, deadline):
                 print(
                     result if isinstance(result, str) else report.row_line(result.row), flush=True
                 )
                 findings.timings.setdefault(f"{device.id}, {device.name}", []).append(result)
+                save()
+            deadline = time.monotonic() + HOST_SHARE * arguments.seconds
+            for row in host_scaling.time_host(
+                daemon.socket, arguments.operation, arguments.max_size, deadline
+            ):
+                print(report.row_line(row), flush=True)
+                findings.host_rows.append(row)
                 save()
         finally:
             findings.listings["akd's log"] = daemon.log.read_text(errors="replace")[

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from akd_bench import report
-from akd_bench.figures import summarise
+from akd_bench.figures import Row, summarise
 from akd_bench.gpu.self_tests import Verdict
 from akd_bench.gpu.timings import Timing
 from akd_bench.report import markdown_table, show_seconds
@@ -31,6 +31,19 @@ def _kernel_cell(timing: Timing) -> str:
     return "; ".join(cells)
 
 
+def _notes_cell(row: Row) -> str:
+    return "; ".join([f"FAILED: {row.error}"] if row.error else row.notes)
+
+
+def _host_parts(rows: list[Row]) -> list[str]:
+    cells = [("Case", "Medians, by threads", "Speed on all", "Notes")]
+    cells += [
+        (row.case, report.show_times(row), report.show_figures(row), _notes_cell(row))
+        for row in rows
+    ]
+    return ["## Timings on the host's cores", markdown_table(cells)]
+
+
 def _timing_parts(device: str, results: list[Timing | str]) -> list[str]:
     timings = [one for one in results if isinstance(one, Timing)]
     parts = [f"## Timings on {device}"]
@@ -46,9 +59,8 @@ def _timing_parts(device: str, results: list[Timing | str]) -> list[str]:
     cells = [("Job", "Case", "Medians", "Speed", "Kernels", "Notes")]
     for timing in timings:
         row = timing.row
-        notes = "; ".join([f"FAILED: {row.error}"] if row.error else row.notes)
         times, figures = report.show_times(row), report.show_figures(row)
-        cells.append((row.job, row.case, times, figures, _kernel_cell(timing), notes))
+        cells.append((row.job, row.case, times, figures, _kernel_cell(timing), _notes_cell(row)))
     return [*parts, markdown_table(cells)]
 
 
@@ -59,6 +71,7 @@ class Findings:
     """What some commands printed."""
     verdicts: list[Verdict] = field(default_factory=list)
     timings: dict[str, list[Timing | str]] = field(default_factory=dict)
+    host_rows: list[Row] = field(default_factory=list)
     troubles: list[str] = field(default_factory=list)
     is_emulated: bool = False
     is_finished: bool = False
@@ -71,7 +84,7 @@ class Findings:
             rows = [one.row for one in results if isinstance(one, Timing)]
             found += [f"{device}, {row.case}: {row.error}" for row in rows if row.error]
             found += [f"{device}: no job was timed"] if self.is_finished and not rows else []
-        return found
+        return found + [f"local, {row.case}: {row.error}" for row in self.host_rows if row.error]
 
     @property
     def outcome(self) -> str:
@@ -90,6 +103,7 @@ class Findings:
             parts += [f"{one.device}, {one.test}:", fenced(one.log)] if one.log.strip() else []
         for device, results in self.timings.items():
             parts += _timing_parts(device, results)
+        parts += _host_parts(self.host_rows) if self.host_rows else []
         for title, text in self.listings.items():
             parts += [f"## {title}", fenced(text)] if text.strip() else []
         return "\n\n".join(parts) + "\n"
