@@ -111,6 +111,53 @@ TEST_EACH(keys_that_repeat_sort, 15) {
     run_trial(&trial, input);
 }
 
+/* One key fills much of the row, and the others are counted in a window, by hash, or not at all. */
+TEST_EACH(rows_of_mostly_one_key_sort, 48) {
+    static const akd_type types[] = {AKD_U8, AKD_I16, AKD_I32, AKD_U64};
+    static const int64_t different[] = {200, 200, 1 << 30};
+    struct sort_trial trial = {OPERATION_SORT, types[_i % 4], _i % 5 < 2 ? LONG_ROW / 3 : 20011, _i,
+                               false};
+    struct random random = {(uint64_t)_i};
+    uint64_t commonest = _i % 7 < 3 ? 100 : random_bits(&random);
+    int others = _i / 4 % 3;
+    void *input = trial_input(&trial);
+    for (int64_t at = 0; at < trial.length; at++) {
+        struct random choice = {(uint64_t)random_below(&random, different[others])};
+        uint64_t other = others == 0 ? choice.state : random_bits(&choice);
+        element_store(input, at, trial.type,
+                      random_one_in(&random, 2 << _i / 12 * 3) ? other : commonest);
+    }
+    run_trial(&trial, input);
+}
+
+/* With ever fewer copies of each key, a leaf's hash table fills up and is then not tried. */
+TEST_EACH(leaves_of_many_repeated_keys_sort, 36) {
+    struct sort_trial trial = {sorts[_i / 3 % 2], wide_types[_i / 6 % 2], 3001 << _i % 5, _i,
+                               false};
+    struct random random = {(uint64_t)_i};
+    void *input = trial_input(&trial);
+    for (int64_t at = 0; at < trial.length; at++) {
+        struct random choice = {(uint64_t)random_below(&random, trial.length / 100)};
+        bool is_rare = random_one_in(&random, 200 >> _i / 12 * 3);
+        element_store(input, at, trial.type, random_bits(is_rare ? &random : &choice));
+    }
+    run_trial(&trial, input);
+}
+
+/* As many keys in each power of two, so that a leaf is partitioned again and again. */
+TEST_EACH(leaves_of_skewed_keys_sort, 30) {
+    struct sort_trial trial = {OPERATION_SORT, wide_types[_i % 2], (LEAF_MAX_COUNT >> _i / 6) - _i,
+                               _i, false};
+    struct random random = {(uint64_t)_i};
+    void *input = trial_input(&trial);
+    for (int64_t at = 0; at < trial.length; at++) {
+        int64_t shift = random_below(&random, 8 * type_size(trial.type));
+        uint64_t bits = random_bits(&random) >> (trial.type == AKD_U32 ? 32 : 0) >> shift;
+        element_store(input, at, trial.type, _i % 5 ? bits : ~bits);
+    }
+    run_trial(&trial, input);
+}
+
 /* Each set of keys fills other slots of the hash table that counts them, the first one too. */
 TEST(many_sets_of_repeated_keys_sort) {
     for (int set = 0; set < 60; set++) {

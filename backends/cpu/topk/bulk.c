@@ -76,7 +76,7 @@ static void step(struct plan *plan, int64_t index, int thread) {
     struct topk_scratch scratch =
         scratch_at(selection, scratch_index(bulk->slice_count, selection->threads, index, thread));
     if (bulk->phase == PHASE_GUESS)
-        guess_range(selection, &scratch, &bulk->searches[index]);
+        guess_range(selection, &scratch, &bulk->slices[index]);
     else if (bulk->phase == PHASE_HISTOGRAM)
         count_slices(selection, &scratch, &bulk->slices[index]);
     else
@@ -142,7 +142,7 @@ static akd_status advance(struct plan *plan, int64_t *steps, struct failure *fai
     struct bulk *bulk = (struct bulk *)plan;
     const struct job *job = bulk->selection.job;
     bulk->phase = next_phase(bulk);
-    *steps = bulk->phase == PHASE_GUESS ? job_rows(job) : bulk->slice_count;
+    *steps = bulk->slice_count;
     if (bulk->phase != PHASE_SORT)
         return AKD_OK;
     *steps = 0;

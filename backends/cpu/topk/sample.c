@@ -18,18 +18,17 @@ struct row_sample sample_of(const void *row, int64_t length, int64_t k, int64_t 
 }
 
 INLINE void read_sized(int64_t size, char *restrict to, const char *from, int64_t stride,
-                       struct row_sample sample) {
-    for (int64_t index = 0; index < sample.count; index++)
+                       struct row_sample sample, int64_t first, int64_t end) {
+    for (int64_t index = first; index < end; index++)
         __builtin_memcpy(to + index * size, from + sample_position(sample, index) * stride * size,
                          (size_t)size);
 }
 
-void sample_read(const struct cpu_selection *selection, struct topk_scratch *scratch,
-                 struct row row, struct row_sample sample) {
+void sample_read(const struct cpu_selection *selection, void *elements, struct row row,
+                 struct row_sample sample, int64_t first, int64_t end) {
     const char *from = input_at(selection->job, row, 0);
     int64_t stride = selection->job->input->stride;
-    FOR_SIZE(selection->element_size, read_sized, scratch->held.elements, from, stride, sample);
-    scratch->held.count = (size_t)sample.count;
+    FOR_SIZE(selection->element_size, read_sized, elements, from, stride, sample, first, end);
 }
 
 /* The number of winners in a sample varies no more than a Poisson variable does. */
@@ -51,15 +50,14 @@ int64_t sample_most_taken(struct row_sample sample, int64_t k) {
     return (rank + (int64_t)((DEVIATIONS + 2) * sqrtf((float)rank)) + 2) * sample.spacing;
 }
 
-uint64_t sample_key(const struct cpu_selection *selection, const struct topk_scratch *scratch,
-                    int64_t rank) {
+uint64_t sample_key(const struct cpu_selection *selection, const void *elements,
+                    struct row_sample sample, int64_t rank, void *work) {
     if (rank < 1)
         return 0;
     size_t most = (size_t)rank + (size_t)sqrtf((float)rank) / 2;
-    if (most >= scratch->held.count)
+    if (most >= (size_t)sample.count)
         return selection->worst_key;
     return selection->kernels
-        ->find_cut(scratch->held.elements, scratch->held.count, (size_t)rank, most,
-                   &selection->order, scratch->work)
+        ->find_cut(elements, (size_t)sample.count, (size_t)rank, most, &selection->order, work)
         .limit;
 }

@@ -29,17 +29,17 @@ static inline int64_t sample_position(struct row_sample sample, int64_t index) {
     return index * sample.spacing + (int64_t)(mixed * (uint64_t)sample.spacing >> 32);
 }
 
-/* Reads the sample into scratch->held, which must have room for it. */
-void sample_read(const struct cpu_selection *selection, struct topk_scratch *scratch,
-                 struct row row, struct row_sample sample);
+/* Reads the sample's elements from `first` to before `end` into those places of `elements`. */
+void sample_read(const struct cpu_selection *selection, void *elements, struct row row,
+                 struct row_sample sample, int64_t first, int64_t end);
 /* In all but about one row in a thousand, the k-th key lies between these ranks of the sample,
  * which count from 1. They may lie outside it. */
 int64_t sample_low_rank(struct row_sample sample, int64_t k);
 int64_t sample_high_rank(struct row_sample sample, int64_t k);
 /* How many of the row's elements that high rank's key is very unlikely to exceed, but for ties. */
 int64_t sample_most_taken(struct row_sample sample, int64_t k);
-/* A key of about that rank, or a little higher, in the sample that scratch->held has. */
-uint64_t sample_key(const struct cpu_selection *selection, const struct topk_scratch *scratch,
-                    int64_t rank);
+/* A key of about that rank, or a little higher, among the sample's elements. */
+uint64_t sample_key(const struct cpu_selection *selection, const void *elements,
+                    struct row_sample sample, int64_t rank, void *work);
 
 #endif

@@ -10,6 +10,8 @@ enum {
     STORE_SAVING = 4,
     /* Neither is ever more than this many times k. */
     MOST_STORED_K_TIMES = 32,
+    /* Cache misses that take about 10 µs. */
+    SAMPLED_PER_STEP = 1 << 10,
     /* Keys that one thread counts in about 20 µs. */
     MOST_COUNTED_ALONE = 1 << 16,
     /* A step of a histogram takes up to this many slices' worth, to pay for adding up its bins. */
@@ -26,14 +28,25 @@ static struct row_sample row_sample(const struct cpu_selection *selection,
                      SEARCH_MOST_SAMPLED, 0);
 }
 
+/* The slices take a part of the sample each, and the last to end makes the guess. */
 void guess_range(const struct cpu_selection *selection, struct topk_scratch *scratch,
-                 struct kth_search *search) {
+                 const struct slice *slice) {
+    struct kth_search *search = slice->search;
     if (!is_sampled(search))
         return;
     struct row_sample sample = row_sample(selection, search);
-    sample_read(selection, scratch, search->row, sample);
-    uint64_t first = sample_key(selection, scratch, sample_low_rank(sample, search->wanted));
-    uint64_t last = sample_key(selection, scratch, sample_high_rank(sample, search->wanted));
+    int64_t parts = smaller(search->slice_count, divide_up(sample.count, SAMPLED_PER_STEP));
+    int64_t part = slice - search->slices;
+    if (part >= parts)
+        return;
+    sample_read(selection, search->sample, search->row, sample, sample.count * part / parts,
+                sample.count * (part + 1) / parts);
+    if (++search->parts_sampled < parts)
+        return;
+    uint64_t first = sample_key(selection, search->sample, sample,
+                                sample_low_rank(sample, search->wanted), scratch->work);
+    uint64_t last = sample_key(selection, search->sample, sample,
+                               sample_high_rank(sample, search->wanted), scratch->work);
     search->range = (struct key_range){first < last ? first : last, last};
     search->guessed = true;
 }
@@ -306,6 +319,11 @@ akd_status search_init(struct kth_search *search, const struct cpu_selection *se
     }
     if (!is_sampled(search))
         return AKD_OK;
+    search->sample = workspace_take(
+        workspace, (size_t)(row_sample(selection, search).count * selection->element_size),
+        failure);
+    if (!search->sample)
+        return AKD_NO_MEMORY;
     TRY(take_store(selection, search, &search->pool, 0, workspace, failure));
     search->pooled = search->pool.room.count > 0;
     return take_store(selection, search, &search->band,
@@ -325,5 +343,6 @@ int64_t search_most_read(const struct cpu_selection *selection, const struct kth
 int64_t search_store_bytes(const struct job *job) {
     int64_t stored =
         smaller(job_elements(job) / 2, MOST_STORED_K_TIMES * job_rows(job) * job->topk.k);
-    return stored * (job->input->item_bytes + (int64_t)sizeof(uint32_t));
+    int64_t sampled = smaller(job_elements(job), job_rows(job) * SEARCH_MOST_SAMPLED);
+    return (stored + sampled) * job->input->item_bytes + stored * (int64_t)sizeof(uint32_t);
 }

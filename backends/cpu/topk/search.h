@@ -30,6 +30,8 @@ struct kth_search {
     struct slice *slices;
     int64_t slice_count;
 
+    void *sample; /* its elements */
+    _Atomic int64_t parts_sampled;
     struct store pool, band;
     struct key_range range;
     bool guessed, pooled, banded, settled;
@@ -61,7 +63,7 @@ int64_t search_most_read(const struct cpu_selection *selection, const struct kth
 
 /* The steps of the phases, in order. The last is repeated until the search is settled. */
 void guess_range(const struct cpu_selection *selection, struct topk_scratch *scratch,
-                 struct kth_search *search);
+                 const struct slice *slice);
 void count_slices(const struct cpu_selection *selection, struct topk_scratch *scratch,
                   struct slice *first);
 /* Comes before each such phase. If slices have few candidates, one slice's step counts several. */
@@ -72,7 +74,7 @@ void begin_histogram(const struct cpu_selection *selection, struct kth_search *s
 struct candidates read_chunk(const struct cpu_selection *selection,
                              const struct topk_scratch *scratch, const struct slice *slice,
                              int64_t at);
-/* About the most that the pools and bands of all the rows take. */
+/* About the most that the samples, pools and bands of all the rows take. */
 int64_t search_store_bytes(const struct job *job);
 
 #endif

@@ -67,9 +67,11 @@ static struct threshold guess_threshold(const struct topk_stream *stream,
         return (struct threshold){selection->worst_key, NEVER_STRICT};
     struct row_sample sample =
         sample_of(input_at(selection->job, row, 0), row.length, k, STREAM_MOST_SAMPLED, attempt);
-    sample_read(selection, scratch, row, sample);
-    return (struct threshold){sample_key(selection, scratch, sample_high_rank(sample, k)),
-                              NEVER_STRICT};
+    void *elements = scratch->held.elements;
+    sample_read(selection, elements, row, sample, 0, sample.count);
+    return (struct threshold){
+        sample_key(selection, elements, sample, sample_high_rank(sample, k), scratch->work),
+        NEVER_STRICT};
 }
 
 /* Sets scratch->held to the best k of more than `most` candidates, or to a few more. Returns a

@@ -45,6 +45,10 @@ struct classifier {
     u32 *pivot_buckets;
     /* Unless its width is 0, this one of the pivots stands for that many keys from its own. */
     u32 window, window_width;
+    /* A bare key that is so frequent that it is set aside first, and the pivot that counts it. */
+    bool has_commonest;
+    u32 commonest_pivot;
+    u64 commonest;
 
     /* If there are many pivots, which only bare keys can have, each is in a hash table, where
      * pivot_slot() says. An empty slot has a pivot that belongs in another. */

@@ -3,15 +3,13 @@
 #ifndef AKD_SORT_HEAVY_HITTERS_H
 #define AKD_SORT_HEAVY_HITTERS_H
 
-#include "simd/sort/lanes.h"
 #include "simd/sort/scatter.h"
+#include "simd/sort/set_aside.h"
 
 enum {
     BATCH_KEYS = BATCH_BYTES / sizeof(key_word),
     /* The slots of this many keys leave the compiler's vector loop no remainder. */
     HASHED_GROUP = 64,
-    /* Enough sums that none waits for its last addition. */
-    PIVOTS_PER_PASS = 4,
 };
 
 /* Counts the copies of `number` pivots in one pass, and returns their total. */
@@ -47,7 +45,7 @@ static size_t keep_others(key_word *keys, size_t count, const struct classifier 
         for (u32 pivot = 0; pivot < classifier->pivot_count; pivot++)
             others &= vec_mask_less(vec_splat((key_word)(pivot_width(classifier, pivot) - 1)),
                                     these - (key_word)classifier->pivots[pivot]);
-        kept += vec_store_chosen(keys + kept, others, these);
+        kept += store_chosen_keys(keys + kept, others, these);
     }
     return kept;
 }
@@ -109,15 +107,30 @@ static size_t count_by_hash(key_word *keys, size_t count, const struct classifie
         vec these = vec_load(keys + at);
         lane_mask others =
             lanes_before(count, at) & ~vec_mask_equal(these, vec_load(expected + at));
-        kept += vec_store_chosen(keys + kept, others, these);
+        kept += store_chosen_keys(keys + kept, others, these);
     }
     for (size_t at = 0; at < kept; at++)
         histogram[key_slot(keys[at], factor, shift)]--;
     return kept;
 }
 
+static size_t count_commonest(key_word *keys, size_t count, const struct classifier *classifier,
+                              u32 *histogram) {
+    u32 copies = 0, pivot = classifier->commonest_pivot;
+    count = set_aside(keys, count, &classifier->commonest, 1, &copies);
+    histogram[pivot_counter(classifier, pivot)] += copies;
+    if (pivot_width(classifier, pivot) > 1)
+        histogram[classifier->pivot_count + classifier->commonest - classifier->pivots[pivot]] +=
+            copies;
+    return count;
+}
+
 static size_t count_pivots(void *keys, size_t count, const struct classifier *classifier,
                            u32 *histogram) {
+    if (classifier->has_commonest)
+        count = count_commonest(keys, count, classifier, histogram);
+    if (count == 0)
+        return 0;
     if (classifier->slot_count)
         return count_by_hash(keys, count, classifier, histogram + classifier->pivot_count);
     size_t left = count;

@@ -70,16 +70,35 @@ INLINE void note_trends(struct trend_lanes *seen, vec these, vec next, bool tied
         seen->ties |= (vec)(these == next);
 }
 
+enum {
+    /* Elements that are compared between two looks at the outcome. */
+    TREND_GROUP = 4 * VEC_LANES
+};
+
+/* How many elements surely have the first one's bits, which is quicker to see than a trend. */
+INLINE size_t count_first_copies(const key_word *elements, size_t count, ptrdiff_t ahead) {
+    vec first = vec_splat(elements[0]);
+    size_t at = 0;
+    for (; at + TREND_GROUP <= count; at += TREND_GROUP) {
+        vec changes = {0};
+        UNROLLED for (size_t part = 0; part < TREND_GROUP; part += VEC_LANES) {
+            vec_prefetch(elements + at + part, ahead);
+            changes |= vec_load(elements + at + part) ^ first;
+        }
+        if (vec_any(changes))
+            break;
+    }
+    return at ? at : 1;
+}
+
 INLINE unsigned find_trends(const key_word *elements, size_t count, struct key_order order,
                             bool tied, ptrdiff_t ahead) {
-    enum {
-        ITEMS_PER_PREFETCH = 4 * VEC_LANES
-    };
     struct trend_lanes seen = {0};
     vec earlier = encode_lanes(vec_splat(elements[0]), order, tied);
-    size_t at = 1;
-    for (; at + ITEMS_PER_PREFETCH <= count; at += ITEMS_PER_PREFETCH) {
-        UNROLLED for (size_t part = 0; part < ITEMS_PER_PREFETCH; part += VEC_LANES) {
+    size_t at = count_first_copies(elements, count, ahead);
+    seen.ties = vec_splat(tied && at > 1);
+    for (; at + TREND_GROUP <= count; at += TREND_GROUP) {
+        UNROLLED for (size_t part = 0; part < TREND_GROUP; part += VEC_LANES) {
             vec_prefetch(elements + at + part, ahead);
             vec keys = encode_lanes(vec_load(elements + at + part), order, tied);
             note_trends(&seen, vec_shuffle(earlier, keys, vec_iota() + (VEC_LANES - 1)), keys,

@@ -24,7 +24,9 @@ struct sort_leaf {
     void *work; /* leaf_work_bytes(), from a cache line */
     /* The caller can split the keys into buckets, where that would be quicker. */
     bool may_decline;
-    bool crowded; /* set once an interpolation sort has failed */
+    bool crowded;    /* set once an interpolation sort has failed */
+    bool repetitive; /* set once a sample has shown several copies of each key */
+    int depth;       /* of recursion, which starts at 0 */
     /* Takes the result in pieces, and that of several rows in one. */
     void (*deliver)(struct sort_leaf *leaf, const void *piece, size_t count);
 };
@@ -53,12 +55,11 @@ INLINE size_t leaf_key_bytes(size_t count, size_t key_size) {
     return leaf_rounded(count) * key_size + NETWORK_SPARE_BYTES;
 }
 
-/* Room for positions and words, or for an interpolation sort. */
+/* Room for positions and words, or for an interpolation sort. It grows by more than a key's size
+ * for each key, so what a part of the keys needs leaves room for the others. */
 INLINE size_t leaf_work_bytes(size_t count, size_t key_size) {
     size_t words = leaf_rounded(count) * (sizeof(u32) + sizeof(u64)) + NETWORK_SPARE_BYTES;
-    size_t interpolation_count =
-        leaf_rounded(count < INTERPOLATION_MAX_COUNT ? count : INTERPOLATION_MAX_COUNT);
-    size_t slots = interpolation_scratch_bytes(interpolation_count, key_size);
+    size_t slots = interpolation_scratch_bytes(leaf_rounded(count), key_size);
     return count > NETWORK_SHORT_ROW && slots > words ? slots : words;
 }
 

@@ -1,5 +1,6 @@
 /* Bare keys can be counted in three ways, and the quickest that catches most of them is taken: by
- * comparing each with a few pivots, in a window, or through a hash table of many pivots. */
+ * comparing each with a few pivots, in a window, or through a hash table of many pivots. A key
+ * that fills much of the row is set aside before that, so that those ways have less to do. */
 #include "simd/sort/pivots.h"
 
 #include <string.h>
@@ -9,6 +10,8 @@ enum {
     PIVOT_RARITY = 48,
     /* ...or in this many, if the keys that are left must also be moved together. */
     COUNTED_PIVOT_RARITY = 12,
+    /* A pass that sets the commonest key aside pays if that is one key in this many. */
+    COMMONEST_RARITY = 4,
     /* Fewer copies in a sample may be chance. */
     PIVOT_MIN_COPIES = 3,
     /* A way of counting is good enough if it leaves under one key in this many. */
@@ -138,17 +141,48 @@ static void build_hash_table(struct classifier *classifier, size_t sample_count)
         classifier->slots[pivot_slot(classifier, pivot)] = classifier->pivots[pivot];
 }
 
-static void choose_counted_keys(struct classifier *classifier, struct sorted_sample sample,
-                                const struct classifier_options *options) {
+/* Leaves the commonest key only as many copies as make it a pivot, so that the way of counting
+ * suits the other keys. */
+static void thin_out_commonest(struct classifier *classifier, struct sorted_sample *sample) {
+    size_t first = 0, most = 0;
+    for (size_t at = 0, copies; at < sample->count; at += copies)
+        if ((copies = copies_at(*sample, at)) > most)
+            first = at, most = copies;
+    if (most < sample->count / COMMONEST_RARITY)
+        return;
+    classifier->has_commonest = true;
+    classifier->commonest = sample->keys[first];
+    size_t kept = (sample->count - most) / (COUNTED_PIVOT_RARITY - 1) + PIVOT_MIN_COPIES + 1;
+    memmove(sample->keys + first + kept, sample->keys + first + most,
+            (sample->count - first - most) * sizeof *sample->keys);
+    sample->count -= most - kept;
+}
+
+/* It has none if another key took its slot of the hash table. */
+static void find_commonest_pivot(struct classifier *classifier) {
+    u32 pivot = 0;
+    while (pivot < classifier->pivot_count &&
+           classifier->commonest - classifier->pivots[pivot] >= pivot_width(classifier, pivot))
+        pivot++;
+    classifier->commonest_pivot = pivot;
+    classifier->has_commonest &= pivot < classifier->pivot_count;
+}
+
+/* Returns the sample, with fewer copies of some pivots. */
+static struct sorted_sample choose_counted_keys(struct classifier *classifier,
+                                                struct sorted_sample sample,
+                                                const struct classifier_options *options) {
     /* A vector compares more keys at once the narrower they are. */
     size_t few = options->key_max > UINT32_MAX ? 16 : options->key_max > UINT16_MAX ? 20 : 32;
-    size_t spare = sample.count / LEFTOVER_RARITY, singles = 0;
+    size_t singles = 0;
     for (size_t at = 0, copies; at < sample.count; at += copies) {
         copies = copies_at(sample, at);
         singles += copies == 1;
     }
     if (singles == 0 && choose_frequent_keys(classifier, sample, 1, few) == sample.count)
-        return;
+        return sample;
+    thin_out_commonest(classifier, &sample);
+    size_t spare = sample.count / LEFTOVER_RARITY;
     struct sorted_sample held = find_window(sample, options->widest_window);
     size_t caught = choose_few_keys(classifier, sample, COUNTED_PIVOT_RARITY, few);
     /* The keys that were seen once tell the share of those that were not seen. */
@@ -159,12 +193,14 @@ static void choose_counted_keys(struct classifier *classifier, struct sorted_sam
         choose_frequent_keys(classifier, sample, 1, most_pivots(sample.count));
         build_hash_table(classifier, sample.count);
     }
+    find_commonest_pivot(classifier);
+    return sample;
 }
 
 struct sorted_sample choose_pivots(struct classifier *classifier, struct sorted_sample sample,
                                    const struct classifier_options *options) {
     if (options->bare)
-        choose_counted_keys(classifier, sample, options);
+        sample = choose_counted_keys(classifier, sample, options);
     else
         choose_few_keys(classifier, sample, PIVOT_RARITY, CLASSIFIER_FEW_PIVOTS / 2);
     if (!classifier->pivot_count)

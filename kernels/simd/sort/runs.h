@@ -6,13 +6,6 @@
 
 #include "simd/sort/sorter.h"
 
-/* Keys of 8 bits have no network, and are counted instead. */
-#if KEY_BITS > 8
-#define KEY_NETWORK PASTE(PASTE(network_, KEY_BITS), PASTE(_, SIMD_ISA))
-#else
-#define KEY_NETWORK NETWORK(16)
-#endif
-
 enum {
     /* Each stray costs two mispredicted branches, as much as this many keys of an interpolation
      * sort. */

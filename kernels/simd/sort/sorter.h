@@ -8,6 +8,15 @@
 
 #define MOVES PASTE(moves_any_, SIMD_ISA)
 
+/* Keys of 8 bits have no network of their own. */
+#if KEY_BITS > 8
+#define KEY_NETWORK PASTE(PASTE(network_, KEY_BITS), PASTE(_, SIMD_ISA))
+typedef key_word network_word;
+#else
+#define KEY_NETWORK NETWORK(16)
+typedef u16 network_word;
+#endif
+
 enum {
     /* Keys that are sampled to see how closely they lie. */
     PROBE_COUNT = 32,
@@ -101,26 +110,11 @@ static void close_gap(struct leaf_sorter *sorter) {
     sorter->leaf->crowded = false;
 }
 
-/* One key from each equal part, at a pseudo-random place, so that periodic keys cannot fool it. */
-INLINE key_word probe(const struct leaf_sorter *sorter, u32 index) {
-    u64 fraction = (index + 1) * (index + 1) * (index + 1) * 0x9e3779b9;
-    return sorter->keys[(((u64)index << 32) + fraction) / PROBE_COUNT * sorter->count >> 32];
-}
-
-/* Sorts numbers made from the probes, and counts the gaps between them that are below `gap`. */
-static size_t count_gaps_below(u32 *numbers, size_t gap) {
-    NETWORK(32).sort(numbers, PROBE_COUNT);
-    size_t close = 0;
-    for (size_t at = 1; at < PROBE_COUNT; at++)
-        close += numbers[at] - numbers[at - 1] < gap;
-    return close;
-}
-
-static size_t count_repeated_probes(const struct leaf_sorter *sorter) {
-    u32 *hashes = sorter->words;
-    for (u32 at = 0; at < PROBE_COUNT; at++)
-        hashes[at] = (u32)probe(sorter, at) + (u32)((u64)probe(sorter, at) >> 32) * 0x9e3779b9;
-    return count_gaps_below(hashes, 1);
+/* A key from one of the leaf's parts of that length, at a pseudo-random place, so that periodic
+ * keys cannot fool it. */
+INLINE key_word probe(const struct leaf_sorter *sorter, u32 index, u32 part) {
+    u32 fraction = (index + 1) * (index + 1) * (index + 1) * 0x9e3779b9 >> 16;
+    return sorter->keys[index * part + (fraction * part >> 16)];
 }
 
 /* A count that leaves the compiler's vector loops no remainder. */

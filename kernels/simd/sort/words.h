@@ -46,9 +46,13 @@ static bool ties_would_be_rare(const struct leaf_sorter *sorter) {
         return false;
     size_t gap = length * TIE_RARITY / PROBE_COUNT / 2 + 1;
     u32 *high_bits = sorter->words;
-    for (u32 at = 0; at < PROBE_COUNT; at++)
-        high_bits[at] = (u32)distance(sorter, probe(sorter, at), dropped_bits(sorter, 32));
-    return count_gaps_below(high_bits, gap) < PROBE_COUNT / 2;
+    for (u32 at = 0, part = (u32)(sorter->count / PROBE_COUNT); at < PROBE_COUNT; at++)
+        high_bits[at] = (u32)distance(sorter, probe(sorter, at, part), dropped_bits(sorter, 32));
+    NETWORK(32).sort(high_bits, PROBE_COUNT);
+    size_t close = 0;
+    for (size_t at = 1; at < PROBE_COUNT; at++)
+        close += high_bits[at] - high_bits[at - 1] < gap;
+    return close < PROBE_COUNT / 2;
 }
 
 /* An insertion sort that visits only the listed ties. It gives up after `most_moves`. */
@@ -143,7 +147,8 @@ INLINE void sort_by_network(const struct leaf_sorter *sorter, unsigned word_bits
 }
 
 static bool sort_by_interpolation(const struct leaf_sorter *sorter) {
-    if (KEY_BITS < 32 || sorter->count > INTERPOLATION_MAX_COUNT || sorter->leaf->crowded)
+    if (KEY_BITS < 32 || sorter->count > INTERPOLATION_MAX_COUNT || sorter->leaf->crowded ||
+        sorter->leaf->repetitive)
         return false;
     bool narrowed = KEY_BITS == 64 && !sorter->ranking && sorter->key_bits <= 32;
     bool ranked = sorter->ranking || (KEY_BITS == 64 && !narrowed && !WIDE_WORDS);
