@@ -21,6 +21,10 @@ MANY_THREADS = 64
 LONG_ROW = 2**26
 SPEED_UP = Measure("of its steps one by one", "{:.0f}x")
 LONG_SPEED_UP = replace(SPEED_UP, target=40, holds_for_each=True)
+EVERY_OPERATION = (("flat:", "f32"), ("square", "f32"), ("500 queries",), ("tan(x)",))
+"""Texts that choose cases of akd-steps."""
+LEAST_SECONDS = 0.001
+"""A job with less work has no use for so many threads."""
 
 Line = dict[str, str]
 
@@ -64,4 +68,6 @@ def many_threads(choices: Choices, _: Session) -> Iterator[Row]:
         make_row = partial(_speed_up_row, job, LONG_SPEED_UP)
         yield from _rows(make_row, *flags, *device_flags, f"f32 1x{long_row}x1")
     make_row = partial(_speed_up_row, f"{title}: every operation", SPEED_UP)
-    yield from _rows(make_row, *flags, "flat:", "f32")
+    for texts in EVERY_OPERATION:
+        rows = _rows(make_row, *flags, *texts)
+        yield from (row for row in rows if row.error or row.seconds["one by one"] > LEAST_SECONDS)

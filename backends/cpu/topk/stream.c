@@ -28,6 +28,8 @@ enum {
     /* A row is tiny while its length times k is at most this many vectors' worth. */
     TINY_VECTORS = 64,
     LEAST_TINY_ROWS = 8,
+    /* Sampling an element takes about as long as reading this many. */
+    READ_PER_SAMPLED = 256,
     /* Later attempts make no guess, and cannot fail. */
     GUESSED_ATTEMPTS = 2,
 };
@@ -60,13 +62,14 @@ struct topk_stream {
 };
 
 static struct threshold guess_threshold(const struct topk_stream *stream,
-                                        struct topk_scratch *scratch, struct row row, int attempt) {
+                                        struct topk_scratch *scratch, struct row row, int attempt,
+                                        int64_t most_sampled) {
     const struct cpu_selection *selection = &stream->selection;
     int64_t k = (int64_t)stream->k;
     if (attempt >= GUESSED_ATTEMPTS)
         return (struct threshold){selection->worst_key, NEVER_STRICT};
     struct row_sample sample =
-        sample_of(input_at(selection->job, row, 0), row.length, k, STREAM_MOST_SAMPLED, attempt);
+        sample_of(input_at(selection->job, row, 0), row.length, k, most_sampled, attempt);
     void *elements = scratch->held.elements;
     sample_read(selection, elements, row, sample, 0, sample.count);
     return (struct threshold){
@@ -148,7 +151,8 @@ INLINE void select_row(const struct topk_stream *stream, struct topk_scratch *sc
     if (row.length > stream->unsampled_length) {
         int attempt = 0;
         do {
-            struct threshold threshold = guess_threshold(stream, scratch, row, attempt++);
+            struct threshold threshold =
+                guess_threshold(stream, scratch, row, attempt++, STREAM_MOST_SAMPLED);
             collect(stream, scratch, row, 0, row.length, &threshold);
         } while (scratch->held.count < stream->k);
         finish_row(stream, scratch, index, row, &scratch->held);
@@ -249,8 +253,12 @@ static void select_piece(struct topk_stream *stream, struct topk_scratch *scratc
     if (shared.attempt != stream->attempt)
         return;
     struct row row = job_row(stream->selection.job, piece.row);
-    work.threshold = shared.has_threshold ? shared.threshold
-                                          : guess_threshold(stream, scratch, row, shared.attempt);
+    /* Every thread that starts before the first piece ends takes the sample. */
+    int64_t most_sampled = step_length(row.length / READ_PER_SAMPLED, stream->selection.threads,
+                                       STREAM_MOST_SAMPLED / 4, STREAM_MOST_SAMPLED);
+    work.threshold = shared.has_threshold
+                         ? shared.threshold
+                         : guess_threshold(stream, scratch, row, shared.attempt, most_sampled);
     collect(stream, scratch, row, piece.start, piece.start + piece.length, &work.threshold);
     share_threshold(stream, work.shared, &work.threshold);
 
