@@ -176,7 +176,7 @@ akd_status call_operation(akd_client *client, call_builder *build, struct struct
                           const void *args, akd_job **job) {
     /* Zeroing all of it would slow a small job. */
     struct call call;
-    call.scattered = call.wants_timing = false;
+    call.scattered = call.wants_timing = call.is_mostly_masked = false;
     call.host_inputs = 0;
     call.reason = NULL;
     call.allocation = NULL;

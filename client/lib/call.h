@@ -21,6 +21,7 @@ struct call {
     char device[DEVICE_NAME_SIZE];
     const char *reason;       /* why libakd chose that device, or NULL */
     bool wants_timing;        /* on `local`, to weigh against a GPU */
+    bool is_mostly_masked;    /* so that on `local` one thread is quickest, despite its size */
     void *allocation;         /* from malloc, or NULL. It is freed once the job is sent */
     struct job_extras extras; /* room for the job's; not zeroed */
 };

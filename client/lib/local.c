@@ -79,8 +79,9 @@ static akd_status run_gathered(struct local_run *run, const struct job *job,
         fields->timeout > 0 || fields->interrupt || run->submission ? &checks : NULL;
     bool is_timed = fields->profile || run->call->wants_timing;
     int64_t least_ns = job_least_ns(job), start = is_timed ? clock_ns() : 0;
-    int threads =
-        least_ns <= TINY_NS ? 1 : helpers_admit(&client->helpers, least_ns, run->submission);
+    int threads = least_ns <= TINY_NS || run->call->is_mostly_masked
+                      ? 1
+                      : helpers_admit(&client->helpers, least_ns, run->submission);
     struct profile profile;
     profile_reset(&profile);
     TRY(threads > 1

@@ -116,7 +116,8 @@ bool routing_prefers_daemon(akd_client *client, struct call *call) {
     const struct job *job = &call->job;
     bool is_small = job_work(job) < ROUND_TRIP_BYTES;
     bool can_share_scan = !is_small && routing_scans_named_array(client, call);
-    if (is_small || (can_share_scan && mask_leaves_little(job))) {
+    call->is_mostly_masked = can_share_scan && mask_leaves_little(job);
+    if (is_small || call->is_mostly_masked) {
         call->reason = "reaching the daemon would cost more than it saves";
         return false;
     }
