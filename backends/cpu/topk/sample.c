@@ -14,7 +14,7 @@ struct row_sample sample_of(const void *row, int64_t length, int64_t k, int64_t 
         larger(larger(length_bits / 2 - 1, (length_bits + k_bits) / 3), LEAST_SAMPLED_BITS);
     bits = smaller(bits, __builtin_ctzll((uint64_t)most));
     return (struct row_sample){INT64_C(1) << bits, length >> bits,
-                               (uintptr_t)row + (uint64_t)(attempt * most)};
+                               (uintptr_t)row + (uint64_t)attempt * SEARCH_MOST_SAMPLED};
 }
 
 INLINE void read_sized(int64_t size, char *restrict to, const char *from, int64_t stride,
