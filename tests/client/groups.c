@@ -18,9 +18,9 @@ TEST(labels_are_as_narrow_as_the_count_allows_whatever_the_capacity) {
     struct test_daemon daemon = daemon_start();
     akd_client *client = daemon_client(&daemon, NULL);
     for (int turn = 0; turn < 2; turn++) {
-        int32_t found[300];
-        int64_t offsets[301], count = 0;
-        _Alignas(uint16_t) uint8_t labels[6 * sizeof(uint16_t)];
+        int32_t found[300] = {0};
+        int64_t offsets[301] = {0}, count = 0;
+        _Alignas(uint16_t) uint8_t labels[6 * sizeof(uint16_t)] = {0};
         assert_ok(akd_group_by(client, &(akd_group_by_args){.size = sizeof(akd_group_by_args),
                                                             .device = devices[turn],
                                                             .input = akd_vector(AKD_I32, keys, 6),
@@ -31,11 +31,11 @@ TEST(labels_are_as_narrow_as_the_count_allows_whatever_the_capacity) {
                                                             .count = &count}));
         ck_assert_int_eq(count, 3);
         ck_assert_int_eq(akd_label_type(count), AKD_U8);
-        ck_assert_mem_eq(found, ((int32_t[]){5, 7, 9}), 3 * sizeof *found);
+        ck_assert(found[0] == 5 && found[1] == 7 && found[2] == 9);
         ck_assert_mem_eq(offsets, ((int64_t[]){0, 2, 5, 6}), 4 * sizeof *offsets);
         ck_assert_mem_eq(labels, ((uint8_t[]){1, 0, 1, 2, 0, 1}), 6);
 
-        double sums[3];
+        double sums[3] = {0};
         akd_reduce_args args = sum_by(labels, offsets, sums);
         args.device = devices[turn];
         assert_ok(akd_reduce(client, &args));
@@ -58,7 +58,7 @@ TEST(unique_counts_past_its_capacity_and_writes_within_it) {
                                                         .values = values,
                                                         .count = &count}));
         ck_assert_int_eq(count, 3);
-        ck_assert_mem_eq(values, ((int32_t[]){5, 7, -1}), sizeof values);
+        ck_assert(values[0] == 5 && values[1] == 7 && values[2] == -1);
     }
     akd_close(client);
     daemon_finish(&daemon);

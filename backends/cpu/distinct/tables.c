@@ -261,8 +261,8 @@ static void ask_for_slots(struct hash_tables *tables, const struct hash_table *t
     int64_t ample = GROWTH * tables->slot_count;
     /* Skewed values follow Heaps' law: their count goes on rising as a power of the position. */
     if (tables->slot_count >= LARGE_SLOTS && repeats > 2 * count) {
-        double earlier = (double)table->entries[count * 7 / 8].first;
-        double power = fmin(log(8.0 / 7) / log((double)position / earlier), 1);
+        const struct table_entry *earlier = &table->entries[count * 7 / 8];
+        double power = fmin(log(8.0 / 7) / log((double)position / (double)earlier->first), 1);
         ample =
             (int64_t)((double)tables->slot_count * pow((double)length / (double)position, power));
     }

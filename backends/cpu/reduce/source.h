@@ -21,6 +21,6 @@ struct element_source {
  * plan. */
 akd_status cpu_plan_reduce_from(const struct cpu_backend *cpu, const struct job *job,
                                 const struct element_source *source, struct workspace *workspace,
-                                struct plan **plan, struct failure *failure);
+                                struct plan **made, struct failure *failure);
 
 #endif
