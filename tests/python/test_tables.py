@@ -370,6 +370,11 @@ def test_the_objects_that_pandas_reads_from_parquet_are_columns():
         assert akd.min(frame[name]) is None
     assert akd.sum(frame.price, by=[0, 1, 0]).tolist() == [Decimal("-6.95"), None]
     assert_array_equal(akd.median(frame.price, by=[0, 1, 2]), [0.1, np.nan, -7.05], strict=True)
+    assert_array_equal(akd.map("2 * x", x=frame.price), [0.2, np.nan, -14.1])
+    assert akd.histogram(frame.day, [days[2], days[0], days[0]])[0].tolist() == [1, 1]
+    assert akd.histogram(frame.price, [-8, Decimal("0.1") + Decimal("1e-20"), 1])[0][0] == 2
+    with pytest.raises(TypeError, match=r"named 'n'.*its objects are int"):
+        akd.sort(pd.Series([1, None], dtype=object, name="n"))
     for mixed in ([days[0], datetime.datetime(2024, 3, 2, 9)], [True, 0.5], [prices[0], 1]):
         with pytest.raises(TypeError, match="objects must have one type"):
             akd.sort(np.array(mixed, object))
@@ -433,6 +438,13 @@ def test_jobs_on_columns_with_nulls_agree_with_pandas_scipy_and_numpy(make):
         )
         assert_array_equal(akd.isin(x, values[:3]), np.isin(floats, floats[:3]))
         assert_array_equal(akd.histogram(x, 7, (-9, 99))[0], np.histogram(floats, 7, (-9, 99))[0])
+
+
+def test_a_histograms_edges_may_be_a_list_of_zoned_times():
+    hours = pd.Series(pd.date_range("2024-03-09", periods=72, freq="h", tz="America/New_York"))
+    days = list(pd.date_range("2024-03-09", periods=3, tz="America/New_York"))
+    counts, edges = akd.histogram(pl.Series(hours), days)
+    assert (counts.tolist(), edges.tolist()) == ([24, 23 + 1], days)
 
 
 def test_isin_takes_any_set():

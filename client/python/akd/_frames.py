@@ -96,7 +96,12 @@ class NumPyObjects(NumPyStrings):
         if len(kinds) > 1:
             names = ", ".join(sorted(kind.__name__ for kind in kinds))
             raise TypeError(f"its objects must have one type, but have {names}")
-        pyarrow = _import_pyarrow(f"read objects of {kinds.pop().__name__}")
+        if (kind := kinds.pop()) not in (decimal.Decimal, datetime.date, bool):
+            raise TypeError(
+                f"its objects are {kind.__name__}, and not str, bytes, Decimal, date or bool: "
+                "give it a dtype of its own"
+            )
+        pyarrow = _import_pyarrow(f"read objects of {kind.__name__}")
         return ArrowData.of(pyarrow.array(items, from_pandas=True))
 
     def _import(self, data: ArrowData) -> Any:
@@ -115,8 +120,8 @@ def _is_value(item: object) -> bool:
 
 def numpy_column(array: Any, name: str, label: str, is_list: bool) -> LibraryColumn:
     first = next(filter(_is_value, array.flat), None) if array.dtype.kind == "O" else None
-    has_objects = type(first) in (decimal.Decimal, datetime.date, bool)
-    return (NumPyObjects if has_objects else NumPyStrings)(array, name, label, is_list)
+    has_strings = first is None or isinstance(first, str | bytes)
+    return (NumPyStrings if has_strings else NumPyObjects)(array, name, label, is_list)
 
 
 def mapping_table(given: Any, take: Callable[..., Any]) -> Table:

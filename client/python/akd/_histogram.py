@@ -1,5 +1,7 @@
 """Histograms."""
 
+import datetime
+import decimal
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,8 @@ from akd._types import Input, NumPyArray, Pair
 _MOST_BINS = 2**30
 # float64 holds every integer below this.
 _EXACT_INTEGERS = 2**53
+# Edges of these types stay as they are.
+_OBJECTS = (datetime.date, datetime.timedelta, decimal.Decimal)
 
 
 def _read_range(given: Any) -> NumPyArray | None:
@@ -51,7 +55,7 @@ def _as_numbers(x: Input) -> NumPyArray:
 
 
 def _count_by_sorting(x: Input, bins: Any, edges: NumPyArray, **job: Any) -> Any:
-    """For times and large integers, which float64 would round. `bins` may have a zone."""
+    """For times, decimals and large integers, which float64 would round. `bins` may have a zone."""
     if (wrong := np.flatnonzero(~(edges[1:] >= edges[:-1]))).size:
         raise ArgumentError(f"edge {wrong[0] + 1} is NaT, or below the one before it")
     ordered = sort(x, axis=None, **job)
@@ -60,16 +64,20 @@ def _count_by_sorting(x: Input, bins: Any, edges: NumPyArray, **job: Any) -> Any
 
 
 def _count_between_edges(x: Input, bins: Any, outs: Pair, device: Any, timeout: Any) -> Any:
-    listed = read(bins, "bins")
+    are_objects = isinstance(bins, list | tuple) and any(isinstance(at, _OBJECTS) for at in bins)
+    listed = np.array(bins, object) if are_objects else read(bins, "bins")
     edges = listed.numbers() if isinstance(listed, Column) else widen_bfloat16(listed)
     if edges.ndim != 1 or edges.size < 2:
         raise ArgumentError(f"bins has the shape {edges.shape}, but must list two edges or more")
     kind = edges.dtype.kind
-    if kind in "mM" or (
+    if kind in "mMO" or (
         kind in "iu" and max(-int(edges.min()), int(edges.max())) >= _EXACT_INTEGERS
     ):
         counts = deliver(
-            _count_by_sorting(x, listed, edges, device=device, timeout=timeout), outs[0]
+            _count_by_sorting(
+                x, bins if are_objects else listed, edges, device=device, timeout=timeout
+            ),
+            outs[0],
         )
     elif kind in "biuf":
         own = None, edges.size - 1, edges.astype(np.float64, copy=False), None

@@ -337,6 +337,9 @@ def read(
         raise _unreadable(given, name, error) from error
     if isinstance(values, Column):
         return dataclasses.replace(values, label=f"{name} ({describe(given)})")
+    is_objects = not any_dtype and values.dtype.kind == "O" and values.ndim == 1
+    if is_objects and (column := open_column(given, name)) is not None:
+        return _read_column(column, reading)
     if not (any_dtype or is_element_type(values.dtype) or values.dtype.names):
         raise DTypeError(
             f"{name} is {describe(given)}, but akd takes booleans, integers and floats of up to 64 "
