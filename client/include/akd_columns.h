@@ -67,7 +67,9 @@ typedef struct akd_column {
     const struct akd_column *more;
     bool descending;
     bool nan_first;
-    bool by_value; /* ignore a dictionary's own order */
+    /* Its keys need only tell which rows equal one of `more`, as for akd_isin. They then have no
+     * order, and all the other rows may share one. */
+    bool for_membership;
 } akd_column;
 
 /* Columns of one length. The first is the most significant. */

@@ -40,7 +40,9 @@ TEST(a_table_of_a_column_and_a_vector_is_sorted_and_its_rows_taken) {
         akd_argsort_table(client, &(akd_argsort_table_args){.size = sizeof(akd_argsort_table_args),
                                                             .table = {columns, 2},
                                                             .indices = order}));
-    ck_assert_mem_eq(order, ((int64_t[]){1, 4, 3, 0, 2}), sizeof order);
+    const int64_t expected[ROWS] = {1, 4, 3, 0, 2};
+    for (int at = 0; at < ROWS; at++)
+        ck_assert_int_eq(order[at], expected[at]);
 
     struct ArrowArray taken;
     assert_ok(akd_take_column(client, &(akd_take_column_args){.size = sizeof(akd_take_column_args),

@@ -136,6 +136,10 @@ def check_table(chance, length, types):
     assert comparable(ordered.to_pylist()) == comparable(
         values[at] for at in np.argsort(ranks[0], stable=True)
     )
+    if column.type in (pa.string(), pa.string_view(), pa.binary(3)):
+        wanted = chance.choices(values, k=chance.choice([0, min(length, 5), length]))
+        present = set(wanted) - {None}
+        assert akd.isin(column, wanted).tolist() == [value in present for value in values]
     rising = list(zip(*(ranks_of(values) for values, _ in drawn), strict=True))
     assert akd.group_by(*table.columns).labels.tolist() == ranks_of(rising)
 

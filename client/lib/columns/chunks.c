@@ -254,17 +254,20 @@ static akd_status reserve_for(struct arrow_column *column, const akd_column *giv
 akd_status column_open(struct column_call *call, const akd_column *given, int number,
                        struct arrow_column *column) {
     const struct ArrowSchema *schema = given->schema;
-    *column =
-        (struct arrow_column){.call = call,
-                              .format.layout = LAYOUT_NULLS,
-                              .descending = given->descending,
-                              .nan_first = given->nan_first,
-                              .is_ordered = schema && schema->dictionary && !given->by_value &&
-                                            (schema->flags & ARROW_FLAG_DICTIONARY_ORDERED)};
+    *column = (struct arrow_column){.call = call,
+                                    .format.layout = LAYOUT_NULLS,
+                                    .descending = given->descending,
+                                    .nan_first = given->nan_first,
+                                    .is_ordered = schema && schema->dictionary &&
+                                                  !given->for_membership &&
+                                                  (schema->flags & ARROW_FLAG_DICTIONARY_ORDERED)};
     write_label(column, given, number);
     TRY(reserve_for(column, given));
-    for (const akd_column *part = given; part; part = part->more)
+    for (const akd_column *part = given; part; part = part->more) {
         TRY(add_part(column, part));
+        if (part == given && given->for_membership)
+            column->probing_rows = column->length;
+    }
     if (column->entries) {
         column->entries->format = column->format;
         column->may_have_nulls |= column->entries->may_have_nulls;

@@ -31,6 +31,7 @@ struct arrow_column {
     bool is_ordered; /* by its dictionary */
     bool may_have_nulls;
     int64_t length;
+    int64_t probing_rows; /* its first ones, which need only be told from the rest; or 0 */
 
     /* One more chunk follows these, with one null. So row `length` can be read, as a null. */
     struct arrow_chunk *chunks;

@@ -37,6 +37,7 @@ struct string_encoder {
     uint16_t *entry_of_row;
     struct string_table table;
     int64_t capacity;
+    bool is_closed; /* a string that is not in the table gets entry 0 */
     _Atomic int64_t count;
     _Atomic bool has_given_up;
 };
@@ -70,15 +71,17 @@ INLINE uint64_t first_slot(const struct string_table *table, struct fingerprint 
     return (mixed ^ mixed >> 32) * UINT64_C(0xd6e8feb86659fd93) >> (64 - table->slot_bits);
 }
 
-INLINE bool has_print(const struct string_table *table, uint16_t entry, struct fingerprint print) {
-    return ((table->prints[entry].low ^ print.low) | (table->prints[entry].high ^ print.high)) == 0;
+/* 0 if the entry has that fingerprint. */
+INLINE uint64_t difference(const struct string_table *table, uint16_t entry,
+                           struct fingerprint print) {
+    return (table->prints[entry].low ^ print.low) | (table->prints[entry].high ^ print.high);
 }
 
 static bool are_equal(struct byte_string one, struct byte_string other) {
     return one.size == other.size && memcmp(one.bytes, other.bytes, (size_t)one.size) == 0;
 }
 
-/* Gives 0 if it has given up. */
+/* Gives 0 if it has given up, or may not add. */
 static uint16_t find_or_add(struct string_encoder *encoder, struct fingerprint print,
                             struct byte_string string) {
     const struct string_table *table = &encoder->table;
@@ -87,6 +90,8 @@ static uint16_t find_or_add(struct string_encoder *encoder, struct fingerprint p
     for (int probe = 0; probe < LONGEST_PROBE; probe++, slot = (slot + 1) & last) {
         uint16_t entry = atomic_load_explicit(&table->slots[slot], memory_order_acquire);
         if (entry == 0) {
+            if (encoder->is_closed)
+                return 0;
             added = added ? added : encoder->count++;
             if (added >= encoder->capacity)
                 break;
@@ -95,7 +100,7 @@ static uint16_t find_or_add(struct string_encoder *encoder, struct fingerprint p
             if (atomic_compare_exchange_strong(&table->slots[slot], &entry, (uint16_t)added))
                 return (uint16_t)added;
         }
-        if (has_print(table, entry, print) &&
+        if (difference(table, entry, print) == 0 &&
             (print.low != SIZE_OF_LONG || are_equal(table->strings[entry], string)))
             return entry;
     }
@@ -132,6 +137,7 @@ INLINE void encode_span_of(struct string_encoder *encoder, struct chunk_span spa
     /* Copies, which stay in registers across the atomic loads. */
     const struct string_table table = encoder->table;
     const struct arrow_chunk chunk = *span.chunk;
+    const uint16_t first_to_match = encoder->is_closed;
     uint16_t *entries = encoder->entry_of_row + chunk.start;
     for (int64_t at = span.at; at < span.at + span.count; at++) {
         struct fingerprint print;
@@ -141,7 +147,9 @@ INLINE void encode_span_of(struct string_encoder *encoder, struct chunk_span spa
             uint16_t entry =
                 atomic_load_explicit(&table.slots[first_slot(&table, print)], memory_order_acquire);
             entries[at] = entry;
-            if (__builtin_expect(has_print(&table, entry, print), true))
+            /* One branch for both, since hits and misses come at random. */
+            uint64_t must_match = -(uint64_t)(entry >= first_to_match);
+            if (__builtin_expect((difference(&table, entry, print) & must_match) == 0, true))
                 continue;
         }
         entries[at] = encode_row(encoder, span.chunk, at);
@@ -188,6 +196,27 @@ static void encode_step(void *context, int64_t begin, int64_t end) {
     }
 }
 
+static akd_status encode_afresh(struct string_encoder *encoder, struct chosen_rows rows) {
+    struct string_table *table = &encoder->table;
+    memset((void *)table->slots, 0, sizeof *table->slots << table->slot_bits);
+    table->prints[0] = (struct fingerprint){SIZE_OF_NOTHING, 0};
+    table->strings[0] = (struct byte_string){"", NULL_SIZE};
+    encoder->rows = rows;
+    encoder->count = 1;
+    encoder->has_given_up = false;
+    return loop_over_rows(encoder->column->call, rows.count, encode_step, encoder);
+}
+
+/* A test of membership needs a table of its values alone, however many the column has. */
+static akd_status encode_for_membership(struct string_encoder *encoder) {
+    const struct arrow_column *column = encoder->column;
+    int64_t probing = column->probing_rows;
+    TRY(encode_afresh(encoder, (struct chosen_rows){NULL, probing, column->length - probing}));
+    encoder->is_closed = true;
+    encoder->rows = first_rows(probing);
+    return loop_over_rows(column->call, probing, encode_step, encoder);
+}
+
 akd_status encode_strings(const struct arrow_column *column, struct chosen_rows rows,
                           struct encoded_strings *encoded) {
     struct column_call *call = column->call;
@@ -195,23 +224,15 @@ akd_status encode_strings(const struct arrow_column *column, struct chosen_rows 
     if (rows.count < FEWEST_ROWS)
         return AKD_OK;
     struct string_encoder encoder = {
-        .column = column,
-        .rows = rows,
-        .capacity = smaller(rows.count / FEWEST_ROWS_PER_VALUE, UINT16_MAX + 1),
-        .count = 1};
+        .column = column, .capacity = smaller(rows.count / FEWEST_ROWS_PER_VALUE, UINT16_MAX + 1)};
     struct string_table *table = &encoder.table;
     while (INT64_C(1) << table->slot_bits < encoder.capacity * SLOTS_PER_ENTRY)
         table->slot_bits++;
-    int64_t slots = INT64_C(1) << table->slot_bits;
-    TRY(ALLOCATE(call, table->slots, slots));
+    TRY(ALLOCATE(call, table->slots, INT64_C(1) << table->slot_bits));
     TRY(ALLOCATE(call, table->prints, encoder.capacity));
     TRY(ALLOCATE(call, table->strings, encoder.capacity));
     TRY(ALLOCATE(call, encoder.entry_of_row, column->length + 1));
-    memset((void *)table->slots, 0, (size_t)slots * sizeof *table->slots);
-    table->prints[0] = (struct fingerprint){SIZE_OF_NOTHING, 0};
-    table->strings[0] = (struct byte_string){"", NULL_SIZE};
-
-    TRY(loop_over_rows(call, rows.count, encode_step, &encoder));
+    TRY(column->probing_rows ? encode_for_membership(&encoder) : encode_afresh(&encoder, rows));
     GIVE_BACK(call, table->prints, encoder.capacity);
     if (encoder.has_given_up) {
         GIVE_BACK(call, table->strings, encoder.capacity);

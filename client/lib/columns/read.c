@@ -139,7 +139,7 @@ void read_strings(const struct arrow_column *column, struct chosen_rows batch,
     const struct arrow_chunk *chunks[BATCH_ROWS];
     for (int64_t at = 0; at < batch.count; at++) {
         const struct arrow_chunk *chunk = chunks[at] = chunk_of(column, batch.listed[at]);
-        if (chunk->elements)
+        if (chunk->layout != LAYOUT_NULLS)
             __builtin_prefetch(chunk->elements + (batch.listed[at] - chunk->start) * chunk->stride);
     }
     for (int64_t at = 0; at < batch.count; at++) {

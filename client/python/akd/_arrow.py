@@ -245,7 +245,7 @@ class Key(NamedTuple):
     """One, unless further rows are to be compared with its own."""
     descending: bool = False
     nan_first: bool = False
-    by_value: bool = False
+    for_membership: bool = False
 
     @property
     def length(self) -> int:

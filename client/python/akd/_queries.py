@@ -104,6 +104,6 @@ def joint_keys(
     roundings: dict[str, Rounding] = {"left": math.ceil, "right": math.floor, "equal": _only_whole}
     length = len(column.data)
     values, shape = _in_type_of(column, given, name, roundings[side])
-    key = Key(column.name, (column.data, values), by_value=side == "equal")
+    key = Key(column.name, (column.data, values), for_membership=side == "equal")
     keys = combine_keys([key], *job, nulls_as_nan=True)
     return keys[:length].reshape(column.shape), keys[length:].reshape(shape)

@@ -1,9 +1,9 @@
 /* akd_columns.h, and NumPy's strings as Arrow's.
  *
- * Python gives a column as (name, parts, descending, nan_first, by_value), where the parts after
- * the first are `more`. A part is a NumPy vector, or (schema, chunks, dictionary): a capsule, a
- * tuple of capsules, and None or the two capsules of a dictionary for those indices. Each function
- * takes the device, the timeout and the number of rows first. */
+ * Python gives a column as (name, parts, descending, nan_first, for_membership), where the parts
+ * after the first are `more`. A part is a NumPy vector, or (schema, chunks, dictionary): a capsule,
+ * a tuple of capsules, and None or the two capsules of a dictionary for those indices. Each
+ * function takes the device, the timeout and the number of rows first. */
 #include <akd_columns.h>
 
 #include "call.h"
@@ -77,12 +77,12 @@ static bool read_part(struct column_reader *reader, PyObject *part, akd_column *
 }
 
 static bool read_column(struct column_reader *reader, PyObject *given, akd_column *column) {
-    PyObject *name, *parts, *descending, *nan_first, *by_value;
+    PyObject *name, *parts, *descending, *nan_first, *for_membership;
     if (!PyArg_ParseTuple(given, "O!O!OOO", &PyBytes_Type, &name, &PyTuple_Type, &parts,
-                          &descending, &nan_first, &by_value) ||
+                          &descending, &nan_first, &for_membership) ||
         !read_flag(descending, "descending", &column->descending) ||
         !read_flag(nan_first, "nan_first", &column->nan_first) ||
-        !read_flag(by_value, "by_value", &column->by_value))
+        !read_flag(for_membership, "for_membership", &column->for_membership))
         return false;
     column->name = PyBytes_AsString(name);
     for (Py_ssize_t at = 0; at < PyTuple_Size(parts); at++) {
