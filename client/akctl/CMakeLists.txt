@@ -1,7 +1,7 @@
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
-find_library(AKD_CSV_LIBRARY csv REQUIRED)
+pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET GLOBAL zlib)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c */*.c)
 add_executable(akctl ${sources})
 target_include_directories(akctl PRIVATE .)
-target_link_libraries(akctl PRIVATE akd::akd akd_base akd_simd PkgConfig::JANSSON ${AKD_CSV_LIBRARY} m)
+target_link_libraries(akctl PRIVATE akd::akd akd_base akd_simd PkgConfig::JANSSON PkgConfig::ZLIB m)

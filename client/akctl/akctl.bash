@@ -13,6 +13,8 @@ _akctl() {
         sed -n '/^Options:/,/^$/s/^  \(-.,\|   \) \(--[a-z-]*\).*/\2/p') ;;
     2:reduce:* | 2:scan:* | *:--reduce:*) choices=$("$program" "$command" --help 2>/dev/null |
         sed -n '/^REDUCTION is/{n;s/,//gp}') ;;
+    *:--method:*) choices=$("$program" "$command" --help 2>/dev/null |
+        sed -n '/^METHOD is/{n;s/|/ /gp}') ;;
     *:--dtype:* | *:--result-type:*) choices="bool u8 i8 u16 i16 u32 i32 u64 i64 f16 bf16 f32 f64" ;;
     *:--index-type:*) choices="i64 u64 i32 u32" ;;
     *:--device:*) choices="auto local cpu cuda hip opencl" ;;

@@ -4,6 +4,7 @@
 
 #include <sys/mman.h>
 
+#include "pages.h"
 #include "report.h"
 
 #define FIRST_CAPACITY ((size_t)64 << 10)
@@ -11,9 +12,10 @@
 #define HUGE_CAPACITY ((size_t)16 << 20)
 
 void bytes_grow(struct bytes *bytes, size_t more) {
-    size_t capacity = bytes->data ? 2 * bytes->capacity : FIRST_CAPACITY;
+    size_t capacity = bytes->data ? bytes->capacity : FIRST_CAPACITY;
+    /* A large one grows by a quarter, since `ulimit -v` counts what it has yet to use. */
     while (capacity - bytes->length < more)
-        capacity *= 2;
+        capacity += capacity < HUGE_CAPACITY ? capacity : round_up(capacity / 4, HUGE_PAGE_BYTES);
     void *data = bytes->data ? mremap(bytes->data, bytes->capacity, capacity, MREMAP_MAYMOVE)
                              : mmap(NULL, capacity, PROT_READ | PROT_WRITE,
                                     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

@@ -5,11 +5,15 @@
 #include <string.h>
 
 #include "commands/commands.h"
-#include "commands/reducer.h"
+#include "commands/statistics.h"
 #include "report.h"
 
+/* Among a command's options, this says that --column and --field may be repeated. */
+#define SEVERAL_COLUMNS "... "
+#define SEVERAL_KEYS \
+    "-c and -f may be repeated, the foremost first, and may end in :asc, :desc or :text.\n"
 #define COMMON_OPTIONS "json socket help "
-#define FILE_OPTIONS "dtype format delimiter decimal na header no-header skip totals units "
+#define FILE_OPTIONS "dtype format " TEXT_OPTIONS
 #define INPUT_OPTIONS "column field " FILE_OPTIONS
 #define RUN_OPTIONS "output output-format device threads timeout profile " COMMON_OPTIONS
 #define JOB_OPTIONS "axis " RUN_OPTIONS INPUT_OPTIONS
@@ -23,37 +27,43 @@ static const struct subcommand {
     int most_operands;
     const char *options, *details, *examples;
 } commands[] = {
-    {"sort", run_sort, "sort numbers, dates, or the rows of a table",
-     "[FILE] [-o OUT] [--descending]", 1, "descending nan-first " JOB_OPTIONS,
+    {"sort", run_sort, "sort numbers, dates, words, or the rows of a table",
+     "[FILE] [-o OUT] [--descending]", 1,
+     "descending nan-first memory " SEVERAL_COLUMNS JOB_OPTIONS,
      "Text comes out as it went in: the title, the header, then whole rows, with ties in\n"
-     "their input order. NaN and missing values go last. OUT may be FILE itself.\n",
+     "their input order. NaN and missing values go last. OUT may be FILE itself.\n" SEVERAL_KEYS
+     "The input may be larger than memory.\n",
      "  seq 10 | akctl sort --descending\n"
      "  akctl sort scores.npy --axis -1 -o sorted.npy\n"
-     "  akctl sort flights.csv --column dep_delay -o by_delay.csv\n"},
+     "  akctl sort flights.csv -c carrier -c dep_delay:desc -o by_delay.csv\n"},
     {"argsort", run_argsort, "give the indices that would sort the input",
-     "[FILE] [-o OUT] [--descending]", 1, "descending nan-first index-type " JOB_OPTIONS,
-     "Indices count from 0, and ties keep their input order. In text they count data rows.\n",
+     "[FILE] [-o OUT] [--descending]", 1,
+     "descending nan-first index-type " SEVERAL_COLUMNS JOB_OPTIONS,
+     "Indices count from 0, and ties keep their input order. In text they count data "
+     "rows.\n" SEVERAL_KEYS,
      "  printf '30\\n10\\n20\\n' | akctl argsort\n"
      "  akctl argsort scores.npy --descending -o order.npy\n"},
     {"topk", run_topk, "give the K largest or smallest, best first",
      "[FILE] -k K [--smallest] [-o VALUES] [--indices OUT]", 1,
-     "count indices smallest reverse unsorted nan-first " JOB_OPTIONS,
-     "Text comes out as the title, the header and whole rows. Ties go to the earliest.\n"
-     "The input may be larger than memory.\n",
+     "count indices smallest reverse unsorted nan-first by " SEVERAL_COLUMNS JOB_OPTIONS,
+     "Text comes out as the title, the header and whole rows. Ties go to the "
+     "earliest.\n" SEVERAL_KEYS "The input may be larger than memory.\n",
      "  akctl topk flights.csv --column dep_delay -k 10\n"
+     "  akctl topk flights.csv --column dep_delay -k 3 --by carrier\n"
      "  akctl topk logits.npy --axis -1 -k 5 -o best.npy --indices tokens.npy\n"
      "  du -s * | akctl topk --field 1 -k 3\n"},
     {"reduce", run_reduce, "give the sum, mean, max or another reduction",
-     "REDUCTION [FILE] [-o OUT] [--skip-nan]", 2, REDUCTION_OPTIONS,
-     "REDUCTION is one of\n  " REDUCTION_NAMES "\n"
+     "REDUCTION [FILE] [-o OUT] [--skip-nan] [--by COLUMN]...", 2, "ddof by " REDUCTION_OPTIONS,
+     "REDUCTION is one of\n  " REDUCE_NAMES "\n"
      "A NaN or a missing value makes the result NaN, unless --skip-nan is given. Integer sums\n"
-     "are exact, or fail. The input may be larger than memory.\n",
+     "are exact, or fail. But for the last three and --by, the input may be larger than memory.\n",
      "  seq 100 | akctl reduce sum\n"
      "  akctl reduce mean flights.csv --column dep_delay --skip-nan\n"
+     "  akctl reduce median flights.csv --column dep_delay --skip-nan --by carrier\n"
      "  akctl reduce max samples.bin --dtype f32\n"
      "  akctl reduce argmax logits.npy --axis 1 -o labels.npy\n"},
     {"scan", run_scan, "give the running sum, product, min or max",
-     "REDUCTION [FILE] [-o OUT] [--exclusive]", 2, "exclusive " REDUCTION_OPTIONS,
+     "REDUCTION [FILE] [-o OUT] [--exclusive]", 2, "exclusive by " REDUCTION_OPTIONS,
      "REDUCTION is one of\n  " SCAN_NAMES "\n"
      "From a NaN or a missing value on, the results are NaN, unless --skip-nan is given.\n"
      "Integer sums are exact, or fail.\n",
@@ -69,9 +79,41 @@ static const struct subcommand {
     {"runs", run_runs, "count the runs of equal values, as uniq -c does",
      "[FILE] [-o KEYS] [--counts OUT]", 1, "counts " RUN_OPTIONS INPUT_OPTIONS,
      "Each line of text has a run's length, then its value. A .npy or raw file has the values\n"
-     "alone. Sort first to count each distinct value once.\n",
+     "alone. akctl unique counts each distinct value once.\n",
      "  akctl sort rolls.txt | akctl runs\n"
      "  akctl runs sorted.npy -o keys.npy --counts counts.npy\n"},
+    {"unique", run_unique, "give each distinct value, and perhaps its count",
+     "[FILE] [--with-counts] [-o OUT]", 1,
+     "with-counts counts " SEVERAL_COLUMNS RUN_OPTIONS INPUT_OPTIONS,
+     "They ascend, with a missing value last. With several columns, it gives each combination.\n"
+     "Of a table, only the distinct values need fit in memory.\n",
+     "  akctl unique flights.csv --column carrier --with-counts\n"
+     "  akctl unique labels.npy -o classes.npy --counts sizes.npy\n"},
+    {"quantile", run_quantile, "give exact quantiles, such as the 99th percentile",
+     "[FILE] -q Q,... [--by COLUMN]... [-o OUT]", 1, "quantiles method skip-nan by " JOB_OPTIONS,
+     "METHOD is one of\n  " QUANTILE_METHODS "\n"
+     "A NaN or a missing value makes the result NaN, unless --skip-nan is given.\n",
+     "  seq 101 | akctl quantile -q 0.5,0.99\n"
+     "  akctl quantile flights.csv --column dep_delay -q 0.9 --skip-nan --by carrier\n"},
+    {"rank", run_rank, "give each element's place in the order, from 1",
+     "[FILE] [--method METHOD] [--by COLUMN]... [-o OUT]", 1,
+     "method descending skip-nan by " JOB_OPTIONS,
+     "METHOD is one of\n  " RANK_METHODS "\n"
+     "It says what ties get, as in SciPy's rankdata. A NaN or a missing value makes every rank\n"
+     "NaN, unless --skip-nan is given.\n",
+     "  printf '30\\n10\\n30\\n' | akctl rank --method dense\n"},
+    {"histogram", run_histogram, "count the elements in each bin",
+     "[FILE] [--bins N|EDGE,...] [--range LOW,HIGH] [-o OUT]", 1,
+     "bins range " RUN_OPTIONS INPUT_OPTIONS,
+     "Each line of text has a bin's low and high edge, and its count. Only the last bin holds its\n"
+     "high edge. A .npy or raw file has the counts alone.\n",
+     "  seq 100 | akctl histogram --bins 4\n"
+     "  akctl histogram flights.csv --column dep_delay --bins=-60,0,15,60,inf\n"},
+    {"isin", run_isin, "say whether each element is among some values", "FILE [VALUES] [-o OUT]", 2,
+     RUN_OPTIONS INPUT_OPTIONS,
+     "Gives true or false for each element of FILE. A NaN or a missing value equals nothing.\n"
+     "FILE:COLUMN is one column of a table, and @NAME a named array.\n",
+     "  seq 3 | akctl isin rolls.txt\n"},
     {"map", run_map, "compute an expression for each element",
      "EXPRESSION [FILE] [NAME=FILE | NAME=NUMBER]... [--reduce REDUCTION]", INT_MAX,
      "reduce " REDUCTION_OPTIONS,
@@ -90,7 +132,7 @@ static const struct subcommand {
      "  printf '1 2\\n3 4\\n' > a.txt; akctl matmul a.txt a.txt\n"},
     {"nearest", run_nearest, "find each query's K nearest vectors, exactly",
      "BASE [QUERIES] -k K [--metric M] [-o SCORES] [--indices OUT]", 2,
-     "count metric indices " MATRIX_OPTIONS,
+     "count metric indices mask " MATRIX_OPTIONS,
      "Each row is a vector, and @NAME is a named array. Each line of text has a query's index,\n"
      "a neighbour's and their score, best first. A .npy or raw file has the scores alone.\n",
      "  akctl nearest base.npy queries.npy -k 10 -o scores.npy --indices found.npy\n"
@@ -156,9 +198,10 @@ static void explain_all(void) {
          "Sort, top-k and reduce on this machine's GPUs and CPU threads.\n\nCommands:");
     for (size_t at = 0; at < COUNT_OF(commands); at++)
         printf("  %-10s%s\n", commands[at].name, commands[at].summary);
-    puts("\nThe input is a .npy file, raw binary (--dtype), numbers one a line, or a column of a\n"
-         "CSV or TSV file (--column, --field). Without a FILE it is standard input. akd, the\n"
-         "daemon, starts by itself when a job needs it.\n\n"
+    puts("\nThe input is a .npy file, raw binary (--dtype), values one a line, or columns of a\n"
+         "CSV or TSV file (--column, --field), perhaps in gzip. Without a FILE it is standard "
+         "input.\n"
+         "akd, the daemon, starts by itself when a job needs it.\n\n"
          "Examples:\n"
          "  seq 10 | akctl sort --descending\n"
          "  akctl topk flights.csv --column dep_delay -k 10\n"
@@ -178,7 +221,7 @@ static const struct subcommand *find_command(const char *name) {
     for (size_t at = 0; at < COUNT_OF(commands); at++)
         if (strcmp(name, commands[at].name) == 0)
             return &commands[at];
-    if (reduction_named(name) >= 0)
+    if (reduction_named(name) >= 0 || is_statistic(name))
         die_of_usage("%s is a reduction: use akctl reduce %s", name, name);
     die_of_usage("unknown command %s: see akctl --help", QUOTED(name, strlen(name)));
 }
@@ -188,6 +231,8 @@ static void run(const struct subcommand *command, struct akctl_session *session)
     const char *stray = options_first_outside(options, command->options);
     if (stray)
         die_of_usage("%s takes no --%s: see akctl %s --help", command->name, stray, command->name);
+    if (options->columns.count > 1 && !strstr(command->options, SEVERAL_COLUMNS))
+        die_of_usage("%s takes one column, but --column or --field is given twice", command->name);
     for (int at = 0; options->operands[at]; at++)
         if (at == command->most_operands)
             die_of_usage("%s is one argument too many\nusage: akctl %s %s", options->operands[at],

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <getopt.h>
 #include <inttypes.h>
-
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -117,12 +116,100 @@ static void read_choice(const struct option_spec *row, const char *text, void *f
     refuse(row, text, row->value);
 }
 
+int options_method(const struct options *options, const char *choices) {
+    unsigned number = 1;
+    if (options->method)
+        read_choice(&(struct option_spec){.name = "method", .value = choices}, options->method,
+                    &number);
+    return (int)number - 1;
+}
+
 static void read_delimiter(const struct option_spec *row, const char *text, void *field) {
     if (strcmp(text, "tab") == 0 || strcmp(text, "\\t") == 0)
         text = "\t";
     if (strlen(text) != 1 || strchr("\"\r\n", *text) || isalnum((unsigned char)*text))
         refuse(row, text, "one character between cells, such as , or ; or the word tab");
     *(char *)field = *text;
+}
+
+static void read_size(const struct option_spec *row, const char *text, void *field) {
+    static const char prefixes[] = "KMGT";
+    char *end;
+    double bytes = strtod(text, &end);
+    const char *prefix = *end ? strchr(prefixes, toupper((unsigned char)*end)) : NULL;
+    if (prefix)
+        end++;
+    /* As in GNU's tools, 1MB is 10^6 bytes, and 1M or 1MiB is 2^20. */
+    bool is_decimal = strcasecmp(end, "B") == 0;
+    for (; prefix && prefix >= prefixes; prefix = prefix > prefixes ? prefix - 1 : NULL)
+        bytes *= is_decimal ? 1000 : 1024;
+    if ((*end && !is_decimal && strcasecmp(end, "iB") != 0) || !(bytes >= 1e6 && bytes < 0x1p62))
+        refuse(row, text, "a size of 1M or more, such as 500M or 2G");
+    *(int64_t *)field = (int64_t)bytes;
+}
+
+/* ---- Columns, which may be given several times ---- */
+
+static bool take_suffix(struct column_choice *choice, const char *suffix) {
+    size_t length = strlen(suffix);
+    bool found = choice->name_length > length &&
+                 strncmp(choice->word + choice->name_length - length, suffix, length) == 0;
+    choice->name_length -= found ? length : 0;
+    return found;
+}
+
+static struct column_choice choice_of_word(const char *word) {
+    struct column_choice choice = choice_of_name(word);
+    choice.as_text = take_suffix(&choice, ":text");
+    choice.direction = take_suffix(&choice, ":asc")    ? DIRECTION_RISING
+                       : take_suffix(&choice, ":desc") ? DIRECTION_FALLING
+                                                       : DIRECTION_USUAL;
+    choice.as_text = choice.as_text || take_suffix(&choice, ":text");
+    return choice;
+}
+
+/* The number that the name is, or 0. */
+static int64_t number_of(const struct column_choice *choice) {
+    bool is_number = strspn(choice->word, "0123456789") == choice->name_length;
+    return is_number && choice->name_length < 10 ? strtoll(choice->word, NULL, 10) : 0;
+}
+
+static void add_choice(const struct option_spec *row, struct choice_list *list,
+                       struct column_choice choice) {
+    for (int at = 0; at < list->count; at++)
+        if (strcmp(list->items[at].word, choice.word) == 0 && list->items[at].field == choice.field)
+            return;
+    if (!*choice.word)
+        die_of_usage("--%s is empty", row->name);
+    if (list->count == MOST_CHOICES / 2)
+        die_of_usage("--%s is given more than %d times", row->name, MOST_CHOICES / 2);
+    list->items[list->count++] = choice;
+}
+
+static void read_column(const struct option_spec *row, const char *text, void *field) {
+    add_choice(row, field, choice_of_word(text));
+}
+
+static void read_field(const struct option_spec *row, const char *text, void *field) {
+    struct column_choice choice = choice_of_name_or_number(text);
+    if (!choice.field)
+        refuse(row, text, "a whole number, 1 or more, and perhaps :asc, :desc or :text");
+    add_choice(row, field, choice);
+}
+
+struct column_choice choice_of_name_or_number(const char *word) {
+    struct column_choice choice = choice_of_word(word);
+    choice.field = number_of(&choice);
+    choice.name_length = choice.field ? 0 : choice.name_length;
+    return choice;
+}
+
+static void read_group(const struct option_spec *row, const char *text, void *field) {
+    add_choice(row, field, choice_of_name_or_number(text));
+}
+
+static bool may_repeat(const struct option_spec *row) {
+    return row->read == read_column || row->read == read_field || row->read == read_group;
 }
 
 #define AT(field) offsetof(struct options, field)
@@ -133,6 +220,15 @@ static const struct option_spec rows[] = {
     {"indices", 0, "OUT", read_text, AT(indices),
      "write their indices there; - prints them instead"},
     {"counts", 0, "OUT", read_text, AT(counts), "write their counts there; - prints them alone"},
+    {"with-counts", 0, NULL, read_flag, AT(with_counts), "say how often each occurs"},
+    {"quantiles", 'q', "Q,...", read_text, AT(quantiles), "each from 0 to 1"},
+    {"method", 0, "METHOD", read_text, AT(method), "one of those above; by default the first"},
+    {"ddof", 0, "N", read_count, AT(ddof), "var and std divide by the count less N (0)"},
+    {"bins", 0, "N|EDGE,...", read_text, AT(bins), "so many of one width (10), or their edges"},
+    {"range", 0, "LOW,HIGH", read_text, AT(range), "the outer edges; by default the min and max"},
+    {"mask", 0, "FILE", read_text, AT(mask), "true or 1 for each vector that may be chosen"},
+    {"memory", 0, "SIZE", read_size, AT(memory),
+     "keep within this, such as 500M, by using $TMPDIR"},
     {"metric", 0, "ip|cosine|l2", read_choice, AT(metric),
      "inner product (the default), cosine, or squared distance"},
     {"temperature", 0, "T", read_float, AT(temperature),
@@ -160,15 +256,21 @@ static const struct option_spec rows[] = {
     {"format", 0, "text|npy|raw", read_choice, AT(format), "how to read the input"},
     {"output-format", 0, "text|npy|raw|json", read_choice, AT(output_format),
      "how to write the result"},
-    {"column", 'c', "NAME", read_text, AT(column), "text: the column with this name"},
-    {"field", 'f', "N", read_positive, AT(field), "text: the Nth column, from 1"},
+    {"column", 'c', "NAME", read_column, AT(columns), "text: the column with this name"},
+    {"field", 'f', "N", read_field, AT(columns), "text: the Nth column, from 1"},
+    {"by", 0, "COLUMN", read_group, AT(by), "text: for each value of this column; may be repeated"},
     {"delimiter", 'd', "C", read_delimiter, AT(delimiter),
      "text: what parts the cells, if not , ; | or tab"},
+    {"quotes", 0, "csv|plain", read_choice, AT(quotes),
+     "text: whether quotes enclose cells, or are ordinary"},
+    {"date-order", 0, "dmy|mdy|ymd", read_choice, AT(date_order), "text: how to read 01/02/03"},
     {"decimal", 0, "point|comma", read_choice, AT(decimal), "text: what comes before a fraction"},
     {"na", 0, "TEXT", read_text, AT(missing), "text: a cell that means missing, as NA does"},
     {"header", 0, NULL, read_flag, AT(header), "text: the first row names the columns"},
     {"no-header", 0, NULL, read_flag, AT(no_header), "text: every row is data"},
     {"skip", 0, "N", read_count, AT(skip), "text: the first N lines are a title"},
+    {"comments", 0, "skip|keep", read_choice, AT(comments),
+     "text: what to do with a line that starts with #"},
     {"totals", 0, "skip|keep", read_choice, AT(totals),
      "text: what to do with a row labelled Total"},
     {"units", 0, "skip|keep", read_choice, AT(units),
@@ -190,7 +292,7 @@ static const struct option_spec rows[] = {
     {"version", 0, NULL, read_flag, AT(version), "show the version"},
 };
 
-_Static_assert(COUNT_OF(rows) <= 64, "`given` has a bit for each option");
+_Static_assert(COUNT_OF(rows) <= 128, "`given` has a bit for each option");
 
 /* What getopt_long returns for the row. */
 static int code_of(size_t row) {
@@ -215,14 +317,12 @@ static void check_value(const struct option_spec *row, const char *value, const 
                      QUOTED(value, strlen(value)), row->name);
     if (value != word && word[1] != '-' && value[0] == '=' && value[1])
         die_of_usage("-%c takes its value with no =", row->letter);
-    if (earlier && strcmp(earlier, value) != 0)
+    if (earlier && !may_repeat(row) && strcmp(earlier, value) != 0)
         die_of_usage("--%s is given twice, as %s and as %s", row->name,
                      QUOTED(earlier, strlen(earlier)), QUOTED(value, strlen(value)));
 }
 
 static void check_together(const struct options *options) {
-    if (options->column && options->field)
-        die_of_usage("give --column or --field, not both");
     if (options->no_header && (options->header || options->units))
         die_of_usage("--no-header cannot go with --%s", options->header ? "header" : "units");
     if (options->json && !options->profile && options->output_format &&
@@ -262,7 +362,7 @@ void options_parse(int count, char **arguments, struct options *options) {
             check_value(&rows[row], optarg, arguments[optind - 1], values[row]);
         values[row] = optarg;
         rows[row].read(&rows[row], optarg, (char *)options + rows[row].offset);
-        options->given |= UINT64_C(1) << row;
+        options->given |= (unsigned __int128)1 << row;
     }
     check_together(options);
     options->operands = arguments + optind;
@@ -276,18 +376,42 @@ static bool is_listed(const struct option_spec *row, const char *names) {
     return false;
 }
 
-bool options_were_given(const struct options *options, const char *names) {
+static const char *first_given(const struct options *options, const char *names, bool listed) {
     for (size_t row = 0; row < COUNT_OF(rows); row++)
-        if (options->given >> row & 1 && is_listed(&rows[row], names))
-            return true;
-    return false;
+        if (options->given >> row & 1 && is_listed(&rows[row], names) == listed)
+            return rows[row].name;
+    return NULL;
+}
+
+bool options_were_given(const struct options *options, const char *names) {
+    return first_given(options, names, true);
+}
+
+void options_refuse(const struct options *options, const char *names, const char *what) {
+    if (options_were_given(options, names))
+        die_of_usage("--%s cannot go with %s", first_given(options, names, true), what);
+}
+
+const char *options_for_text(const struct options *options) {
+    if (options->columns.count > 0)
+        return options->columns.items[0].name_length ? "column" : "field";
+    return first_given(options, "by " TEXT_OPTIONS, true);
+}
+
+void options_order_words(struct options *options, bool descending, const char *names) {
+    const struct choice_list *columns = &options->columns;
+    int directed = 0;
+    for (int at = 0; at < columns->count; at++)
+        directed += columns->items[at].direction != DIRECTION_USUAL;
+    if (directed > 0 && directed == columns->count && options_were_given(options, names))
+        die_of_usage("--%s is given, but each column has a direction of its own",
+                     first_given(options, names, true));
+    options->words = WORDS_ORDERED;
+    options->descending = descending;
 }
 
 const char *options_first_outside(const struct options *options, const char *names) {
-    for (size_t row = 0; row < COUNT_OF(rows); row++)
-        if (options->given >> row & 1 && !is_listed(&rows[row], names))
-            return rows[row].name;
-    return NULL;
+    return first_given(options, names, false);
 }
 
 void options_explain(const char *names) {

@@ -1,5 +1,6 @@
 #include "report.h"
 
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -58,12 +59,19 @@ void note(const char *format, ...) {
     va_end(arguments);
 }
 
+/* If two threads fail at once, the second waits here for the first to end the process. */
+static void claim_last_word(void) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+}
+
 static _Noreturn void leave(int status) {
     fflush(stdout);
     quick_exit(status);
 }
 
 void die(const char *format, ...) {
+    claim_last_word();
     va_list arguments;
     va_start(arguments, format);
     say(format, arguments);

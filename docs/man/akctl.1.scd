@@ -15,21 +15,24 @@ akctl - sort, top-k and reduce files with akd, and control the daemon
 # DESCRIPTION
 
 akctl runs akd's operations on this machine's GPUs and CPU threads. The input is
-a .npy file, raw binary, numbers one a line, or a column of a CSV or TSV file.
-With no _file_, or with *-*, it is standard input. The daemon starts by itself
+a .npy file, raw binary, values one a line, or columns of a CSV or TSV file,
+perhaps in gzip. With no _file_, or with *-*, it is standard input. The daemon starts by itself
 when a job needs it.
 
 An option that would be ignored is wrong usage, and so is one that is given
-twice with different values.
+twice with different values, but for *-c*, *-f* and *--by*.
 
 # OPERATIONS
 
 Ties keep their input order, and NaN goes last. From text to text, *sort* and
-*topk* give the title, the header and whole rows, unchanged. *topk* and *reduce*
-stream an input of any size.
+*topk* give the title, the header and whole rows, unchanged. *sort* and *topk*
+take an input of any size, and so does *reduce*, but for its statistics and
+groups.
 
-*sort* [_file_] [*-r*|*--descending*] [*--nan-first*]
-	Sort numbers, dates, or the rows of a table.
+*sort* [_file_] [*-r*|*--descending*] [*--nan-first*] [*--memory* _size_]
+	Sort numbers, dates, words, or the rows of a table. What does not fit _size_,
+	such as 500M or 2G, is sorted in runs in TMPDIR. By default that is half of
+	what the machine, the cgroup and the resource limits allow.
 
 *argsort* [_file_] [*--descending*] [*--nan-first*] [*--index-type* _type_]
 	Give the indices, from 0, that would sort the input.
@@ -44,6 +47,9 @@ stream an input of any size.
 	count\_nonzero. Integer sums and products are exact or fail, unless *--wrap*
 	makes them modular. Durations have a sum and a mean.
 
+*reduce* median|std|var [_file_] [*--skip-nan*] [*--ddof* _n_]
+	Give that statistic. The variance is over the count less _n_.
+
 *scan* sum|prod|min|max [_file_] [*--exclusive*]
 	Give the running result, with the options of *reduce*. With *--exclusive*,
 	each leaves out its own element.
@@ -55,6 +61,22 @@ stream an input of any size.
 *runs* [_file_] [*--counts* _out_]
 	Give each run of equal values, as *uniq -c* does. In binary, or with
 	*--counts*, the output has the values alone.
+
+*unique* [_file_] [*--with-counts*] [*--counts* _out_]
+	Give each distinct value, or combination of columns, in ascending order.
+
+*quantile* [_file_] *-q*|*--quantiles* _q_,... [*--method* _method_] [*--skip-nan*]
+	Give exact quantiles. _method_ is linear, lower, higher, nearest or midpoint.
+
+*rank* [_file_] [*--method* _method_] [*--descending*] [*--skip-nan*]
+	Give each element's place in the order, from 1. For ties, _method_ is
+	average, min, max, dense or ordinal.
+
+*histogram* [_file_] [*--bins* _n_|_edge_,...] [*--range* _low_,_high_]
+	Give each bin's edges and count. In binary, the output has the counts alone.
+
+*isin* _file_ [_values_]
+	Say whether each element is among _values_.
 
 *map* _expression_ [_file_] [_name_=_value_...] [*--reduce* _reduction_]
 	Compute an expression, in Python's grammar and NumPy's types, for each
@@ -69,13 +91,22 @@ stream an input of any size.
 *nearest* _base_ [_queries_] *-k* _k_ [*--metric* ip|cosine|l2] [*--indices* _out_]
 	Give each query's _k_ nearest rows of _base_, best first, as lines of query,
 	neighbour and score. In binary, or with *--indices*, the output has the
-	scores alone.
+	scores alone. *--mask* _file_ has true for each row that may be chosen.
 
 *sample* [_file_] [*--temperature* _t_] [*--top-k* _k_] [*--top-p* _p_] [*--min-p* _p_] [*--seed* _n_]
 	Draw an index from each row of logits, by their softmax.
 
 From *scan* on, an input may be @_name_, a named array, or _file_:_column_, one
 column of a table by its name or number. A matrix is a table's every column.
+
+## Keys and groups
+
+*sort*, *argsort*, *topk* and *unique* take several columns, the foremost first.
+Each name or number may end in :asc, :desc or :text. Words order by their bytes.
+
+*--by* _column_
+	Run *reduce*, *quantile*, *topk*, *scan* or *rank* for each value of this
+	column, by its name or number. It may be repeated.
 
 ## Options of every operation
 
@@ -98,8 +129,8 @@ column of a table by its name or number. A matrix is a table's every column.
 	the job or fails.
 
 *--threads* _n_
-	The most threads that a job in akctl's own process may use. It goes with auto
-	and local.
+	The most threads that akctl reads, computes and writes with. It goes with
+	auto and local.
 
 *--timeout* _seconds_
 	Fail if any one job takes longer.
@@ -130,6 +161,9 @@ column of a table by its name or number. A matrix is a table's every column.
 	What parts the cells. By default, whichever of tab, semicolon, bar, comma
 	and runs of spaces fits best.
 
+*--quotes* csv|plain
+	Whether quotes enclose cells, or are ordinary characters.
+
 *--header*, *--no-header*
 	Whether the first row names the columns. Without these or *--column*,
 	standard error names a line that was taken as the header.
@@ -137,24 +171,33 @@ column of a table by its name or number. A matrix is a table's every column.
 *--skip* _n_
 	The first _n_ lines are a title.
 
+*--comments* skip|keep
+	Leave out the lines that start with #, or read them as data.
+
 *--totals* skip|keep
-	Leave out the rows labelled Total, or read them as data. Without this, such
-	a row is an error.
+	Leave out the rows labelled Total, or read them as data. Without this, a
+	row that may total others is an error.
 
 *--units* skip|keep
 	Take a row of units under the header as part of it, or read it as data.
 	Without this, such a row is an error.
 
 *--decimal* point|comma
-	What comes before a fraction. Thousands separators are never read.
+	What comes before a fraction.
+
+*--date-order* dmy|mdy|ymd
+	How to read a date such as 01/02/03.
 
 *--na* _text_
 	One more way to write a missing value.
 
-A column is i64, u64, f64 or ISO dates. Integers are never rounded unless
-*--dtype* asks for it. An empty cell or NA is missing, and acts as NaN. Blank
-lines are skipped, and indices count data rows. Any other cell, or a row with
-too many or too few cells, is an error that names its line.
+A column is numbers, dates, true and false, or words. Numbers may have
+thousands separators and a currency. Integers are never rounded unless *--dtype*
+asks for it. An empty cell is missing, and acts as NaN, as do NA, NULL and their
+like among numbers or dates. Blank lines and comments are skipped, and indices
+count data rows. A column that mixes words and numbers is an error, unless it is
+given as :text. Where a file can be read in two ways, the error names the line,
+and the option that decides.
 
 # NAMED ARRAYS
 
@@ -223,7 +266,8 @@ Every command takes *--socket* _path_, to use the daemon there and start none.
 	If it is 0, no daemon is started.
 
 *TMPDIR*
-	Where a pipe is copied if it cannot be read in order; by default /var/tmp.
+	Where sorted runs go, and a pipe that cannot be read in order; by default
+	/var/tmp.
 
 # EXIT STATUS
 
@@ -234,6 +278,8 @@ Every command takes *--socket* _path_, to use the daemon there and start none.
 ```
 seq 10 | akctl sort --descending
 akctl topk flights.csv --column dep_delay -k 10
+akctl sort flights.csv -c carrier -c dep_delay:desc --memory 500M
+akctl reduce median flights.csv -c dep_delay --skip-nan --by carrier
 akctl reduce argmax logits.npy --axis 1 -o labels.npy
 akctl reduce max samples.bin --dtype f32
 akctl sort rolls.txt | akctl runs

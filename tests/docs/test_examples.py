@@ -51,7 +51,7 @@ def write_samples(folder):
     for name in ("base", "inputs", "logits", "queries", "scores", "weights", "wte"):
         np.save(folder / name, random((20, 20), np.float32))
     np.save(folder / "points", random((20, 3), np.float32))
-    for name in ("in", "lengths", "other", "sorted"):
+    for name in ("in", "labels", "lengths", "other", "sorted"):
         np.save(folder / name, np.arange(20))
     random(20, np.float32).tofile(folder / "samples.bin")
     rows = "".join(f"UA,{delay},{delay + 500},60\n" for delay in range(-5, 15))

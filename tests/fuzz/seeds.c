@@ -114,6 +114,9 @@ static const char *const cells[] = {"-12",
                                     "2024/01/31 23:59:59.123456789 +05:30",
                                     "1969-12-31T01:02Z",
                                     "65504\xC2\xA0",
+                                    "($1,250.50)",
+                                    "Feb 1, 2000 3:04 PM",
+                                    "31.01.24",
                                     NULL};
 
 static const char *const tables[] = {
@@ -123,6 +126,8 @@ static const char *const tables[] = {
     "a,b\n\"x,\"\"y\"\"\n\",\"1\"\n\"z\",2\n,\n",
     "# note\na   b\t\n1  2024-01-31\r 3 2024-02-01T10:00:00.5\r",
     "1\t2\n3\t4.5\n",
+    "a,b,c\r\n\"p\r\nq,1,r\",$1.50,x\r\n# pause\r\n\"Big\" Al,\"1,250\"\r\nz,NULL,\"\"\r\n",
+    "a\tb\nx\t1/2/2024\n\"y\"\t1/13/2024 10:00\nx\t\nTotal for x\t2/2/2024\n",
     NULL};
 
 int main(void) {
@@ -132,8 +137,10 @@ int main(void) {
     save("ring", BYTES("\1\x4c\xf0\x0f\x4d\2\4\x3c\0\5\3\x40\0\0\0\x0f\x10\0\0\0\1"), "", 0);
     save_texts("expression", BYTES("\13\14\5\2\0\0\0\0\0\0\0\xf0\x3f"), expressions);
     save_texts("expression", BYTES("\1\6\2\0\0\3\0\0\0\0\0\0\0"), expressions);
-    save_texts("text", BYTES("\1\0\0\0"), cells);
-    save_texts("text", BYTES("\0\0\0\0"), tables);
-    save_texts("text", BYTES("\2\4\x0c\0"), tables);
+    save_texts("text", BYTES("\1\0\0\0\0"), cells);
+    save_texts("text", BYTES("\0\0\0\0\0"), tables);
+    save_texts("text", BYTES("\x10\x04\0\x0c\0"), tables);
+    save_texts("text", BYTES("\x40\x15\0\0\0"), tables);
+    save_texts("text", BYTES("\xfe\x22\0\0\0"), tables);
     return 0;
 }

@@ -1,14 +1,16 @@
 #include "text_harness.h"
 
-#include <csv.h>
 #include <setjmp.h>
 #include <stdarg.h>
 
 #include "bytes.h"
 #include "fuzz.h"
+#include "parallel.h"
 
 static jmp_buf refused;
-static void *held[64];
+static FILE *messages;
+static int thread_count = 1;
+static void *held[256];
 
 static void **place_of(const void *memory) {
     size_t at = 0;
@@ -34,17 +36,22 @@ void bytes_grow(struct bytes *bytes, size_t more) {
 }
 
 void bytes_free(struct bytes *bytes) {
-    release(bytes->data);
+    if (bytes->data)
+        release(bytes->data);
     *bytes = (struct bytes){0};
 }
 
-int __real_csv_init(struct csv_parser *parser, unsigned char options);
+void parallel_set_threads(int count) {
+    thread_count = count;
+}
 
-int __wrap_csv_init(struct csv_parser *parser, unsigned char options) {
-    int status = __real_csv_init(parser, options);
-    csv_set_realloc_func(parser, resize);
-    csv_set_free_func(parser, release);
-    return status;
+int parallel_threads(void) {
+    return thread_count;
+}
+
+void parallel_for(int64_t count, void (*task)(void *context, int64_t index), void *context) {
+    while (count-- > 0)
+        task(context, count);
 }
 
 /* The clock must not steer a seeded run. */
@@ -52,11 +59,10 @@ void __wrap_progress(const char *stage, int64_t done, int64_t total) {
     (void)stage, (void)done, (void)total;
 }
 
-/* Formatting reads the arguments, as a real message would. */
 #define REQUIRE_WORDS(format)                           \
     va_list arguments;                                  \
     va_start(arguments, format);                        \
-    REQUIRE(vsnprintf(NULL, 0, format, arguments) > 0); \
+    REQUIRE(vfprintf(messages, format, arguments) > 0); \
     va_end(arguments)
 
 void __wrap_note(const char *format, ...) {
@@ -70,9 +76,13 @@ _Noreturn void __wrap_die(const char *format, ...) {
 
 _Noreturn void __wrap_die_of_usage(const char *format, ...) __attribute__((alias("__wrap_die")));
 
-void survive(void (*read)(void *context), void *context) {
+void survive(void (*read)(void *context), void (*close)(void *context), void *context,
+             FILE *transcript) {
+    messages = transcript;
     if (setjmp(refused) == 0)
         read(context);
+    close(context);
     for (size_t at = 0; at < sizeof held / sizeof *held; at++)
-        release(held[at]);
+        if (held[at])
+            release(held[at]);
 }

@@ -1,9 +1,13 @@
 /* Lets akctl's reader of text run many times in one process. Its refusals jump back here, and its
- * buffers come from malloc, at just the size asked for, so that AddressSanitizer guards them. */
+ * buffers come from malloc, at just the size asked for, so that AddressSanitizer guards them. Its
+ * threads' tasks run on one, last first, so that a run can be repeated. */
 #ifndef AKD_TEXT_HARNESS_H
 #define AKD_TEXT_HARNESS_H
 
-/* Returns when `read` does or dies, and frees what it left. */
-void survive(void (*read)(void *context), void *context);
+#include <stdio.h>
+
+/* Runs `read` until it returns or dies, and then `close`. Its messages go to `transcript`. */
+void survive(void (*read)(void *context), void (*close)(void *context), void *context,
+             FILE *transcript);
 
 #endif

@@ -4,6 +4,10 @@
 
 #include "session.h"
 
+/* In the order of akd_quantile_method and akd_rank_method. */
+#define QUANTILE_METHODS "linear|lower|higher|nearest|midpoint"
+#define RANK_METHODS "average|min|max|dense|ordinal"
+
 void run_sort(struct akctl_session *session);
 void run_argsort(struct akctl_session *session);
 void run_topk(struct akctl_session *session);
@@ -11,6 +15,11 @@ void run_reduce(struct akctl_session *session);
 void run_scan(struct akctl_session *session);
 void run_search(struct akctl_session *session);
 void run_runs(struct akctl_session *session);
+void run_unique(struct akctl_session *session);
+void run_quantile(struct akctl_session *session);
+void run_rank(struct akctl_session *session);
+void run_histogram(struct akctl_session *session);
+void run_isin(struct akctl_session *session);
 void run_map(struct akctl_session *session);
 void run_matmul(struct akctl_session *session);
 void run_nearest(struct akctl_session *session);

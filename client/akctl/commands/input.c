@@ -23,27 +23,22 @@ static void load_binary(struct loaded_input *input, struct akctl_session *sessio
     binary_close(&binary);
 }
 
-void input_read_table(struct loaded_input *input) {
+static void load_text(struct loaded_input *input, struct file_source *source) {
     struct table *table = &input->table;
-    while (table_read(table))
-        continue;
-    column_settle(&table->column);
-    for (size_t at = 0; at < table_other_count(table); at++)
-        column_settle(&table_others(table)[at]);
-    input->array = column_array(&table->column);
-    if (table->matrix_width > 1)
-        input->array.shape = (struct shape){2, {table->rows_read, (int64_t)table->matrix_width}};
+    table_open(table, source, false);
+    table_read_all(table);
+    input->array = column_array(table->columns);
+    if (table->rules.row_cells > 1)
+        input->array.shape = (struct shape){2, {table->rows, (int64_t)table->rules.row_cells}};
 }
 
 void input_load(struct loaded_input *input, struct akctl_session *session,
-                struct file_source *source, bool keep_rows) {
+                struct file_source *source) {
     *input = (struct loaded_input){0};
-    if (source->format != FORMAT_TEXT) {
+    if (source->format == FORMAT_TEXT)
+        load_text(input, source);
+    else
         load_binary(input, session, source);
-        return;
-    }
-    table_open(&input->table, source, source->options, keep_rows);
-    input_read_table(input);
 }
 
 void input_release(struct loaded_input *input) {

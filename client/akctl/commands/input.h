@@ -13,11 +13,10 @@ struct loaded_input {
     struct table table;
 };
 
-/* `keep_rows` is for text. */
+/* Of a table, the array is the first column that is wanted. If that is text, it has only a shape.
+ */
 void input_load(struct loaded_input *input, struct akctl_session *session,
-                struct file_source *source, bool keep_rows);
-/* The same, for an input whose table the caller has opened. */
-void input_read_table(struct loaded_input *input);
+                struct file_source *source);
 void input_release(struct loaded_input *input);
 
 #endif

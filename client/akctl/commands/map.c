@@ -12,7 +12,7 @@
 
 /* More than libakd takes, so that a few too many get libakd's own error message. */
 enum {
-    MOST_NAMES = 64
+    MOST_NAMES = MOST_CHOICES
 };
 
 struct binding {
@@ -144,27 +144,20 @@ static void bind_operand(struct scope *scope, struct binding *binding) {
 /* Reads them all in one pass. `first` finds the header. */
 static void bind_columns(struct scope *scope, struct binding *first) {
     struct command_operand *operand = &first->operand;
-    struct table *table = &operand->input.table;
-    operand->options.column = first->name;
-    operand->options.lone_column_serves = strcmp(first->name, "x") == 0;
-    table_open(table, &operand->source, &operand->options, false);
-    const char *names[MOST_NAMES];
-    size_t count = 0;
+    struct choice_list *wanted = &operand->options.columns;
+    wanted->items[wanted->count++] = choice_of_name(first->name);
     for (struct binding *each = scope->bindings; each < scope->bindings + scope->binding_count;
-         each++) {
-        if (each == first || each->word)
-            continue;
-        if (table_add_column(table, each->name, each->is_constant))
-            names[count++] = each->name;
-        else if (!each->is_constant)
-            die("%s has no column \"%s\", and no %s=VALUE is given", operand->name, each->name,
-                each->name);
-    }
-    input_read_table(&operand->input);
-    bind_array(scope, first->name, &operand->input.array);
-    for (size_t at = 0; at < count; at++) {
-        struct array column = column_array(&table_others(table)[at]);
-        bind_array(scope, names[at], &column);
+         each++)
+        if (each != first && !each->word) {
+            wanted->items[wanted->count] = choice_of_name(each->name);
+            wanted->items[wanted->count++].is_optional = each->is_constant;
+        }
+    operand->options.lone_column_serves = strcmp(first->name, "x") == 0;
+    operand_load(operand, scope->session);
+    const struct table *table = &operand->input.table;
+    for (int at = 0; at < table->column_count; at++) {
+        struct array column = column_array(&table->columns[at]);
+        bind_array(scope, table->columns[at].choice.word, &column);
     }
 }
 
@@ -184,8 +177,7 @@ static struct binding *first_free_name(struct scope *scope) {
 static void bind_file(struct scope *scope, struct binding *first) {
     const struct command_operand *operand = &first->operand;
     const struct options *options = &operand->options;
-    if (operand->format == FORMAT_TEXT && !options->column && !options->field &&
-        !options->no_header) {
+    if (operand->format == FORMAT_TEXT && options->columns.count == 0 && !options->no_header) {
         bind_columns(scope, first);
         return;
     }
@@ -251,7 +243,8 @@ static void *compute(struct akctl_session *session, const akd_expression *expres
 static void *compute_and_reduce(struct akctl_session *session, const akd_expression *expression,
                                 struct array *result) {
     struct reduction_job reducer;
-    reducer_open(&reducer, session, reduction_from(session->options.reduction), &result->element);
+    reducer_open(&reducer, session, reduction_from(session->options.reduction, REDUCTION_NAMES),
+                 &result->element);
     struct rows rows = rows_along(&result->shape, session->options.axis);
     void *totals = buffer_take(session, rows.outer * rows.inner, reducer.result.type);
     if (rows.outer * rows.inner == 1) {
@@ -272,7 +265,7 @@ void run_map(struct akctl_session *session) {
     if (!options->operands[0])
         die_of_usage("give an expression, such as 'x * 2'");
     if (options->reduction)
-        reduction_from(options->reduction);
+        reduction_from(options->reduction, REDUCTION_NAMES);
     else if (options->skip_nan || options->initial || options->wrap || options->axis != NOT_GIVEN)
         die_of_usage("--skip-nan, --initial, --wrap and --axis need --reduce");
     struct scope *scope = allocated(calloc(1, sizeof *scope));

@@ -16,8 +16,6 @@ static void open_matrices(struct command_operand *matrices, int count,
     options.one_of_several = options.as_matrix = true;
     for (int at = 0; at < count; at++) {
         operand_open(&matrices[at], options.operands[at], &options);
-        /* Spaces then part cells too. */
-        matrices[at].options.field = 1;
         if (matrices[at].format == FORMAT_RAW && !options.width)
             die_of_usage("%s is raw binary: give the --width of its rows", matrices[at].name);
     }
@@ -245,6 +243,29 @@ static int64_t check_vectors(const struct command_operand *base,
     return shape_count(asked) / all->lengths[1];
 }
 
+static const bool *load_mask(struct akctl_session *session, const struct command_operand *base) {
+    if (!session->options.mask)
+        return NULL;
+    /* The options for reading are the matrices'. */
+    struct command_operand mask;
+    operand_open(&mask, session->options.mask, &(struct options){.axis = NOT_GIVEN});
+    operand_load(&mask, session);
+    int64_t count = base->array.shape.lengths[0];
+    if (shape_count(&mask.array.shape) != count)
+        die("%s has %" PRId64 " elements, but %s has %" PRId64 " vectors", mask.name,
+            shape_count(&mask.array.shape), base->name, count);
+    bool *chosen = buffer_take(session, count, AKD_BOOL);
+    for (int64_t at = 0; at < count; at++) {
+        long double value = element_value(&mask.array, at);
+        if (value != 0 && value != 1)
+            die("%s has %Lg at index %" PRId64 ", but a mask has only true and false, or 1 and 0",
+                mask.name, value, at);
+        chosen[at] = value == 1;
+    }
+    operand_close(&mask, session);
+    return chosen;
+}
+
 void run_nearest(struct akctl_session *session) {
     const struct options *options = &session->options;
     if (!options->operands[0])
@@ -275,7 +296,8 @@ void run_nearest(struct akctl_session *session) {
                              .query_count = count,
                              .queries = queries->array.data,
                              .scores = scores,
-                             .indices = indices};
+                             .indices = indices,
+                             .mask = load_mask(session, base)};
     session_job_ended(session, akd_nearest(session->client, &args));
 
     struct array best = {{.type = AKD_F32}, queries->array.shape, scores};

@@ -30,7 +30,7 @@ static bool load_and_put(struct akctl_session *session, const char *name,
                          .if_absent = session->options.if_absent,
                          .stored = &stored};
     struct loaded_input input;
-    input_load(&input, session, source, false);
+    input_load(&input, session, source);
     struct array array = array_for_binary(input.array);
     args.input = array_for_job(&array, source->name);
     char label[NPY_TYPE_BYTES];

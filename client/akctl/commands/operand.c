@@ -28,10 +28,8 @@ static const char *split_column(struct command_operand *operand, const char *wor
         return word;
     const char *column = word + (colon - path) + 1;
     struct options *options = &operand->options;
-    bool is_number = *column && column[strspn(column, "0123456789")] == '\0';
-    options->column = is_number ? NULL : column;
-    options->field = is_number ? strtoll(column, NULL, 10) : 0;
-    if (!*column || (is_number && options->field == 0))
+    options->columns = (struct choice_list){1, {choice_of_name_or_number(column)}};
+    if (!column[strspn(column, "0")])
         die_of_usage("%s must end in a column's name, or its number from 1", word);
     options->one_of_several = options->lone_column_serves = false;
     return path;
@@ -59,7 +57,7 @@ void operands_check_options(const struct options *options) {
     const char *for_text = options_for_text(options);
     if (for_text && !opened.text)
         die_of_usage("--%s is for text, and no input is text", for_text);
-    if ((options->column || options->field) && !opened.text_with_no_column)
+    if (options->columns.count > 0 && !opened.text_with_no_column)
         die_of_usage("--%s is given, but so is the column of each text input", for_text);
     if (options->format && !opened.file)
         die_of_usage("--format is given, but no input is a file");
@@ -85,7 +83,7 @@ struct array map_named_array(struct akctl_session *session, const char *name) {
 
 void operand_load(struct command_operand *operand, struct akctl_session *session) {
     if (operand->source.name) {
-        input_load(&operand->input, session, &operand->source, false);
+        input_load(&operand->input, session, &operand->source);
         operand->array = operand->input.array;
         return;
     }
@@ -111,6 +109,21 @@ void *operand_replace(struct command_operand *operand, struct element element) {
     operand->array.element = element;
     operand->array.data = data;
     return data;
+}
+
+bool operand_has_integers_with_gaps(const struct command_operand *operand) {
+    const struct text_column *column = operand->input.table.columns;
+    return column && !column->fixed && column->seen & TRAIT(MISSING) &&
+           !(column->seen & (TRAIT(REAL) | TRAIT(DATE) | TRAIT(ABOVE_I64)));
+}
+
+void operand_fill_gaps(struct command_operand *operand, int64_t identity) {
+    struct array old = operand->array;
+    int64_t *values = operand_replace(operand, (struct element){.type = AKD_I64});
+    for (int64_t at = 0, count = shape_count(&old.shape); at < count; at++) {
+        long double value = element_value(&old, at);
+        values[at] = isnan(value) ? identity : (int64_t)value;
+    }
 }
 
 void require_numbers(const struct element *element, const char *name) {

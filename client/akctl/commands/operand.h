@@ -27,6 +27,9 @@ void operand_close(struct command_operand *operand, struct akctl_session *sessio
 
 /* Room for a copy of the array in another type, which the caller fills from the old data. */
 void *operand_replace(struct command_operand *operand, struct element element);
+bool operand_has_integers_with_gaps(const struct command_operand *operand);
+/* Makes such an array, or one of durations, i64. As f64, a total would be rounded. */
+void operand_fill_gaps(struct command_operand *operand, int64_t identity);
 /* Dies unless the elements are numbers that can be computed with. */
 void require_numbers(const struct element *element, const char *name);
 

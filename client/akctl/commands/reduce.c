@@ -9,6 +9,7 @@
 #include "reducer.h"
 #include "report.h"
 #include "simd/gather/strided_copy.h"
+#include "statistics.h"
 #include "table/table.h"
 
 /* Long rows that lie side by side are read this many at a time, so that a pass over the file uses
@@ -21,10 +22,6 @@ enum {
 
 static bool gives_index(akd_reduction reduction) {
     return reduction == AKD_ARGMIN || reduction == AKD_ARGMAX;
-}
-
-static bool picks_an_element(akd_reduction reduction) {
-    return reduction == AKD_MIN || reduction == AKD_MAX || gives_index(reduction);
 }
 
 struct streamed_reduction {
@@ -195,7 +192,7 @@ static void reduce_binary(struct akctl_session *session, struct file_source *sou
 static void pick_from_table(struct akctl_session *session, struct table *table,
                             akd_reduction reduction, struct reduction_job *reducer,
                             int64_t *result) {
-    struct text_column *column = &table->column;
+    struct text_column *column = table->columns;
     int64_t kept = 0, seen = 0, kept_index = 0;
     for (bool last = false; !last; seen = table->rows_read) {
         last = !table_read(table);
@@ -209,10 +206,10 @@ static void pick_from_table(struct akctl_session *session, struct table *table,
         } else {
             continue;
         }
-        reduce_rows(reducer, &rows, column->values.data, result);
+        reduce_rows(reducer, &rows, column->values.elements.data, result);
         if (!gives_index(reduction)) {
-            column->values.length = (size_t)size_of(column->element.type);
-            memcpy(column->values.data, result, column->values.length);
+            table_keep(table, &(int64_t){0}, smaller(rows.length, 1));
+            memcpy(column->values.elements.data, result, (size_t)column_size(column));
             continue;
         }
         /* An index of -1 says that none was picked. */
@@ -236,18 +233,19 @@ static void add_batch(const struct text_column *column, struct streamed_reductio
     akd_type type = column->element.type;
     int64_t count = column_count(column), present = 0;
     if (column->fixed || type == AKD_F64) {
-        check(akd_accumulator_add(streams[AS_F64].accumulator, column->values.data, count));
+        check(
+            akd_accumulator_add(streams[AS_F64].accumulator, column->values.elements.data, count));
         return;
     }
     double *reals = bytes_reserve(scratch, (size_t)count * sizeof *reals);
-    int64_t *integers = (int64_t *)column->values.data;
+    int64_t *integers = (int64_t *)column->values.elements.data;
     for (int64_t at = 0; at < count; at++) {
-        reals[at] = column_real(column, at);
+        reals[at] = value_as_real(integers, at, type);
         integers[present] = integers[at];
         present += type != AKD_TIME || integers[at] != NOT_A_TIME;
     }
     for (int reading = 0; reading < READINGS; reading++)
-        if (streams[reading].accumulator && !(reading == AS_U64 && column->first.negative))
+        if (streams[reading].accumulator && !(reading == AS_U64 && column->seen & TRAIT(NEGATIVE)))
             check(reading == AS_F64
                       ? akd_accumulator_add(streams[reading].accumulator, reals, count)
                       : akd_accumulator_add(streams[reading].accumulator, integers, present));
@@ -258,7 +256,7 @@ static void add_batch(const struct text_column *column, struct streamed_reductio
 static void total_table(struct akctl_session *session, struct table *table, akd_reduction reduction,
                         struct reduction_job *reducer, int64_t *result) {
     const struct options *options = &session->options;
-    struct text_column *column = &table->column;
+    struct text_column *column = table->columns;
     const struct element elements[READINGS] = {
         {.type = AKD_I64}, {.type = AKD_U64}, {.type = column->fixed ? options->type : AKD_F64}};
     struct streamed_reduction streams[READINGS] = {0};
@@ -272,13 +270,13 @@ static void total_table(struct akctl_session *session, struct table *table, akd_
     int chosen;
     for (bool more = true; more; table_keep(table, NULL, 0)) {
         more = table_read(table);
-        if (column->first.date)
+        if (column->seen & TRAIT(DATE))
             die("%s holds dates, which take min, max, argmin and argmax alone",
                 table->source->name);
         akd_type type = column->element.type;
         chosen = type == AKD_U64 ? AS_U64 : AS_I64;
         if (column->fixed || type == AKD_F64 || (type == AKD_TIME && !options->skip_nan) ||
-            (!streams[chosen].accumulator && !column->first.inexact))
+            (!streams[chosen].accumulator && !(column->seen & TRAIT(INEXACT))))
             chosen = AS_F64;
         if (!streams[chosen].accumulator || !more)
             reducer_open(reducer, session, reduction, &elements[chosen]);
@@ -298,8 +296,8 @@ static void reduce_text(struct akctl_session *session, struct file_source *sourc
     struct table table;
     struct reduction_job reducer;
     int64_t result;
-    table_open(&table, source, &session->options, false);
-    if (picks_an_element(reduction))
+    table_open(&table, source, false);
+    if (reduction_picks(reduction))
         pick_from_table(session, &table, reduction, &reducer, &result);
     else
         total_table(session, &table, reduction, &reducer, &result);
@@ -309,7 +307,16 @@ static void reduce_text(struct akctl_session *session, struct file_source *sourc
 
 void run_reduce(struct akctl_session *session) {
     const struct options *options = &session->options;
-    akd_reduction reduction = reduction_from(options->operands[0]);
+    if (is_statistic(options->operands[0])) {
+        reduce_to_statistic(session);
+        return;
+    }
+    akd_reduction reduction = reduction_from(options->operands[0], REDUCE_NAMES);
+    options_refuse(options, "ddof ", options->operands[0]);
+    if (options->by.count > 0) {
+        reduce_groups(session, reduction);
+        return;
+    }
     struct file_source source;
     struct output_file output;
     source_open(&source, options->operands[1], options);

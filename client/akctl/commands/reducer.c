@@ -10,12 +10,12 @@ int reduction_named(const char *name) {
     return -1;
 }
 
-akd_reduction reduction_from(const char *name) {
+akd_reduction reduction_from(const char *name, const char *choices) {
     if (!name)
-        die_of_usage("name a reduction: " REDUCTION_NAMES);
+        die_of_usage("name a reduction: %s", choices);
     int reduction = reduction_named(name);
     if (reduction < 0)
-        die_of_usage("%s is not a reduction: name " REDUCTION_NAMES, QUOTED(name, strlen(name)));
+        die_of_usage("%s is not a reduction: name %s", QUOTED(name, strlen(name)), choices);
     return (akd_reduction)reduction;
 }
 
@@ -53,9 +53,9 @@ bool reducer_prepare(struct reduction_job *reducer, struct akctl_session *sessio
     reducer->args.initial = &reducer->initial;
     struct text_cell cell = initial_cell(options);
     if (input->type == AKD_TIME && input->meaning >= TIME_DATE)
-        return cell.kind == CELL_DATE && input->multiple == 1 &&
-               cell.date.zoned == (input->meaning == TIME_UTC_DATE) &&
-               date_to_ticks(&cell.date, input->unit, (int64_t *)&reducer->initial);
+        return cell.kind == CELL_DATE && cell.date.zoned == (input->meaning == TIME_UTC_DATE) &&
+               date_to_ticks(&cell.date, input->unit, input->multiple,
+                             (int64_t *)&reducer->initial);
     return cell_store(&cell, accumulates ? reducer->result.type : input->type, &reducer->initial);
 }
 

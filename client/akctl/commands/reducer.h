@@ -9,8 +9,14 @@
 #define REDUCTION_NAMES SCAN_NAMES ", mean, argmin, argmax, any, all, count_nonzero"
 /* The akd_reduction, or -1. */
 int reduction_named(const char *name);
-/* The same, but it dies of wrong usage. `name` may be NULL. */
-akd_reduction reduction_from(const char *name);
+/* The same, but it dies of wrong usage. `name` may be NULL, and `choices` is for the message. */
+akd_reduction reduction_from(const char *name, const char *choices);
+
+/* Whether it gives an element, or that element's index. */
+static inline bool reduction_picks(akd_reduction reduction) {
+    return reduction == AKD_MIN || reduction == AKD_MAX || reduction == AKD_ARGMIN ||
+           reduction == AKD_ARGMAX;
+}
 
 /* One reduction of elements of one type. `args` points into it, so it must not move. */
 struct reduction_job {

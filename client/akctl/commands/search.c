@@ -1,9 +1,10 @@
-/* search: where each query would go among sorted values. */
+/* search and isin, which look for the values of one input among those of another. */
 #include <inttypes.h>
 #include <math.h>
 
 #include "commands.h"
 #include "files/output.h"
+#include "keys.h"
 #include "operand.h"
 #include "report.h"
 #include "text/print.h"
@@ -37,15 +38,10 @@ static const char *kind_name(const struct element *element) {
 
 /* In months for years and months, and otherwise in the finest unit. */
 static __int128 tick_length(const struct element *element) {
-    /* How many of the next unit each one holds. */
-    static const int steps[] = {
-        [UNIT_WEEKS] = 7, [UNIT_DAYS] = 24, [UNIT_HOURS] = 60, [UNIT_MINUTES] = 60};
     __int128 length = element->multiple ? element->multiple : 1;
     if (element->unit < UNIT_WEEKS)
         return element->unit == UNIT_YEARS ? 12 * length : length;
-    for (enum time_unit unit = element->unit; unit < UNIT_ATTOSECONDS; unit++)
-        length *= unit < UNIT_SECONDS ? steps[unit] : 1000;
-    return length;
+    return length * time_unit_attoseconds(element->unit);
 }
 
 /* Each file has the unit that suits it. The coarser takes the other's. */
@@ -72,9 +68,9 @@ static void match_units(struct command_operand *one, struct command_operand *oth
 
 /* Text with no values, or only missing ones, cannot show that it is a column of dates. */
 static void take_kind_if_blank(struct command_operand *operand, struct element element) {
-    const struct text_column *column = &operand->input.table.column;
-    if (operand->format != FORMAT_TEXT || column->fixed || column->first.number ||
-        column->first.date || element.type != AKD_TIME)
+    const struct text_column *column = operand->input.table.columns;
+    if (!column || column->fixed || column->seen & ~(TRAIT(MISSING) | TRAIT(SPELLED)) ||
+        element.type != AKD_TIME)
         return;
     int64_t *ticks = operand_replace(operand, element);
     for (int64_t at = 0; at < column_count(column); at++)
@@ -95,6 +91,8 @@ static void make_comparable(struct command_operand *sorted, struct command_opera
         require_numbers(other, queries->name);
     }
 }
+
+/* ---- search ---- */
 
 void run_search(struct akctl_session *session) {
     struct options options = session->options;
@@ -129,4 +127,66 @@ void run_search(struct akctl_session *session) {
     output_commit(&output, &(struct array){{.type = type}, queries.array.shape, places});
     operand_close(&sorted, session);
     operand_close(&queries, session);
+}
+
+/* ---- isin ---- */
+
+static bool has_words(const struct command_operand *operand) {
+    return operand->input.table.columns && operand->input.table.columns->is_text;
+}
+
+/* Gives both operands numbers that are equal where their words are. */
+static void number_words(struct akctl_session *session, struct command_operand operands[2],
+                         struct table_keys keys[2]) {
+    const struct table *first = &operands[0].input.table, *second = &operands[1].input.table;
+    for (int at = 0; at < 2; at++)
+        if (!has_words(&operands[at]) && shape_count(&operands[at].array.shape) > 0)
+            die("%s has words, but %s has none; :text reads a column of numbers as words",
+                operands[!at].name, operands[at].name);
+    akd_table columns = keys_describe(&keys[0], has_words(&operands[0]) ? first : second, 0, 1);
+    int64_t count = shape_count(&operands[0].array.shape);
+    if (has_words(&operands[0]) && has_words(&operands[1]))
+        keys[0].columns[0].more = keys_describe(&keys[1], second, 0, 1).columns;
+    akd_array numbers = keys_as_numbers(&keys[0], session, columns,
+                                        count + shape_count(&operands[1].array.shape), true);
+    for (int at = 0; at < 2; at++) {
+        operands[at].array.element = (struct element){.type = numbers.type};
+        operands[at].array.data = (const char *)numbers.data + at * count * size_of(numbers.type);
+    }
+}
+
+void run_isin(struct akctl_session *session) {
+    struct options options = session->options;
+    if (!options.operands[0])
+        die_of_usage("name the input, and the file of values to look for in it");
+    options.one_of_several = options.lone_column_serves = true;
+    options.words = WORDS_GROUPED;
+    struct command_operand operands[2];
+    struct output_file output;
+    for (int at = 0; at < 2; at++)
+        operand_open(&operands[at], options.operands[at], &options);
+    operands_check_options(&options);
+    output_open(&output, options.output, operands[0].format, &options);
+    for (int at = 0; at < 2; at++)
+        operand_load(&operands[at], session);
+    struct table_keys keys[2] = {0};
+    if (has_words(&operands[0]) || has_words(&operands[1]))
+        number_words(session, operands, keys);
+    else
+        make_comparable(&operands[0], &operands[1]);
+
+    const struct array *input = &operands[0].array, *values = &operands[1].array;
+    int64_t count = shape_count(&input->shape);
+    akd_isin_args args = {JOB_ARGUMENTS(akd_isin_args, session),
+                          .input = akd_vector(input->element.type, input->data, count),
+                          .values = values->data,
+                          .value_count = shape_count(&values->shape),
+                          .value_type = values->element.type,
+                          .output = buffer_take(session, count, AKD_BOOL)};
+    session_job_ended(session, akd_isin(session->client, &args));
+    output_commit(&output, &(struct array){{.type = AKD_BOOL}, input->shape, args.output});
+    for (int at = 0; at < 2; at++) {
+        keys_free(&keys[at]);
+        operand_close(&operands[at], session);
+    }
 }

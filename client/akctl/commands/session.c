@@ -7,6 +7,7 @@
 
 #include "../../lib/profile_sum.h"
 #include "pages.h"
+#include "parallel.h"
 #include "report.h"
 #include "views/profile.h"
 
@@ -20,6 +21,7 @@ void session_open(struct akctl_session *session) {
                                      .device = session->device,
                                      .threads = (int)options->threads},
                       &session->client));
+    parallel_set_threads(akd_threads(session->client));
 }
 
 void session_close(struct akctl_session *session) {

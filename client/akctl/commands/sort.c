@@ -1,75 +1,109 @@
-/* sort and argsort, which hold the whole input in memory. */
+/* sort, and argsort, which holds the whole input's keys in memory. */
+#include <sys/resource.h>
+
 #include "commands.h"
-#include "files/output.h"
 #include "input.h"
+#include "keys.h"
+#include "machine.h"
+#include "parallel.h"
+#include "report.h"
+#include "sorting.h"
 
-/* In place it would take as much memory, as workspace, and then copy the result over the input. */
-static void *sort_values(struct akctl_session *session, const struct loaded_input *input,
-                         const struct rows *rows) {
-    const struct options *options = &session->options;
-    void *sorted =
-        buffer_take(session, shape_count(&input->array.shape), input->array.element.type);
-    akd_sort_args args = {JOB_ARGUMENTS(akd_sort_args, session),
-                          .input = rows_array(rows, input->array.element.type, input->array.data),
-                          .rows = akd_axis(ROWS_AXIS),
-                          .descending = options->descending,
-                          .nan_first = options->nan_first,
-                          .output = sorted};
-    session_job_ended(session, akd_sort(session->client, &args));
-    return sorted;
+/* What akctl takes whatever its input is: its code, and the buffers of libakd and of its files. */
+#define OWN_BYTES (INT64_C(6) << 20)
+#define THREAD_BYTES (INT64_C(3) << 20)
+
+/* Half of what the process may have leaves the rest for the files' pages, and for other programs.
+ */
+static int64_t default_memory(void) {
+    int64_t most = smaller((int64_t)machine_memory_bytes(), machine_address_room());
+    struct rlimit data;
+    if (getrlimit(RLIMIT_DATA, &data) == 0 && data.rlim_cur < (rlim_t)most)
+        most = (int64_t)data.rlim_cur;
+    return most / 2;
 }
 
-static void *find_order(struct akctl_session *session, const struct loaded_input *input,
-                        const struct rows *rows, akd_type type) {
-    const struct options *options = &session->options;
-    void *order = buffer_take(session, shape_count(&input->array.shape), type);
-    akd_argsort_args args = {JOB_ARGUMENTS(akd_argsort_args, session),
-                             .input =
-                                 rows_array(rows, input->array.element.type, input->array.data),
-                             .rows = akd_axis(ROWS_AXIS),
-                             .descending = options->descending,
-                             .nan_first = options->nan_first,
-                             .index_type = type,
-                             .indices = order};
-    session_job_ended(session, akd_argsort(session->client, &args));
-    return order;
-}
-
-static void run(struct akctl_session *session, bool gives_indices) {
-    const struct options *options = &session->options;
-    struct file_source source;
-    struct output_file output;
-    source_open(&source, options->operands[0], options);
-    output_open(&output, options->output, source.format, options);
-    bool gives_rows =
-        !gives_indices && source.format == FORMAT_TEXT && output.format == FORMAT_TEXT;
-    struct loaded_input input;
-    input_load(&input, session, &source, gives_rows);
-    struct rows rows = rows_along(&input.array.shape, options->axis);
-    input.array.shape = rows_result_shape(&rows, &input.array.shape, rows.length);
-
-    int64_t count = shape_count(&input.array.shape);
-    struct array result = input.array;
-    if (gives_indices) {
-        result.element =
-            (struct element){.type = options->index_type ? options->index_type : AKD_I64};
-        result.data = find_order(session, &input, &rows, result.element.type);
-    } else if (gives_rows && !input.table.rows_are_values) {
-        table_write(&input.table, &output.sink, find_order(session, &input, &rows, AKD_I64), count);
-    } else {
-        result.data = sort_values(session, &input, &rows);
-        if (gives_rows)
-            table_write_values(&input.table, &output.sink, result.data, count);
+/* What is left for the data. It may take threads away, so that they leave enough. */
+static int64_t memory_for_data(struct akctl_session *session) {
+    int64_t all = session->options.memory ? session->options.memory : default_memory();
+    int64_t most_threads = larger(all / 4 / THREAD_BYTES, 1);
+    if (parallel_threads() > most_threads) {
+        parallel_set_threads((int)most_threads);
+        check(akd_set_threads(session->client, (int)most_threads));
     }
-    output_commit(&output, gives_rows ? NULL : &result);
-    input_release(&input);
-    source_close(&source);
+    return larger(all - OWN_BYTES - parallel_threads() * THREAD_BYTES, all / 4);
 }
 
 void run_sort(struct akctl_session *session) {
-    run(session, false);
+    struct options *options = &session->options;
+    struct file_source source;
+    struct output_file output;
+    options_order_words(options, options->descending, "descending ");
+    int64_t memory = memory_for_data(session);
+    source_open(&source, options->operands[0], options);
+    output_open(&output, options->output, source.format, options);
+    if (source.format == FORMAT_TEXT) {
+        struct table table;
+        table_open(&table, &source, output.format == FORMAT_TEXT);
+        /* Short rows take some forty times their text, and the last batch passes the limit. */
+        table_limit_batches(&table, (size_t)memory / 128);
+        memory -= memory / 8;
+        if (table.column_count == 1)
+            options->descending = key_descends(&table, table.columns);
+        if (table.keeps_rows) {
+            sort_rows(session, &table, memory, &output.sink);
+        } else {
+            keys_require_one_array(&table);
+            sort_column(session, &table, memory, &output);
+        }
+        table_close(&table);
+    } else {
+        sort_binary(session, &source, memory, &output);
+    }
+    output_commit(&output, NULL);
+    source_close(&source);
+}
+
+static void order_array(struct akctl_session *session, const struct rows *rows,
+                        const struct array *array, akd_type type, void *order) {
+    akd_argsort_args args = {JOB_ARGUMENTS(akd_argsort_args, session),
+                             .input = rows_array(rows, array->element.type, array->data),
+                             .rows = akd_axis(ROWS_AXIS),
+                             .descending = session->options.descending,
+                             .nan_first = session->options.nan_first,
+                             .index_type = type,
+                             .indices = order};
+    session_job_ended(session, akd_argsort(session->client, &args));
+}
+
+static void order_table(struct akctl_session *session, const struct table *table, akd_type type,
+                        void *order) {
+    struct table_keys keys = {0};
+    akd_argsort_table_args args = {JOB_ARGUMENTS(akd_argsort_table_args, session),
+                                   .table = keys_describe(&keys, table, 0, table->column_count),
+                                   .index_type = type, .indices = order};
+    session_job_ended(session, akd_argsort_table(session->client, &args));
+    keys_free(&keys);
 }
 
 void run_argsort(struct akctl_session *session) {
-    run(session, true);
+    struct options *options = &session->options;
+    struct file_source source;
+    struct output_file output;
+    struct loaded_input input;
+    options_order_words(options, options->descending, "descending ");
+    source_open(&source, options->operands[0], options);
+    output_open(&output, options->output, source.format, options);
+    input_load(&input, session, &source);
+    struct rows rows = rows_along(&input.array.shape, options->axis);
+    struct shape shape = rows_result_shape(&rows, &input.array.shape, rows.length);
+    akd_type type = options->index_type ? options->index_type : AKD_I64;
+    void *order = buffer_take(session, shape_count(&shape), type);
+    if (source.format == FORMAT_TEXT)
+        order_table(session, &input.table, type, order);
+    else
+        order_array(session, &rows, &input.array, type, order);
+    output_commit(&output, &(struct array){{.type = type}, shape, order});
+    input_release(&input);
+    source_close(&source);
 }

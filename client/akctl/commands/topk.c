@@ -1,16 +1,12 @@
 /* topk, in bounded memory. The best elements so far are put in front of each new piece of a row, in
  * their input order. One stable top-k of both then gives the new best so far. */
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "commands.h"
 #include "files/binary.h"
 #include "files/output.h"
 #include "report.h"
-#include "table/table.h"
-
-/* A text column is cut back once it has this many rows more than twice k. */
-#define PIECE_ROWS (INT64_C(1) << 16)
+#include "topk_rows.h"
 
 /* The best k of each row so far, which are at the front of the next piece. */
 struct winners {
@@ -18,11 +14,6 @@ struct winners {
     int64_t losers;   /* elements of each row that have been dropped */
     int64_t *indices; /* in the whole row */
 };
-
-static void check_k(const struct options *options, int64_t length) {
-    if (options->k > length)
-        die("-k is %" PRId64 ", but there are only %" PRId64 " to choose from", options->k, length);
-}
 
 /* One round. It writes the winners' values and their places in the piece. The last round gives them
  * in the order that the user asked for. */
@@ -39,7 +30,6 @@ static void pick(struct akctl_session *session, struct winners *winners, akd_arr
                           .unsorted = !last || options->unsorted,
                           .values = values,
                           .indices = places};
-    check_k(options, piece.shape[ROWS_AXIS]);
     session_job_ended(session, akd_topk(session->client, &args));
     int64_t across = piece.shape[0] * piece.shape[2], count = options->k * across;
     int64_t *indices = allocated(calloc((size_t)count + 1, sizeof *indices));
@@ -75,15 +65,25 @@ static void pick_from_slabs(struct akctl_session *session, struct binary_reader 
     free(winners.indices);
 }
 
+/* The length of a row, or `most` if that is less. In a pipe, it looks ahead. */
+static int64_t count_up_to(const struct binary_reader *binary, const struct rows *rows,
+                           int64_t most) {
+    struct file_source *source = binary->source;
+    int64_t size = size_of(binary->header.element.type);
+    if (rows->length != UNKNOWN_LENGTH)
+        return smaller(rows->length, most);
+    while (!source->ended && (int64_t)source->window.length / size < most)
+        source_fill(source, 2 * source->window.length);
+    return smaller((int64_t)source->window.length / size, most);
+}
+
 static struct array best_of_binary(struct akctl_session *session, struct file_source *source,
                                    int64_t **indices) {
     struct binary_reader binary;
     binary_open(&binary, source, &session->options);
     struct rows rows = rows_along(&binary.header.shape, session->options.axis);
     akd_type type = binary.header.element.type;
-    int64_t k = session->options.k;
-    if (rows.length != UNKNOWN_LENGTH)
-        check_k(&session->options, rows.length);
+    int64_t k = session->options.k = count_up_to(&binary, &rows, session->options.k);
     char *values = buffer_take(session, rows.outer * k * rows.inner, type);
     *indices = buffer_take(session, rows.outer * k * rows.inner, AKD_I64);
 
@@ -106,46 +106,13 @@ static struct array best_of_binary(struct akctl_session *session, struct file_so
                           values};
 }
 
-/* If the result is text too, this writes the winners' whole rows to `output`. */
-static struct array best_of_text(struct akctl_session *session, struct file_source *source,
-                                 struct output_file *output, int64_t **indices) {
-    struct table table;
-    struct text_column *column = &table.column;
-    table_open(&table, source, &session->options, output->format == FORMAT_TEXT);
-    int64_t k = session->options.k, *places = NULL;
-    struct winners winners = {0};
-    void *values = NULL;
-    for (bool last = false; !last;) {
-        last = !table_read(&table);
-        struct rows rows = {1, column_count(column), 1, -1};
-        if (!last && (rows.length - PIECE_ROWS) / 2 < k)
-            continue;
-        places = places ? places : buffer_take(session, smaller(k, rows.length), AKD_I64);
-        if (last) {
-            column_settle(column);
-            values = buffer_take(session, smaller(k, rows.length), column->element.type);
-        }
-        pick(session, &winners, rows_array(&rows, column->element.type, column->values.data), last,
-             values, places);
-        if (!last)
-            table_keep(&table, places, k);
-    }
-    if (table.keeps_rows && table.rows_are_values)
-        table_write_values(&table, &output->sink, values, k);
-    else if (table.keeps_rows)
-        table_write(&table, &output->sink, places, k);
-    *indices = memcpy(places, winners.indices, (size_t)k * sizeof *places);
-    free(winners.indices);
-    table_close(&table);
-    return (struct array){column->element, vector_shape(k), values};
-}
-
 void run_topk(struct akctl_session *session) {
-    const struct options *options = &session->options;
+    struct options *options = &session->options;
     if (options->k == NOT_GIVEN)
         die_of_usage("topk needs -k, the number to give");
     struct file_source source;
     struct output_pair outputs;
+    options_order_words(options, !options->smallest, "smallest ");
     source_open(&source, options->operands[0], options);
     output_pair_open(&outputs, options->indices, source.format, options);
 

@@ -2,9 +2,14 @@
 
 #include <string.h>
 
+#include "items.h"
 #include "npy.h"
 #include "report.h"
 #include "text/print.h"
+
+enum {
+    USUAL_TEXT_BYTES = 20 /* of an element: a float's */
+};
 
 static enum format find_format(const struct output_file *output, const char *path,
                                enum format usual, const struct options *options) {
@@ -48,51 +53,54 @@ void output_open(struct output_file *output, const char *path, enum format usual
     check_json(output->format, options);
 }
 
-static void write_text(struct output_file *output, const struct array *array) {
-    struct file_sink *sink = &output->sink;
-    const struct shape *shape = &array->shape;
+/* Some elements of the output's array. */
+struct element_writing {
+    const struct output_file *output;
+    const char *values;
+    struct shape shape; /* up to the first axis that is empty */
+    bool is_empty;      /* JSON then has [] in place of each element */
+};
+
+static int64_t format_text(const void *context, int64_t at, int64_t end, struct bytes *text) {
+    const struct element_writing *writing = context;
+    const struct output_file *output = writing->output;
+    const struct shape *shape = &writing->shape;
     int64_t width = shape->rank > 1 ? shape->lengths[shape->rank - 1] : 1;
-    int64_t size = size_of(array->element.type), column = 0;
-    const char *value = array->data;
-    for (int64_t left = shape_count(shape); left > 0 && !sink->abandoned; left--, value += size) {
-        char *end = print_element(sink_reserve(sink, PRINT_BYTES + 1), &array->element, value);
+    int64_t size = size_of(output->element.type), column = (output->count + at) % width;
+    for (; at < end && text->length < SINK_PART_BYTES; at++) {
+        char *next = print_element(bytes_reserve(text, PRINT_BYTES + 1), &output->element,
+                                   writing->values + at * size);
         column = column + 1 == width ? 0 : column + 1;
-        *end++ = (char)(column ? output->separator : '\n');
-        sink_advance(sink, end);
+        *next++ = (char)(column ? output->separator : '\n');
+        text->length = (size_t)(next - text->data);
     }
+    return at;
 }
 
-/* JSON has no NaN, which becomes null, and no infinities or dates, which become strings. */
-static void write_json_element(struct file_sink *sink, const struct element *element,
-                               const void *value) {
-    char text[PRINT_BYTES + 1];
-    *print_element(text, element, value) = '\0';
-    bool missing = strcmp(text, "nan") == 0 || strcmp(text, "NaT") == 0;
-    bool string =
-        strstr(text, "inf") || (element->type == AKD_TIME && element->meaning >= TIME_DATE);
-    char *end = sink_reserve(sink, sizeof text + 2);
-    if (missing)
-        end = stpcpy(end, "null");
-    else if (string)
-        end = stpcpy(stpcpy(stpcpy(end, "\""), text), "\"");
-    else
-        end = stpcpy(end, text);
-    sink_advance(sink, end);
+/* Writes a bracket for each list that starts at that index, and so for each that ends before it. */
+static char *print_brackets(char *text, const struct shape *shape, int64_t index, char bracket) {
+    for (int axis = shape->rank; axis-- > 0 && index % shape->lengths[axis] == 0;) {
+        index /= shape->lengths[axis];
+        *text++ = bracket;
+    }
+    return text;
 }
 
-static const char *write_json(struct file_sink *sink, const struct array *array, int axis,
-                              const char *value) {
-    if (axis == array->shape.rank) {
-        write_json_element(sink, &array->element, value);
-        return value + size_of(array->element.type);
+static int64_t format_json(const void *context, int64_t at, int64_t end, struct bytes *text) {
+    const struct element_writing *writing = context;
+    const struct element *element = &writing->output->element;
+    for (; at < end && text->length < SINK_PART_BYTES; at++) {
+        int64_t index = writing->output->count + at;
+        char *next =
+            stpcpy(bytes_reserve(text, (size_t)2 * (PRINT_BYTES + MAX_RANK)), index ? ", " : "");
+        next = print_brackets(next, &writing->shape, index, '[');
+        next =
+            writing->is_empty
+                ? stpcpy(next, "[]")
+                : print_json_element(next, element, writing->values + at * size_of(element->type));
+        text->length = (size_t)(print_brackets(next, &writing->shape, index + 1, ']') - text->data);
     }
-    sink_write(sink, "[", 1);
-    for (int64_t at = 0; at < array->shape.lengths[axis] && !sink->abandoned; at++) {
-        sink_write(sink, ", ", at ? 2 : 0);
-        value = write_json(sink, array, axis + 1, value);
-    }
-    sink_write(sink, "]", 1);
-    return value;
+    return at;
 }
 
 struct array array_for_binary(struct array array) {
@@ -107,29 +115,51 @@ struct array array_for_binary(struct array array) {
     return array;
 }
 
-static void write_binary(struct output_file *output, struct array array) {
-    int64_t count = shape_count(&array.shape);
-    char header[NPY_WRITTEN_BYTES];
-    if (output->format == FORMAT_NPY)
-        sink_write(&output->sink, header, npy_format_header(header, &array));
-    sink_write(&output->sink, array.data, (size_t)(count * size_of(array.element.type)));
+void output_start(struct output_file *output, struct element element, struct shape shape) {
+    output->element = element;
+    output->shape = shape;
+    output->count = 0;
+    if (output->format == FORMAT_NPY) {
+        char header[NPY_WRITTEN_BYTES];
+        element = array_for_binary((struct array){element, vector_shape(0), NULL}).element;
+        sink_write(&output->sink, header,
+                   npy_format_header(header, &(struct array){element, shape, NULL}));
+    }
+    if (output->format != FORMAT_JSON || shape_count(&shape) > 0)
+        return;
+    for (shape.rank = 0; shape.lengths[shape.rank] > 0;)
+        shape.rank++;
+    sink_write_items(&output->sink, shape_count(&shape), USUAL_TEXT_BYTES, format_json,
+                     &(struct element_writing){output, NULL, shape, true});
 }
 
-static void output_array(struct output_file *output, const struct array *array) {
-    if (output->format == FORMAT_TEXT) {
-        write_text(output, array);
-    } else if (output->format == FORMAT_JSON) {
-        write_json(&output->sink, array, 0, array->data);
-        sink_write(&output->sink, "\n", 1);
+void output_add(struct output_file *output, const void *values, int64_t count) {
+    if (output->format == FORMAT_TEXT || output->format == FORMAT_JSON) {
+        sink_write_items(&output->sink, count, USUAL_TEXT_BYTES,
+                         output->format == FORMAT_TEXT ? format_text : format_json,
+                         &(struct element_writing){output, values, output->shape, false});
     } else {
-        write_binary(output, array_for_binary(*array));
+        array_for_binary((struct array){output->element, vector_shape(count), values});
+        sink_write(&output->sink, values, (size_t)(count * size_of(output->element.type)));
     }
+    output->count += count;
+}
+
+void output_array(struct output_file *output, const struct array *array) {
+    output_start(output, array->element, array->shape);
+    output_add(output, array->data, shape_count(&array->shape));
+}
+
+static void finish(struct output_file *output) {
+    if (output->format == FORMAT_JSON)
+        sink_print(&output->sink, "\n");
+    sink_finish(&output->sink);
 }
 
 void output_commit(struct output_file *output, const struct array *array) {
     if (array)
         output_array(output, array);
-    sink_finish(&output->sink);
+    finish(output);
     sink_commit_all();
 }
 
@@ -153,14 +183,14 @@ void output_pair_commit(struct output_pair *pair, const char *const names[2],
             sink_print(sink, part ? ", \"" : "{\"");
             sink_print(sink, names[part]);
             sink_print(sink, "\": ");
-            write_json(sink, part ? second : first, 0, (part ? second : first)->data);
+            output_array(&pair->first, part ? second : first);
         }
-        sink_print(sink, "}\n");
+        sink_print(sink, "}");
     } else if (first && pair->first.format) {
         output_array(&pair->first, first);
     }
     if (pair->first.format)
-        sink_finish(sink);
+        finish(&pair->first);
     if (pair->second.format)
         output_commit(&pair->second, second);
     else

@@ -10,6 +10,10 @@ struct output_file {
     struct file_sink sink;
     enum format format;
     char separator; /* between the elements of a matrix's row, in text */
+    /* The array that is being written, and how many of its elements have been. */
+    struct element element;
+    struct shape shape;
+    int64_t count;
 };
 
 /* Opening comes before the work, so that a wrong path fails at once. `usual` is the format of a
@@ -18,6 +22,10 @@ void output_open(struct output_file *output, const char *path, enum format usual
                  const struct options *options);
 /* The array in a type that NumPy has. Dies if there is none. */
 struct array array_for_binary(struct array array);
+void output_array(struct output_file *output, const struct array *array);
+/* The same, a piece at a time. */
+void output_start(struct output_file *output, struct element element, struct shape shape);
+void output_add(struct output_file *output, const void *values, int64_t count);
 /* Writes the last output, and puts all of them in place. `array` is NULL if the caller has written
  * it. */
 void output_commit(struct output_file *output, const struct array *array);

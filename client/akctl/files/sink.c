@@ -136,10 +136,19 @@ void sink_open(struct file_sink *sink, const char *path) {
     sink->buffer = allocated(malloc(SINK_BUFFER_BYTES));
 }
 
+void sink_open_scratch(struct file_sink *sink, int descriptor, const char *name) {
+    *sink = (struct file_sink){.name = name,
+                               .descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, 0),
+                               .is_scratch = true,
+                               .buffer = allocated(malloc(SINK_BUFFER_BYTES))};
+    if (sink->descriptor < 0)
+        die_of_writing(sink);
+}
+
 static void write_fully(struct file_sink *sink, const char *data, size_t length) {
     while (length > 0 && !sink->abandoned) {
         /* What reads a pipe may be printing to the same terminal. */
-        if (*sink->temporary)
+        if (*sink->temporary || sink->is_scratch)
             progress("writing", sink->written, -1);
         else
             progress_clear();

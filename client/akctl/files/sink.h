@@ -15,8 +15,9 @@ struct file_sink {
     const char *name;
     int descriptor;
     bool is_terminal;
-    bool abandoned; /* its reader has gone, as `head` does: the rest is dropped */
-    bool replaces;  /* there is an old file */
+    bool is_scratch; /* from sink_open_scratch */
+    bool abandoned;  /* its reader has gone, as `head` does: the rest is dropped */
+    bool replaces;   /* there is an old file */
     char target[PATH_MAX], temporary[PATH_MAX]; /* empty for a pipe or a device */
     struct file_sink *next_unfinished;
 
@@ -27,6 +28,8 @@ struct file_sink {
 
 /* NULL and "-" are standard output. The sink must not move until it is committed. */
 void sink_open(struct file_sink *sink, const char *path);
+/* Writes to an open file, which stays open after sink_finish. `name` is for messages. */
+void sink_open_scratch(struct file_sink *sink, int descriptor, const char *name);
 void sink_write(struct file_sink *sink, const void *data, size_t length);
 static inline void sink_print(struct file_sink *sink, const char *text) {
     sink_write(sink, text, strlen(text));
@@ -41,6 +44,7 @@ static inline char *sink_reserve(struct file_sink *sink, size_t length) {
 static inline void sink_advance(struct file_sink *sink, const char *end) {
     sink->length = (size_t)(end - sink->buffer);
 }
+
 /* Ends the writing. The file keeps its temporary name. */
 void sink_finish(struct file_sink *sink);
 

@@ -11,25 +11,39 @@
 
 #include "npy.h"
 #include "report.h"
+#include "temporary.h"
+#include "transfer.h"
 
 /* Enough to tell text from binary. */
 #define SAMPLE_BYTES ((size_t)4096)
 /* Short enough for progress to be shown between reads. */
-#define LONGEST_READ ((size_t)16 << 20)
+#define LONGEST_READ ((size_t)64 << 20)
 /* The most that a pipe may hold by default. Its writer then waits 16 times less often. */
 #define PIPE_BYTES (1 << 20)
+
+#define GZIP_MAGIC "\x1F\x8B\x08"
+
+/* Gives 0 at the end. */
+static size_t read_some(struct file_source *source, char *destination, size_t length) {
+    if (source->decoder)
+        return decoder_read(source->decoder, destination, length);
+    ssize_t count = source->size >= 0
+                        ? transfer_in(source->descriptor, destination, length, source->position)
+                        : TEMP_FAILURE_RETRY(read(source->descriptor, destination, length));
+    if (count < 0)
+        die("cannot read %s: %s", source->name, strerror(errno));
+    return (size_t)count;
+}
 
 static size_t read_fully(struct file_source *source, char *destination, size_t length) {
     size_t done = 0;
     while (done < length && !source->ended) {
-        size_t wanted = length - done < LONGEST_READ ? length - done : LONGEST_READ;
-        ssize_t count = TEMP_FAILURE_RETRY(read(source->descriptor, destination + done, wanted));
-        if (count < 0)
-            die("cannot read %s: %s", source->name, strerror(errno));
+        size_t count = read_some(source, destination + done,
+                                 length - done < LONGEST_READ ? length - done : LONGEST_READ);
         source->ended = count == 0;
-        source->position += count;
-        done += (size_t)count;
-        if (!isatty(source->descriptor))
+        source->position += (int64_t)count;
+        done += count;
+        if (!source->is_quiet)
             progress("reading", source->position, source->size);
     }
     return done;
@@ -58,31 +72,37 @@ int64_t source_remaining(const struct file_source *source) {
     return source->size < 0 ? -1 : source->size - source->position + (int64_t)source->window.length;
 }
 
+static void close_input(struct file_source *source) {
+    decoder_close(source->decoder);
+    source->decoder = NULL;
+    if (source->descriptor >= 0)
+        close(source->descriptor);
+}
+
 void source_make_seekable(struct file_source *source) {
     if (source->size >= 0)
         return;
-    /* /tmp is often memory. */
-    const char *folder = getenv("TMPDIR");
-    folder = folder && *folder ? folder : "/var/tmp";
-    char *path;
-    path = allocated(asprintf(&path, "%s/akctl-XXXXXX", folder) < 0 ? NULL : path);
-    int descriptor = mkostemp(path, O_CLOEXEC);
-    FILE *copy = descriptor >= 0 && unlink(path) == 0 ? fdopen(dup(descriptor), "w") : NULL;
-    free(path);
-    int64_t size = 0;
-    for (source_fill(source, PIPE_BYTES); copy && !ferror(copy) && source->window.length > 0;
-         source_fill(source, PIPE_BYTES)) {
-        size += (int64_t)fwrite(source->window.data, 1, source->window.length, copy);
-        source_advance(source, source->window.length);
-    }
-    if (!copy || ferror(copy) || fclose(copy) != 0 || lseek(descriptor, 0, SEEK_SET) != 0)
-        die("cannot keep a copy of %s in %s: %s; set TMPDIR, or name a file", source->name, folder,
-            strerror(errno));
-    close(source->descriptor);
-    source->descriptor = descriptor;
+    int copy = temporary_open();
+    char *buffer = allocated(malloc(PIPE_BYTES));
+    int64_t size = (int64_t)source->window.length;
+    temporary_write(copy, source->window.data, source->window.length, 0);
+    for (size_t count; (count = read_fully(source, buffer, PIPE_BYTES)); size += (int64_t)count)
+        temporary_write(copy, buffer, count, size);
+    free(buffer);
+    close_input(source);
+    source->descriptor = copy;
     source->size = size;
-    source->position = 0;
-    source->ended = false;
+    source->position = (int64_t)source->window.length;
+    source->ended = source->position == size;
+}
+
+struct file_source source_fork(struct file_source *source, size_t offset) {
+    source_make_seekable(source);
+    struct file_source fork = *source;
+    fork.position -= (int64_t)(source->window.length - offset);
+    fork.window = (struct bytes){0};
+    fork.ended = false;
+    return fork;
 }
 
 const char *path_extension(const char *path) {
@@ -90,7 +110,7 @@ const char *path_extension(const char *path) {
     return dot && !strchr(dot, '/') ? dot + 1 : "";
 }
 
-enum format format_of_path(const char *path) {
+static enum format format_of_extension(const char *extension) {
     static const struct {
         const char *extension;
         enum format format;
@@ -98,9 +118,13 @@ enum format format_of_path(const char *path) {
                  {"txt", FORMAT_TEXT}, {"csv", FORMAT_TEXT}, {"tsv", FORMAT_TEXT},
                  {"json", FORMAT_JSON}};
     for (size_t at = 0; at < COUNT_OF(known); at++)
-        if (strcasecmp(path_extension(path), known[at].extension) == 0)
+        if (strcasecmp(extension, known[at].extension) == 0)
             return known[at].format;
     return FORMAT_UNKNOWN;
+}
+
+enum format format_of_path(const char *path) {
+    return format_of_extension(path_extension(path));
 }
 
 bool source_starts_with(const struct file_source *source, const char *magic) {
@@ -108,17 +132,30 @@ bool source_starts_with(const struct file_source *source, const char *magic) {
            memcmp(source->window.data, magic, strlen(magic)) == 0;
 }
 
-static void refuse_other_than_text(const struct file_source *source) {
-    static const char *const others[][2] = {
-        {"\xFF\xFE", "UTF-16: save it as UTF-8, or pipe it through iconv -f UTF-16 -t UTF-8"},
-        {"\xFE\xFF", "UTF-16: save it as UTF-8, or pipe it through iconv -f UTF-16 -t UTF-8"},
-        {"\x1F\x8B", "compressed: pipe it through zcat"},
-        {"\x28\xB5\x2F\xFD", "compressed: pipe it through zstdcat"},
-        {"PK\x03\x04", "a zip archive, such as .npz or .xlsx: unzip it, or save it as CSV"}};
-    for (size_t at = 0; at < COUNT_OF(others); at++)
-        if (source_starts_with(source, others[at][0]))
-            die("%s is %s", source->name, others[at][1]);
-    if (memchr(source->window.data, 0, source->window.length))
+/* Raw binary may start with any bytes, so there only the name tells. */
+static void refuse_other_formats(const struct file_source *source, bool may_be_raw) {
+    static const struct {
+        const char *extension, *magic, *advice;
+    } others[] = {
+        {"parquet", "PAR1",
+         "Parquet: convert it to CSV, as duckdb -csv -c \"FROM 'FILE'\" does, or read it in Python "
+         "and give the table to akd"},
+        {"feather", "ARROW1", "an Arrow file: read it in Python, and give the table to akd"},
+        {"xlsx", NULL, "an Excel workbook (.xlsx): save the sheet as CSV"},
+        {"xls", "\xD0\xCF\x11\xE0", "an Excel workbook (.xls): save the sheet as CSV"},
+        {"ods", NULL, "a spreadsheet (.ods): save the sheet as CSV"},
+        {"zip", "PK\x03\x04", "a zip archive, such as .npz or .xlsx: unzip it, or save it as CSV"},
+        {"zst", "\x28\xB5\x2F\xFD", "compressed: pipe it through zstdcat"},
+        {"xz", "\xFD\x37zXZ", "compressed: pipe it through xzcat"},
+        {"bz2", "BZh91AY&SY", "compressed: pipe it through bzcat"}};
+    bool is_binary = memchr(source->window.data, 0, source->window.length);
+    for (size_t at = 0; at < COUNT_OF(others); at++) {
+        bool is_named = strcmp(source->extension, others[at].extension) == 0;
+        bool has_magic = others[at].magic && source_starts_with(source, others[at].magic);
+        if (is_named ? is_binary || has_magic : is_binary && has_magic && !may_be_raw)
+            die("%s is %s", source->name, others[at].advice);
+    }
+    if (is_binary && !may_be_raw)
         die("%s is neither .npy nor UTF-8 text: for raw binary, give its --dtype", source->name);
 }
 
@@ -136,7 +173,7 @@ static bool looks_like_lines_of_numbers(const struct bytes *sample) {
 
 static enum format find_format(const struct file_source *source, const struct options *options,
                                bool has_text_options) {
-    enum format named = format_of_path(source->name);
+    enum format named = format_of_extension(source->extension);
     if (options->format)
         return options->format;
     if (source_starts_with(source, NPY_MAGIC) || named == FORMAT_NPY)
@@ -170,21 +207,64 @@ static void open_descriptor(struct file_source *source, const char *path) {
     }
     if (S_ISFIFO(status.st_mode))
         fcntl(source->descriptor, F_SETPIPE_SZ, PIPE_BYTES);
-    if (!path && isatty(source->descriptor))
+    source->is_quiet = isatty(source->descriptor);
+    if (!path && source->is_quiet)
         note("no file is named: type numbers, one a line, and then Ctrl-D");
 }
 
+/* Says whether the name ends in .gz. */
+static bool find_extension(struct file_source *source) {
+    char *name = allocated(strdup(source->name));
+    bool is_gzip = strcasecmp(path_extension(name), "gz") == 0;
+    if (is_gzip)
+        *strrchr(name, '.') = '\0';
+    const char *extension = path_extension(name);
+    if (strlen(extension) < sizeof source->extension)
+        for (size_t at = 0; extension[at]; at++)
+            source->extension[at] = (char)tolower((unsigned char)extension[at]);
+    free(name);
+    return is_gzip;
+}
+
+static size_t read_encoded(void *context, char *destination, size_t length) {
+    return source_read(context, destination, length);
+}
+
+static void close_encoded(void *context) {
+    source_close(context);
+    free(context);
+}
+
+/* The source as it was becomes the decoder's input. */
+static void decode(struct file_source *source, enum stream_encoding encoding) {
+    struct file_source *encoded = allocated(malloc(sizeof *encoded));
+    *encoded = *source;
+    source->decoder = decoder_open(encoding, source->name,
+                                   (struct encoded_input){read_encoded, close_encoded, encoded});
+    source->descriptor = -1;
+    source->size = -1;
+    source->position = 0;
+    source->window = (struct bytes){0};
+    source->ended = false;
+    source->is_quiet = true; /* the encoded source knows how far it is */
+    source_fill(source, SAMPLE_BYTES);
+}
+
 void source_open(struct file_source *source, const char *path, const struct options *options) {
-    if (options->no_header && options->column)
-        die_of_usage("--no-header cannot go with --column");
     open_descriptor(source, path);
     source->options = options;
     source_fill(source, SAMPLE_BYTES);
-    bool has_text_options = options_for_text(options);
+    bool is_named_gzip = find_extension(source), has_text_options = options_for_text(options);
+    if (source_starts_with(source, GZIP_MAGIC) &&
+        (is_named_gzip || find_format(source, options, has_text_options) != FORMAT_RAW))
+        decode(source, ENCODING_GZIP);
     source->format = find_format(source, options, has_text_options);
-    if (source->format == FORMAT_TEXT)
-        refuse_other_than_text(source);
-    else if (has_text_options && !options->one_of_several)
+    if (source->format == FORMAT_TEXT &&
+        (source_starts_with(source, "\xFF\xFE") || source_starts_with(source, "\xFE\xFF")))
+        decode(source, ENCODING_UTF16);
+    if (source->format == FORMAT_TEXT || !options->format)
+        refuse_other_formats(source, source->format != FORMAT_TEXT);
+    if (source->format != FORMAT_TEXT && has_text_options && !options->one_of_several)
         die_of_usage("%s is binary, and options such as --column and --field are for text",
                      source->name);
     if (source->format == FORMAT_RAW && !options->type)
@@ -192,6 +272,6 @@ void source_open(struct file_source *source, const char *path, const struct opti
 }
 
 void source_close(struct file_source *source) {
-    close(source->descriptor);
+    close_input(source);
     bytes_free(&source->window);
 }

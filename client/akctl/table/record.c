@@ -1,29 +1,30 @@
-/* Most records can be cut at their delimiters where they lie. libcsv reads the others: those with
- * a quoted cell that holds a delimiter, a quote or a line end. */
 #include "record.h"
 
-#include <ctype.h>
+/* The first quote that is not doubled, or NULL. */
+static const char *find_lone_quote(const char *at, const char *end) {
+    while ((at = memchr(at, '"', (size_t)(end - at))) && at + 1 < end && at[1] == '"')
+        at += 2;
+    return at;
+}
 
-#include "report.h"
-
-/* A parser may load a whole word that starts at a cell's end. */
-enum {
-    CELL_PADDING = 16
-};
-
-static uint32_t *cell_ends(const struct record *record) {
-    return (uint32_t *)record->ends.data;
+bool record_unwrap(const struct record *record, struct text_span *cell) {
+    *cell = span_trim(*cell);
+    if (span_length(*cell) < 2 || *cell->start != '"' || record->plain_quotes ||
+        find_lone_quote(cell->start + 1, cell->end) != cell->end - 1)
+        return false;
+    *cell = span_trim((struct text_span){cell->start + 1, cell->end - 1});
+    return true;
 }
 
 struct text_span record_cell(const struct record *record, size_t index) {
-    if (index >= record->count)
-        return (struct text_span){record->cells, record->cells};
-    const uint32_t *ends = cell_ends(record);
-    struct text_span cell = {record->cells + (index ? ends[index - 1] + 1 : 0),
-                             record->cells + ends[index]};
-    if (record->in_quotes && cell.start < cell.end && *cell.start == '"')
-        cell = (struct text_span){cell.start + 1, cell.end - 1};
-    return span_trim(cell);
+    struct text_span cell = record_raw_cell(record, index);
+    record_unwrap(record, &cell);
+    return cell;
+}
+
+bool record_is_quoted(const struct record *record, size_t index) {
+    struct text_span cell = record_raw_cell(record, index);
+    return record_unwrap(record, &cell);
 }
 
 size_t record_filled(const struct record *record) {
@@ -34,146 +35,104 @@ size_t record_filled(const struct record *record) {
 }
 
 bool record_is_blank(const struct record *record) {
-    return !(record->quoted && record->count == 1) && record_filled(record) == 0;
+    return record_filled(record) == 0 && !(record->count == 1 && record_is_quoted(record, 0));
 }
 
-static void split_plain(struct record *record, char delimiter, struct text_span line) {
-    uint32_t length = (uint32_t)span_length(line), count = 0;
-    uint32_t *ends = bytes_reserve(&record->ends, ((size_t)length + 1) * sizeof *ends);
-    if (delimiter == RUNS_OF_SPACES) {
-        line = span_trim(line);
-        length = (uint32_t)span_length(line);
-        for (uint32_t at = 1; at < length; at++) {
-            ends[count] = at;
-            count += isblank((unsigned char)line.start[at]) &&
-                     !isblank((unsigned char)line.start[at - 1]);
-        }
-    } else if (delimiter != NO_DELIMITER) {
-        for (uint32_t at = 0; at < length; at++) {
-            ends[count] = at;
-            count += line.start[at] == delimiter;
-        }
+struct record_splitter {
+    struct record *record;
+    struct dialect dialect;
+    struct text_span text;
+    bool ended;
+    const char *line_end; /* of the line that the present cell is on, or the text's end */
+};
+
+static bool is_space(char character) {
+    return character == ' ' || character == '\t' || character == '\r';
+}
+
+static const char *pass_spaces(const struct record_splitter *splitter, const char *at,
+                               const char *end) {
+    char delimiter = splitter->dialect.delimiter;
+    while (at < end && is_space(*at) && *at != splitter->dialect.line_end &&
+           (*at != delimiter || delimiter == RUNS_OF_SPACES))
+        at++;
+    return at;
+}
+
+/* Finds the end of the line that `at` is on, and makes room for its cells. */
+static bool enter_line(struct record_splitter *splitter, const char *at) {
+    const char *end = memchr(at, splitter->dialect.line_end, (size_t)(splitter->text.end - at));
+    splitter->line_end = end ? end : splitter->text.end;
+    struct record *record = splitter->record;
+    size_t most = record->count + (size_t)(splitter->line_end - at) + 2;
+    record->bounds = bytes_reserve(&record->room, most * sizeof *record->bounds);
+    return end || splitter->ended;
+}
+
+/* `open` is the quote that a cell starts with. Gives the end of the quoted text; `open`, if the
+ * quote is a stray one; or NULL, if only more input can tell. */
+static const char *pass_quoted(struct record_splitter *splitter, const char *open) {
+    struct record *record = splitter->record;
+    struct dialect dialect = splitter->dialect;
+    const char *end = dialect.single_lines ? splitter->line_end : splitter->text.end;
+    const char *close = find_lone_quote(open + 1, end);
+    const char *after = close ? pass_spaces(splitter, close + 1, end) : end;
+    if (after == splitter->text.end && !splitter->ended) {
+        if (span_length(splitter->text) < LONGEST_RECORD)
+            return NULL;
+        close = NULL;
     }
-    ends[count] = length;
-    record->cells = line.start;
-    record->count = count + 1;
-}
-
-/* Every quote is the first or last byte of a cell that has both. */
-static bool has_only_outer_quotes(const struct record *record) {
-    const uint32_t *ends = cell_ends(record);
-    const char *text = record->cells;
-    uint32_t quotes = 0;
-    for (size_t at = 0, length = ends[record->count - 1]; at < length; at++)
-        quotes += text[at] == '"';
-    for (uint32_t index = 0, start = 0; index < record->count; start = ends[index++] + 1)
-        if (ends[index] - start >= 2 && text[start] == '"' && text[ends[index] - 1] == '"')
-            quotes -= 2;
-    return quotes == 0;
-}
-
-static bool has_quoted_cell(const struct record *record) {
-    for (size_t index = 0; index < record->count; index++) {
-        struct text_span cell = record_cell(record, index);
-        if (cell.start < cell.end && *cell.start == '"')
-            return true;
+    bool ends_cell = close && (after == end || *after == dialect.line_end ||
+                               (dialect.delimiter == RUNS_OF_SPACES
+                                    ? after > close + 1
+                                    : dialect.delimiter && *after == dialect.delimiter));
+    if (!ends_cell) {
+        record->has_stray_quote = true;
+        record->has_open_quote |= !close || close > splitter->line_end;
+        return open;
     }
-    return false;
+    if (close < splitter->line_end)
+        return close + 1;
+    for (const char *at = splitter->line_end; at < close; at++)
+        record->lines += *at == dialect.line_end;
+    return enter_line(splitter, close) ? close + 1 : NULL;
 }
 
-static void add_cell(void *text, size_t length, void *context) {
-    struct record *record = context;
-    /* libcsv gives NULL for an empty cell that had no quotes. */
-    if (!text && csv_get_delim(&record->parser) == RUNS_OF_SPACES)
-        return;
-    if (text)
-        bytes_append(&record->unquoted, text, length);
-    cell_ends(record)[record->count++] = (uint32_t)record->unquoted.length;
-    bytes_append(&record->unquoted, "", 1);
-}
-
-static int ends_no_record(unsigned char character) {
-    (void)character;
-    return false;
-}
-
-static bool split_quoted(struct record *record, char delimiter, struct text_span text) {
-    struct csv_parser *parser = &record->parser;
-    if (!record->has_parser) {
-        csv_init(parser, CSV_STRICT | CSV_STRICT_FINI | CSV_EMPTY_IS_NULL);
-        csv_set_term_func(parser, ends_no_record);
-        record->has_parser = true;
-    }
-
-    size_t length = span_length(text);
-    csv_set_delim(parser, (unsigned char)delimiter);
-    /* By default its buffer grows 128 bytes at a time. */
-    csv_set_blk_size(parser, length + 1);
-    bytes_reserve(&record->ends, (length + 1) * sizeof(uint32_t));
-    record->unquoted.length = record->count = 0;
-    record->cells = bytes_reserve(&record->unquoted, length + CELL_PADDING);
-    record->quoted = csv_parse(parser, text.start, length, add_cell, NULL, record) == length &&
-                     csv_fini(parser, add_cell, NULL, record) == 0;
-    if (!record->quoted) {
-        csv_free(parser);
-        record->has_parser = false;
-    }
-    return record->quoted;
-}
-
-/* The first line end that is outside quotes, or NULL. */
-static const char *end_outside_quotes(struct text_span text, char line_end, int64_t *lines) {
-    bool inside = false;
-    for (const char *at = text.start; at < text.end; at++) {
-        inside ^= *at == '"';
-        if (*at == line_end && !inside)
-            return at;
-        *lines += *at == line_end;
-    }
-    return NULL;
-}
-
-static struct text_span without_returns(const char *start, const char *end) {
-    while (end > start && end[-1] == '\r')
-        end--;
-    return (struct text_span){start, end};
+/* The delimiter after the cell that `at` is in, or NULL if it is the last. */
+static const char *find_delimiter(const struct record_splitter *splitter, const char *at) {
+    const char *end = splitter->line_end;
+    char delimiter = splitter->dialect.delimiter;
+    if (delimiter != RUNS_OF_SPACES)
+        return delimiter == NO_DELIMITER ? NULL : memchr(at, delimiter, (size_t)(end - at));
+    while (at < end && !is_space(*at))
+        at++;
+    return pass_spaces(splitter, at, end) < end ? at : NULL;
 }
 
 bool record_split(struct record *record, struct dialect dialect, struct text_span text,
                   bool ended) {
-    const char *end = memchr(text.start, dialect.line_end, span_length(text));
-    if (!end && (!ended || text.start == text.end))
+    struct record_splitter splitter = {record, dialect, text, ended, NULL};
+    *record = (struct record){
+        .lines = 1, .base = text.start, .plain_quotes = dialect.plain_quotes, .room = record->room};
+    if (text.start == text.end || !enter_line(&splitter, text.start))
         return false;
-    struct text_span line = without_returns(text.start, end ? end : text.end);
-    record->text = (struct text_span){text.start, end ? end + 1 : text.end};
-    record->lines = 1;
-    record->quoted = record->in_quotes = false;
-    record->problem = NULL;
-    split_plain(record, dialect.delimiter, line);
-    if (!memchr(line.start, '"', span_length(line)))
-        return true;
-    record->quoted = record->in_quotes = has_only_outer_quotes(record);
-    if (record->in_quotes || !has_quoted_cell(record))
-        return true;
-
-    int64_t lines = 1;
-    end = end_outside_quotes(text, dialect.line_end, &lines);
-    if (!end && !ended && span_length(text) < LONGEST_RECORD)
-        return false;
-    if ((end || ended) && split_quoted(record, dialect.delimiter,
-                                       without_returns(text.start, end ? end : text.end))) {
-        record->text.end = end ? end + 1 : text.end;
-        record->lines = lines;
-    } else {
-        record->problem = "a quote is not closed, or is inside a cell and not doubled";
-        split_plain(record, dialect.delimiter, line);
+    for (const char *at = text.start;; at++) {
+        ((uint32_t *)record->room.data)[record->count++] = (uint32_t)(at - text.start);
+        if (record->count == dialect.most_cells)
+            break;
+        at = pass_spaces(&splitter, at, splitter.line_end);
+        if (at < splitter.line_end && *at == '"' && !dialect.plain_quotes &&
+            !(at = pass_quoted(&splitter, at)))
+            return false;
+        if (!(at = find_delimiter(&splitter, at)))
+            break;
     }
+    ((uint32_t *)record->room.data)[record->count] = (uint32_t)(splitter.line_end + 1 - text.start);
+    record->text =
+        (struct text_span){text.start, splitter.line_end + (splitter.line_end < text.end)};
     return true;
 }
 
 void record_free(struct record *record) {
-    if (record->has_parser)
-        csv_free(&record->parser);
-    bytes_free(&record->ends);
-    bytes_free(&record->unquoted);
+    bytes_free(&record->room);
 }

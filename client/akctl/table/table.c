@@ -1,270 +1,118 @@
 #include "table.h"
 
-#include <ctype.h>
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
+#include <stdlib.h>
 
+#include "form.h"
+#include "parallel.h"
 #include "report.h"
-#include "text/print.h"
-#include "totals.h"
+#include "rows.h"
+#include "sample.h"
 
-/* The text of a batch, and its values, stay in the processor's cache. */
-#define BATCH_BYTES ((size_t)256 << 10)
+/* A piece's text and values stay in a core's second cache. */
+#define PIECE_TEXT_BYTES ((size_t)256 << 10)
+/* New traits come early and often, and each ends a batch. So batches start small. */
+#define FIRST_BATCH_BYTES ((size_t)32 << 10)
+/* A pipe is read on one thread, and its writer should not wait long for that. */
+#define PIPE_BATCH_BYTES ((size_t)4 << 20)
 
 enum {
-    QUICK_DIGITS = 18, /* any integer of this many fits i64 */
-    ROWS_AHEAD = 16    /* rows that are fetched from memory while an earlier one is copied */
+    PIECES_PER_THREAD = 8, /* so that the last to finish keeps the others waiting for little */
+    MOST_PIECES = LONGEST_RECORD / PIECE_TEXT_BYTES,
+    GUESSED_LINES = 16 /* that are tried for a piece's start */
 };
 
-static const struct record *split_header(struct table *table) {
-    const struct bytes *preamble = &table->preamble;
-    record_split(&table->record, table->layout.dialect,
-                 (struct text_span){preamble->data + table->layout.header_start,
-                                    preamble->data + preamble->length},
-                 true);
-    return &table->record;
-}
-
-void table_open(struct table *table, struct file_source *source, const struct options *options,
-                bool keep_rows) {
+void table_open(struct table *table, struct file_source *source, bool keep_rows) {
+    const struct options *options = source->options;
     if (options->axis != NOT_GIVEN && options->axis != 0 && options->axis != -1)
         die("--axis is %" PRId64 ", but a text column has 1 axis", options->axis);
-    *table = (struct table){.source = source,
-                            .options = options,
-                            .layout = layout_find(source, options),
-                            .column = column_of(options->type),
-                            .keeps_rows = keep_rows,
-                            .rows_are_values = !options->type};
-    bytes_append(&table->preamble, source->window.data, table->layout.preamble);
-    source_advance(source, table->layout.preamble);
+    *table = (struct table){.source = source, .options = options, .keeps_rows = keep_rows};
+    const struct table_layout *layout = &table->layout;
+    layout_find(&table->layout, source);
+    bytes_append(&table->preamble, source->window.data, layout->preamble);
     bytes_append(&table->starts, &(int64_t){0}, sizeof(int64_t));
-    table->line = table->layout.first_line;
-    if (options->as_matrix && table->layout.header_line &&
-        span_length(record_cell(split_header(table), 0)) == 0)
-        die("%s, line %" PRId64 ": the first column has no name, so it may hold labels: name it, "
-            "or cut it off",
-            source->name, table->layout.header_line);
+    table->taken = layout->preamble;
+    table->line = layout->first_line;
+    table->history.seen = ROW_BLANK;
+
+    table->columns = allocated(calloc((size_t)layout->wanted.count, sizeof *table->columns));
+    for (; table->column_count < layout->wanted.count; table->column_count++) {
+        struct text_column *column = &table->columns[table->column_count];
+        column_open(column, &layout->wanted.items[table->column_count], layout, options);
+        if (column->choice.words != WORDS_REFUSED && !column->is_text && !column->fixed)
+            form_settle_words(column,
+                              (struct form_place){source, layout, table->taken, table->line});
+    }
+    table->rows_are_values = keep_rows && table->column_count == 1 && layout->width == 1 &&
+                             !table->columns->is_text && !table->columns->fixed;
+    for (int at = 0; at < table->column_count && !table->rows_are_values; at++)
+        table->columns[at].seen |= TRAIT(SPELLED);
+
+    int threads = parallel_threads();
+    table->most_pieces = threads == 1 ? 1 : (int)smaller(threads * PIECES_PER_THREAD, MOST_PIECES);
+    table->piece_bytes = PIECE_TEXT_BYTES;
+    table->batch_bytes = FIRST_BATCH_BYTES;
+    table->most_batch_bytes = (size_t)table->most_pieces * PIECE_TEXT_BYTES;
+    if (source->size < 0)
+        table_limit_batches(table, PIPE_BATCH_BYTES);
+    table->rules = (struct piece_rules){.layout = layout,
+                                        .columns = table->columns,
+                                        .column_count = table->column_count,
+                                        .row_cells = options->as_matrix ? layout->matrix_width : 1,
+                                        .is_matrix = options->as_matrix,
+                                        .lists_jumps = options->keeps_lines};
 }
 
-bool table_add_column(struct table *table, const char *name, bool exactly) {
-    if (!table->layout.header_line)
-        return false;
-    struct text_column column = column_of(table->options->type);
-    const struct record *header = split_header(table);
-    int count = layout_count_named(header, name, &column.field);
-    struct text_span found = record_cell(header, column.field);
-    if (count == 0 || (exactly && strncmp(found.start, name, span_length(found)) != 0)) {
-        bytes_free(&column.values);
-        return false;
-    }
-    if (count > 1)
-        die("%s, line %" PRId64 ": several columns are named %s", table->source->name,
-            table->layout.header_line, QUOTED(name, strlen(name)));
-    bytes_append(&table->others, &column, sizeof column);
-    return true;
+void table_limit_batches(struct table *table, size_t bytes) {
+    table->most_batch_bytes = bytes < table->most_batch_bytes ? bytes : table->most_batch_bytes;
+    table->batch_bytes = bytes < table->batch_bytes ? bytes : table->batch_bytes;
 }
 
 void table_close(struct table *table) {
+    for (int at = 0; table->pieces && at < table->most_pieces; at++)
+        piece_free(&table->pieces[at], table->column_count);
+    free(table->pieces);
+    for (int at = 0; at < table->column_count; at++)
+        column_values_free(&table->columns[at].values);
+    free(table->columns);
     bytes_free(&table->preamble);
-    bytes_free(&table->column.values);
-    for (size_t at = 0; at < table_other_count(table); at++)
-        bytes_free(&table_others(table)[at].values);
-    bytes_free(&table->others);
     bytes_free(&table->jumps);
     bytes_free(&table->text);
     bytes_free(&table->starts);
     record_free(&table->record);
 }
 
-static _Noreturn PRINTF_LIKE(2) void die_at_line(const struct table *table, const char *format,
-                                                 ...) {
-    char message[1024];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    die("%s, line %" PRId64 ": %s", table->source->name, table->line, message);
-}
+/* ---- The first record of a batch ---- */
 
-/* ---- Keeping rows ---- */
-
-static char *print_row(const struct table *table, char *text, int64_t value) {
-    const char *newline = table->layout.newline;
-    text = print_integer(text, value);
-    memcpy(text, newline, 2);
-    return text + 1 + (newline[1] != '\0');
-}
-
-static void end_row(struct table *table) {
-    *(int64_t *)bytes_reserve(&table->starts, sizeof(int64_t)) = (int64_t)table->text.length;
-    table->starts.length += sizeof(int64_t);
-}
-
-static void keep_text(struct table *table, struct text_span row) {
-    bytes_append(&table->text, row.start, span_length(row));
-    if (row.end[-1] != table->layout.dialect.line_end) {
-        const char *newline = row.end[-1] == '\r' ? "\n" : table->layout.newline;
-        bytes_append(&table->text, newline, strlen(newline));
+static struct text_view look(struct table *table, size_t bytes) {
+    struct file_source *source = table->source;
+    struct bytes *window = &source->window;
+    if (window->length - table->taken < bytes && !source->ended) {
+        source_advance(source, table->taken);
+        table->taken = 0;
+        source_fill(source, bytes);
     }
-    end_row(table);
+    size_t length = window->length - table->taken;
+    const char *start = window->data + table->taken;
+    return view_of((struct text_span){start, start + (length < bytes ? length : bytes)},
+                   source->ended && length <= bytes, table->layout.dialect.delimiter);
 }
 
-static void spell_out_rows(struct table *table) {
-    const int64_t *values = (const int64_t *)table->column.values.data;
-    for (int64_t row = 0, count = column_count(&table->column); row < count; row++) {
-        char *end = print_row(table, bytes_reserve(&table->text, PRINT_BYTES), values[row]);
-        table->text.length = (size_t)(end - table->text.data);
-        end_row(table);
+/* Makes the rules' view long enough for the next record, and splits that. False at the end. */
+static bool look_at_record(struct table *table, unsigned *traits) {
+    struct text_view *view = &table->rules.view;
+    for (size_t bytes = table->batch_bytes;;
+         bytes = (size_t)smaller(2 * (int64_t)bytes, LONGEST_RECORD)) {
+        *view = look(table, bytes);
+        if (record_split(&table->record, table->layout.dialect, view->text, view->ended) &&
+            (*traits = row_traits(&table->layout, &table->record, view)) != ROW_AWAITS_END)
+            return true;
+        if (view->ended)
+            return false;
+        if (bytes == LONGEST_RECORD)
+            die("%s, line %" PRId64 ": it is longer than %zu MiB", table->source->name, table->line,
+                LONGEST_RECORD >> 20);
     }
-}
-
-void table_keep(struct table *table, const int64_t *rows, int64_t count) {
-    struct bytes *values = &table->column.values;
-    int64_t size = size_of(table->column.element.type), *starts = (int64_t *)table->starts.data;
-    for (int64_t at = 0; at < count; at++)
-        memmove(values->data + at * size, values->data + rows[at] * size, (size_t)size);
-    values->length = (size_t)(count * size);
-    if (!table->keeps_rows || table->rows_are_values)
-        return;
-    int64_t end = 0;
-    for (int64_t at = 0; at < count; at++) {
-        int64_t start = starts[rows[at]], length = starts[rows[at] + 1] - start;
-        memmove(table->text.data + end, table->text.data + start, (size_t)length);
-        starts[at] = end;
-        end += length;
-    }
-    starts[count] = end;
-    table->text.length = (size_t)end;
-    table->starts.length = (size_t)(count + 1) * sizeof *starts;
-}
-
-/* ---- Reading ---- */
-
-static const char *after_newline(const struct table *table, const char *text) {
-    const char *newline = table->layout.newline;
-    if (text[0] != newline[0])
-        return NULL;
-    return !newline[1] ? text + 1 : text[1] == newline[1] ? text + 2 : NULL;
-}
-
-static void count_lines(struct table *table, int64_t count) {
-    table->column.values.length += (size_t)count * sizeof(int64_t);
-    table->line += count;
-    table->rows_read += count;
-}
-
-/* Takes the lines that are each an integer as akctl would print it, up to one that is not. */
-static const char *take_integer_lines(struct table *table, struct text_span text) {
-    struct text_column *column = &table->column;
-    const char *at = text.start;
-    bool keep = table->keeps_rows && !table->rows_are_values;
-    int64_t *values = bytes_reserve(&column->values, span_length(text) / 2 * sizeof *values);
-    int64_t count = 0, line = table->line;
-    for (;; count++) {
-        bool negative = *at == '-';
-        uint64_t magnitude = 0;
-        const char *digits = at + negative, *end = take_digits(digits, &magnitude);
-        const char *next = after_newline(table, end);
-        if (end == digits || !next || (*digits == '0' && end - at > 1) ||
-            (end - digits > QUICK_DIGITS && (end - digits > QUICK_DIGITS + 1 || magnitude >> 63)))
-            break;
-        column_note_integer(column, negative, magnitude, line + count);
-        values[count] = negative ? -(int64_t)magnitude : (int64_t)magnitude;
-
-        if (keep)
-            keep_text(table, (struct text_span){at, next});
-        at = next;
-    }
-    count_lines(table, count);
-    return at;
-}
-
-/* The same for lines such as -1.5, once the column is known to have floats with a decimal point. */
-static const char *take_fraction_lines(struct table *table, struct text_span text) {
-    double *values =
-        bytes_reserve(&table->column.values, (span_length(text) / 2 + 1) * sizeof *values);
-    int64_t count = 0;
-    for (const char *end;
-         (end = take_fraction(text, &values[count])) && (end = after_newline(table, end));
-         text.start = end, count++)
-        if (table->keeps_rows)
-            keep_text(table, (struct text_span){text.start, end});
-    count_lines(table, count);
-    return text.start;
-}
-
-/* A cell too many or too few would put another column's number in the wanted one's place. */
-static void check_width(struct table *table) {
-    const struct record *record = &table->record;
-    const struct table_layout *layout = &table->layout;
-    const char *plural = record->count == 1 ? "" : "s";
-    bool as_awk = layout->dialect.delimiter == RUNS_OF_SPACES && table->options->field &&
-                  !table->options->as_matrix;
-    if (!table->width && layout->header_line && !as_awk &&
-        (record->count < layout->header_cells || record_filled(record) > layout->header_cells))
-        die_at_line(table, "it has %zu cell%s, but the header on line %" PRId64 " has %zu",
-                    record->count, plural, layout->header_line, layout->header_cells);
-    if (!table->width) {
-        table->width = record->count;
-        table->width_line = table->line;
-    }
-    if (record->count != table->width && !as_awk)
-        die_at_line(table, "it has %zu cell%s, but line %" PRId64 " has %zu", record->count, plural,
-                    table->width_line, table->width);
-    if (record->count <= layout->field)
-        die_at_line(table,
-                    "it has %zu cell%s, but --field is %zu; --delimiter names what parts them",
-                    record->count, plural, layout->field + 1);
-}
-
-static const char *mark_name(char mark) {
-    return mark == ',' ? "comma" : "point";
-}
-
-static void check_decimal_mark(const struct table *table, struct text_column *column,
-                               const struct text_cell *cell, struct text_span text) {
-    const struct table_layout *layout = &table->layout;
-    enum decimal_mark given = table->options->decimal;
-    const char *quoted = QUOTED(text.start, span_length(text));
-    if (given && cell->mark != (given == DECIMAL_COMMA ? ',' : '.'))
-        die_at_line(table,
-                    "%s has a %s, which --decimal rules out; thousands separators are not read",
-                    quoted, mark_name(cell->mark));
-    if (!given && cell->mark == ',' && layout->dialect.delimiter == NO_DELIMITER &&
-        !table->record.quoted)
-        die_at_line(table,
-                    "%s may be two cells or a fraction: for a fraction, give --decimal comma",
-                    quoted);
-    if (column->decimal.mark && cell->mark != column->decimal.mark)
-        die_at_line(
-            table, "%s has a %s, but line %" PRId64 " has a %s; thousands separators are not read",
-            quoted, mark_name(cell->mark), column->decimal.line, mark_name(column->decimal.mark));
-    if (!column->decimal.mark) {
-        column->decimal.mark = cell->mark;
-        column->decimal.line = table->line;
-        snprintf(column->decimal.example, sizeof column->decimal.example, "%s", quoted);
-    }
-    /* Semicolon-separated files come from locales where 1.234 may mean 1234. */
-    bool usual = cell->mark == ',' ? layout->has_decimal_comma && !layout->has_decimal_point
-                 : layout->has_decimal_comma
-                     ? layout->dialect.delimiter == ','
-                     : layout->has_decimal_point || layout->dialect.delimiter != ';';
-    column->decimal.certain |= given || usual || !cell->may_group;
-}
-
-/* A spreadsheet's totals would double a sum and win any max. Only the user can tell them from data.
- */
-static bool skips_as_total(const struct table *table, bool is_last) {
-    struct text_span label;
-    if (table->options->totals == DOUBTFUL_KEEP ||
-        !find_total_label(&table->record, is_last, &label))
-        return false;
-    if (table->options->totals != DOUBTFUL_SKIP)
-        die_at_line(table,
-                    "%s may label a row of totals, or be data: give --totals skip or --totals keep",
-                    QUOTED(label.start, span_length(label)));
-    return true;
 }
 
 static const char *advice_on_first_row(const struct table *table) {
@@ -272,175 +120,275 @@ static const char *advice_on_first_row(const struct table *table) {
         return "";
     if (!table->layout.header_line)
         return "; if it names the column, give --header";
-    return table->options->column
+    return first_named(&table->layout.wanted)
                ? "; if it is a unit, give --units skip"
                : "; if it is a unit, give --units skip; if a title is above it, give --skip";
 }
 
-static void take_cell(const struct table *table, struct text_column *column, size_t field) {
-    struct text_span text = record_cell(&table->record, field);
-    struct text_cell cell;
-    cell_parse(text, table->options->missing, &cell);
-    if (cell.mark && (cell.mark != column->decimal.mark || !column->decimal.certain))
-        check_decimal_mark(table, column, &cell, text);
-    const char *problem = column_add(column, &cell, table->line);
-    if (problem)
-        die_at_line(table, "%s %s%s", QUOTED(text.start, span_length(text)), problem,
-                    advice_on_first_row(table));
+static void note_new_traits(const struct table *table, const struct text_column *column,
+                            uint32_t fresh, const char *cell) {
+    const char *name = table->source->name;
+    if (fresh & TRAIT(PERCENT))
+        note("%s: %s on line %" PRId64 " is read as it is written, not as hundredths", name, cell,
+             table->line);
+    if (fresh & TRAIT(POINT_GROUPS) && !table->options->decimal)
+        note("%s: the point in %s on line %" PRId64 " is taken to come before thousands", name,
+             cell, table->line);
+    if (fresh & TRAIT(SHORT_YEAR))
+        note("%s: %s on line %" PRId64 " is taken to %s with a year from 1969 to 2068", name, cell,
+             table->line, column->form.order == DATE_ORDER_YMD ? "start" : "end");
 }
 
-/* In a matrix, an empty cell is more often the corner between row and column labels than a missing
- * value. */
-static void take_matrix_row(struct table *table) {
-    size_t filled = record_filled(&table->record);
-    table->matrix_width = (size_t)larger((int64_t)table->layout.header_cells, (int64_t)filled);
-    if (table->rows_read * (int64_t)table->matrix_width != column_count(&table->column))
-        die_at_line(table, "it has %zu numbers, but line %" PRId64 " has %" PRId64, filled,
-                    table->width_line, column_count(&table->column) / table->rows_read);
-    for (size_t field = 0; field < table->matrix_width; field++) {
-        if (span_length(record_cell(&table->record, field)) == 0)
-            die_at_line(table, "cell %zu is empty: in a matrix, write nan for a missing value",
-                        field + 1);
-        take_cell(table, &table->column, field);
-    }
-}
-
-static void take_record(struct table *table, bool is_last) {
+/* False if it had to read ahead, which spoils the record. */
+static bool admit_cell(struct table *table, struct text_column *column, size_t field) {
     const struct record *record = &table->record;
-    if (record->problem)
-        die_at_line(table, "%s", record->problem);
-    if (span_length(record_cell(record, table->layout.field)) == 0 && record_is_blank(record)) {
-        if (record->count > 1 && !table->noted_empty_row)
-            note("%s: line %" PRId64 " and any others with only empty cells are skipped",
-                 table->source->name, table->line);
-        table->noted_empty_row |= record->count > 1;
-        return;
-    }
-    if (record->count > 1 && skips_as_total(table, is_last))
-        return;
-    if (record->count != table->width || record->count <= table->layout.field)
-        check_width(table);
-    if (table->keeps_rows && table->rows_are_values)
-        spell_out_rows(table);
-    table->rows_are_values = false;
-    if (table->options->as_matrix)
-        take_matrix_row(table);
-    else
-        take_cell(table, &table->column, table->layout.field);
-    for (size_t at = 0; at < table_other_count(table); at++)
-        take_cell(table, &table_others(table)[at], table_others(table)[at].field);
-    if (table->keeps_rows)
-        keep_text(table, record->text);
-    table->rows_read++;
-}
-
-/* Only spaces and delimiters follow it. */
-static const char *end_of_last_cell(struct text_span text, char delimiter) {
-    while (text.start < text.end &&
-           (text.end[-1] == delimiter || isspace((unsigned char)text.end[-1])))
-        text.end--;
-    return text.end;
-}
-
-/* From `row` on, each row has the next line. */
-struct jump {
-    int64_t row, line;
-};
-
-int64_t table_line_of(const struct table *table, int64_t row) {
-    const struct jump *jumps = (const struct jump *)table->jumps.data;
-    size_t count = table->jumps.length / sizeof *jumps;
-    while (count > 0 && jumps[count - 1].row > row)
-        count--;
-    struct jump jump = count ? jumps[count - 1] : (struct jump){0, table->layout.first_line};
-    return jump.line + row - jump.row;
-}
-
-/* Gives the end of the last whole record. */
-static const char *take_records(struct table *table, struct text_span text) {
-    bool lone = table->layout.dialect.delimiter == NO_DELIMITER && table->layout.field == 0 &&
-                !table->options->missing && !table->options->as_matrix && !table->others.length;
-    const char *last_cell_end = end_of_last_cell(text, table->layout.dialect.delimiter);
-    for (;; table->line += table->record.lines) {
-        if (table->options->keeps_lines && table_line_of(table, table->rows_read) != table->line)
-            bytes_append(&table->jumps, &(struct jump){table->rows_read, table->line},
-                         sizeof(struct jump));
-        if (lone && column_takes_i64(&table->column))
-            text.start = take_integer_lines(table, text);
-        else if (lone && table->column.element.type == AKD_F64 &&
-                 table->column.decimal.mark == '.' && table->column.decimal.certain)
-            text.start = take_fraction_lines(table, text);
-        if (!record_split(&table->record, table->layout.dialect, text, table->source->ended))
-            return text.start;
-        bool is_last = table->record.count > 1 && table->record.text.end >= last_cell_end;
-        /* Only more input can show whether this is the last record. */
-        if (is_last && !table->source->ended && span_length(text) < BATCH_BYTES)
-            return text.start;
-        take_record(table, is_last && table->source->ended);
-        text.start = table->record.text.end;
-    }
-}
-
-static void check_mark_is_certain(const struct table *table, const struct text_column *column) {
-    const char *mark = mark_name(column->decimal.mark);
-    if (column->decimal.mark && !column->decimal.certain)
-        die("%s, line %" PRId64 ": the %s in %s may come before a fraction or before "
-            "thousands: for a fraction, give --decimal %s",
-            table->source->name, column->decimal.line, mark, column->decimal.example, mark);
-}
-
-bool table_read(struct table *table) {
-    struct file_source *source = table->source;
-    struct bytes *window = &source->window;
-    if (source->ended && window->length == 0) {
-        check_mark_is_certain(table, &table->column);
-        for (size_t at = 0; at < table_other_count(table); at++)
-            check_mark_is_certain(table, &table_others(table)[at]);
+    uint32_t fresh = column_traits(column, record, field) & ~column->seen;
+    if (fresh & (TRAIT(OPEN_MARK) | TRAIT(OPEN_ORDER))) {
+        struct form_place place = {table->source, &table->layout, table->taken, table->line};
+        (fresh & TRAIT(OPEN_MARK) ? form_settle_mark : form_settle_order)(column, field, place);
         return false;
     }
-    if (window->length >= LONGEST_RECORD)
-        die_at_line(table, "it is longer than %zu MiB", LONGEST_RECORD >> 20);
-    size_t wanted = BATCH_BYTES + 2 * window->length;
-    source_fill(source, wanted < LONGEST_RECORD ? wanted : LONGEST_RECORD);
-    /* The last line of integers is like the others, though it may lack its end. */
-    if (source->ended && window->length > 0 &&
-        isdigit((unsigned char)window->data[window->length - 1]))
-        bytes_append(window, table->layout.newline, strlen(table->layout.newline));
-    const char *end =
-        take_records(table, (struct text_span){window->data, window->data + window->length});
-    source_advance(source, (size_t)(end - window->data));
+    if (fresh & TRAIT(SPELLED))
+        rows_spell_out(table);
+    struct text_span text = record_cell(record, field);
+    const char *problem = column_admit(column, record, field, table->line);
+    if (!problem && !fresh)
+        return true;
+    const char *cell = QUOTED(text.start, span_length(text));
+    if (problem)
+        die("%s, line %" PRId64 ": %s %s%s", table->source->name, table->line, cell, problem,
+            fresh & TRAIT(FAULT) ? advice_on_first_row(table) : "");
+    note_new_traits(table, column, fresh, cell);
     return true;
 }
 
-/* ---- Writing ---- */
-
-static void write_preamble(const struct table *table, struct file_sink *sink) {
-    const char *extension = path_extension(sink->name);
-    bool has_tabs = table->layout.dialect.delimiter == '\t';
-    if (table->width > 1 && strcasecmp(extension, has_tabs ? "csv" : "tsv") == 0)
-        note("%s has the rows of %s unchanged, with%s tabs between their cells", sink->name,
-             table->source->name, has_tabs ? "" : "out");
-    sink_write(sink, table->preamble.data, table->preamble.length);
+static void require_full_row(const struct table *table) {
+    size_t filled = record_filled(&table->record), width = table->rules.row_cells;
+    if (filled != width)
+        die("%s, line %" PRId64 ": it has %zu numbers, but line %" PRId64 " has %zu",
+            table->source->name, table->line, filled, table->layout.width_line, width);
+    for (size_t field = 0; field < width; field++)
+        if (span_length(record_cell(&table->record, field)) == 0)
+            die("%s, line %" PRId64
+                ": cell %zu is empty: in a matrix, write nan for a missing value",
+                table->source->name, table->line, field + 1);
 }
 
-void table_write_values(const struct table *table, struct file_sink *sink, const int64_t *values,
-                        int64_t count) {
-    write_preamble(table, sink);
-    for (int64_t at = 0; at < count && !sink->abandoned; at++)
-        sink_advance(sink, print_row(table, sink_reserve(sink, PRINT_BYTES), values[at]));
+static bool admit_cells(struct table *table) {
+    if (table->rules.is_matrix)
+        require_full_row(table);
+    for (int at = 0; at < table->column_count; at++)
+        for (size_t cell = 0; cell < table->rules.row_cells; cell++)
+            if (!admit_cell(table, &table->columns[at], table->columns[at].field + cell))
+                return false;
+    return true;
 }
 
-void table_write(const struct table *table, struct file_sink *sink, const int64_t *rows,
-                 int64_t count) {
-    const int64_t *starts = (const int64_t *)table->starts.data;
-    write_preamble(table, sink);
-    for (int64_t at = 0; at < count && !sink->abandoned; at++) {
-        if (at + 2 * ROWS_AHEAD < count) {
-            __builtin_prefetch(&starts[rows[at + 2 * ROWS_AHEAD]]);
-            __builtin_prefetch(table->text.data + starts[rows[at + ROWS_AHEAD]]);
-            __builtin_prefetch(table->text.data + starts[rows[at + ROWS_AHEAD] + 1] - 1);
-        }
-        const int64_t *start = &starts[rows[at]];
-        sink_write(sink, table->text.data + start[0], (size_t)(start[1] - start[0]));
+/* Readies the table to take its next record. False at the end. */
+static bool admit_record(struct table *table) {
+    unsigned traits;
+    do {
+        if (!look_at_record(table, &traits))
+            return false;
+        row_admit(&table->history, traits, &table->layout, &table->record, table->source->name,
+                  table->line);
+    } while (!(traits & ROW_LEFT_OUT) && !admit_cells(table));
+    return true;
+}
+
+/* ---- The pieces of a batch ---- */
+
+/* A line start from `at` on. Where cells hold line ends, it is one at which a plain row seems to
+ * start. */
+static const char *guess_record_start(struct table *table, const char *at) {
+    const struct text_view *view = &table->rules.view;
+    struct dialect dialect = table->layout.dialect;
+    for (int line = 0; line < GUESSED_LINES; line++) {
+        at = memchr(at, dialect.line_end, (size_t)(view->text.end - at));
+        if (!at++)
+            return view->text.end;
+        if (!(table->history.seen & ROW_SEVERAL_LINES) ||
+            !record_split(&table->record, dialect, (struct text_span){at, view->text.end},
+                          view->ended) ||
+            (table->record.count == table->layout.width && !table->record.has_stray_quote))
+            break;
     }
+    return at;
+}
+
+static int cut_pieces(struct table *table) {
+    struct text_span text = table->rules.view.text;
+    int64_t length = (int64_t)span_length(text);
+    int count = (int)smaller(divide_up(length, (int64_t)table->piece_bytes), table->most_pieces);
+    if (!table->pieces) {
+        size_t bytes = (size_t)table->most_pieces * sizeof *table->pieces;
+        table->pieces =
+            memset(allocated(aligned_alloc(_Alignof(struct table_piece), bytes)), 0, bytes);
+    }
+    const char *start = text.start;
+    for (int at = 0; at < count; at++) {
+        const char *even = text.start + length * (at + 1) / count;
+        const char *end = even < start ? start : guess_record_start(table, even);
+        table->pieces[at].text = (struct text_span){start, end};
+        start = end;
+    }
+    return count;
+}
+
+static void read_piece(void *context, int64_t index) {
+    struct table *table = context;
+    piece_read(&table->pieces[index], &table->rules);
+}
+
+/* Gives how many pieces follow on from each other, after reading again any that started wrong. */
+static int join_pieces(struct table *table, int count) {
+    for (int at = 1; at < count; at++) {
+        const struct table_piece *before = &table->pieces[at - 1];
+        if (before->stop < before->text.end)
+            return at;
+        if (before->stop != table->pieces[at].text.start) {
+            table->pieces[at].text.start = before->stop;
+            read_piece(table, at);
+        }
+    }
+    return count;
+}
+
+/* The characters of a text column in the piece. */
+static int64_t characters_in(const struct table_piece *piece, int column) {
+    return piece->rows ? ((const int64_t *)piece->values[column].elements.data)[piece->rows - 1]
+                       : 0;
+}
+
+/* Copies a piece's values to their place past the columns' ends. */
+static void gather_piece(void *context, int64_t index) {
+    const struct table *table = context;
+    const struct table_piece *piece = &table->pieces[index];
+    for (int at = 0; at < table->column_count && piece->rows > 0; at++) {
+        const struct text_column *column = &table->columns[at];
+        const struct column_values *own = &piece->values[at], *all = &column->values;
+        int64_t size = column_size(column) * (int64_t)table->rules.row_cells;
+        char *place = all->elements.data + all->elements.length;
+        int64_t first_character = (int64_t)all->characters.length;
+        for (const struct table_piece *before = table->pieces; before < piece; before++) {
+            place += before->rows * size;
+            first_character += column->is_text ? characters_in(before, at) : 0;
+        }
+        if (!column->is_text) {
+            memcpy(place, own->elements.data, (size_t)(piece->rows * size));
+            continue;
+        }
+        memcpy(all->characters.data + first_character, own->characters.data,
+               (size_t)characters_in(piece, at));
+        for (int64_t row = 0, rows = piece->rows; row < rows; row++)
+            ((int64_t *)place)[row] = ((const int64_t *)own->elements.data)[row] + first_character;
+    }
+}
+
+static void gather_values(struct table *table, int count, int64_t rows) {
+    size_t element_bytes[MOST_CHOICES], characters[MOST_CHOICES] = {0};
+    for (int at = 0; at < table->column_count; at++) {
+        struct text_column *column = &table->columns[at];
+        element_bytes[at] = (size_t)(rows * column_size(column)) * table->rules.row_cells;
+        bytes_reserve(&column->values.elements, element_bytes[at]);
+        for (int piece = 0; column->is_text && piece < count; piece++)
+            characters[at] += (size_t)characters_in(&table->pieces[piece], at);
+        if (column->is_text)
+            bytes_reserve(&column->values.characters, characters[at]);
+    }
+    parallel_for(count, gather_piece, table);
+    for (int at = 0; at < table->column_count; at++) {
+        table->columns[at].values.elements.length += element_bytes[at];
+        table->columns[at].values.characters.length += characters[at];
+    }
+}
+
+static void count_piece(struct table *table, const struct table_piece *piece) {
+    const struct line_jump *jumps = (const struct line_jump *)piece->jumps.data;
+    for (size_t at = 0; at < piece->jumps.length / sizeof *jumps; at++)
+        bytes_append(
+            &table->jumps,
+            &(struct line_jump){table->rows_read + jumps[at].row, table->line + jumps[at].line},
+            sizeof *jumps);
+    table->rows_read += piece->rows;
+    table->rows += piece->rows;
+    table->row_bytes += piece->row_bytes;
+    table->line += piece->lines;
+}
+
+bool table_read(struct table *table) {
+    rows_hold(table);
+    if (!admit_record(table))
+        return false;
+    table->rules.row_traits = table->history.seen;
+    table->rules.lists_spans = table->keeps_rows && !table->rows_are_values;
+    int count = cut_pieces(table);
+    parallel_for(count, read_piece, table);
+    count = join_pieces(table, count);
+
+    int64_t held = table->rows;
+    for (int at = 0; at < count; at++)
+        count_piece(table, &table->pieces[at]);
+    gather_values(table, count, table->rows - held);
+    table->waiting_pieces = table->rules.lists_spans ? count : 0;
+    size_t taken = (size_t)(table->pieces[count - 1].stop - table->rules.view.text.start);
+    table->taken += taken;
+    if (2 * taken > table->batch_bytes)
+        table->batch_bytes =
+            (size_t)smaller(2 * (int64_t)table->batch_bytes, (int64_t)table->most_batch_bytes);
+    return true;
+}
+
+void table_read_all(struct table *table) {
+    while (table_read(table))
+        continue;
+    for (int at = 0; at < table->column_count; at++)
+        column_settle(&table->columns[at]);
+}
+
+void table_keep(struct table *table, const int64_t *rows, int64_t count) {
+    rows_keep(table, rows, count);
+    for (int at = 0; at < table->column_count; at++)
+        column_keep(&table->columns[at], rows, count);
+    table->row_bytes = table->rows ? table->row_bytes / table->rows * count : 0;
+    table->rows = count;
+}
+
+int64_t table_value_bytes(const struct table *table) {
+    size_t bytes = 0;
+    for (const struct text_column *each = table->columns;
+         each < table->columns + table->column_count; each++)
+        bytes += each->values.elements.length + each->values.characters.length;
+    return (int64_t)bytes;
+}
+
+struct text_span table_column_name(const struct table *table, int column) {
+    const char *word = table->columns[column].choice.word;
+    size_t start = table->layout.names[column].start, end = table->layout.names[column].end;
+    if (start == end)
+        return span_of(word ? word : "value");
+    return (struct text_span){table->preamble.data + start, table->preamble.data + end};
+}
+
+int64_t table_line_of(const struct table *table, int64_t row) {
+    const struct line_jump *jumps = (const struct line_jump *)table->jumps.data;
+    size_t count = table->jumps.length / sizeof *jumps;
+    while (count > 0 && jumps[count - 1].row > row)
+        count--;
+    struct line_jump jump =
+        count ? jumps[count - 1] : (struct line_jump){0, table->layout.first_line};
+    return jump.line + row - jump.row;
+}
+
+char *table_reread(struct table *table, size_t length) {
+    table_keep(table, NULL, 0);
+    /* Neither the last row nor the quote after an open one is the same any more. */
+    table->layout.totals = DOUBTFUL_KEEP;
+    table->layout.dialect.single_lines = table->history.seen & ROW_OPEN_QUOTE;
+    struct bytes *window = &table->source->window;
+    table->taken = window->length = 0;
+    char *room = bytes_reserve(window, length + SOURCE_PADDING);
+    memset(room + length, 0, SOURCE_PADDING);
+    window->length = length;
+    return room;
 }

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "amount.h"
 #include "decimal.h"
 #include "half.h"
 #include "report.h"
@@ -12,31 +13,6 @@
 enum {
     SAFE_DIGITS = 19 /* any number of this many fits 64 bits */
 };
-
-static bool is_blank(char character) {
-    return character == ' ' || character == '\t' || character == '\r';
-}
-
-static bool is_no_break_space(const char *text) {
-    return text[0] == '\xC2' && text[1] == '\xA0';
-}
-
-struct text_span span_trim_slowly(struct text_span span) {
-    for (size_t before = 0; before != span_length(span);) {
-        before = span_length(span);
-        if (is_blank(*span.start))
-            span.start++;
-        else if (is_blank(span.end[-1]))
-            span.end--;
-        else if (before > 1 && is_no_break_space(span.start))
-            span.start += 2;
-        else if (before > 1 && is_no_break_space(span.end - 2))
-            span.end -= 2;
-        if (span.start == span.end)
-            break;
-    }
-    return span;
-}
 
 /* For a number with more digits, or a larger exponent, than decimal_to_double takes. */
 static void parse_long_number(struct text_span digits, bool is_integer, struct text_cell *cell) {
@@ -124,37 +100,89 @@ const char *take_fraction(struct text_span text, double *value) {
     return numeral.end;
 }
 
-/* The text has no sign. */
-static bool parse_number(struct text_span text, struct text_cell *cell) {
+/* The text has no sign. `mark` is the column's, or 0. */
+static bool parse_number(struct text_span text, char mark, struct text_cell *cell) {
     struct numeral numeral = scan(text);
     if (numeral.end != text.end)
         return false;
     bool is_integer = numeral.whole == text.end - text.start;
-    cell->kind = is_integer ? CELL_INTEGER : CELL_REAL;
     cell->magnitude = numeral.digits;
     cell->mark = numeral.mark;
+    cell->may_split |= numeral.mark == ',';
     cell->may_group = numeral.decimals == 3 && numeral.whole >= 1 && numeral.whole <= 3 &&
                       *text.start != '0' && text.end - text.start == numeral.whole + 4;
+    if (cell->may_group && mark && mark != cell->mark) {
+        cell->mark = mark;
+        is_integer = true;
+    }
+    cell->kind = is_integer ? CELL_INTEGER : CELL_REAL;
     if (is_integer ? numeral.too_long : !numeral_to_double(&numeral, &cell->real))
         parse_long_number(text, is_integer, cell);
     return true;
 }
 
-void cell_parse(struct text_span text, const char *missing, struct text_cell *cell) {
+static bool parse_amount(struct text_span text, char mark, struct text_cell *cell) {
+    struct amount amount;
+    if (!amount_parse(text, &amount) ||
+        !parse_number(span_of(amount.digits), mark ? mark : amount.usual_mark, cell))
+        return false;
+    cell->negative = amount.negative;
+    cell->symbol = amount.symbol;
+    cell->may_split |= amount.separator == ',' || amount.separator == ' ';
+    cell->may_be_word = amount.may_be_code;
+    cell->may_group &= !amount.separator && !amount.usual_mark;
+    if (amount.separator == ',' || amount.separator == '.')
+        cell->mark = amount.separator == ',' ? '.' : ',';
+    return true;
+}
+
+static struct text_span without_sign(struct text_span text) {
+    text.start += text.start < text.end && (*text.start == '-' || *text.start == '+');
+    return text;
+}
+
+static bool is_not_a_number(struct text_span text) {
+    return span_is_word(text, "NA") || span_is_word(without_sign(text), "nan") ||
+           span_is_word(text, "NaT");
+}
+
+/* Those that pandas reads as missing, and the \N of databases' dumps. */
+static bool means_missing(struct text_span text) {
+    return is_not_a_number(text) || span_is_word(text, "NULL") || span_is_word(text, "None") ||
+           span_is_word(text, "N/A") || span_is_word(text, "#N/A") || span_is_word(text, "#NA") ||
+           span_is_word(text, "#N/A N/A") || span_is_word(text, "<NA>") ||
+           span_is_word(without_sign(text), "1.#IND") ||
+           span_is_word(without_sign(text), "1.#QNAN") || span_is_word(text, "\\N");
+}
+
+static void parse_other_than_plain(struct text_span text, const struct cell_form *form,
+                                   struct text_cell *cell) {
+    struct text_span bare = without_sign(text);
+    if (means_missing(text)) {
+        cell->kind = CELL_MISSING;
+    } else if (parse_date(text.start, text.end, form->order, &cell->date)) {
+        cell->kind = CELL_DATE;
+        cell->may_be_word = cell->date.may_be_code;
+    } else if (span_is_word(bare, "inf") || span_is_word(bare, "infinity")) {
+        cell->kind = CELL_REAL;
+        cell->real = INFINITY;
+        cell->may_be_word = true;
+    } else if (span_is_word(text, "true") || span_is_word(text, "false")) {
+        cell->kind = CELL_INTEGER;
+        cell->magnitude = span_is_word(text, "true");
+        cell->is_boolean = cell->may_be_word = true;
+    } else if (!parse_amount(text, form->mark, cell)) {
+        cell->kind = CELL_TEXT;
+    }
+}
+
+void cell_parse(struct text_span text, const struct cell_form *form, struct text_cell *cell) {
     *cell = (struct text_cell){.kind = CELL_MISSING};
-    if (text.start == text.end || (missing && span_is_word(text, missing)))
+    if (text.start == text.end || (form->missing && span_is_word(text, form->missing)))
         return;
     cell->negative = *text.start == '-';
-    struct text_span bare = {text.start + (cell->negative || *text.start == '+'), text.end};
-    if (!parse_number(bare, cell)) {
-        *cell = (struct text_cell){.negative = cell->negative, .real = INFINITY};
-        if (parse_date(text.start, text.end, &cell->date))
-            cell->kind = CELL_DATE;
-        else if (span_is_word(text, "NA") || span_is_word(bare, "nan") || span_is_word(text, "NaT"))
-            cell->kind = CELL_MISSING;
-        else if (span_is_word(bare, "inf") || span_is_word(bare, "infinity"))
-            cell->kind = CELL_REAL;
-    }
+    if (!parse_number(without_sign(text), form->mark, cell))
+        parse_other_than_plain(text, form, cell);
     cell->real = with_sign(cell->real, cell->negative);
     cell->negative &= cell->kind != CELL_INTEGER || cell->magnitude != 0;
 }
@@ -163,10 +191,15 @@ struct text_cell cell_of_word(const char *word) {
     size_t length = strlen(word);
     char *padded = allocated(calloc(length + 2 * sizeof(uint64_t), 1));
     memcpy(padded, word, length + 1);
+    struct text_span text = span_of(padded), bare = without_sign(text);
     struct text_cell cell;
-    cell_parse(span_of(padded), NULL, &cell);
+    cell_parse(text, &(struct cell_form){0}, &cell);
+    bool is_plain = cell.kind == CELL_MISSING ? length == 0 || is_not_a_number(text)
+                    : cell.kind == CELL_DATE
+                        ? !cell.date.is_ambiguous
+                        : (isinf(cell.real) && cell.may_be_word) || scan(bare).end == bare.end;
     free(padded);
-    return cell;
+    return is_plain ? cell : (struct text_cell){.kind = CELL_TEXT};
 }
 
 static bool store_float(const struct text_cell *cell, akd_type type, void *destination) {

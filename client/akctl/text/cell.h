@@ -6,31 +6,15 @@
 #include <string.h>
 
 #include "array.h"
+#include "span.h"
 
-struct text_span {
-    const char *start, *end;
+/* What a whole column settles, since one cell may not show it. The zero value leaves it all open.
+ */
+struct cell_form {
+    char mark; /* the '.' or ',' before fractions */
+    enum date_order order;
+    const char *missing; /* one more way to write NA, or NULL */
 };
-
-static inline size_t span_length(struct text_span span) {
-    return (size_t)(span.end - span.start);
-}
-
-static inline struct text_span span_of(const char *text) {
-    return (struct text_span){text, text + strlen(text)};
-}
-
-struct text_span span_trim_slowly(struct text_span span);
-/* Without the spaces, tabs, carriage returns and no-break spaces round it. */
-static inline struct text_span span_trim(struct text_span span) {
-    bool is_trim =
-        span.start < span.end && (signed char)*span.start > ' ' && (signed char)span.end[-1] > ' ';
-    return is_trim ? span : span_trim_slowly(span);
-}
-
-/* In either letter case. */
-static inline bool span_is_word(struct text_span text, const char *word) {
-    return span_length(text) == strlen(word) && strncasecmp(text.start, word, strlen(word)) == 0;
-}
 
 struct text_cell {
     enum {
@@ -43,17 +27,24 @@ struct text_cell {
         CELL_DATE
     } kind;
     bool negative;
-    char mark;      /* the '.' or ',' before a fraction, if any */
-    bool may_group; /* as in 1,234: the mark could be a thousands separator */
+    char mark;        /* the decimal mark that it has, or that its thousands imply */
+    bool may_group;   /* as in 1,234: the mark could be a thousands separator */
+    bool may_split;   /* a comma or a space lies between its digits */
+    bool may_be_word; /* as Inf, True, 2011-12 and 192.168.100.200 may, among words */
+    bool is_boolean;  /* the integer 1 or 0 */
+    uint32_t symbol;  /* as an amount has it */
     uint64_t magnitude;
     double real;
     struct date date;
 };
 
-/* Reads trimmed text, after which eight more bytes must be readable. `missing` is NULL, or one
- * more way to write NA. */
-void cell_parse(struct text_span text, const char *missing, struct text_cell *cell);
-/* The same for a word of the command line. */
+static inline bool cell_is_value(const struct text_cell *cell) {
+    return cell->kind != CELL_TEXT && cell->kind != CELL_MISSING;
+}
+
+/* Reads trimmed text, after which eight more bytes must be readable. */
+void cell_parse(struct text_span text, const struct cell_form *form, struct text_cell *cell);
+/* A word of the command line, which is a plain number, NA or a date that can be read one way. */
 struct text_cell cell_of_word(const char *word);
 /* Reads the likes of -1.5 or 1.5e-3 at the text's start, and gives its end. NULL leaves the text
  * to cell_parse. */

@@ -20,12 +20,12 @@ enum {
  * digits, and a branch among those cannot be predicted. */
 #define SHORT_NUMBER UINT64_C(100000000000000)
 
-static wide power_of_five(int exponent) {
-    static wide powers[MOST_FIVES_IN_128_BITS + 1];
-    if (!powers[0])
-        for (int at = 0; at <= MOST_FIVES_IN_128_BITS; at++)
-            powers[at] = at ? 5 * powers[at - 1] : 1;
-    return powers[exponent];
+static wide powers_of_five[MOST_FIVES_IN_128_BITS + 1];
+
+/* Before any thread starts. */
+__attribute__((constructor)) static void find_powers_of_five(void) {
+    for (int at = 0; at <= MOST_FIVES_IN_128_BITS; at++)
+        powers_of_five[at] = at ? 5 * powers_of_five[at - 1] : 1;
 }
 
 static double power_of_two(int exponent) {
@@ -39,7 +39,7 @@ bool decimal_to_double(struct decimal decimal, double *value) {
     int fives = abs(decimal.exponent);
     if (fives > MOST_FIVES_IN_64_BITS)
         return false;
-    uint64_t power = (uint64_t)power_of_five(fives);
+    uint64_t power = (uint64_t)powers_of_five[fives];
     if (decimal.exponent >= 0) {
         *value = (double)((wide)decimal.digits * power) * power_of_two(fives);
     } else if ((decimal.digits < SHORT_NUMBER && power >> 53 == 0) || decimal.digits == 0) {
@@ -85,7 +85,7 @@ static struct decimal shortest_by_trial(akd_type type, double value) {
 
 /* number * 2^twos * 5^fives, rounded down and then made odd if it was not whole. */
 static uint64_t scale(uint64_t number, int twos, int fives) {
-    wide product = (wide)number * power_of_five(fives);
+    wide product = (wide)number * powers_of_five[fives];
     if (twos >= 0)
         return (uint64_t)product << twos;
     return (uint64_t)(product >> -twos) | (product << (128 + twos) != 0);

@@ -139,3 +139,14 @@ char *print_element(char *text, const struct element *element, const void *value
         return print_time(text, element, *(const int64_t *)value);
     }
 }
+
+char *print_json_element(char *text, const struct element *element, const void *value) {
+    char plain[PRINT_BYTES + 1];
+    *print_element(plain, element, value) = '\0';
+    if (strcmp(plain, "nan") == 0 || strcmp(plain, "NaT") == 0)
+        return stpcpy(text, "null");
+    bool is_string =
+        strstr(plain, "inf") || (element->type == AKD_TIME && element->meaning >= TIME_DATE);
+    const char *mark = is_string ? "\"" : "";
+    return stpcpy(stpcpy(stpcpy(text, mark), plain), mark);
+}

@@ -10,6 +10,8 @@ enum {
 };
 
 char *print_element(char *text, const struct element *element, const void *value);
+/* JSON has no NaN, which becomes null, and no infinities or dates, which become strings. */
+char *print_json_element(char *text, const struct element *element, const void *value);
 char *print_integer(char *text, int64_t value);
 
 #endif
