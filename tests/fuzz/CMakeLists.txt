@@ -31,4 +31,4 @@ foreach(name expression frames npy ring text)
   add_dependencies(fuzzers fuzz-${name})
 endforeach()
 target_link_options(fuzz-text PRIVATE
-  LINKER:--wrap=die,--wrap=die_of_usage,--wrap=note,--wrap=progress)
+  LINKER:--wrap=die,--wrap=die_of_usage,--wrap=note,--wrap=progress,--wrap=isa_best)

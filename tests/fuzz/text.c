@@ -214,7 +214,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     redirect_input(reading.text);
     size_t lengths[2];
     char *serial = transcript_of(reading, &lengths[0]);
-    reading.piece_bytes = 1 + choices;
+    highest_isa = choose(&choices, ISA_AVX512 + 1);
+    reading.piece_bytes = 1 + 3 * choices;
     char *parallel = transcript_of(reading, &lengths[1]);
     REQUIRE(lengths[0] == lengths[1] && memcmp(serial, parallel, lengths[0]) == 0);
     free(serial);

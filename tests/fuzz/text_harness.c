@@ -54,6 +54,13 @@ void parallel_for(int64_t count, void (*task)(void *context, int64_t index), voi
         task(context, count);
 }
 
+enum isa highest_isa;
+enum isa __real_isa_best(void);
+
+enum isa __wrap_isa_best(void) {
+    return highest_isa < __real_isa_best() ? highest_isa : __real_isa_best();
+}
+
 /* The clock must not steer a seeded run. */
 void __wrap_progress(const char *stage, int64_t done, int64_t total) {
     (void)stage, (void)done, (void)total;

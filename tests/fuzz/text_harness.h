@@ -6,6 +6,11 @@
 
 #include <stdio.h>
 
+#include "simd/isa.h"
+
+/* The reader takes no better instruction set than this. */
+extern enum isa highest_isa;
+
 /* Runs `read` until it returns or dies, and then `close`. Its messages go to `transcript`. */
 void survive(void (*read)(void *context), void (*close)(void *context), void *context,
              FILE *transcript);

@@ -12,6 +12,8 @@ enum {
 
 /* Longer rounds would save little, and leave the cache. */
 #define MOST_ROUND_BYTES (INT64_C(32) << 20)
+/* The largest page that a file's cache may have: the kernel cannot free a part of one. */
+#define RELEASED_BYTES (INT64_C(2) << 20)
 
 struct block_mark {
     int64_t item, offset, fence_offset;
@@ -89,8 +91,9 @@ static void add_up_parts(struct spill_round *round) {
 /* Some runs, as they are merged. */
 struct run_group {
     const struct spill *spill;
-    const int64_t *ends;        /* of each run's blocks */
-    int64_t next[SPILL_FAN_IN]; /* each run's first block that no round has had */
+    const int64_t *ends;            /* of each run's blocks */
+    int64_t next[SPILL_FAN_IN];     /* each run's first block that no round has had */
+    int64_t released[SPILL_FAN_IN]; /* each run has been given back up to this offset */
     struct spill_round round;
 };
 
@@ -138,6 +141,17 @@ static void plan_round(struct run_group *group, const struct spill_merger *merge
         round->boundary += round->parts[at].count;
 }
 
+/* The output then takes the disk and the cache that its input leaves. */
+static void release_merged(struct run_group *group) {
+    for (int run = 0; run < group->round.part_count; run++) {
+        int64_t end = group->round.parts[run].offset / RELEASED_BYTES * RELEASED_BYTES;
+        if (end <= group->released[run])
+            continue;
+        temporary_release(group->round.file, group->released[run], end);
+        group->released[run] = end;
+    }
+}
+
 static void merge_group(const struct spill *spill, int64_t first, int64_t count,
                         const struct spill_merger *merger, struct spill *next,
                         const struct file_sink *output) {
@@ -147,10 +161,13 @@ static void merge_group(const struct spill *spill, int64_t first, int64_t count,
     for (int run = 0; run < count; run++) {
         group.next[run] = starts[run];
         group.round.parts[run].offset = marks_of(spill)[starts[run]].offset;
+        group.released[run] =
+            divide_up(group.round.parts[run].offset, RELEASED_BYTES) * RELEASED_BYTES;
     }
     do {
         plan_round(&group, merger);
         merger->merge(merger->context, &group.round, next);
+        release_merged(&group);
     } while (group.round.boundary >= 0 && !output->abandoned);
 }
 

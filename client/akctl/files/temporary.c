@@ -46,6 +46,10 @@ int temporary_open(void) {
     return descriptor;
 }
 
+void temporary_release(int descriptor, int64_t start, int64_t end) {
+    fallocate(descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, start, end - start);
+}
+
 void temporary_open_sink(struct file_sink *sink, int descriptor) {
     sink_open_scratch(sink, descriptor, description());
 }

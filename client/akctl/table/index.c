@@ -27,6 +27,10 @@ ALWAYS_INLINE uint64_t match_in_words(const char *bytes, char character) {
     return mask;
 }
 
+/* Lists `first` plus each set bit's number, of which there are usually up to `step`. It may write a
+ * little past the end that it gives. */
+typedef uint32_t *bit_lister(uint32_t *list, uint64_t mask, uint32_t first, int step);
+
 /* The last bit of each of these, in the 64 bytes before. */
 struct quote_carries {
     uint64_t inside, before_opening, closing, closing_return;
@@ -49,8 +53,7 @@ ALWAYS_INLINE uint64_t find_quoted(struct quote_carries *carries, uint64_t quote
     return inside;
 }
 
-/* Lists `first` plus each set bit's number. It writes whole steps, and so a little past the end
- * that it gives: a branch for each bit could not be predicted. */
+/* It writes whole steps, since a branch for each bit could not be predicted. */
 ALWAYS_INLINE uint32_t *list_bits(uint32_t *list, uint64_t mask, uint32_t first, int step) {
     uint32_t *end = list + __builtin_popcountll(mask);
     do {
@@ -65,7 +68,7 @@ ALWAYS_INLINE uint32_t *list_bits(uint32_t *list, uint64_t mask, uint32_t first,
 }
 
 ALWAYS_INLINE void index_with(struct line_index *index, struct dialect dialect,
-                              struct text_span text, byte_matcher *match) {
+                              struct text_span text, byte_matcher *match, bit_lister *list) {
     uint32_t length = span_length(text) < INDEX_BYTES ? (uint32_t)span_length(text) : INDEX_BYTES;
     uint32_t *lines = index->lines + 1, *cells = index->cells + 1;
     struct quote_carries carries = {.before_opening = 1};
@@ -82,7 +85,7 @@ ALWAYS_INLINE void index_with(struct line_index *index, struct dialect dialect,
             taken &= (irregular - 1) & ~irregular;
         }
         carries.before_opening = (ends | quotes) >> 63;
-        cells = list_bits(cells, ends & taken, at + 1, 8);
+        cells = list(cells, ends & taken, at + 1, 8);
         if (dialect.delimiter)
             lines = list_bits(lines, line_ends & taken, at + 1, 2);
     }
@@ -108,16 +111,42 @@ FOR_AVX2 ALWAYS_INLINE uint64_t match_in_vectors(const char *bytes, char charact
 
 FOR_AVX2 static void index_with_avx2(struct line_index *index, struct dialect dialect,
                                      struct text_span text) {
-    index_with(index, dialect, text, match_in_vectors);
+    index_with(index, dialect, text, match_in_vectors, list_bits);
+}
+
+#define FOR_AVX512 __attribute__((target("avx512f,avx512bw,avx512dq,bmi,bmi2,popcnt")))
+
+FOR_AVX512 ALWAYS_INLINE uint64_t match_in_one_vector(const char *bytes, char character) {
+    return _mm512_cmpeq_epi8_mask(_mm512_loadu_si512(bytes), _mm512_set1_epi8(character));
+}
+
+FOR_AVX512 ALWAYS_INLINE uint32_t *compress_bits(uint32_t *list, uint64_t mask, uint32_t first,
+                                                 int step) {
+    (void)step;
+    __m512i places =
+        _mm512_add_epi32(_mm512_set1_epi32((int)first),
+                         _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15));
+    for (int at = 0; at < 64; at += 16, places = _mm512_add_epi32(places, _mm512_set1_epi32(16))) {
+        __mmask16 part = (__mmask16)(mask >> at);
+        _mm512_storeu_si512(list, _mm512_maskz_compress_epi32(part, places));
+        list += __builtin_popcount(part);
+    }
+    return list;
+}
+
+FOR_AVX512 static void index_with_avx512(struct line_index *index, struct dialect dialect,
+                                         struct text_span text) {
+    index_with(index, dialect, text, match_in_one_vector, compress_bits);
 }
 #endif
 
 void index_lines(struct line_index *index, struct dialect dialect, struct text_span text) {
 #ifdef __x86_64__
-    if (isa_best() >= ISA_AVX2) {
-        index_with_avx2(index, dialect, text);
+    enum isa isa = isa_best();
+    if (isa >= ISA_AVX2) {
+        (isa == ISA_AVX2 ? index_with_avx2 : index_with_avx512)(index, dialect, text);
         return;
     }
 #endif
-    index_with(index, dialect, text, match_in_words);
+    index_with(index, dialect, text, match_in_words, list_bits);
 }

@@ -205,8 +205,9 @@ static const char *guess_record_start(struct table *table, const char *at) {
     struct dialect dialect = table->layout.dialect;
     for (int line = 0; line < GUESSED_LINES; line++) {
         at = memchr(at, dialect.line_end, (size_t)(view->text.end - at));
-        if (!at++)
+        if (!at)
             return view->text.end;
+        at++;
         if (!(table->history.seen & ROW_SEVERAL_LINES) ||
             !record_split(&table->record, dialect, (struct text_span){at, view->text.end},
                           view->ended) ||
