@@ -70,7 +70,9 @@ SUITES = {
     "sampling": Suite("tokens from logits, beside PyTorch", (sampling.sampling,)),
     "python": Suite("the Python package beside NumPy", (python_floor.floor,)),
     "torch": Suite("akd.torch beside PyTorch, on CPU tensors", (torch_functions.functions,)),
-    "akctl": Suite("files, beside sort, Polars and DuckDB", (command_line.akctl, csv_files.large_csv)),
+    "akctl": Suite(
+        "files, beside sort, Polars and DuckDB", (command_line.akctl, csv_files.large_csv)
+    ),
     "wide": Suite("everything, on odd sizes, types and layouts", wide.PARTS),
     "steps": Suite("how long each operation can keep another job waiting", (steps.longest,)),
     "daemon": Suite("round trips, crowds and idling", (daemon_table.daemon,)),

@@ -51,6 +51,16 @@ def test_a_table(akctl, scratch, rng, count, flags):
     assert_spills_and_agrees(akctl, f"sort {flags}", table_of(rng, count))
 
 
+@pytest.mark.parametrize("end", ["z,1,0\r\n", "z,1,0", "\r\n# skipped\r\nz,1,0\r\n", "\r\n"])
+def test_a_file_gives_what_a_pipe_does(akctl, scratch, rng, end):
+    """A file's rows stay in its pages, until one is skipped or memory is full."""
+    text = (table_of(rng, 20_000) + "\r\n" + end).encode()
+    (akctl.folder / "t.csv").write_bytes(text)
+    expected = akctl.run("sort -c k -c v", text).stdout
+    for flags in "", "--memory 7M":
+        assert akctl.run(f"sort t.csv -c k -c v {flags}").stdout == expected
+
+
 def test_plain_integers(akctl, scratch, rng):
     assert_spills_and_agrees(akctl, "sort", "\n".join(map(str, rng.integers(-999, 999, 60_000))))
 

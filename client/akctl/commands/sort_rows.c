@@ -38,8 +38,8 @@ static void write_blocks(struct row_sort *sort, struct spill *spill, const int64
         do
             bytes += rows_length(table, order[end++]);
         while (end < count && bytes + (end - first) * sort->row_overhead < most);
-        spill_add_block(spill, table->text.data + rows_start(table, order[first]),
-                        rows_length(table, order[first]), end - first, bytes);
+        spill_add_block(spill, rows_text(table, order[first]), rows_length(table, order[first]),
+                        end - first, bytes);
     }
 }
 
@@ -117,6 +117,8 @@ static void write_sorted_values(struct row_sort *sort) {
 void sort_rows(struct akctl_session *session, struct table *table, int64_t memory,
                struct file_sink *sink) {
     struct row_sort sort = {.session = session, .table = table, .sink = sink};
+    if (table->source->size < memory / 2)
+        rows_map(table);
     if (fill_memory(table, memory)) {
         sort_in_runs(&sort, memory);
     } else {

@@ -1,5 +1,7 @@
 #include "rows.h"
 
+#include <sys/mman.h>
+
 #include "files/items.h"
 #include "parallel.h"
 #include "report.h"
@@ -8,6 +10,9 @@
 enum {
     ROWS_AHEAD = 16 /* rows that are fetched from memory while an earlier one is copied */
 };
+
+/* Of a mapping's rows, at a time. */
+#define COPIED_BYTES (INT64_C(4) << 20)
 
 static int64_t *starts_of(const struct table *table) {
     return (int64_t *)table->starts.data;
@@ -31,11 +36,59 @@ static void end_last_line(struct table *table) {
     starts_of(table)[rows_in_text(table)] = (int64_t)text->length;
 }
 
+/* ---- Rows that stay in the file's pages ---- */
+
+/* Where text in the source's window lies in the file. */
+static int64_t offset_of(const struct table *table, const char *text) {
+    const struct file_source *source = table->source;
+    return source->position - (source->window.data + source->window.length - text);
+}
+
+void rows_map(struct table *table) {
+    const struct file_source *source = table->source;
+    if (source->ended || source->size < 0 || table->rows_are_values)
+        return;
+    void *mapping = mmap(NULL, (size_t)source->size, PROT_READ, MAP_SHARED, source->descriptor, 0);
+    if (mapping == MAP_FAILED)
+        return;
+    table->mapping = mapping;
+    *starts_of(table) = offset_of(table, source->window.data + table->taken);
+}
+
+void rows_unmap(struct table *table) {
+    if (table->mapping)
+        munmap((void *)table->mapping, (size_t)table->source->size);
+    table->mapping = NULL;
+}
+
+/* Whether the waiting rows, of so many bytes, are all that the file has next, and end a line. */
+static bool follow_in_mapping(const struct table *table, int64_t bytes) {
+    const struct table_piece *last = &table->pieces[table->waiting_pieces - 1];
+    int64_t end = offset_of(table, last->stop);
+    return end == starts_of(table)[rows_in_text(table)] + bytes && end <= table->source->size &&
+           last->stop[-1] == table->layout.dialect.line_end;
+}
+
+/* It lets go of the file's pages as it copies them, so as not to hold the rows twice. */
+static void leave_mapping(struct table *table, int64_t rows) {
+    int64_t *starts = starts_of(table), first = starts[0];
+    for (int64_t at = first; at < starts[rows]; at += COPIED_BYTES) {
+        bytes_append(&table->text, table->mapping + at,
+                     (size_t)smaller(COPIED_BYTES, starts[rows] - at));
+        madvise((char *)table->mapping, (size_t)at, MADV_DONTNEED);
+    }
+    for (int64_t row = 0; row <= rows; row++)
+        starts[row] -= first;
+    rows_unmap(table);
+}
+
+/* ---- Holding rows ---- */
+
 /* Copies a piece's rows to their place past the text's end. */
 static void hold_piece(void *context, int64_t index) {
     const struct table *table = context;
     const struct table_piece *piece = &table->pieces[index];
-    int64_t end = (int64_t)table->text.length, *ends = starts_of(table) + rows_in_text(table) + 1;
+    int64_t *ends = starts_of(table) + rows_in_text(table) + 1, end = ends[-1];
     for (const struct table_piece *before = table->pieces; before < piece; before++) {
         end += before->row_bytes;
         ends += before->rows;
@@ -48,8 +101,9 @@ static void hold_piece(void *context, int64_t index) {
             stretch.end = spans[row].end;
             ends[row] = end + (stretch.end - stretch.start);
         }
-        memcpy(table->text.data + end, table->rules.view.text.start + stretch.start,
-               stretch.end - stretch.start);
+        if (!table->mapping)
+            memcpy(table->text.data + end, table->rules.view.text.start + stretch.start,
+                   stretch.end - stretch.start);
         end += stretch.end - stretch.start;
     }
 }
@@ -61,6 +115,9 @@ void rows_hold(struct table *table) {
         starts_bytes += (size_t)table->pieces[at].rows * sizeof(int64_t);
     }
     if (text_bytes > 0) {
+        if (table->mapping && !follow_in_mapping(table, (int64_t)text_bytes))
+            leave_mapping(table, rows_in_text(table));
+        text_bytes = table->mapping ? 0 : text_bytes;
         bytes_reserve(&table->text, text_bytes);
         bytes_reserve(&table->starts, starts_bytes);
         parallel_for(table->waiting_pieces, hold_piece, table);
@@ -93,6 +150,8 @@ void rows_spell_out(struct table *table) {
 void rows_keep(struct table *table, const int64_t *rows, int64_t count) {
     if (!table->keeps_rows || table->rows_are_values)
         return;
+    if (table->mapping)
+        leave_mapping(table, count > 0 ? rows_in_text(table) : 0);
     int64_t *starts = starts_of(table), first = rows_in_text(table), at = 0, end = 0;
     for (; at < count && rows[at] < first; at++) {
         int64_t start = starts[rows[at]], length = rows_length(table, rows[at]);
@@ -141,7 +200,7 @@ static int64_t format_values(const void *context, int64_t at, int64_t end, struc
 static int64_t format_rows(const void *context, int64_t at, int64_t end, struct bytes *text) {
     const struct row_writing *writing = context;
     const int64_t *starts = starts_of(writing->table), *rows = writing->items;
-    const char *all = writing->table->text.data;
+    const char *all = rows_text(writing->table, 0) - starts[0];
     for (; at < end && text->length < SINK_PART_BYTES; at++) {
         if (at + 2 * ROWS_AHEAD < end) {
             __builtin_prefetch(&starts[rows[at + 2 * ROWS_AHEAD]]);

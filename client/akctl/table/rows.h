@@ -7,6 +7,10 @@
 #include "files/sink.h"
 #include "table.h"
 
+/* Before any row is read. If the input is a regular file, rows are then left in its pages and never
+ * copied, until one is skipped or dropped. It saves filling as much fresh memory. */
+void rows_map(struct table *table);
+void rows_unmap(struct table *table);
 /* Puts all the rows that the table holds in its `text`, unless they are values. */
 void rows_hold(struct table *table);
 /* Ends `rows_are_values`. */
@@ -14,13 +18,15 @@ void rows_spell_out(struct table *table);
 /* For table_keep. */
 void rows_keep(struct table *table, const int64_t *rows, int64_t count);
 
-/* These two are of a row in `text`. */
-static inline int64_t rows_start(const struct table *table, int64_t row) {
-    return ((const int64_t *)table->starts.data)[row];
+/* These two are of a row that rows_hold has put in place. */
+static inline const char *rows_text(const struct table *table, int64_t row) {
+    return (table->mapping ? table->mapping : table->text.data) +
+           ((const int64_t *)table->starts.data)[row];
 }
 
 static inline int64_t rows_length(const struct table *table, int64_t row) {
-    return rows_start(table, row + 1) - rows_start(table, row);
+    const int64_t *start = (const int64_t *)table->starts.data + row;
+    return start[1] - start[0];
 }
 
 /* The title and the header. */

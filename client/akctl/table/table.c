@@ -69,6 +69,7 @@ void table_limit_batches(struct table *table, size_t bytes) {
 }
 
 void table_close(struct table *table) {
+    rows_unmap(table);
     for (int at = 0; table->pieces && at < table->most_pieces; at++)
         piece_free(&table->pieces[at], table->column_count);
     free(table->pieces);

@@ -27,7 +27,9 @@ struct table {
     /* Every row so far is an integer as akctl would print it, so its text need not be kept. */
     bool rows_are_values;
     struct bytes text;
-    struct bytes starts; /* an int64_t for each row in `text`, and one for the end */
+    /* Or, while the rows follow on from each other there, the whole file: see rows_map. */
+    const char *mapping;
+    struct bytes starts; /* an int64_t for each row in either, and one for the end */
     int waiting_pieces;  /* so many have rows that are still in the source's window alone */
 
     size_t taken; /* of the source's window */
