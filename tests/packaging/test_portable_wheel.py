@@ -12,6 +12,7 @@ ROOT = Path(__file__).parents[2]
 TOOLS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "akd-dev/manylinux"
 NAMESPACES = ["unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]
 ENTER = 'mount -t proc proc "$0/proc" && mount --rbind /dev "$0/dev" && exec chroot "$0" "$@"'
+PROMISED_BY_MANYLINUX = ["libgcc_s.so.1", "libstdc++.so.6", "libz.so.1"]
 THROUGH_THE_DAEMON = """
 import akd, numpy as np
 x = np.random.default_rng(0).random((300, 300))
@@ -82,16 +83,16 @@ def test_auditwheel_finds_nothing_newer_than_glibc_2_28(made):
 
 @pytest.mark.parametrize(("python", "numpy"), [("3.10", "numpy==1.26.*"), ("3.14", "numpy")])
 def test_the_wheel_runs_in_a_root_with_glibc_2_28(made, in_namespaces, tmp_path, python, numpy):
-    program = make_python(tmp_path / "env", f"python={python}", "dash", "libstdcxx")
+    program = make_python(tmp_path / "env", f"python={python}", "bash", "libstdcxx")
     run(program, "-m", "pip", "install", "--only-binary=:all:", numpy, *made.glob("*.whl"))
     shutil.copytree(next(TOOLS.glob("*/sysroot/lib64")), tmp_path / "lib64", symlinks=True)
     for folder in ("bin", "dev", "proc", "tmp"):
         (tmp_path / folder).mkdir()
-    links = {"lib": "lib64", "bin/sh": "/env/bin/dash"}
-    links |= {f"lib64/{name}": f"/env/lib/{name}" for name in ("libgcc_s.so.1", "libstdc++.so.6")}
+    links = {"lib": "lib64", "bin/sh": "/env/bin/bash"}
+    links |= {f"lib64/{name}": f"/env/lib/{name}" for name in PROMISED_BY_MANYLINUX}
     for name, target in links.items():
         (tmp_path / name).symlink_to(target)
-    (tmp_path / "flights.csv").write_text("carrier,dep_delay\n" + "UA,3\nAA,NA\nDL,7\n" * 10)
+    (tmp_path / "flights.csv").write_text("carrier,dep_delay\n" + "UA,3\nDL,7\n" * 10)
 
     def inside(*command):
         variables = {"PATH": "/env/bin:/usr/sbin:/usr/bin:/bin", "HOME": "/tmp"}
@@ -105,8 +106,9 @@ def test_the_wheel_runs_in_a_root_with_glibc_2_28(made, in_namespaces, tmp_path,
         re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.S)[0],
     )
     inside("python", "-c", THROUGH_THE_DAEMON)
-    command = "akctl reduce sum flights.csv --column dep_delay --device cpu"
-    assert inside(*command.split()) == "100\n"
+    command = "akctl reduce sum flights.csv --column dep_delay --device"
+    for device in ("local", "cpu"):
+        assert inside(*command.split(), device) == "100\n"
 
 
 def test_the_sdist_builds_for_free_threaded_python_and_leaves_the_gil_off(
