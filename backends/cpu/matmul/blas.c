@@ -132,8 +132,14 @@ static unsigned count_buffers(void *library) {
     return (unsigned)(threads > 25 ? 2 * threads : 50) - 1;
 }
 
+static bool load_and_go_on(const char *path) {
+    dlmopen(blas.space, path, RTLD_NOW);
+    return false;
+}
+
 /* NULL, or what went wrong. */
 static const char *load(const char *name) {
+    blas_search_runtimes(name, load_and_go_on);
     void *library = dlmopen(blas.space, name, RTLD_NOW);
     if (!library)
         return dlerror();

@@ -60,3 +60,9 @@ bool blas_search(bool (*take)(const char *path)) {
     char path[PATH_MAX];
     return search_environment(take) || (dl_iterate_phdr(note_if_openblas, path) && take(path));
 }
+
+void blas_search_runtimes(const char *path, bool (*take)(const char *path)) {
+    char copy[PATH_MAX];
+    if (strchr(path, '/') && realpath(path, copy))
+        take_a_match(dirname(copy), "lib{quadmath,gfortran}-*.so*", take);
+}
