@@ -62,6 +62,8 @@ def run_on(akctl, name, rows, command, **options):
         ("t", "x,y / 1,10 / # paused / 2,20", "reduce sum -c y", "30"),
         ("t", "x,y / red,10 / #ff0000,3 / blue,20", "reduce sum -c y", "33"),
         ("t", "id,v,kind / 1,10,total / 2,2,partial", "reduce sum -c v", "12"),
+        ("t", "```csv / k,v / b,1 / a,2 / ```", "argsort -c k", "1 / 0"),
+        ("t", "zip,v / 10001,2 / 01234,1", "unique -c zip", "zip / 01234 / 10001"),
         ("t", "v / 1 / 3", "topk -c v -k 10", "v / 3 / 1"),
         ("t", "v / 10 / 9 / x", "sort -c v:text", "v / 10 / 9 / x"),
         ("t", "pear / Fig / apple", "sort", "Fig / apple / pear"),

@@ -104,14 +104,22 @@ static bool is_quantity(struct text_span text) {
     return has_space || at == text.end;
 }
 
+/* As a postcode may be: 01234. */
+static bool is_padded_code(struct text_span text) {
+    return span_length(text) > 1 && *text.start == '0' &&
+           take_digits(text.start, &(uint64_t){0}) == text.end;
+}
+
 void form_settle_words(struct text_column *column, struct form_place place) {
     struct lookahead ahead = {.place = place};
     struct cited_cell word = {0};
+    bool has_codes = false;
     int words = 0, sure_values = 0, doubtful_values = 0, numerals = 0, quantities = 0;
     for (int rows = 0;
          rows < SAMPLE_RECORDS && step(&ahead, column, column->field) && !ahead.is_misshapen;) {
         const struct text_cell *cell = &ahead.cell;
         rows += rows > 0 || cell->kind != CELL_MISSING;
+        has_codes |= is_padded_code(ahead.text);
         if (cell_is_value(cell)) {
             *(cell->may_be_word ? &doubtful_values : &sure_values) += 1;
         } else if (cell->kind == CELL_TEXT) {
@@ -122,9 +130,12 @@ void form_settle_words(struct text_column *column, struct form_place place) {
         }
     }
     close_lookahead(&ahead);
-    /* If there are both, the fewer are the slips, and the column refuses them. */
     bool is_grouped = column->choice.words == WORDS_GROUPED;
-    if (words + (is_grouped && !sure_values ? doubtful_values : 0) <= sure_values)
+    /* As numbers, a group's name would lose its zeros. */
+    column->choice.as_text = is_grouped && has_codes;
+    /* If there are both, the fewer are the slips, and the column refuses them. */
+    if (!column->choice.as_text &&
+        words + (is_grouped && !sure_values ? doubtful_values : 0) <= sure_values)
         return;
     column_make_text(column);
     column->seen |= TRAIT(WORD);

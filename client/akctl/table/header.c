@@ -499,6 +499,8 @@ static void pass_units(struct table_sample *sample, const struct table_layout *l
     if (!layout->header_line || choice == DOUBTFUL_KEEP || !sample_step_to_row(&row))
         return;
     bool has_values = has_value(&row), would_pass = true;
+    if (has_values && choice != DOUBTFUL_SKIP)
+        return;
     uint64_t units = over_values(&row, is_word);
     bool has_units = units || has_only_bracketed_cells(row.record);
     for (int at = 0; at < layout->wanted.count; at++)
@@ -508,7 +510,7 @@ static void pass_units(struct table_sample *sample, const struct table_layout *l
         *sample = row;
     else if (choice == DOUBTFUL_SKIP)
         note("%s: line %" PRId64 " has no units, and is read as data", row.source->name, row.line);
-    else if (has_units && !has_values && would_pass && layout->width > 1)
+    else if (has_units && would_pass && layout->width > 1)
         die("%s, line %" PRId64 ": it may give the columns' units, or be data with a missing "
             "value: give --units skip or --units keep",
             row.source->name, row.line);

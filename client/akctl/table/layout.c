@@ -27,9 +27,18 @@ static void check_suffixes(const struct column_choice *choice) {
         die_of_usage("%s is text, but numbers or dates are needed here", choice->word);
 }
 
+static bool may_show_mark(struct text_span text) {
+    while (text.start < text.end && *text.start != '.' && *text.start != ',')
+        text.start++;
+    return text.start < text.end;
+}
+
 static void survey_cells(struct table_sample sample, struct table_layout *layout) {
     while (sample_step_to_row(&sample))
         for (size_t index = 0; index < sample.record->count; index++) {
+            struct text_span text = record_raw_cell(sample.record, index);
+            if (layout->has_values && !may_show_mark(text))
+                continue;
             struct text_cell cell = sample_cell(&sample, index);
             bool shows_mark = !cell.may_group && !cell.may_be_word;
             layout->has_values |= cell_is_value(&cell);

@@ -100,6 +100,9 @@ unsigned row_traits(const struct table_layout *layout, const struct record *reco
                     const struct text_view *view) {
     if (record_is_blank(record))
         return record->count > 1 ? ROW_EMPTY_CELLS : ROW_BLANK;
+    /* It ends a table that was copied from Markdown. */
+    if (record->count < layout->width && span_is_word(record_cell(record, 0), "```"))
+        return ROW_BLANK;
     unsigned traits = judge_hash(layout, record);
     /* A quote in a comment must not take the rows below it. */
     if (traits == ROW_COMMENT && record->lines > 1 && !layout->trusts_quotes)

@@ -135,7 +135,7 @@ struct sample_shape sample_measure(struct table_sample sample) {
         widths[shape.rows++] = sample.record->count;
     for (int at = shape.rows - 1; at >= 0; at--) {
         int same = 0;
-        for (int other = 0; other <= at; other++)
+        for (int other = 0; other <= at && widths[at] != shape.width; other++)
             same += widths[other] == widths[at];
         shape.split_rows += widths[at] > 1;
         shape.widest = widths[at] > shape.widest ? widths[at] : shape.widest;

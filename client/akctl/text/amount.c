@@ -35,7 +35,8 @@ static bool take_symbol(struct text_span *text, enum text_side side, struct amou
         return false;
     for (size_t at = 0; at < COUNT_OF(symbols); at++) {
         const char *symbol = symbols[at];
-        if ((side == BACK || *symbol == outermost) && take(text, side, symbol)) {
+        char end = symbol[side == FRONT ? 0 : (symbol[1] != 0) + (symbol[2] != 0)];
+        if (end == outermost && take(text, side, symbol)) {
             for (int byte = 0; symbol[byte]; byte++)
                 amount->symbol |= (uint32_t)(unsigned char)symbol[byte] << 8 * byte;
             if (side == FRONT && *symbol && strstr("$ £ ¥ ₹ US$", symbol))
@@ -112,7 +113,12 @@ static bool copy_grouped(struct text_span text, struct amount *amount) {
 }
 
 bool amount_parse(struct text_span text, struct amount *amount) {
-    if (span_length(text) >= AMOUNT_BYTES || span_holds(text, '\0'))
+    if (span_length(text) >= AMOUNT_BYTES)
+        return false;
+    bool has_figure = false;
+    for (const char *at = text.start; at < text.end; at++)
+        has_figure |= isdigit((unsigned char)*at) || *at == '-';
+    if (!has_figure || span_holds(text, '\0'))
         return false;
     *amount = (struct amount){0};
     take_sign_and_symbol(&text, amount);
