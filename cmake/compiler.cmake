@@ -1,5 +1,11 @@
 # How all of akd's own code is compiled.
 
+# The kernels use __builtin_shufflevector.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION VERSION_LESS 12)
+  message(FATAL_ERROR "akd needs GCC 12 or later, and ${CMAKE_C_COMPILER} is GCC "
+                      "${CMAKE_C_COMPILER_VERSION}: set CC to a newer one, such as gcc-12")
+endif()
+
 # A project that fetches akd and names no build type still wants fast kernels.
 if(NOT CMAKE_BUILD_TYPE)
   add_compile_options(-O3)
