@@ -69,7 +69,8 @@ def test_topk_by_groups(akctl, long_flights):
 @pytest.mark.parametrize("keys", [["tail"], ["carrier", "delay"]])
 def test_unique_with_counts(akctl, long_flights, keys):
     frame, text = long_flights
-    counts = frame.groupby(keys, dropna=False).size().reset_index(name="count")
+    text += text.split("\n", 1)[1]
+    counts = (2 * frame.groupby(keys, dropna=False).size()).reset_index(name="count")
     found = table(akctl, "unique --with-counts -c " + " -c ".join(keys), text)
     assert_frame_equal(found, counts.astype(found.dtypes))
 

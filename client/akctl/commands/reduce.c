@@ -239,11 +239,13 @@ static void add_batch(const struct text_column *column, struct streamed_reductio
     }
     double *reals = bytes_reserve(scratch, (size_t)count * sizeof *reals);
     int64_t *integers = (int64_t *)column->values.elements.data;
-    for (int64_t at = 0; at < count; at++) {
-        reals[at] = value_as_real(integers, at, type);
+    values_convert(memcpy(reals, integers, (size_t)count * sizeof *reals), count, column->element,
+                   (struct element){.type = AKD_F64});
+    for (int64_t at = 0; at < count && type == AKD_TIME; at++) {
         integers[present] = integers[at];
-        present += type != AKD_TIME || integers[at] != NOT_A_TIME;
+        present += integers[at] != NOT_A_TIME;
     }
+    present = type == AKD_TIME ? present : count;
     for (int reading = 0; reading < READINGS; reading++)
         if (streams[reading].accumulator && !(reading == AS_U64 && column->seen & TRAIT(NEGATIVE)))
             check(reading == AS_F64

@@ -7,7 +7,7 @@
 
 /* It is cut back once it has this many rows more than twice the distinct ones so far. The columns
  * then stay in the cache. */
-#define SPARE_ROWS INT64_C(131072)
+#define SPARE_ROWS INT64_C(524288)
 
 struct distinct_rows {
     struct akctl_session *session;

@@ -103,9 +103,13 @@ static int64_t format_json(const void *context, int64_t at, int64_t end, struct 
     return at;
 }
 
+static bool is_gapped_integer(struct element element) {
+    return element.type == AKD_TIME && element.meaning == TIME_INTEGER;
+}
+
 struct array array_for_binary(struct array array) {
     int64_t count = shape_count(&array.shape);
-    if (array.element.type == AKD_TIME && array.element.meaning == TIME_INTEGER) {
+    if (is_gapped_integer(array.element)) {
         for (int64_t at = 0; at < count; at++)
             if (((const int64_t *)array.data)[at] == NOT_A_TIME)
                 die("no binary type holds both missing values and integers past 2^53: write text, "
@@ -121,7 +125,7 @@ void output_start(struct output_file *output, struct element element, struct sha
     output->count = 0;
     if (output->format == FORMAT_NPY) {
         char header[NPY_WRITTEN_BYTES];
-        element = array_for_binary((struct array){element, vector_shape(0), NULL}).element;
+        element.type = is_gapped_integer(element) ? AKD_I64 : element.type;
         sink_write(&output->sink, header,
                    npy_format_header(header, &(struct array){element, shape, NULL}));
     }

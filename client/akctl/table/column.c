@@ -300,7 +300,8 @@ static struct element element_for(uint32_t seen) {
     return (struct element){.type = type};
 }
 
-double value_as_real(const void *values, int64_t index, akd_type type) {
+/* An element of an i64, u64 or f64 column, or of integers with gaps. */
+static inline double value_as_real(const void *values, int64_t index, akd_type type) {
     int64_t value = ((const int64_t *)values)[index];
     double real;
     memcpy(&real, &value, sizeof real);
@@ -335,7 +336,7 @@ bool values_convert(void *values, int64_t count, struct element from, struct ele
         memcpy((double *)values + at, &real, sizeof real);
     }
     for (int64_t at = 0; at < count && from.type != to.type && to.type == AKD_BOOL; at++)
-        ((char *)values)[at] = ((const int64_t *)values)[at] != 0;
+        ((uint8_t *)values)[at] = ((const int64_t *)values)[at] != 0;
     return true;
 }
 

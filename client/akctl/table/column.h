@@ -130,8 +130,6 @@ void column_settle(struct text_column *column);
 /* Converts a column's values in place to a type that it took later. False if a date does not fit.
  */
 bool values_convert(void *values, int64_t count, struct element from, struct element to);
-/* An element of an i64, u64 or f64 column, or of integers with gaps. */
-double value_as_real(const void *values, int64_t index, akd_type type);
 
 /* Drops all its rows but these, which are in ascending order. */
 void column_keep(struct text_column *column, const int64_t *rows, int64_t count);

@@ -114,7 +114,7 @@ FOR_AVX2 static void index_with_avx2(struct line_index *index, struct dialect di
     index_with(index, dialect, text, match_in_vectors, list_bits);
 }
 
-#define FOR_AVX512 __attribute__((target("avx512f,avx512bw,avx512dq,bmi,bmi2,popcnt")))
+#define FOR_AVX512 __attribute__((target("avx512f,avx512bw,avx512vbmi2,bmi,bmi2,popcnt")))
 
 FOR_AVX512 ALWAYS_INLINE uint64_t match_in_one_vector(const char *bytes, char character) {
     return _mm512_cmpeq_epi8_mask(_mm512_loadu_si512(bytes), _mm512_set1_epi8(character));
@@ -123,15 +123,19 @@ FOR_AVX512 ALWAYS_INLINE uint64_t match_in_one_vector(const char *bytes, char ch
 FOR_AVX512 ALWAYS_INLINE uint32_t *compress_bits(uint32_t *list, uint64_t mask, uint32_t first,
                                                  int step) {
     (void)step;
-    __m512i places =
-        _mm512_add_epi32(_mm512_set1_epi32((int)first),
-                         _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15));
-    for (int at = 0; at < 64; at += 16, places = _mm512_add_epi32(places, _mm512_set1_epi32(16))) {
-        __mmask16 part = (__mmask16)(mask >> at);
-        _mm512_storeu_si512(list, _mm512_maskz_compress_epi32(part, places));
-        list += __builtin_popcount(part);
+    const __m512i numbers = _mm512_setr_epi64(
+        0x0706050403020100, 0x0F0E0D0C0B0A0908, 0x1716151413121110, 0x1F1E1D1C1B1A1918,
+        0x2726252423222120, 0x2F2E2D2C2B2A2928, 0x3736353433323130, 0x3F3E3D3C3B3A3938);
+    __m512i packed = _mm512_maskz_compress_epi8(mask, numbers),
+            base = _mm512_set1_epi32((int)first);
+    int count = __builtin_popcountll(mask);
+    /* Short cells need a second 16 too often for a branch on that to be predicted. */
+    for (int at = 0; at < 32 || at < count; at += 16) {
+        __m512i places = _mm512_cvtepu8_epi32(_mm512_castsi512_si128(packed));
+        _mm512_storeu_si512(list + at, _mm512_add_epi32(base, places));
+        packed = _mm512_alignr_epi32(packed, packed, 4);
     }
-    return list;
+    return list + count;
 }
 
 FOR_AVX512 static void index_with_avx512(struct line_index *index, struct dialect dialect,
@@ -144,7 +148,8 @@ void index_lines(struct line_index *index, struct dialect dialect, struct text_s
 #ifdef __x86_64__
     enum isa isa = isa_best();
     if (isa >= ISA_AVX2) {
-        (isa == ISA_AVX2 ? index_with_avx2 : index_with_avx512)(index, dialect, text);
+        bool can_compress = isa == ISA_AVX512 && __builtin_cpu_supports("avx512vbmi2");
+        (can_compress ? index_with_avx512 : index_with_avx2)(index, dialect, text);
         return;
     }
 #endif

@@ -288,7 +288,7 @@ static void gather_piece(void *context, int64_t index) {
 }
 
 static void gather_values(struct table *table, int count, int64_t rows) {
-    size_t element_bytes[MOST_CHOICES], characters[MOST_CHOICES] = {0};
+    size_t element_bytes[MOST_CHOICES] = {0}, characters[MOST_CHOICES] = {0};
     for (int at = 0; at < table->column_count; at++) {
         struct text_column *column = &table->columns[at];
         element_bytes[at] = (size_t)(rows * column_size(column)) * table->rules.row_cells;

@@ -24,6 +24,8 @@ unsigned totals_find_plain_labels(struct table_sample sample, const struct choic
 static inline bool totals_may_label(const char *cell) {
 #define LETTERS(a, b, c, d) \
     ((uint32_t)(a) | (uint32_t)(b) << 8 | (uint32_t)(c) << 16 | (uint32_t)(d) << 24)
+    if (*cell >= '0' && *cell <= '9')
+        return false;
     uint32_t start;
     cell += *cell == '"';
     memcpy(&start, cell, sizeof start);

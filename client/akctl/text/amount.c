@@ -30,7 +30,7 @@ static bool take_symbol(struct text_span *text, enum text_side side, struct amou
         "USD", "EUR", "GBP", "JPY", "CHF", "CAD", "AUD", "CNY", "INR", "\x80", "\xA3", "\xA5"};
     if (amount->symbol || text->start == text->end)
         return false;
-    char outermost = side == FRONT ? *text->start : text->end[-1];
+    char outermost = *(side == FRONT ? text->start : text->end - 1);
     if (isdigit((unsigned char)outermost))
         return false;
     for (size_t at = 0; at < COUNT_OF(symbols); at++) {

@@ -124,7 +124,7 @@ static bool parse_number(struct text_span text, char mark, struct text_cell *cel
 static bool parse_amount(struct text_span text, char mark, struct text_cell *cell) {
     struct amount amount;
     if (!amount_parse(text, &amount) ||
-        !parse_number(span_of(amount.digits), mark ? mark : amount.usual_mark, cell))
+        !parse_number(span_of(amount.digits), (char)(mark ? mark : amount.usual_mark), cell))
         return false;
     cell->negative = amount.negative;
     cell->symbol = amount.symbol;
