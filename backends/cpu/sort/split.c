@@ -259,7 +259,8 @@ static void scatter_batches(const struct sorting *sorting, const struct split *s
             stripe->scatter.upcoming_size = split->stretch.from.elements.stride;
         }
         if (!ties && classifier->pivot_count)
-            count = kernels->count_pivots(&batch, count, classifier, stripe->histogram);
+            count = kernels->count_pivots(&batch, count, classifier, stripe->histogram,
+                                          stripe->scatter.upcoming);
         if (count > full / 4) {
             kernels->scatter(&stripe->scatter, &batch, count, classifier, ties);
             continue;

@@ -10,6 +10,8 @@ enum {
     BATCH_KEYS = BATCH_BYTES / sizeof(key_word),
     /* The slots of this many keys leave the compiler's vector loop no remainder. */
     HASHED_GROUP = 64,
+    /* So many turns of a window's copies count at most a cache line of keys. */
+    TURNS_PER_PREFETCH = KEY_BITS < 64 ? 4 : 2,
 };
 
 /* Counts the copies of `number` pivots in one pass, and returns their total. */
@@ -52,14 +54,16 @@ static size_t keep_others(key_word *keys, size_t count, const struct classifier 
 
 /* Each copy of the histogram counts a different quarter of the keys, so that equal neighbours do
  * not wait on one counter. */
-INLINE void count_each(const key_word *places, size_t count, u32 *restrict histogram,
-                       size_t stride) {
-    size_t part = count / WINDOW_COPIES;
-#pragma GCC unroll 2
-    for (size_t at = 0; at < part; at++) {
-        UNROLLED for (size_t copy = 0; copy < WINDOW_COPIES; copy++) {
-            u32 *own = histogram + copy * stride;
-            own[places[at + copy * part]]++;
+INLINE void count_each(const key_word *places, size_t count, u32 *restrict histogram, size_t stride,
+                       const char *upcoming) {
+    size_t part = count / WINDOW_COPIES / TURNS_PER_PREFETCH * TURNS_PER_PREFETCH;
+    for (size_t at = 0; at < part; at += TURNS_PER_PREFETCH) {
+        vec_prefetch(upcoming, (i64)(at * WINDOW_COPIES * sizeof *places));
+        UNROLLED for (size_t turn = 0; turn < TURNS_PER_PREFETCH; turn++) {
+            UNROLLED for (size_t copy = 0; copy < WINDOW_COPIES; copy++) {
+                u32 *own = histogram + copy * stride;
+                own[places[at + turn + copy * part]]++;
+            }
         }
     }
     for (size_t at = WINDOW_COPIES * part; at < count; at++)
@@ -68,7 +72,7 @@ INLINE void count_each(const key_word *places, size_t count, u32 *restrict histo
 
 /* The counter after the window's own takes the keys outside it. Returns the number inside. */
 static size_t count_window(const key_word *keys, size_t count, const struct classifier *classifier,
-                           u32 *restrict histogram) {
+                           u32 *restrict histogram, const char *upcoming) {
     _Alignas(VEC_BYTES) key_word places[BATCH_KEYS + VEC_LANES];
     key_word lowest = (key_word)classifier->pivots[classifier->window];
     size_t width = classifier->window_width, stride = window_stride(classifier);
@@ -80,7 +84,7 @@ static size_t count_window(const key_word *keys, size_t count, const struct clas
     for (size_t at = 0, start = 0; at < streaks; start = ends[at++])
         histogram[places[start]] += (u32)(ends[at] - start);
     if (!streaks)
-        count_each(places, count, histogram, stride);
+        count_each(places, count, histogram, stride, upcoming);
     for (size_t copy = 0; copy < WINDOW_COPIES; copy++) {
         count -= histogram[copy * stride + width];
         histogram[copy * stride + width] = 0;
@@ -126,7 +130,7 @@ static size_t count_commonest(key_word *keys, size_t count, const struct classif
 }
 
 static size_t count_pivots(void *keys, size_t count, const struct classifier *classifier,
-                           u32 *histogram) {
+                           u32 *histogram, const char *upcoming) {
     if (classifier->has_commonest)
         count = count_commonest(keys, count, classifier, histogram);
     if (count == 0)
@@ -137,7 +141,7 @@ static size_t count_pivots(void *keys, size_t count, const struct classifier *cl
     for (u32 pivot = 0, end = classifier->pivot_count; pivot < end; pivot++) {
         const u64 *pivots = classifier->pivots + pivot;
         if (pivot_width(classifier, pivot) > 1) {
-            size_t inside = count_window(keys, count, classifier, histogram + end);
+            size_t inside = count_window(keys, count, classifier, histogram + end, upcoming);
             histogram[pivot] += (u32)inside;
             left -= inside;
         } else if (!classifier->window_width && end - pivot >= PIVOTS_PER_PASS) {

@@ -175,6 +175,8 @@ static bool set_frequent_keys_aside(const struct leaf_sorter *sorter, struct pro
     rest->whole = sorter->leaf;
     rest->leaf = *sorter->leaf;
     rest->leaf.count = count;
+    /* To decline would waste this work, which costs more than a network of 32-bit words does. */
+    rest->leaf.may_decline &= KEY_BITS == 64;
     rest->leaf.deliver = deliver_rest;
     return true;
 }

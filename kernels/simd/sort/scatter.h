@@ -66,9 +66,9 @@ struct scatter_kernels {
     /* Sorts a sample in place, with NETWORK_SPARE_BYTES after it. */
     void (*sort_sample)(u64 *keys, size_t count);
     /* Counts the bare keys that are pivots, and moves the others to the front. Returns their
-     * number. */
+     * number. Meanwhile it may fetch as many bytes of input from `upcoming`, which can be NULL. */
     size_t (*count_pivots)(void *keys, size_t count, const struct classifier *classifier,
-                           u32 *histogram);
+                           u32 *histogram, const char *upcoming);
     /* The items are pairs if there are `ties`. Each bucket keeps their order. */
     void (*scatter)(struct scatter *scatter, const void *items, size_t count,
                     const struct classifier *classifier, const struct ties *ties);
