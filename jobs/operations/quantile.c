@@ -24,8 +24,9 @@ static akd_status measure(struct job *job, struct failure *failure) {
                     AKD_AVERAGE);
     TRY(job_check_count("quantile_count", levels->length, job_rows(job), failure));
     if (quantile_interpolates(method) && input->type == AKD_TIME)
-        return fail(failure, AKD_BAD_TYPE,
-                    "times cannot be interpolated: use the method lower, higher or nearest");
+        return fail(
+            failure, AKD_BAD_TYPE,
+            "times cannot be interpolated: take a quantile by the method lower, higher or nearest");
     akd_type type = quantile_result_type(method, input->type);
     if (input->length == 0 && !job_has(job, JOB_RAGGED) && !type_has_nan(type))
         return fail(failure, AKD_BAD_ARGUMENT, "the rows are empty, and %s has no NaN to say so",

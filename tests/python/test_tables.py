@@ -451,6 +451,64 @@ def test_a_histograms_edges_may_be_a_list_of_zoned_times():
     assert (counts.tolist(), edges.tolist()) == ([24, 23 + 1], days)
 
 
+def test_listed_strings_come_back_unchanged():
+    assert akd.unique(["a\0", "a"]).tolist() == ["a", "a\0"]
+    assert akd.sort([b"b\0", b"a"]).tolist() == [b"a", b"b\0"]
+    assert akd.take([b"a", b"b\0"], [1]).tolist() == [b"b\0"]
+    assert akd.sort_by_key([2, 1], ["a\0", "b"])[1].tolist() == ["b", "a\0"]
+    assert akd.sort(["b", np.nan, "a"]).tolist() == ["a", "b", np.nan]
+
+
+@pytest.mark.parametrize("null", [None, np.nan, pd.NA])
+def test_a_list_of_strings_may_start_with_a_null(null):
+    assert akd.argsort([null, "b", "a"]).tolist() == [2, 1, 0]
+    assert akd.isin(["a", null], [null, "a"]).tolist() == [True, False]
+    assert akd.isin([1, 2], [null, 2]).tolist() == [False, True]
+
+
+def test_pandas_categories_may_be_in_any_number_of_chunks():
+    assert len(akd.unique(pd.Series([], dtype="str").astype("category"))) == 0
+    categories = pd.Index(pa.chunked_array([["c"], ["b", "a"]]).to_pandas())
+    column = pd.Categorical.from_codes([0, 2, 1], categories)
+    assert list(akd.sort(column)) == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("last", [3, None])
+def test_an_empty_rows_extreme_is_null_whether_or_not_the_column_has_one(last):
+    column, rows = pl.Series([2, 1, last]), [0, 0, 2]
+    assert akd.max(column, offsets=rows).to_list() == [None, 2]
+    assert akd.max(column, offsets=rows, initial=0).to_list() == [0, 2]
+    assert akd.argmax(column, offsets=rows).tolist() == [-1, 0]
+    assert akd.quantile(column, 0.5, method="lower", offsets=rows).to_list() == [None, 1]
+    assert akd.quantile(column[:0], 0.5, method="lower") is None
+
+
+def test_group_by_takes_a_list_of_keys_as_by_does():
+    names, numbers = akd.group_by([pl.Series(["b", "a", "b"]), np.array([1, 2, 1])]).keys
+    assert (names.to_list(), numbers.tolist()) == (["a", "b"], [2, 1])
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: akd.group_by("a"), r"must be a column, such as table\['a'\]"),
+        (lambda: akd.sort(pl.LazyFrame({"a": [1]}), order="a"), "rows are in memory.*LazyFrame"),
+        (lambda: akd.argsort(pl.Series(["x"]), order="a"), "order is for a table"),
+        (lambda: akd.sort({"a": [1], "b": 3}, order="a"), "column 'b' is 3"),
+        (lambda: akd.isin(np.array([1], "M8[D]"), [1]), "values has 1"),
+        (lambda: akd.median(np.array([1], "M8[D]")), "take a quantile"),
+    ],
+)
+def test_a_slip_is_named(call, message):
+    with pytest.raises(akd.Error, match=message):
+        call()
+
+
+def test_isin_takes_an_iterator_or_a_dicts_values():
+    assert akd.isin(["a", "b"], {1: "b"}.values()).tolist() == [False, True]
+    assert akd.isin([1, 2], (each for each in [1])).tolist() == [True, False]
+
+
 def test_isin_takes_any_set():
     assert akd.isin(pl.Series(["a", "b"]), {"b": 1}.keys()).tolist() == [False, True]
 

@@ -76,6 +76,8 @@ def as_key(given: object, name: str) -> Key:
     """Any column or vector on the host, to order by."""
     if (column := open_column(given, name)) is not None:
         key, shape = column.key(), column.shape
+    elif isinstance(given, str):
+        raise DTypeError(f"{name} is {given!r}, but must be a column, such as table[{given!r}]")
     elif is_frame(given):
         raise DTypeError(f"{name} is a table: give each of its columns as a key")
     else:

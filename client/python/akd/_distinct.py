@@ -1,6 +1,7 @@
 """Unique and isin."""
 
-from collections.abc import Set
+import sys
+from collections.abc import Iterable, Iterator, Set, ValuesView
 from typing import Any
 
 import numpy as np
@@ -98,7 +99,7 @@ def unique(
 
 def _times_in_unit(values: Any, dtype: np.dtype[Any], zone: str | None) -> NumPyArray:
     """Those of the times that the unit holds exactly. No other can equal an element."""
-    ticks, _ = query_ticks(values, dtype, zone)
+    ticks, _ = query_ticks(values, "values", dtype, zone)
     is_held = ticks.is_exact & ~ticks.is_nat & (abs(ticks.whole) <= _times.LAST_TICK)
     held: NumPyArray = ticks.whole[is_held].astype(np.int64).view(dtype)
     return held
@@ -106,8 +107,9 @@ def _times_in_unit(values: Any, dtype: np.dtype[Any], zone: str | None) -> NumPy
 
 @general_path
 def _isin_in_general(given: Input, values: Any, out: Any, *job: Any) -> Any:
-    if isinstance(values, Set | list | tuple):
-        values = [each for each in values if each is not None]
+    if isinstance(values, Set | ValuesView | Iterator | list | tuple):
+        pandas_null = getattr(sys.modules.get("pandas"), "NA", None)
+        values = [each for each in values if each is not None and each is not pandas_null]
     column = open_column(given)
     if column is not None and column.kind not in (Kind.NUMBER, Kind.TIME):
         keys, wanted = joint_keys(column, values, "values", "equal", *job)
@@ -128,7 +130,7 @@ def _isin_in_general(given: Input, values: Any, out: Any, *job: Any) -> Any:
 
 def isin(
     x: Input,
-    values: Input | Set[Any],
+    values: Input | Iterable[Any],
     *,
     device: str | None = None,
     out: Output | None = None,

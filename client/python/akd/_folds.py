@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from akd import _core
-from akd._arrays import as_array
+from akd._arrays import as_array, as_offsets
 from akd._arrow import Kind, order_rows
 from akd._column import NULLABLE_INT64, Column, as_column, as_result, with_nulls
 from akd._dtypes import BFLOAT16_BITS, is_float, widen_bfloat16
@@ -220,8 +220,20 @@ def _fold_decimals(fold: Fold, column: LibraryColumn, op: str, **options: Any) -
     return column.wrap_decimals(_fold_plainly(fold, column.unscaled(), op, **options))
 
 
-def fold_library_column(fold: Fold, column: LibraryColumn, op: str, job: Any, *own: Any) -> Any:
-    """`job` is the device and the timeout, and `own` is as for `fold_column`."""
+def _has_empty_integers(column: LibraryColumn, offsets: Any) -> bool:
+    """Whether it is of integers and has an empty row, whose extreme will be a null."""
+    if column.data.dtype.kind not in "biu":
+        return False
+    return not np.diff(
+        [0, len(column.data)] if offsets is None else as_offsets(offsets, None)
+    ).all()
+
+
+def fold_library_column(
+    fold: Fold, column: LibraryColumn, op: str, job: Any, *own: Any, offsets: Any = None
+) -> Any:
+    """`job` is the device and the timeout, and `own` is as for `fold_column`. `offsets` are a
+    reduction's."""
     options = _name_options(own)
     if op in EXTREMES and not column.is_numeric:
         return _fold_by_order(fold, column, op, job, **options)
@@ -230,7 +242,7 @@ def fold_library_column(fold: Fold, column: LibraryColumn, op: str, job: Any, *o
     if column.kind not in (Kind.NUMBER, Kind.TIME):
         raise DTypeError(f"{op} does not take {column.label}")
     data = column.data
-    if column.has_null_integers and op in EXTREMES:
+    if op in EXTREMES and (column.has_null_integers or _has_empty_integers(column, offsets)):
         try:
             keys = data.values(column.name, NULLABLE_INT64)
         except OverflowError:
@@ -246,8 +258,18 @@ def fold_library_column(fold: Fold, column: LibraryColumn, op: str, job: Any, *o
     return as_result(result)[()] if op in DISCRETE else column.wrap(result)
 
 
-def select_by_order(select: Callable[[NumPyArray], Any], column: LibraryColumn, job: Any) -> Any:
+def select_by_order(
+    select: Callable[[NumPyArray], Any], column: LibraryColumn, job: Any, offsets: Any
+) -> Any:
     """`select` picks elements of an array by their order alone, as a minimum does."""
     return fold_library_column(
-        lambda keys, *_, **__: select(keys), column, "min", job, None, None, False, False
+        lambda keys, *_, **__: select(keys),
+        column,
+        "min",
+        job,
+        None,
+        None,
+        False,
+        False,
+        offsets=offsets,
     )

@@ -47,10 +47,9 @@ def _import_pyarrow(purpose: str) -> Any:
 class NumPyStrings(LibraryColumn):
     """An array of S, U, StringDType or objects, of any shape."""
 
-    def __init__(self, given: Any, name: str, label: str, is_list: bool) -> None:
+    def __init__(self, given: Any, name: str, label: str) -> None:
         super().__init__(given, name, label)
         self.is_nullable = given.dtype.kind == "O" or hasattr(given.dtype, "na_object")
-        self._is_list = is_list
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -65,7 +64,7 @@ class NumPyStrings(LibraryColumn):
         if has_nulls:
             blank = None if flat.dtype.kind == "O" else getattr(flat.dtype, "na_object", "")
             taken[indices < 0] = blank
-        return np.array(taken.tolist()) if self._is_list and len(taken) else taken
+        return taken
 
     def _import(self, data: ArrowData) -> Any:
         raise DTypeError(f"{self.label} has strings, which give no numbers")
@@ -92,7 +91,7 @@ class NumPyObjects(NumPyStrings):
 
     def _export(self) -> ArrowData:
         items = self.given.reshape(-1)
-        kinds = {type(item) for item in items if _is_value(item)}
+        kinds = {type(item) for item in items if is_value(item)}
         if len(kinds) > 1:
             names = ", ".join(sorted(kind.__name__ for kind in kinds))
             raise TypeError(f"its objects must have one type, but have {names}")
@@ -110,18 +109,19 @@ class NumPyObjects(NumPyStrings):
         return np.array(made) if is_float else np.array(made.to_pylist(), object)
 
     def _as_scalar(self, taken: Any) -> Any:
-        return taken[0] if _is_value(taken[0]) else None
+        return taken[0] if is_value(taken[0]) else None
 
 
-def _is_value(item: object) -> bool:
+def is_value(item: object) -> bool:
+    """Whether it is none of the objects that stand for a null."""
     is_nan = isinstance(item, float) and item != item
     return not is_nan and type(item).__name__ not in ("NoneType", "NAType", "NaTType")
 
 
-def numpy_column(array: Any, name: str, label: str, is_list: bool) -> LibraryColumn:
-    first = next(filter(_is_value, array.flat), None) if array.dtype.kind == "O" else None
+def numpy_column(array: Any, name: str, label: str) -> LibraryColumn:
+    first = next(filter(is_value, array.flat), None) if array.dtype.kind == "O" else None
     has_strings = first is None or isinstance(first, str | bytes)
-    return (NumPyStrings if has_strings else NumPyObjects)(array, name, label, is_list)
+    return (NumPyStrings if has_strings else NumPyObjects)(array, name, label)
 
 
 def mapping_table(given: Any, take: Callable[..., Any]) -> Table:
@@ -130,6 +130,9 @@ def mapping_table(given: Any, take: Callable[..., Any]) -> Table:
         fields = given.dtype.names or ()
         return Table(fields, lambda at: given[fields[at]], lambda indices: take(given, indices))
     names = list(given)
+    for name in names:
+        if not hasattr(given[name], "__len__"):
+            raise DTypeError(f"column {name!r} is {given[name]!r}, but must be a vector")
     if len({len(given[name]) for name in names}) > 1:
         listed = ", ".join(f"{name!r} has {len(given[name])}" for name in names)
         raise ArgumentError(f"the columns must have one length, but {listed}")
@@ -340,7 +343,10 @@ def is_held_by_numpy(given: Any) -> bool:
 def _export_categories(categories: Any) -> ArrowData | None:
     if not is_held_by_numpy(categories):
         data = PandasColumn(categories, "", "")._export()
-        return None if data is None or len(data.chunks) != 1 else data
+        if data is None or data.kind is Kind.OPAQUE:
+            return None
+        # A dictionary is one chunk.
+        return data if len(data.chunks) == 1 else data.take("", np.arange(len(data)))
     values = np.asarray(categories)
     if values.dtype.kind in "biufmM":
         return ArrowData.of_numpy(values)

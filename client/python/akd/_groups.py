@@ -118,6 +118,16 @@ def _find_groups(given: tuple[Any, ...], *job: Any) -> tuple[LabelledRows, Any]:
     return rows, firsts
 
 
+def _is_vector(given: Any) -> bool:
+    return hasattr(given, "__len__") and not np.isscalar(given) and getattr(given, "ndim", 1) > 0
+
+
+def _list_keys(given: Any) -> tuple[Any, ...]:
+    """From one key, or from a tuple or list of them."""
+    is_several = isinstance(given, tuple | list) and len(given) > 0 and _is_vector(given[0])
+    return tuple(given) if is_several else (given,)
+
+
 def _keys_at(key: Any, firsts: Any) -> Any:
     if isinstance(key, LibraryColumn):
         return key.rows(firsts, keeps_labels=False)
@@ -129,20 +139,20 @@ def group_by(*keys: Input, device: str | None = None, timeout: float | None = No
     """Groups the rows that are equal in every key. Give the result to other functions as `by`.
 
     Args:
-        keys: Vectors of one length. The first is foremost in the groups' order.
+        keys: Vectors of one length, or a list of arrays or columns. The first is foremost in the
+            groups' order.
         device, timeout: As for `sort`.
 
     >>> groups = group_by([7, 5, 7])
     >>> groups.keys, groups.counts, akd.sum([1, 2, 4], by=groups)
     (array([5, 7]), array([1, 2]), array([2, 5]))
     """
+    # A list of lists may be of rows, so it is not taken for one of keys.
+    if len(keys) == 1 and not isinstance(_list_keys(keys[0])[0], list | tuple):
+        keys = _list_keys(keys[0])
     opened = tuple(open_column(key, f"key {at}") or key for at, key in enumerate(keys))
     rows, firsts = _find_groups(opened, device, timeout)
     return Groups(rows, [_keys_at(key, firsts) for key in opened])
-
-
-def _is_vector(given: Any) -> bool:
-    return hasattr(given, "__len__") and not np.isscalar(given) and getattr(given, "ndim", 1) > 0
 
 
 @untraced
@@ -157,6 +167,4 @@ def rows_by(by: By, offsets: object, device: str | None, timeout: float | None) 
             f"by is {by!r}, but must be groups or a column, such as table[{by!r}]: a table's "
             "columns to sort by are named in `order`"
         )
-    is_several = isinstance(by, tuple | list) and len(by) > 0 and _is_vector(by[0])
-    listed: Any = by
-    return _find_groups(tuple(listed) if is_several else (by,), device, timeout)[0]
+    return _find_groups(_list_keys(by), device, timeout)[0]

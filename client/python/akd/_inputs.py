@@ -146,7 +146,7 @@ def _numpy_strings(given: Any) -> NumPyArray | None:
     if isinstance(given, list | tuple):
         first: Any = given
         while isinstance(first, list | tuple):
-            first = next((item for item in first if item is not None), None)
+            first = next(filter(_frames.is_value, first), None)
         return np.array(given, object) if isinstance(first, str | bytes) else None
     if type(given) is np.ndarray or _is_instance(given, "pandas", *_PANDAS_COLUMNS):
         return np.asarray(given) if given.dtype.kind in STRING_KINDS else None
@@ -174,7 +174,7 @@ def open_column(
     named = f", named {own!r}" if own and repr(own) not in name else ""
     names = own, f"{name} ({describe(given)}{named})"
     if kind is None:
-        return _frames.numpy_column(array, *names, is_list=isinstance(given, list | tuple))
+        return _frames.numpy_column(array, *names)
     try:
         return kind(given, *names)
     except (RuntimeError, TypeError, ValueError) as error:
@@ -233,7 +233,8 @@ def _read_sequence(given: Sequence[Any], reading: _Reading) -> NumPyArray | Colu
         check_unrounded(np.array(leaves, object), array.ravel())
     elif array.dtype.kind in "mM" and any(np.asarray(at).dtype != array.dtype for at in leaves):
         return convert_scalars(list(leaves), array.dtype, None, "it").reshape(array.shape)
-    elif array.dtype.kind in "SU" and len(kinds) > 1:
+    elif array.dtype.kind in "SU" and (len(kinds) > 1 or array.ravel().tolist() != list(leaves)):
+        # NumPy's own strings drop any zeros at their end, as a digest may have.
         return np.array(given, object)
     return array
 

@@ -82,7 +82,7 @@ def _count_vectors(matrices: list[NumPyArray], queries: NumPyArray) -> int:
 def _as_mask(given: Input) -> NumPyArray:
     mask = as_packed(given, "mask")
     if mask.dtype != np.bool_ and mask.size:
-        raise DTypeError(f"mask is {describe(given)}, but must be booleans")
+        raise DTypeError(f"mask is {describe(given)}, but must be booleans with no nulls")
     return mask
 
 

@@ -44,9 +44,18 @@ def _check_kind(kind: str | None, stable: bool | None) -> None:
         as_flag(stable, "stable")
 
 
+def _require_table(given: Any) -> Table:
+    if (table := open_table(given)) is None:
+        raise ArgumentError(
+            f"order is for a table whose rows are in memory, but the input is {describe(given)}"
+        )
+    return table
+
+
 def _as_table(given: Any, order: object) -> Table | None:
     """Records are left to their own module, which takes any shape."""
-    return None if order is None or isinstance(given, np.ndarray) else open_table(given)
+    is_array = isinstance(given, np.ndarray | Array)
+    return None if order is None or is_array else _require_table(given)
 
 
 def _are_records(x: NumPyArray | Column, order: object) -> bool:
@@ -340,9 +349,7 @@ def _topk_in_general(
     dtype = as_index_dtype(index_dtype, indices_out)
     if ids is not None and dtype not in (None, np.int64):
         raise DTypeError(f"the indices are to be {dtype}, but ids come back as int64")
-    source = open_column(given) if order is None else open_table(given)
-    if source is None and order is not None:
-        raise ArgumentError(f"order is for a table, but the input is {describe(given)}")
+    source = open_column(given) if order is None else _require_table(given)
     if isinstance(source, Table) or (source and (values_out is None or not source.is_numeric)):
         return _topk_of_rows(source, order, ids, dtype, (values_out, indices_out), own, *rows)
     x = as_operand_or_column(source or given)

@@ -90,7 +90,7 @@ def quantile(
         rows = widen_bfloat16(rows) if interpolates else rows
         return _core.quantile(rows, row_axis, row_offsets, device, timeout, row_out, *own)
 
-    select = functools.partial(select_by_order, job=(device, timeout))
+    select = functools.partial(select_by_order, job=(device, timeout), offsets=offsets)
     of_column = _interpolate if interpolates else select
     return statistic_of_rows(run, of_column, x, axis, keepdims, offsets, out, levels.shape)
 

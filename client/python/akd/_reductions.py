@@ -129,7 +129,7 @@ def _reduce_library_column(
     if name in ("min", "max") and is_whole and not has_options and not column.is_numeric:
         return extreme_of_all(column, name, skip_nan, *job[1:])
     fold = functools.partial(_reduce_array, axis=axis, keepdims=keepdims, job=job)
-    return fold_library_column(fold, column, name, job[1:], *own)
+    return fold_library_column(fold, column, name, job[1:], *own, offsets=job[0])
 
 
 @general_path

@@ -21,20 +21,24 @@ from akd._tables import deliver_rows
 from akd._types import Input, NumPyArray, Output, Pair
 
 
-def query_ticks(v: Any, dtype: np.dtype[Any], zone: str | None) -> tuple[_times.Ticks, Any]:
+def query_ticks(
+    v: Any, name: str, dtype: np.dtype[Any], zone: str | None
+) -> tuple[_times.Ticks, Any]:
     """The queries in ticks of `dtype`, and their shape."""
     # In one array, a list's times would have to share a unit, which some might not fit.
     is_listed = isinstance(v, list | tuple) and not any(np.ndim(item) for item in v)
     values = (
-        np.fromiter(v, object, len(v)) if is_listed else read(v, "v", any_dtype=True, by_value=True)
+        np.fromiter(v, object, len(v))
+        if is_listed
+        else read(v, name, any_dtype=True, by_value=True)
     )
     column = as_column(values)
     queries = column.data
     if queries.dtype.kind in "OU" or (queries.dtype.kind in "iu" and not hasattr(v, "dtype")):
-        return _times.ticks_of_scalars(list(queries.flat), dtype, zone, "v"), queries.shape
+        return _times.ticks_of_scalars(list(queries.flat), dtype, zone, name), queries.shape
     if queries.dtype.kind != dtype.kind:
-        raise DTypeError(f"v is {describe(v)}, but a has the dtype {dtype}")
-    _times.check_zones(column.zone is not None, zone, "v")
+        raise DTypeError(f"{name} is {describe(v)}, but the input has the dtype {dtype}")
+    _times.check_zones(column.zone is not None, zone, name)
     return _times.ticks_of_array(queries, dtype), queries.shape
 
 
@@ -42,7 +46,7 @@ def _search_times(
     keys: NumPyArray, zone: str | None, v: Any, right: bool, dtype: Any, out: Any, *job: Any
 ) -> Any:
     """Each query becomes the time in the keys' own unit that has the same place among them."""
-    ticks, shape = query_ticks(v, keys.dtype, zone)
+    ticks, shape = query_ticks(v, "v", keys.dtype, zone)
     whole = ticks.whole if right else ticks.whole + ~ticks.is_exact
     is_early, is_late = whole < -_times.LAST_TICK, whole > _times.LAST_TICK
     queries = np.clip(whole, -_times.LAST_TICK, _times.LAST_TICK).astype(np.int64)

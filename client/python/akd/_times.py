@@ -120,7 +120,7 @@ def _split(value: Any, dtype: np.dtype[Any]) -> tuple[Any, int, bool]:
         return np.array(NAT).view(dtype), 0, False
     if dtype.kind == "m" and isinstance(value, int | np.integer) and not isinstance(value, bool):
         return np.array(int(value), dtype), 0, False
-    raise TypeError(f"it is a {type(value).__name__}")
+    raise TypeError(f"its type is {type(value).__name__}")
 
 
 def ticks_of_scalars(values: list[Any], dtype: np.dtype[Any], zone: str | None, name: str) -> Ticks:
