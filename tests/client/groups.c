@@ -32,7 +32,7 @@ TEST(labels_are_as_narrow_as_the_count_allows_whatever_the_capacity) {
         ck_assert_int_eq(count, 3);
         ck_assert_int_eq(akd_label_type(count), AKD_U8);
         ck_assert(found[0] == 5 && found[1] == 7 && found[2] == 9);
-        ck_assert_mem_eq(offsets, ((int64_t[]){0, 2, 5, 6}), 4 * sizeof *offsets);
+        ck_assert(offsets[0] == 0 && offsets[1] == 2 && offsets[2] == 5 && offsets[3] == 6);
         ck_assert_mem_eq(labels, ((uint8_t[]){1, 0, 1, 2, 0, 1}), 6);
 
         double sums[3] = {0};
