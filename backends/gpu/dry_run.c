@@ -11,6 +11,8 @@ enum {
     /* A planner that records more is repeating itself, mostly in scratch that it already has.
      * Recording this many takes some tens of microseconds. */
     MEASURED_LAUNCHES = 128,
+    /* Equal rows are tried at lengths this many times apart. */
+    LENGTH_STEP = 4,
     /* The tables that planners upload about each ragged row, which the made-up rows leave out. */
     BYTES_PER_RAGGED_ROW = 32
 };
@@ -73,31 +75,31 @@ static int64_t measure(const struct gpu_traits *traits, const struct job *job,
     return plan.scratch_bytes;
 }
 
-/* Turns a ragged job into one on the same elements in equal rows: as many as it has, or fewer if
- * the operation needs them longer. False if no such job is valid. */
-static bool make_rows_equal(struct job *job) {
-    const struct job ragged = *job;
-    for (int64_t rows = smaller(ragged.ragged_rows, ragged.input->length); rows > 0; rows /= 2) {
-        *job = ragged;
-        job->flags &= ~(uint32_t)(JOB_RAGGED | JOB_GROUPED);
-        job->ragged_rows = 0;
-        job->input->outer = rows;
-        job->input->length = divide_up(ragged.input->length, rows);
-        job_pack_strides(job);
-        if (job_check(job, &(struct failure){0}) == AKD_OK)
-            return true;
-    }
-    return false;
+/* The ragged job's elements in so many equal rows. 0 if the operation needs its rows longer. */
+static int64_t measure_equal_rows(const struct gpu_traits *traits, struct job job, int64_t rows,
+                                  struct block_pool *pool) {
+    job.flags &= ~(uint32_t)(JOB_RAGGED | JOB_GROUPED);
+    job.ragged_rows = 0;
+    job.input->outer = rows;
+    job.input->length = divide_up(job.input->length, rows);
+    job_pack_strides(&job);
+    return job_check(&job, &(struct failure){0}) == AKD_OK ? measure(traits, &job, pool) : 0;
 }
 
-/* The real rows are some mix of two extremes: one row that has every element, and equal rows. */
+/* The real rows are some mix of one row that has every element, and of equal rows of any length. */
 static int64_t measure_ragged(const struct gpu_traits *traits, struct job job,
                               struct block_pool *pool) {
-    int64_t offsets[MODEL_ROWS + 1], bytes = job.ragged_rows * BYTES_PER_RAGGED_ROW;
+    int64_t offsets[MODEL_ROWS + 1], bytes = job.ragged_rows * BYTES_PER_RAGGED_ROW, most = 0;
     struct job one_row = job;
     make_up_rows(&one_row, job.input->length, offsets);
     bytes += measure(traits, &one_row, pool);
-    return bytes + (make_rows_equal(&job) ? measure(traits, &job, pool) : 0);
+    for (int64_t rows = smaller(job.ragged_rows, job.input->length); rows > 0; rows /= LENGTH_STEP)
+        most = larger(most, measure_equal_rows(traits, job, rows, pool));
+    if (job.operation != OPERATION_TOPK)
+        return bytes + most;
+    /* A top-k gives each row of a class the room that the longest needs. By groups, it also has
+     * temporaries like its outputs, whose padding neither model has. */
+    return bytes + 2 * (most + (job_has(&job, JOB_GROUPED) ? job_output_bytes(&job) : 0));
 }
 
 int64_t gpu_scratch_bytes(const struct gpu_traits *traits, const struct job *job,

@@ -7,7 +7,7 @@
 #include "suite/case.h"
 
 enum {
-    JOBS = 4000,
+    JOBS = 20000,
     MOST_RAGGED_ROWS = 1 << 14,
     /* What the daemon leaves uncounted. */
     MARGIN_BYTES = 1 << 20
