@@ -301,7 +301,7 @@ def _vectors(choices: Choices) -> Iterator[tuple[str, Any]]:
     """The queries are the last rows of each."""
     random = np.random.default_rng(choices.seed)
     if not choices.inputs or "normal" in choices.inputs:
-        for count in [size // DIMENSIONS + K for size in choices.sizes] or [VECTORS]:
+        for count in [size // DIMENSIONS + max(MIXED_K) for size in choices.sizes] or [VECTORS]:
             yield "normal", random.standard_normal((count + MANY_QUERIES, DIMENSIONS), np.float32)
     for name in REAL:
         wanted = name in choices.inputs if choices.inputs else not choices.sizes

@@ -9,7 +9,8 @@
 #include "variants.h"
 
 enum {
-    CASES = 3000,
+    /* Enough that even a rarely planned kernel has a small case. */
+    CASES = 12000,
     MAX_KERNELS = 1024,
     /* Each round after the first has four times the length and eight times the threads, since a
      * sort launches for its worst case at every level. */
