@@ -145,7 +145,7 @@ int64_t cpu_workspace_matmul(const struct job *job) {
     struct matmul product = matmul_of(job);
     if (product.shape.depth == 0)
         return 0;
-    int64_t stretches = divide_up(product.shape.depth, tiling_of(&product.shape, false).stretch);
+    int64_t stretches = divide_up(product.shape.depth, tiling_of(&product.shape).stretch);
     if (stretches == 1 && job->output->type == product.sum_type)
         return 0;
     return stretches * operand_items(job->output) * type_size(product.sum_type);
@@ -159,8 +159,7 @@ static akd_status plan_calls(struct multiplication *work, const struct cpu_backe
         return fail(failure, AKD_LIMIT, "the product has %lld columns, and BLAS takes 2^31 - 1",
                     (long long)shape->columns);
     TRY(blas_open(cpu->isa, failure));
-    /* Only the daemon lends a job a context. */
-    struct tiling tiling = work->tiling = tiling_of(shape, job->context != NULL);
+    struct tiling tiling = work->tiling = tiling_of(shape);
     int64_t stretches = divide_up(shape->depth, tiling.stretch);
     work->slices = divide_up(tiling.stretch, tiling.slice);
     work->calls = stretches * shape->batch * divide_up(shape->rows, tiling.rows) *

@@ -21,10 +21,6 @@ enum {
     /* For f32, and half as many for f64. That is a millisecond or two, of which the copies take 7%.
      */
     MAX_CALL_TERMS = 1 << 27,
-    /* Where other jobs wait, calls are this many times shorter, which costs about an eighth more.
-     */
-    SHARED_CALL_PARTS = 4,
-    /* And half as many where other jobs wait. */
     MAX_CALL_ELEMENTS = 1 << 20,
     /* Small calls share a step up to this, which is some 200 µs. It too is halved for f64. */
     STEP_TERMS = 1 << 23
@@ -34,7 +30,6 @@ enum {
  * costs next to nothing while it is about as deep as BLAS's own. */
 #define STRETCH_WEIGHT 0.125
 #define SLICE_WEIGHT 4
-#define SHARED_SLICE_WEIGHT 2
 
 static i64 halved(i64 extent) {
     return extent > GRAIN ? divide_up(extent, 2 * GRAIN) * GRAIN : (extent + 1) / 2;
@@ -72,7 +67,7 @@ static i64 pieces_for(const struct matmul_shape *shape) {
     return pieces < processors ? pieces : processors;
 }
 
-struct tiling tiling_of(const struct matmul_shape *shape, bool shares_threads) {
+struct tiling tiling_of(const struct matmul_shape *shape) {
     struct tiling tiling = {shape->rows, shape->columns, shape->depth, 0, 0};
     bool has_vector = shape->rows == 1 || shape->columns == 1;
     i64 pieces = pieces_for(shape);
@@ -82,13 +77,10 @@ struct tiling tiling_of(const struct matmul_shape *shape, bool shares_threads) {
         halve(&tiling, &tiling.stretch, has_vector ? vector_weight(shape) : STRETCH_WEIGHT);
 
     i64 width = shape->input.bits == 64 ? 2 : 1, step_terms = STEP_TERMS / width;
-    i64 most_terms = MAX_CALL_TERMS / width / (shares_threads ? SHARED_CALL_PARTS : 1);
-    double most_elements = shares_threads ? MAX_CALL_ELEMENTS / 2 : MAX_CALL_ELEMENTS;
-    double slice_weight = shares_threads ? SHARED_SLICE_WEIGHT : SLICE_WEIGHT;
     tiling.slice = tiling.stretch;
-    while (tiling.rows * tiling.columns * tiling.slice > most_terms ||
-           elements_of(tiling.rows, tiling.columns, tiling.slice) > most_elements)
-        halve(&tiling, &tiling.slice, has_vector ? vector_weight(shape) : slice_weight);
+    while (tiling.rows * tiling.columns * tiling.slice > MAX_CALL_TERMS / width ||
+           elements_of(tiling.rows, tiling.columns, tiling.slice) > MAX_CALL_ELEMENTS)
+        halve(&tiling, &tiling.slice, has_vector ? vector_weight(shape) : SLICE_WEIGHT);
     i64 call_cost = TERMS_PER_CALL + (i64)cost_of(tiling.rows, tiling.columns, tiling.slice);
     tiling.calls_per_step = call_cost < step_terms ? step_terms / call_cost : 1;
     return tiling;

@@ -13,8 +13,7 @@ struct tiling {
     i64 calls_per_step;
 };
 
-/* No size of the product is 0. Calls are shorter if it shares its threads with other clients' jobs,
- * and the stretches are the same. */
-struct tiling tiling_of(const struct matmul_shape *shape, bool shares_threads);
+/* No size of the product is 0. The tiles decide the bits, so `local` and `cpu` have the same. */
+struct tiling tiling_of(const struct matmul_shape *shape);
 
 #endif
