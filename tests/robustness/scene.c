@@ -34,7 +34,7 @@ struct job scene_fill(const struct scene *scene, char *block) {
         char *start = block + scene->starts[slot];
         akd_type type = type_or_bytes(&job.operands[slot]);
         if (job.operands[slot].bytes)
-            job.operands[slot].data = start + (slot == SLOT_INPUT ? job.input->lead : 0);
+            job.operands[slot].data = start + job.operands[slot].lead;
         if (slot == SLOT_OFFSETS && job.operands[slot].bytes)
             random_offsets(test, (int64_t *)start);
         else if (slot < SLOT_OUTPUT)
