@@ -5,7 +5,7 @@
  * shared memory. A vector is dropped if that score plus its error bound cannot beat the query's
  * k-th best so far. Its thread scores any other exactly, in f64 accumulators that would spill at
  * half occupancy. */
-#define RESIDENT_BLOCKS (768 / THREADS)
+#define RESIDENT_BLOCKS (512 / THREADS)
 
 #include "device/dialect.h"
 

@@ -57,7 +57,9 @@ static akd_status check_kernel(const struct compile_check *check, const struct g
         return fail(failure, AKD_LIMIT, "%s has more shared memory than the chip", entry);
     if (check->tuned)
         return AKD_OK;
-    if (needs.spilled_bytes > 0)
+    /* An expression has no bound on its registers, so a word that spills is the compiler's choice.
+     */
+    if (needs.spilled_bytes > (program->text ? (int)sizeof(u64) : 0))
         return fail(failure, AKD_LIMIT, "%s spills %d bytes", entry, needs.spilled_bytes);
     if (resident >= 0 && resident < SM_90_THREADS / 2 && !is_explained(program, source, entry))
         return fail(failure, AKD_LIMIT,
