@@ -136,6 +136,8 @@ typedef struct akd_values_args {
     void *room;        /* 8 bytes for each row. If it is NULL, only the nulls are found */
     akd_array *values; /* gets a contiguous vector, in `room` or in the column's own memory */
     bool *nulls;       /* may be NULL. Gets whether each row is null. NaN is not */
+    /* A null may keep any value, so that a column in one chunk need not be copied. */
+    bool unfilled;
 } akd_values_args;
 
 akd_status akd_keys(akd_client *client, const akd_keys_args *args);

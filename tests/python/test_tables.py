@@ -509,6 +509,24 @@ def test_isin_takes_an_iterator_or_a_dicts_values():
     assert akd.isin([1, 2], (each for each in [1])).tolist() == [True, False]
 
 
+@pytest.mark.parametrize("dtype", ["i1", "i8", "f4"])
+def test_what_lies_under_a_null_is_in_nothing(dtype):
+    numbers = (np.arange(LONG) % 5).astype(dtype)
+    nulls = np.arange(LONG) % 3 == 0
+    column, expected = pa.array(numbers, mask=nulls), np.isin(numbers, [0, 2]) & ~nulls
+    assert_array_equal(akd.isin(column[3:], [0, 2]), expected[3:])
+    assert_array_equal(akd.isin(pa.chunked_array([column[:9], column[9:]]), [0, 2]), expected)
+
+
+@pytest.mark.parametrize("kind", [pa.string(), pa.large_string(), pa.string_view()])
+def test_isin_tells_apart_long_strings_that_start_alike(kind):
+    chance = random.Random(0)
+    strings = [None if at % 9 == 0 else text(chance) for at in range(2000)]
+    values = set(strings[:90]) - {None}
+    found = akd.isin(pa.array(strings, kind), values)
+    assert found.tolist() == [each in values for each in strings]
+
+
 def test_isin_takes_any_set():
     assert akd.isin(pl.Series(["a", "b"]), {"b": 1}.keys()).tolist() == [False, True]
 

@@ -12,6 +12,7 @@ enum {
     /* So that a lookup seldom needs a second probe, which is a mispredicted branch. */
     SLOTS_PER_ENTRY = 8,
     LONGEST_PROBE = 64,
+    HEAD_HASH_BITS = 16,
     /* The "sizes" in fingerprints that are not views. */
     SIZE_OF_LONG = VIEW_INLINE_BYTES + 1,
     SIZE_OF_NULL,
@@ -29,6 +30,8 @@ struct string_table {
     int slot_bits;
     struct fingerprint *prints;
     struct byte_string *strings;
+    /* Once it is closed: for each head_hash, whether a long string of the table has it. */
+    bool *heads;
 };
 
 struct string_encoder {
@@ -75,6 +78,12 @@ INLINE uint64_t first_slot(const struct string_table *table, struct fingerprint 
 INLINE uint64_t difference(const struct string_table *table, uint16_t entry,
                            struct fingerprint print) {
     return (table->prints[entry].low ^ print.low) | (table->prints[entry].high ^ print.high);
+}
+
+/* Of a long string's size and first four bytes, which a view holds in itself. */
+INLINE uint64_t head_hash(int64_t size, const char *first_bytes) {
+    uint64_t head = (uint64_t)size << 32 | load_u32(first_bytes);
+    return head * UINT64_C(0x9e3779b97f4a7c15) >> (64 - HEAD_HASH_BITS);
 }
 
 static bool are_equal(struct byte_string one, struct byte_string other) {
@@ -132,6 +141,17 @@ INLINE bool print_quickly(const struct arrow_chunk *chunk, enum arrow_layout lay
     return true;
 }
 
+/* Most long strings that a closed table lacks are told by their heads, and are never hashed. */
+INLINE bool is_ruled_out(const struct string_encoder *encoder, const struct arrow_chunk *chunk,
+                         enum arrow_layout layout, int64_t at) {
+    struct byte_string string = chunk_string(encoder->column, chunk, layout, at);
+    if (string.size <= VIEW_INLINE_BYTES)
+        return false;
+    const char *first_bytes =
+        layout == LAYOUT_VIEWS ? chunk->elements + at * chunk->stride + 4 : string.bytes;
+    return !encoder->table.heads[head_hash(string.size, first_bytes)];
+}
+
 INLINE void encode_span_of(struct string_encoder *encoder, struct chunk_span span,
                            enum arrow_layout layout, bool has_nulls) {
     /* Copies, which stay in registers across the atomic loads. */
@@ -152,7 +172,10 @@ INLINE void encode_span_of(struct string_encoder *encoder, struct chunk_span spa
             if (__builtin_expect((difference(&table, entry, print) & must_match) == 0, true))
                 continue;
         }
-        entries[at] = encode_row(encoder, span.chunk, at);
+        if (table.heads && is_ruled_out(encoder, span.chunk, layout, at))
+            entries[at] = 0;
+        else
+            entries[at] = encode_row(encoder, span.chunk, at);
     }
 }
 
@@ -207,12 +230,27 @@ static akd_status encode_afresh(struct string_encoder *encoder, struct chosen_ro
     return loop_over_rows(encoder->column->call, rows.count, encode_step, encoder);
 }
 
+static akd_status close_table(struct string_encoder *encoder) {
+    struct string_table *table = &encoder->table;
+    TRY(ALLOCATE(encoder->column->call, table->heads, 1 << HEAD_HASH_BITS));
+    memset(table->heads, false, 1 << HEAD_HASH_BITS);
+    for (int64_t entry = 0; entry < encoder->count; entry++) {
+        struct byte_string string = table->strings[entry];
+        if (string.size > VIEW_INLINE_BYTES)
+            table->heads[head_hash(string.size, string.bytes)] = true;
+    }
+    encoder->is_closed = true;
+    return AKD_OK;
+}
+
 /* A test of membership needs a table of its values alone, however many the column has. */
 static akd_status encode_for_membership(struct string_encoder *encoder) {
     const struct arrow_column *column = encoder->column;
     int64_t probing = column->probing_rows;
     TRY(encode_afresh(encoder, (struct chosen_rows){NULL, probing, column->length - probing}));
-    encoder->is_closed = true;
+    if (encoder->has_given_up)
+        return AKD_OK;
+    TRY(close_table(encoder));
     encoder->rows = first_rows(probing);
     return loop_over_rows(column->call, probing, encode_step, encoder);
 }

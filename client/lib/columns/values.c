@@ -6,7 +6,7 @@
 #include "last_error.h"
 #include "words.h"
 
-FIRST_RELEASE(akd_values_args, nulls);
+FIRST_RELEASE(akd_values_args, unfilled);
 
 struct value_writer {
     const struct arrow_column *column;
@@ -159,7 +159,9 @@ akd_status write_values(const struct arrow_column *column, const akd_values_args
         TRY(check_array(call, args->room, column->length, 8, "room"));
         TRY(check_given(args->values, "values", &call->failure));
         TRY(pick_type(&writer, args));
-        if (!column_is_vector(column, args->values) ||
+        struct arrow_column viewed = *column;
+        viewed.may_have_nulls = column->may_have_nulls && !args->unfilled;
+        if (!column_is_vector(&viewed, args->values) ||
             !needs_no_conversion(&column->format, writer.type))
             *args->values = akd_vector(writer.type, writer.values = args->room, column->length);
         args->values->type = writer.type;

@@ -224,10 +224,15 @@ class ArrowData:
         )
 
     def values(
-        self, name: str, dtype: np.dtype[Any], nulls: NumPyArray | None = None
+        self,
+        name: str,
+        dtype: np.dtype[Any],
+        nulls: NumPyArray | None = None,
+        unfilled: bool = False,
     ) -> NumPyArray:
         """As akd_values gives them. `nulls` is room for a bool for each row."""
-        return akd._core.values(None, None, len(self), (Key(name, (self,)).packed(),), dtype, nulls)
+        packed = (Key(name, (self,)).packed(),)
+        return akd._core.values(None, None, len(self), packed, dtype, nulls, unfilled)
 
     def take(self, name: str, indices: NumPyArray) -> "ArrowData":
         """For contiguous int64 indices, where -1 gives a null."""

@@ -13,6 +13,7 @@ from akd._column import Column
 from akd._errors import ArgumentError
 from akd._gpu_arrays import GpuArray, general_path
 from akd._inputs import open_column
+from akd._library_column import LibraryColumn
 from akd._options import as_flag, as_integer
 from akd._outputs import deliver
 from akd._queries import joint_keys
@@ -105,6 +106,19 @@ def _times_in_unit(values: Any, dtype: np.dtype[Any], zone: str | None) -> NumPy
     return held
 
 
+def _read_elements(
+    column: LibraryColumn | None, given: Input
+) -> tuple[NumPyArray, str | None, NumPyArray | None]:
+    """The elements, their zone, and which are nulls that may hold any value."""
+    if column is not None and column.kind is Kind.NUMBER and column.data.may_have_nulls:
+        nulls = np.empty(len(column.data), bool)
+        return column.data.values(column.name, column.data.dtype, nulls, unfilled=True), None, nulls
+    x = as_operand_or_column(column or given, detach=True, by_value=True)
+    if not isinstance(x, Column):
+        return x, None, None
+    return x.data, x.zone, x.missing if x.holds_integers else None
+
+
 @general_path
 def _isin_in_general(given: Input, values: Any, out: Any, *job: Any) -> Any:
     if isinstance(values, Set | ValuesView | Iterator | list | tuple):
@@ -114,8 +128,7 @@ def _isin_in_general(given: Input, values: Any, out: Any, *job: Any) -> Any:
     if column is not None and column.kind not in (Kind.NUMBER, Kind.TIME):
         keys, wanted = joint_keys(column, values, "values", "equal", *job)
         return _core.isin(keys, None, None, *job, out, wanted)
-    x = as_operand_or_column(column or given, detach=True, by_value=True)
-    elements, zone = (x.data, x.zone) if isinstance(x, Column) else (x, None)
+    elements, zone, nulls = _read_elements(column, given)
     if elements.dtype.kind in "mM":
         if _times.even_dtype(elements.dtype) != elements.dtype:
             elements = _times.in_even_ticks(elements)
@@ -123,9 +136,10 @@ def _isin_in_general(given: Input, values: Any, out: Any, *job: Any) -> Any:
     else:
         others = as_operand_or_column(values, "values", packed=True, detach=True, by_value=True)
         listed = others.data[~others.missing] if isinstance(others, Column) else others
-    if isinstance(x, Column) and x.holds_integers:
-        return deliver(_core.isin(elements, None, None, *job, None, listed) & ~x.missing, out)
-    return _core.isin(elements, None, None, *job, out, listed)
+    if nulls is None:
+        return _core.isin(elements, None, None, *job, out, listed)
+    found = _core.isin(elements, None, None, *job, None, listed)
+    return deliver(np.greater(found, nulls, out=found), out)
 
 
 def isin(

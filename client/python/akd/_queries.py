@@ -105,5 +105,6 @@ def joint_keys(
     length = len(column.data)
     values, shape = _in_type_of(column, given, name, roundings[side])
     key = Key(column.name, (column.data, values), for_membership=side == "equal")
-    keys = combine_keys([key], *job, nulls_as_nan=True)
+    # Keys with no NaN are narrower, and will do if no null can meet another.
+    keys = combine_keys([key], *job, nulls_as_nan=side != "equal" or values.may_have_nulls)
     return keys[:length].reshape(column.shape), keys[length:].reshape(shape)

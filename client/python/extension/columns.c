@@ -162,17 +162,19 @@ static PyObject *core_keys(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return reader_close(&reader, NULL);
 }
 
-/* Takes the dtype that the values are to have; and None, or a bool array
- * for the nulls. */
+/* Takes the dtype that the values are to have; None, or a bool array for the nulls; and
+ * `unfilled`. */
 static PyObject *core_values(PyObject *Py_UNUSED(module), PyObject *arguments) {
     struct column_reader reader = {0};
     PyObject *dtype, *nulls, *room = NULL;
+    int unfilled;
     akd_array values;
     akd_values_args args = {.size = sizeof args, .values = &values};
-    if (READ_ARGUMENTS(reader, arguments, "O!O", &PyArrayDescr_Type, &dtype, &nulls) &&
+    if (READ_ARGUMENTS(reader, arguments, "O!Op", &PyArrayDescr_Type, &dtype, &nulls, &unfilled) &&
         (room = new_vector(reader.length, NPY_UINT64, &args.room))) {
         args.column = *reader.table.columns;
         args.type = type_of_dtype((PyArray_Descr *)dtype);
+        args.unfilled = unfilled;
         args.nulls = PyArray_Check(nulls) ? PyArray_DATA((PyArrayObject *)nulls) : NULL;
         if (reader_run(&reader, run_values, &args))
             return reader_close(&reader, found_vector(&reader, room, &values, dtype));
