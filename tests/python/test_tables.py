@@ -527,6 +527,12 @@ def test_isin_tells_apart_long_strings_that_start_alike(kind):
     assert found.tolist() == [each in values for each in strings]
 
 
+@pytest.mark.parametrize("nulls", [pd.Series([None], dtype=object), pl.Series([None])])
+@pytest.mark.parametrize("others", [["a"], [True]])
+def test_a_column_of_nothing_but_nulls_meets_any_type_in_isin(nulls, others):
+    assert akd.isin(nulls, others).tolist() == akd.isin(others, nulls).tolist() == [False]
+
+
 def test_isin_takes_any_set():
     assert akd.isin(pl.Series(["a", "b"]), {"b": 1}.keys()).tolist() == [False, True]
 

@@ -106,6 +106,11 @@ def _times_in_unit(values: Any, dtype: np.dtype[Any], zone: str | None) -> NumPy
     return held
 
 
+def _has_no_value(column: LibraryColumn) -> bool:
+    """Its type may then be only a guess, as that of objects is."""
+    return column.data.null_count == len(column.data)
+
+
 def _read_elements(
     column: LibraryColumn | None, given: Input
 ) -> tuple[NumPyArray, str | None, NumPyArray | None]:
@@ -125,6 +130,8 @@ def _isin_in_general(given: Input, values: Any, out: Any, *job: Any) -> Any:
         pandas_null = getattr(sys.modules.get("pandas"), "NA", None)
         values = [each for each in values if each is not None and each is not pandas_null]
     column = open_column(given)
+    if column is not None and _has_no_value(column):
+        return deliver(np.zeros(column.shape, bool), out)
     if column is not None and column.kind not in (Kind.NUMBER, Kind.TIME):
         keys, wanted = joint_keys(column, values, "values", "equal", *job)
         return _core.isin(keys, None, None, *job, out, wanted)
@@ -134,6 +141,8 @@ def _isin_in_general(given: Input, values: Any, out: Any, *job: Any) -> Any:
             elements = _times.in_even_ticks(elements)
         listed = _times_in_unit(values, elements.dtype, zone)
     else:
+        if (other := open_column(values, "values")) is not None:
+            values = [] if _has_no_value(other) else other
         others = as_operand_or_column(values, "values", packed=True, detach=True, by_value=True)
         listed = others.data[~others.missing] if isinstance(others, Column) else others
     if nulls is None:
