@@ -64,6 +64,21 @@ def run_on(akctl, name, rows, command, **options):
         ("t", "id,v,kind / 1,10,total / 2,2,partial", "reduce sum -c v", "12"),
         ("t", "```csv / k,v / b,1 / a,2 / ```", "argsort -c k", "1 / 0"),
         ("t", "zip,v / 10001,2 / 01234,1", "unique -c zip", "zip / 01234 / 10001"),
+        (
+            "t",
+            f"id / {10**22 + 2} / {10**22 + 1}",
+            "unique -c id",
+            f"id / {10**22 + 1} / {10**22 + 2}",
+        ),
+        ("t", "k,v / #a, / #b,3", "sort -c v --comments keep", "k,v / #b,3 / #a,"),
+        ("t", "k,v / a,1 / # paused, / b,3", "reduce sum -c v", "4"),
+        ("t", "0 1 / 0.5 1.5", "reduce sum -f 2", "2.5"),
+        ("t", "5 EUR / 6 USD", "reduce sum -f 1", "11"),
+        ("t", "5 - / 6 -", "reduce sum -f 1", "11"),
+        ("t", "7 Jan 2024 / 6 Feb 2024", "reduce max -f 1", "7"),
+        ("t", "7 Jan 2024 / 6 Feb 2024", "reduce max", "2024-02-06"),
+        ("t.csv", "7 Jan 2024 / 6 Feb 2024", "reduce max -f 1", "2024-02-06"),
+        ("t", "2024-01-02 10:00 / 2024-01-02 11:00", "reduce argmax -f 1", "1"),
         ("t", "v / 1 / 3", "topk -c v -k 10", "v / 3 / 1"),
         ("t", "v / 10 / 9 / x", "sort -c v:text", "v / 10 / 9 / x"),
         ("t", "pear / Fig / apple", "sort", "Fig / apple / pear"),
@@ -86,6 +101,13 @@ def test_a_table_that_has_one_reading(akctl, name, rows, command, expected):
         ("t", "d / 13/4/2024 / 4/13/2024", "argsort -c d", "line 2 has the day first"),
         ("t", "k,v / 1,5 / 2,7 / 3,1O", "sort -c v", "line 4"),
         ("t", "k,v / 1,x / 2,y / 3,10", "sort -c v", ":text"),
+        ("t", "0,1 / 0.5,1.5", "reduce sum -f 2", "--header"),
+        ("t", "k,v / #love, / #cats,3", "sort -c v", "--comments"),
+        ("t", "k,v / #N/A, / b,3", "sort -c v", "--comments"),
+        ("t", "k,v / # of cats,NA / b,3", "sort -c v", "--comments"),
+        ("t", "v / $1.2M / $900K / $15M", "sort -c v", ":text"),
+        ("t", "v / €2bn / €15m", "sort -c v", ":text"),
+        ("t", "v / <5 / >10 / <20", "sort -c v", ":text"),
         ("t", "k,v / a,1 / b,2 / Total,3", "reduce sum -c v", "--totals"),
     ],
 )
@@ -109,6 +131,15 @@ def test_the_cell_that_settles_a_form_may_be_far_down(akctl):
     text = "d;v\n" + "1/2/2024;1.250\n2/1/2024;1\n" * 200_000 + "13/1/2024;0,5\n"
     assert akctl.text("reduce max -c d", text) == "2024-02-01\n"
     assert akctl.text("reduce sum -c v", text) == "250200000.5\n"
+
+
+@pytest.mark.parametrize("code", ["01234", str(10**22 + 1)])
+@pytest.mark.parametrize("command", ["unique --with-counts -c zip", "reduce sum -c v --by zip"])
+def test_a_code_far_down_is_not_grouped_as_a_number(akctl, command, code):
+    text = "zip,v\n" + "1234,1\n" * 1000 + f"{code},1\n"
+    assert "line 1002" in (message := akctl.error(command, text))
+    assert ":text" in message
+    assert set(akctl.text(f"{command}:text", text).split()[1:]) == {"1234,1000", f"{code},1"}
 
 
 # ---- Three tables, in the ways that spreadsheets save them ----

@@ -116,7 +116,7 @@ def test_a_header_that_was_guessed_is_named(akctl):
         ("-c b", "a,b\n1,2\n1,5,2\n", "line 3: it has 3 cells"),
         ("-c a", "a b\n1 2\n3\n", "line 3: it has 1 cell"),
         ("-c a", "a,b\n0,1,2\n1,3,4\n", "the header on line 1 has 2"),
-        ("-f 3", "1,2\n3,4\n", "--field is 3"),
+        ("-f 3", "1,2\n3,4\n", "column number 3"),
         ("-c b", 'a,b\n"x\ny",1\n"open,2\nz,3\n', "line 4: a quote"),
         ("-c b", 'a,b\nx,"1,234"\ny,7\n', "line 2: the comma in"),
         ("-c b", "a;b\nx;1.234\ny;7\n", "--decimal point"),

@@ -62,10 +62,6 @@ akd_table keys_describe(struct table_keys *keys, const struct table *table, int 
     return (akd_table){keys->columns, count};
 }
 
-static void *room_for(struct bytes *bytes, int64_t count) {
-    return bytes_reserve(bytes, (size_t)count * sizeof(int64_t));
-}
-
 int64_t *keys_order(struct table_keys *keys, struct akctl_session *session, akd_table columns,
                     int64_t rows, int64_t count) {
     int64_t *order = room_for(&keys->order, count);

@@ -16,6 +16,11 @@ struct table_keys {
     struct bytes order, numbers, offsets, labels, first_rows;
 };
 
+/* For so many rows' numbers, counts or labels. */
+static inline void *room_for(struct bytes *bytes, int64_t count) {
+    return bytes_reserve(bytes, (size_t)count * sizeof(int64_t));
+}
+
 void keys_free(struct table_keys *keys);
 
 /* The columns of --by are the table's last. */

@@ -20,10 +20,6 @@ struct distinct_rows {
     struct bytes weights;
 };
 
-static int64_t *room_for(struct bytes *bytes, int64_t count) {
-    return bytes_reserve(bytes, (size_t)count * sizeof(int64_t));
-}
-
 static void find_distinct(struct distinct_rows *distinct) {
     struct akctl_session *session = distinct->session;
     const struct table *table = distinct->table;

@@ -117,6 +117,9 @@ static uint32_t read_value(const struct text_column *column, const struct record
                       : cell->kind == CELL_MISSING ? TRAIT(MISSING)
                       : cell->kind == CELL_DATE    ? date_traits(column, &cell->date)
                                                    : number_traits(column, cell, is_quoted);
+    if (column->choice.words == WORDS_GROUPED && !column->fixed && !(column->seen & TRAIT(REAL)) &&
+        cell_is_code(text, cell))
+        traits |= TRAIT(CODE);
     bool is_plain = !(column->seen & TRAIT(SPELLED)) && is_as_printed(column, raw, cell);
     return traits | (is_plain ? 0 : TRAIT(SPELLED));
 }
@@ -473,6 +476,9 @@ const char *column_admit(struct text_column *column, const struct record *record
         column->symbol_line = line;
     }
     uint32_t traits = column_traits(column, record, field);
+    if (traits & TRAIT(CODE))
+        return "is a code, whose digits a number would not keep: add :text to its column's name or "
+               "number";
     if (traits & TRAIT(FAULT))
         return explain_fault(column, &cell, record_is_quoted(record, field));
     const char *clashes = find_clash(column, traits);

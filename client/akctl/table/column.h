@@ -46,6 +46,7 @@ enum cell_trait {
     TRAIT_OPEN_MARK,
     TRAIT_OPEN_ORDER,
     TRAIT_OPEN_SYMBOL,
+    TRAIT_CODE, /* among the integers that name groups */
     TRAIT_FAULT,
     TRAIT_COUNT
 };

@@ -149,6 +149,16 @@ static bool ends_in_lone_values(struct table_sample sample, struct dialect_clues
     return lone > 1 || (lone == 1 && count <= 2);
 }
 
+/* As uniq -c writes them. Each of 5 EUR and 5 Jan 2024 is also one value. */
+static bool ends_in_number_and_words(struct table_sample sample) {
+    bool last_is = false;
+    for (sample.dialect.delimiter = RUNS_OF_SPACES; sample_step_to_row(&sample);) {
+        struct text_cell cell = sample_cell(&sample, 0);
+        last_is = sample.record->count > 1 && cell_is_value(&cell) && cell.kind != CELL_DATE;
+    }
+    return last_is;
+}
+
 static char find_delimiter(struct table_sample sample, struct dialect_clues clues, bool is_final) {
     if (sample.options->delimiter)
         return sample.options->delimiter;
@@ -158,8 +168,12 @@ static char find_delimiter(struct table_sample sample, struct dialect_clues clue
     struct table_sample whole = sample;
     whole.dialect.delimiter = NO_DELIMITER;
     if (may_be_one_column && ends_in_lone_values(sample, clues) &&
-        (!clues.named || sample_step_to_name(&whole, clues.named, 1)))
-        return NO_DELIMITER;
+        (!clues.named || sample_step_to_name(&whole, clues.named, 1))) {
+        if (!takes_spaces || clues.named || !ends_in_number_and_words(sample))
+            return NO_DELIMITER;
+        note("%s: spaces are taken to part the cells; if each line is one value, leave out --field",
+             sample.source->name);
+    }
     if (takes_spaces)
         return RUNS_OF_SPACES;
     if (!is_final || !second.fit.rows || best.fit.is_tab || best.fit.by_name > second.fit.by_name)

@@ -93,21 +93,22 @@ static struct cited_cell cite(const struct lookahead *ahead) {
 
 /* ---- Words, or values ---- */
 
+/* Past the signs that may come before a number, as in -5, <5 and $5. */
+static const char *pass_signs(struct text_span text) {
+    while (text.start < text.end && span_holds(span_of("-+.<>~$€£¥"), *text.start))
+        text.start++;
+    return text.start;
+}
+
 /* A number and then a unit or a word, as in 12kg or 3 a.txt. */
 static bool is_quantity(struct text_span text) {
-    const char *at = text.start + (*text.start == '-');
+    const char *at = text.start;
     while (at < text.end && (isdigit((unsigned char)*at) || *at == '.' || *at == ','))
         at++;
     bool has_space = at < text.end && *at == ' ';
     while (at < text.end && !isdigit((unsigned char)*at))
         at++;
     return has_space || at == text.end;
-}
-
-/* As a postcode may be: 01234. */
-static bool is_padded_code(struct text_span text) {
-    return span_length(text) > 1 && *text.start == '0' &&
-           take_digits(text.start, &(uint64_t){0}) == text.end;
 }
 
 void form_settle_words(struct text_column *column, struct form_place place) {
@@ -119,19 +120,20 @@ void form_settle_words(struct text_column *column, struct form_place place) {
          rows < SAMPLE_RECORDS && step(&ahead, column, column->field) && !ahead.is_misshapen;) {
         const struct text_cell *cell = &ahead.cell;
         rows += rows > 0 || cell->kind != CELL_MISSING;
-        has_codes |= is_padded_code(ahead.text);
+        has_codes |= cell_is_code(ahead.text, cell);
         if (cell_is_value(cell)) {
             *(cell->may_be_word ? &doubtful_values : &sure_values) += 1;
         } else if (cell->kind == CELL_TEXT) {
             word = words++ ? word : cite(&ahead);
-            bool is_numeral = isdigit((unsigned char)ahead.text.start[*ahead.text.start == '-']);
+            struct text_span rest = {pass_signs(ahead.text), ahead.text.end};
+            bool is_numeral = rest.start < rest.end && isdigit((unsigned char)*rest.start);
             numerals += is_numeral;
-            quantities += is_numeral && is_quantity(ahead.text);
+            quantities += is_numeral && is_quantity(rest);
         }
     }
     close_lookahead(&ahead);
     bool is_grouped = column->choice.words == WORDS_GROUPED;
-    /* As numbers, a group's name would lose its zeros. */
+    /* As numbers, a group's name would lose digits. */
     column->choice.as_text = is_grouped && has_codes;
     /* If there are both, the fewer are the slips, and the column refuses them. */
     if (!column->choice.as_text &&

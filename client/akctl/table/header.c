@@ -133,7 +133,9 @@ static bool may_number_the_columns(const struct table_sample *row) {
         return !next_is_alike &&
                (is_series || (first > 0 && columns_below(row, values, is_year) != values));
     }
-    return count_at(row, first) <= 1 && counts_evenly(row, first, 1) &&
+    /* Among spaces, 0 1 is far more often the first point of a curve. */
+    return row->dialect.delimiter != RUNS_OF_SPACES && count_at(row, first) <= 1 &&
+           counts_evenly(row, first, 1) &&
            (columns_below(row, values, is_fraction) == values ||
             (first > 0 && is_empty(row, 0) && !columns_below(row, 1, is_empty)));
 }

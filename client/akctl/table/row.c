@@ -14,6 +14,18 @@ struct text_view view_of(struct text_span text, bool ended, char delimiter) {
     return (struct text_view){text, ended, end};
 }
 
+/* Whether a cell says that it is missing, as NA does. */
+static bool has_missing_word(const struct record *record) {
+    for (size_t index = 0; index < record->count; index++) {
+        struct text_span text = record_cell(record, index);
+        struct text_cell cell;
+        cell_parse(text, &(struct cell_form){0}, &cell);
+        if (cell.kind == CELL_MISSING && text.start < text.end)
+            return true;
+    }
+    return false;
+}
+
 static unsigned judge_hash(const struct table_layout *layout, const struct record *record) {
     enum hash_use hash = layout->comments == DOUBTFUL_KEEP ? HASH_NONE : record_hash(record);
     if (!hash || layout->comments == DOUBTFUL_SKIP)
@@ -21,11 +33,13 @@ static unsigned judge_hash(const struct table_layout *layout, const struct recor
     bool has_spaces = layout->dialect.delimiter == RUNS_OF_SPACES;
     bool is_whole =
         record->count == layout->width && (record_filled(record) > 1 || record->count == 1);
-    if (hash == HASH_IN_WORD && is_whole)
-        return 0;
+    /* #tag,, may be a row with gaps, or a comment that a spreadsheet has padded. */
+    if (hash == HASH_IN_WORD && record->count == layout->width)
+        return is_whole ? 0 : ROW_MAY_BE_COMMENT;
     if (hash == HASH_ALONE && (!is_whole || has_spaces))
         return ROW_COMMENT;
-    bool is_unlike_rows = (!is_whole || layout->has_values) && !record_has_value(record, NULL);
+    bool is_unlike_rows = (!is_whole || (layout->has_values && !has_missing_word(record))) &&
+                          !record_has_value(record, NULL);
     return is_unlike_rows ? ROW_COMMENT : ROW_MAY_BE_COMMENT;
 }
 
@@ -122,8 +136,8 @@ static _Noreturn void die_of_width(const struct table_layout *layout, const stru
                                    const char *name, int64_t line) {
     const char *plural = record->count == 1 ? "" : "s";
     if (layout->is_ragged || layout->last_field > layout->width)
-        die("%s, line %" PRId64 ": it has %zu cell%s, but --field is %zu; --delimiter names what "
-            "parts them",
+        die("%s, line %" PRId64 ": it has %zu cell%s, but column number %zu is wanted; "
+            "--delimiter names what parts them",
             name, line, record->count, plural, layout->last_field);
     die("%s, line %" PRId64 ": %sit has %zu cell%s, but %sline %" PRId64 " has %zu%s", name, line,
         record->has_stray_quote ? "a quote is not closed, or is inside a cell and not doubled, and "

@@ -247,3 +247,9 @@ bool cell_store(const struct text_cell *cell, akd_type type, void *destination) 
     return is_float(type) ? store_float(cell, type, destination)
                           : store_integer(cell, type, destination);
 }
+
+bool cell_is_code(struct text_span text, const struct text_cell *cell) {
+    bool is_padded = span_length(text) > 1 && *text.start == '0';
+    return cell_is_value(cell) && (is_padded || cell->kind == CELL_HUGE_INTEGER) &&
+           take_digits(text.start, &(uint64_t){0}) == text.end;
+}

@@ -42,6 +42,9 @@ static inline bool cell_is_value(const struct text_cell *cell) {
     return cell->kind != CELL_TEXT && cell->kind != CELL_MISSING;
 }
 
+/* Digits that a number would not keep: a postcode's first zero, or an id past 64 bits. */
+bool cell_is_code(struct text_span text, const struct text_cell *cell);
+
 /* Reads trimmed text, after which eight more bytes must be readable. */
 void cell_parse(struct text_span text, const struct cell_form *form, struct text_cell *cell);
 /* A word of the command line, which is a plain number, NA or a date that can be read one way. */
