@@ -7,6 +7,7 @@ option(AKD_PYTHON_MODULE "Build the Python package into BUILD/python, which need
 option(AKD_BENCH "Build what the benchmarks load, as the tests also do" OFF)
 option(AKD_FUZZ "Build the fuzzers, which need Clang" OFF)
 option(AKD_MPI "Build libakd_mpi and akd-mpisort, if MPI is found" ON)
+option(AKD_AVX "On x86-64, build the kernels for AVX2 and AVX-512 too" ON)
 option(AKD_WERROR "Treat warnings as errors" OFF)
 set(AKD_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 

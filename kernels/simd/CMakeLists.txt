@@ -12,8 +12,7 @@ add_library(akd_simd STATIC isa.c)
 target_link_libraries(akd_simd PUBLIC akd_kernel_headers akd_kernels)
 
 set(isas baseline)
-# ThreadSanitizer checks the plans, which every instruction set shares, so it builds only one.
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT AKD_SANITIZE STREQUAL thread)
+if(AKD_AVX AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_compile_definitions(akd_kernel_headers INTERFACE SIMD_HAS_AVX)
   list(APPEND isas avx2 avx512)
   set(avx2_flags -march=x86-64-v3)

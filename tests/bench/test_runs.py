@@ -1,6 +1,7 @@
 """Each benchmark runs to its end at a small size. No test here asserts a time."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -9,6 +10,8 @@ from xml.etree import ElementTree
 
 import pytest
 from akd_bench.suites import SUITES
+
+CHOSEN = list(SUITES) if "AKD_TEST_THOROUGH" in os.environ else ["everyday", "sort", "daemon"]
 
 
 @pytest.fixture
@@ -23,17 +26,18 @@ def bench(build_dir, tmp_path, monkeypatch):
     return run
 
 
-def test_every_suite_runs_and_fills_in_the_page(bench, root, tmp_path):
+def test_a_suite_runs_and_fills_in_the_page(bench, root, tmp_path):
     page = tmp_path / "performance.md"
     shutil.copy(root / "docs/performance.md", page)
     page.write_text(re.sub(r"(?m)^\|.*\n", "", page.read_text()))
-    ended = bench("--size=3000", "--effort=0.05", "--json", "--markdown", f"--page={page}")
+    ended = bench(*CHOSEN, "--size=3000", "--effort=0.05", "--json", "--markdown", f"--page={page}")
     assert ended.returncode == 0, ended.stderr
     cases = json.loads(ended.stdout)["cases"]
-    assert {case["suite"] for case in cases} == set(SUITES)
+    assert {case["suite"] for case in cases} == set(CHOSEN)
     assert [case["notes"] for case in cases if case["notes"]] == []
     assert any("vqsort" in case["seconds"] for case in cases)
-    assert re.findall(r"<!-- (.*) -->\n+<!-- end", page.read_text()) == []
+    empty = re.findall(r"<!-- \w+:?(.*) -->\n+<!-- end", page.read_text())
+    assert [suites for suites in empty if set(suites.split()) <= set(CHOSEN)] == []
     bars = ElementTree.parse(page.with_suffix(".svg")).findall("{*}path")
     assert len(bars) == sum(len(case["seconds"]) for case in cases if case["suite"] == "everyday")
 

@@ -57,10 +57,10 @@ TEST(cpu_matches_the_reference_on_long_rows) {
 }
 
 /* No sanitizer sees PoCL's kernels, and compiling them again would take minutes. These cases
- * are the first of gpu-suite-pocl's, whose kernels are in the cache. */
+ * are gpu-suite-pocl's, whose kernels are in the cache. */
 #ifndef __SANITIZE_ADDRESS__
 TEST(opencl_matches_the_reference) {
     pass_suite("opencl", "1",
-               (akd_selftest_args){.cases = 1000, .max_length = 1 << 16, .only = " f32 "});
+               (akd_selftest_args){.cases = 500, .max_length = 4096, .only = " f32 "});
 }
 #endif

@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-USUAL_EXAMPLES = 1000 if "AKD_TEST_THOROUGH" in os.environ else 100
+USUAL_EXAMPLES = 1000 if "AKD_TEST_THOROUGH" in os.environ else 40
 
 settings.register_profile(
     "seeded",

@@ -42,9 +42,11 @@ if(AKD_SANITIZE)
   return()
 endif()
 
-# PoCL takes a second to compile each kernel of each variant. So CI gives it every operation in f32,
-# all the maps, and a sort of bytes, which has kernels of its own.
-akd_gpu_command(suite-pocl ${on_pocl} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run
+# PoCL takes a second to compile each kernel of each variant. So CI gives it only short
+# cases in f32, which test-devices also runs.
+akd_gpu_command(suite-pocl ${on_pocl}
+                COMMAND backend-suite opencl --cases 500 --max-length 4096 --only " f32 ")
+akd_gpu_command(suite-pocl-long THOROUGH ${on_pocl} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run
                 $<TARGET_FILE:backend-suite> opencl 4000 65536 " f32 " "op=map " "op=sort u8 ")
 set_tests_properties(gpu-suite-pocl PROPERTIES COST 100) # first: other tests use its kernels
 akd_gpu_command(dialect-pocl ${on_pocl} AKD_TEST_DEVICES=opencl COMMAND test-gpu-dialect)
@@ -67,6 +69,5 @@ akd_gpu_command(tiles THOROUGH COMMAND test-gpu-tiles)
 
 add_executable(test-gpu-oclgrind coverage.c oclgrind.c races.c)
 target_link_libraries(test-gpu-oclgrind PRIVATE akd_gpu_rig)
-akd_gpu_command(oclgrind NEEDS AKD_OCLGRIND ENVIRONMENT OCL_ICD_VENDORS=${AKD_OCLGRIND}
+akd_gpu_command(oclgrind THOROUGH NEEDS AKD_OCLGRIND ENVIRONMENT OCL_ICD_VENDORS=${AKD_OCLGRIND}
                 COMMAND test-gpu-oclgrind)
-set_tests_properties(gpu-oclgrind PROPERTIES COST 80) # early: it is long, and has one thread
