@@ -26,8 +26,10 @@ TEST(each_page_that_is_taken_is_warmed_once_and_keeps_its_bytes) {
     workspace_init(&outer, &pool);
     workspace_init(&inner, &pool);
     outer.inner = &inner;
-    char *first = workspace_take(&outer, 4 * HUGE_PAGE_BYTES, &failure);
-    char *second = workspace_take(&inner, 2 * HUGE_PAGE_BYTES - 1, &failure);
+    /* It leaves room for AddressSanitizer's red zone. */
+    const size_t spare = 4096;
+    char *first = workspace_take(&outer, 4 * HUGE_PAGE_BYTES - spare, &failure);
+    char *second = workspace_take(&inner, 2 * HUGE_PAGE_BYTES - spare, &failure);
     first[0] = 7;
     ck_assert(!is_resident(first, 3) && !is_resident(second, 1));
     ck_assert_int_eq(warm(&outer), 6);

@@ -33,7 +33,7 @@ INLINE lane_mask lanes_within(size_t count, size_t at) {
 
 INLINE size_t count_lanes(lane_mask lanes) {
     /* Only the baseline has no instruction for it, and its vectors have up to four lanes. */
-    return VEC_BYTES == 16 ? 0x4332322132212110 >> 4 * lanes & 7
+    return VEC_BYTES == 16 ? UINT64_C(0x4332322132212110) >> 4 * lanes & 7
                            : (size_t)__builtin_popcountll(lanes);
 }
 
