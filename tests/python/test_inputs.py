@@ -191,14 +191,17 @@ def test_a_mistake_raises_an_akd_error_that_names_it(call, kind, words):
 
 def test_calls_keep_no_reference():
     x, out = np.arange(5.0), np.empty(5)
-    before = sys.getrefcount(x), sys.getrefcount(out), sys.getrefcount(x.dtype)
+    gc.collect()
+    before, dtypes = (sys.getrefcount(x), sys.getrefcount(out)), sys.getrefcount(x.dtype)
     for _ in range(50):
         akd.sort(x, out=out), akd.topk(x, 2), akd.sum(x, initial=1), akd.sort_by_key(x, x)
         akd.lexsort((x, x)), akd.searchsorted(x, x), akd.map("x", x=x), akd.sort(x, descending=1)
         with pytest.raises(ValueError, match="k is 9"):
             akd.topk(x, 9)
     gc.collect()
-    assert (sys.getrefcount(x), sys.getrefcount(out), sys.getrefcount(x.dtype)) == before
+    assert (sys.getrefcount(x), sys.getrefcount(out)) == before
+    # The whole process shares the dtype, but a miscount in any call would come to 50.
+    assert abs(sys.getrefcount(x.dtype) - dtypes) < 25
 
 
 def test_calls_release_no_reference_that_they_do_not_hold():
