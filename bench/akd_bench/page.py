@@ -7,9 +7,10 @@ import re
 from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
+from statistics import geometric_mean
 
 from akd_bench import chart, report
-from akd_bench.figures import Row, summarise
+from akd_bench.figures import Measure, Row
 
 PLACE = re.compile(
     r"(?P<mark><!-- (?P<layout>[a-z]+):?(?P<suites>[a-z0-9 -]*) -->)\n.*?<!-- end -->", re.DOTALL
@@ -32,11 +33,16 @@ def _grids(rows: Sequence[Row]) -> list[report.Cells]:
 
 def _ranges(rows: Sequence[Row]) -> list[report.Cells]:
     """Each job's first measure of speed, over all its cases."""
+    jobs: dict[str, list[tuple[Measure, float, str]]] = {}
+    for row in rows:
+        speeds = [(one, n, row.case) for one, n in row.figures.items() if not one.lower_is_better]
+        jobs.setdefault(row.job, []).extend(speeds[:1])
     cells = [("Job", "Mean", "Worst", "Speed", "Worst case")]
-    speeds = [one for one in summarise(rows) if not one.measure.lower_is_better]
-    for job, (one, *_) in groupby(speeds, lambda one: one.job):
-        show = one.measure.show
-        cells.append((job, show(one.mean), show(one.worst), one.measure.name, one.worst_case))
+    for job, cases in jobs.items():
+        if cases:
+            measure, worst, case = min(cases, key=lambda each: each[1])
+            mean = geometric_mean(value for _, value, _ in cases)
+            cells.append((job, measure.show(mean), measure.show(worst), measure.name, case))
     return [cells]
 
 
