@@ -9,6 +9,7 @@
 #include "counts.h"
 #include "job.h"
 #include "simd/gather/gather.h"
+#include "simd/prefetch.h"
 
 /* An output this large is written past the caches. A smaller one is likely to be read from them. */
 #define STREAMED_BYTES (INT64_C(16) << 20)
@@ -57,21 +58,10 @@ INLINE void store_element(void *array, i64 index, i64 size, u64 bits) {
     FOR_SIZE(size, store_sized, array, index, bits);
 }
 
-/* Asks for the line that lies `bytes` past `from`, which need not be inside any object. */
-INLINE void prefetch_to_write(const void *from, i64 bytes) {
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave its array */
-    __builtin_prefetch((const void *)((uintptr_t)from + (uintptr_t)bytes), 1);
-}
-
 /* How far ahead a pass reads whose stores would otherwise hold back the hardware's prefetcher. */
 enum {
     READ_AHEAD_BYTES = 2048
 };
-
-INLINE void prefetch_to_read(const void *from, i64 bytes) {
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave its array */
-    __builtin_prefetch((const void *)((uintptr_t)from + (uintptr_t)bytes));
-}
 
 /* Takes the page faults of memory that is about to be written. It overwrites some of the bytes. */
 static inline void touch_pages(char *memory, int64_t bytes) {

@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "common/key.h"
+#include "simd/prefetch.h"
 
 #if defined(__AVX512BW__)
 #define VEC_BITS 512
@@ -99,12 +100,6 @@ INLINE void vec_store(void *to, vec lanes) {
 /* For a loop that does little but read. It takes this much to keep the last cache busy while some
  * lines come from memory, and much more would not stay in the first. */
 #define STREAM_PREFETCH_BYTES 12288
-
-/* Asks for the line that lies `bytes` past `from`, which need not be inside any object. */
-INLINE void vec_prefetch(const void *from, i64 bytes) {
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave its array */
-    __builtin_prefetch((const void *)((uintptr_t)from + (uintptr_t)bytes));
-}
 
 /* Reads only `count` keys, up to VEC_LANES. The other lanes come from `rest`. */
 INLINE vec vec_load_first(const void *from, size_t count, vec rest) {

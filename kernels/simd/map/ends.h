@@ -18,7 +18,7 @@ static const void *load(const struct step *step, const void *elements, i64 ahead
     const struct element_format format = step->format;
     const i64 bytes = (i64)count * (format.bits / 8);
     for (i64 at = 0; ahead_bytes && at < bytes; at += LINE_BYTES)
-        vec_prefetch((const char *)elements + at, ahead_bytes);
+        prefetch_to_read((const char *)elements + at, ahead_bytes);
     /* Integers are always copied: a divisor that the client changed after its check would trap. */
     if (format.kind != KIND_FLOAT)
         widen_integers(format, elements, count, block->integers);

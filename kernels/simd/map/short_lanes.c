@@ -65,7 +65,7 @@ static const void *load(const struct step *step, const void *elements, i64 ahead
     const i64 size = format.bits / 8;
     const u8 *bytes = elements;
     for (i64 at = 0; ahead_bytes && at < count * size; at += LINE_BYTES)
-        vec_prefetch(bytes + at, ahead_bytes);
+        prefetch_to_read(bytes + at, ahead_bytes);
     if (format.kind == KIND_BOOL) {
         for (int at = 0; at < count; at++)
             lanes[at] = bytes[at] != 0;

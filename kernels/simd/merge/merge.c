@@ -28,7 +28,7 @@ INLINE vec unfolded(vec bits, struct merge_coding coding) {
 }
 
 INLINE vec load_keys(const key_word *elements, struct merge_coding coding) {
-    vec_prefetch(elements, PREFETCH_BYTES);
+    prefetch_to_read(elements, PREFETCH_BYTES);
     return vec_biased(unfolded(vec_load(elements), coding) ^ coding.flip);
 }
 
@@ -59,7 +59,7 @@ void SIMD_NAME(merge)(void *output, struct sorted_run one, struct sorted_run oth
         merge_columns(block, BLOCK_LEVELS);
         merge_lanes(block, BLOCK_LEVELS, LANE_LEVELS, false);
         UNROLLED for (int at = 0; at < BLOCK_VECTORS; at++, next += VEC_LANES) {
-            vec_prefetch(next, PREFETCH_BYTES);
+            prefetch_to_read(next, PREFETCH_BYTES);
             vec_store(next, unfolded(vec_biased(block[at]) ^ coding.flip, coding));
         }
     }

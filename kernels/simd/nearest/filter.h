@@ -66,7 +66,7 @@ INLINE void filter_tile(int count, const struct panel *panel, int first, i64 gro
         for (int column = 0; column < TILE_COLUMNS; column++) {
             const u32 *words = &panel->codes[group][first + column * VEC_LANES];
             if (column * VEC_BYTES % 64 == 0)
-                vec_prefetch(words, PREFETCH_BYTES);
+                prefetch_to_read(words, PREFETCH_BYTES);
             codes[column] = vec_load(words);
         }
 #pragma GCC unroll 6
@@ -114,7 +114,7 @@ static void apply_filters(const struct panel *panel, i64 groups, const struct qu
 static u64 pack_mask(const u8 *mask, i64 count) {
     u64 bits = 0;
     i64 at = 0;
-    vec_prefetch(mask, MASK_PREFETCH_BYTES);
+    prefetch_to_read(mask, MASK_PREFETCH_BYTES);
 #if VEC_BYTES == 64
     if (count == PANEL_VECTORS)
         return _mm512_cmpneq_epu8_mask((vec_raw)vec_load(mask), (vec_raw){0});

@@ -146,7 +146,7 @@ INLINE void sum_leaves(bool is_distance, int rows, const real *one, i64 stride, 
     for (; at + SCORE_LANES <= count; at += SCORE_LANES) {
         UNROLLED for (int row = 0; prefetches && row < rows; row++)
             UNROLLED for (i64 line = 0; line < SCORE_LANES * (i64)sizeof(real); line += LINE_BYTES)
-                vec_prefetch(one + row * stride + at, ahead + line);
+                prefetch_to_read(one + row * stride + at, ahead + line);
         add_terms(is_distance, rows, one + at, stride, other + at, lanes);
     }
     if (at < count) {
@@ -233,7 +233,7 @@ INLINE const real *read_dimension(const struct panel_place *panel, i64 dimension
         return room;
     }
     for (i64 at = 0; at <= PANEL_VECTORS * size; at += LINE_BYTES)
-        vec_prefetch(from, DIMENSIONS_AHEAD * shape->stride * size + at);
+        prefetch_to_read(from, DIMENSIONS_AHEAD * shape->stride * size + at);
     if (size == sizeof(real))
         return (const real *)from;
     widen_elements(shape->format, from, 1, PANEL_VECTORS, room);

@@ -134,7 +134,7 @@ INLINE void absorb_lines(reduce_setup setup, struct band band, size_t height,
         UNROLLED for (size_t line = 0; line < BAND_LINES; line++) {
             if (column % LINE_LENGTH != 0 || line >= band.height)
                 break;
-            vec_prefetch(band_at(band, line, column), distance);
+            prefetch_to_read(band_at(band, line, column), distance);
         }
         absorb_columns(setup, band, totals, column);
     }
@@ -171,7 +171,7 @@ INLINE struct lanes weave_columns(reduce_setup setup, struct band band, size_t c
         UNROLLED for (size_t at = 0; at < WOVEN_STRANDS; at++) {
             if (at > 0 && line + at >= band.height)
                 break;
-            vec_prefetch(from, WOVEN_PREFETCH_BYTES);
+            prefetch_to_read(from, WOVEN_PREFETCH_BYTES);
             pack elements = whole ? pack_load((const element *)from, VEC_LANES)
                                   : load_at_edge(setup, band, line + at, column);
             set_chain(strands, at, absorb(setup, chain_at(strands, at), elements, vec_splat(0)));

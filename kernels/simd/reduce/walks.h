@@ -127,7 +127,7 @@ INLINE struct lanes fold_chains(reduce_setup setup, struct chains *chains, size_
 INLINE void absorb_round(reduce_setup setup, struct chains *chains, const element *from,
                          vec positions) {
     UNROLLED for (size_t at = 0; at < ROUND_LENGTH; at += LINE_LENGTH)
-        vec_prefetch(from + at, STREAM_PREFETCH_BYTES);
+        prefetch_to_read(from + at, STREAM_PREFETCH_BYTES);
 #ifdef COUNTS
     if (only_counts(setup)) {
         pack counts = {0};
@@ -165,7 +165,7 @@ INLINE struct skim skim_block(reduce_setup setup, const element *from, size_t le
 #pragma GCC unroll 1
     for (; length >= CHAINS * PACK_LANES; length -= CHAINS * PACK_LANES) {
         UNROLLED for (size_t at = 0; at < CHAINS * PACK_LANES; at += LINE_LENGTH)
-            vec_prefetch(from + at, STREAM_PREFETCH_BYTES);
+            prefetch_to_read(from + at, STREAM_PREFETCH_BYTES);
         UNROLLED for (size_t chain = 0; chain < CHAINS; chain++, from += PACK_LANES) skim =
             skim_pack(setup, skim, pack_load(from, PACK_LANES));
     }
@@ -281,7 +281,7 @@ INLINE void walk_rows(reduce_setup setup, struct row_batch rows, struct totals t
     vec group_firsts[WORDS] = {0}, group_seconds[WORDS] = {0};
     for (size_t row = 0; row < rows.count; row++) {
         const element *from = data + batch_row_start(&rows, row);
-        vec_prefetch(from, STREAM_PREFETCH_BYTES);
+        prefetch_to_read(from, STREAM_PREFETCH_BYTES);
         struct lanes total = fold_row(setup, from, batch_row_length(&rows, row), rows.end);
         group_firsts[row % WORDS] = total.first;
         if (uses_second(setup))

@@ -34,7 +34,7 @@ INLINE bool suits_lanes(const struct reducer *reducer) {
 static const void *widen(const struct reducer *reducer, const char *from, i64 stride, i64 count,
                          union segment *to) {
     for (i64 at = 0; stride == 1 && at < count * (reducer->input.bits / 8); at += 64)
-        vec_prefetch(from + at, STREAM_PREFETCH_BYTES);
+        prefetch_to_read(from + at, STREAM_PREFETCH_BYTES);
     union segment packed;
     const i64 size = reducer->input.bits / 8;
     const bool are_lanes = size == sizeof(u64) && !reducer_has(*reducer, REDUCE_SKIP_NAN);
@@ -60,7 +60,7 @@ static void narrow(const struct reducer *reducer, const void *from, double tiles
     union segment narrowed;
     streams = streams && stride == 1 && count == SCAN_SEGMENT;
     for (i64 at = 0; !streams && stride == 1 && at < count * (reducer->result.bits / 8); at += 64)
-        vec_prefetch(to + at, OUTPUT_PREFETCH_BYTES);
+        prefetch_to_read(to + at, OUTPUT_PREFETCH_BYTES);
     void *place = streams ? (void *)&narrowed : to;
     if (reducer_is_ordered(*reducer))
         narrow_floats(reducer->result, from, tiles, count, place, stride);
@@ -225,7 +225,7 @@ static bool across_lanes(const struct reducer *reducer, const struct scan_part *
         union segment wide;
         const char *from = (const char *)part->input + line * part->stride * size;
         for (i64 at = 0; part->column_stride == 1 && at < columns * size; at += 64)
-            vec_prefetch(from + at, 4 * part->stride * size);
+            prefetch_to_read(from + at, 4 * part->stride * size);
         const void *lanes = widen(reducer, from, part->column_stride, columns, &wide);
         faults |= scan_line(reducer, lanes, &wide, columns, state);
         if (reducer_is_ordered(*reducer))

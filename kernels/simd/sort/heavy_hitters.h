@@ -58,7 +58,7 @@ INLINE void count_each(const key_word *places, size_t count, u32 *restrict histo
                        const char *upcoming) {
     size_t part = count / WINDOW_COPIES / TURNS_PER_PREFETCH * TURNS_PER_PREFETCH;
     for (size_t at = 0; at < part; at += TURNS_PER_PREFETCH) {
-        vec_prefetch(upcoming, (i64)(at * WINDOW_COPIES * sizeof *places));
+        prefetch_to_read(upcoming, (i64)(at * WINDOW_COPIES * sizeof *places));
         UNROLLED for (size_t turn = 0; turn < TURNS_PER_PREFETCH; turn++) {
             UNROLLED for (size_t copy = 0; copy < WINDOW_COPIES; copy++) {
                 u32 *own = histogram + copy * stride;

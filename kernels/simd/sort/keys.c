@@ -10,7 +10,7 @@ INLINE void encode_each(key_word *keys, const key_word *elements, size_t count,
                         struct key_order order, bool tied, ptrdiff_t ahead, vec *fractions) {
     size_t at = 0;
     for (; at + VEC_LANES <= count; at += VEC_LANES) {
-        vec_prefetch(elements + at, ahead);
+        prefetch_to_read(elements + at, ahead);
         vec these = vec_load(elements + at);
         vec_store(keys + at,
                   encode_lanes(fractions ? squeeze_wholes(these, fractions) : these, order, tied));
@@ -82,7 +82,7 @@ INLINE size_t count_first_copies(const key_word *elements, size_t count, ptrdiff
     for (; at + TREND_GROUP <= count; at += TREND_GROUP) {
         vec changes = {0};
         UNROLLED for (size_t part = 0; part < TREND_GROUP; part += VEC_LANES) {
-            vec_prefetch(elements + at + part, ahead);
+            prefetch_to_read(elements + at + part, ahead);
             changes |= vec_load(elements + at + part) ^ first;
         }
         if (vec_any(changes))
@@ -99,7 +99,7 @@ INLINE unsigned find_trends(const key_word *elements, size_t count, struct key_o
     seen.ties = vec_splat(tied && at > 1);
     for (; at + TREND_GROUP <= count; at += TREND_GROUP) {
         UNROLLED for (size_t part = 0; part < TREND_GROUP; part += VEC_LANES) {
-            vec_prefetch(elements + at + part, ahead);
+            prefetch_to_read(elements + at + part, ahead);
             vec keys = encode_lanes(vec_load(elements + at + part), order, tied);
             note_trends(&seen, vec_shuffle(earlier, keys, vec_iota() + (VEC_LANES - 1)), keys,
                         tied);
@@ -181,7 +181,7 @@ static void zip(void *zipped, const void *keys, const void *tags, u64 first_tag,
         vec these = vec_load((const key_word *)keys + at), theirs = counted;
         if (tags) {
             const char *from = (const char *)tags + at * sizeof(key_word);
-            vec_prefetch(from, KEYS_AHEAD_BYTES);
+            prefetch_to_read(from, KEYS_AHEAD_BYTES);
             theirs = at + VEC_LANES <= count ? vec_load(from)
                                              : vec_load_first(from, count - at, counted);
         }

@@ -128,8 +128,8 @@ INLINE void move_across(struct row_move move, bool outward, size_t size) {
         const size_t at = next + SQUARE_SIDE <= move.length ? next : move.length - SQUARE_SIDE;
         char *place = move.apart + (ptrdiff_t)at * move.stride;
         UNROLLED for (i64 ahead = PREFETCH_PLACES; ahead < PREFETCH_PLACES + SQUARE_SIDE; ahead++) {
-            vec_prefetch(place + move.starts[0] * (i64)size, ahead * move.stride);
-            vec_prefetch(place + move.starts[move.rows - 1] * (i64)size, ahead * move.stride);
+            prefetch_to_read(place + move.starts[0] * (i64)size, ahead * move.stride);
+            prefetch_to_read(place + move.starts[move.rows - 1] * (i64)size, ahead * move.stride);
         }
         for (size_t row = 0; row < move.rows; row += starts_square[row] ? SQUARE_SIDE : 1) {
             char *own = move.packed + (row * move.length + at) * size;
@@ -285,7 +285,7 @@ static void join(void *joined, const struct item_run *run, i64 start, size_t cou
         const char *later = cold ? run[PREFETCH_RUNS].items : from;
         size_t bytes = (size_t)((run[1].start < end ? run[1].start : end) - start) * size;
         for (size_t at = 0; at < bytes; at += LINE_BYTES) {
-            vec_prefetch(later, (i64)at);
+            prefetch_to_read(later, (i64)at);
             for (size_t part = at; part < at + LINE_BYTES; part += VEC_BYTES)
                 vec_store(to + part, vec_load(from + part));
         }

@@ -176,14 +176,14 @@ __attribute__((noinline)) static u32 close_bin(struct scatter *scatter, u32 buck
         scatter->waiting_bin = full;
         scatter->waiting_block = block;
         for (size_t at = 0; at < bytes; at += LINE_BYTES) {
-            vec_prefetch(memory + full, (i64)at);
+            prefetch_to_read(memory + full, (i64)at);
             UNROLLED for (size_t part = 0; part < LINE_BYTES; part += VEC_BYTES)
                 vec_stream(to + at + part, vec_load(memory + empty + at + part));
         }
     } else {
         scatter->used_bytes += scatter->bin_stride;
         for (size_t at = 0; at < bytes; at += LINE_BYTES)
-            vec_prefetch(memory + used + at, PREFETCH_BINS * scatter->bin_stride);
+            prefetch_to_read(memory + used + at, PREFETCH_BINS * scatter->bin_stride);
     }
     scatter->bins[bucket].end = empty + (u32)bytes;
     return empty;
@@ -206,7 +206,7 @@ INLINE void scatter_sized(struct scatter *scatter, const u32 *buckets, const cha
     const u32 *end = buckets + count;
     for (; end - buckets >= ITEMS_PER_PREFETCH;
          buckets += ITEMS_PER_PREFETCH, items += ITEMS_PER_PREFETCH * size) {
-        vec_prefetch(scatter->upcoming, (buckets - end) * scatter->upcoming_size);
+        prefetch_to_read(scatter->upcoming, (buckets - end) * scatter->upcoming_size);
         UNROLLED for (size_t at = 0; at < ITEMS_PER_PREFETCH; at++)
             scatter_item(scatter, bins, memory, buckets[at], items + at * size, size);
     }

@@ -9,7 +9,7 @@
 /* For a loop that takes a stretch of elements at a time. */
 INLINE void prefetch_past(const void *elements, i64 bytes) {
     for (i64 at = 0; at < bytes; at += LINE_BYTES)
-        vec_prefetch((const char *)elements + at, STREAM_PREFETCH_BYTES);
+        prefetch_to_read((const char *)elements + at, STREAM_PREFETCH_BYTES);
 }
 
 /* Gives the elements themselves if they are f64, and otherwise `room`, which it fills. */

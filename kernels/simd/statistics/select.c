@@ -86,7 +86,7 @@ INLINE size_t encode_words(key_word *keys, const key_word *words, size_t count,
     size_t at = 0;
 #pragma GCC unroll 2
     for (; at + VEC_LANES <= count; at += VEC_LANES) {
-        vec_prefetch(words + at, STREAM_PREFETCH_BYTES);
+        prefetch_to_read(words + at, STREAM_PREFETCH_BYTES);
         vec these = key_encode_lanes(vec_load(words + at), order);
         vec_store(keys + at, these);
         numbers =
@@ -132,7 +132,7 @@ INLINE size_t cut_words(key_word *kept, const key_word *words, size_t count, str
         load_block(block, words + at);
         UNROLLED for (size_t row = 0; row < BLOCK_VECTORS; row++) {
             if (row * VEC_BYTES % LINE_BYTES == 0)
-                vec_prefetch(words + at + row * VEC_LANES, STREAM_PREFETCH_BYTES);
+                prefetch_to_read(words + at + row * VEC_LANES, STREAM_PREFETCH_BYTES);
             block[row] = comparable(key_encode_lanes(block[row], order));
             ends[row] = comparable(vec_splat(0));
         }

@@ -66,7 +66,7 @@ INLINE struct moments measure_points(const u64 *points, size_t count, u64 sign,
         UNROLLED for (size_t at = 0; at < LEAF_VECTORS; at++) {
             const u64 *from = points + done + at * VEC_LANES;
             if (at * VEC_BYTES % LINE_BYTES == 0)
-                vec_prefetch(from, STREAM_PREFETCH_BYTES);
+                prefetch_to_read(from, STREAM_PREFETCH_BYTES);
             float_vec distances =
                 distances_of(vec_load(from), vec_splat(pivot), sign, &skipped, kind);
             sums[at] += distances;
@@ -74,7 +74,7 @@ INLINE struct moments measure_points(const u64 *points, size_t count, u64 sign,
         }
     }
     if (done < count)
-        vec_prefetch(points + done, STREAM_PREFETCH_BYTES);
+        prefetch_to_read(points + done, STREAM_PREFETCH_BYTES);
     /* With masked loads, the number of vectors depends on no row's length, and is not missed. */
     UNROLLED for (size_t at = 0; at < LEAF_VECTORS; at++) {
         size_t left = count - done < VEC_LANES ? count - done : VEC_LANES;

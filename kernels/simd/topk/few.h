@@ -82,7 +82,7 @@ INLINE void find_group_minima(struct few *few, key_word *keys, const key_word *e
     for (size_t group = 0; group < groups; group += VEC_LANES) {
         vec best = vec_splat(KEY_MAX);
         for (size_t at = group; at < count; at += groups) {
-            vec_prefetch(elements + at, PREFETCH_BYTES);
+            prefetch_to_read(elements + at, PREFETCH_BYTES);
             vec these = at + VEC_LANES <= count ? tied_keys(vec_load(elements + at), order)
                                                 : last_keys(elements + at, count - at, order);
             vec_store(keys + at, these);
@@ -108,7 +108,7 @@ static bool pick_few(u32 *winners, const void *elements, size_t count, size_t k,
     struct few few;
     size_t groups = (k + k / 2 + VEC_LANES - 1) / VEC_LANES * VEC_LANES;
     if (count <= ALWAYS_COUNTED || count <= groups + k / 2) {
-        vec_prefetch(elements, PREFETCH_BYTES);
+        prefetch_to_read(elements, PREFETCH_BYTES);
         encode_few(&few, elements, count, *order);
         rank_few(winners, &few, NULL, k, sorted);
         return true;

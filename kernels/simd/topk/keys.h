@@ -40,7 +40,7 @@ INLINE struct key_range encode_keys(key_word *keys, const key_word *elements, si
     for (size_t at = last + VEC_LANES; at < whole_groups(count); at += VEC_LANES)
         vec_store(keys + at, vec_splat(KEY_MAX));
     for (size_t at = 0; at < last; at += VEC_LANES) {
-        vec_prefetch(elements + at, PREFETCH_BYTES);
+        prefetch_to_read(elements + at, PREFETCH_BYTES);
         vec these = tied_keys(vec_load(elements + at), order);
         vec_store(keys + at, these);
         lowest = vec_min(lowest, these);

@@ -34,7 +34,7 @@ static void write_values(const struct destination *restrict to, const struct can
     const key_word *elements = from->elements;
     size_t at = 0, count = from->count;
     for (; to->step == 1 && at + VEC_LANES <= count; at += VEC_LANES) {
-        vec_prefetch(values + at, STREAM_PREFETCH_BYTES);
+        prefetch_to_read(values + at, STREAM_PREFETCH_BYTES);
         vec_store(values + at, vec_load(elements + at));
     }
     for (; at < count; at++)
@@ -44,7 +44,7 @@ static void write_values(const struct destination *restrict to, const struct can
 INLINE void write_indices(i64 *restrict to, i64 first_index, const u32 *positions, size_t count) {
     size_t at = 0;
     for (; at + 8 <= count; at += 8) {
-        vec_prefetch(to + at, STREAM_PREFETCH_BYTES);
+        prefetch_to_read(to + at, STREAM_PREFETCH_BYTES);
         for (size_t item = 0; item < 8; item++)
             to[at + item] = first_index + positions[at + item];
     }

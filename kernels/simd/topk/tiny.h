@@ -32,7 +32,7 @@ INLINE void transpose_across(struct lineup *restrict lineup, const struct tiny_r
     for (size_t at = 0; at < lineup->longest; at += VEC_LANES) {
         vec square[VEC_LANES], zipped[VEC_LANES];
         UNROLLED for (size_t lane = 0; lane < VEC_LANES; lane++) {
-            vec_prefetch(input + starts[lane] + at, tiny->span_bytes);
+            prefetch_to_read(input + starts[lane] + at, tiny->span_bytes);
             square[lane] = vec_load(input + starts[lane] + at);
         }
         UNROLLED for (int level = 0; level < __builtin_ctz(VEC_LANES); level++) {

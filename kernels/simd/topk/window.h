@@ -102,7 +102,7 @@ INLINE u64 group_bits(const key_word *group, struct key_window window, bool fold
 INLINE void prefetch_group(const key_word *group) {
 #pragma GCC unroll 8
     for (size_t line = 0; line < GROUP_LENGTH; line += LINE_LENGTH)
-        vec_prefetch(group + line, STREAM_PREFETCH_BYTES);
+        prefetch_to_read(group + line, STREAM_PREFETCH_BYTES);
 }
 
 /* The bits of the elements after the last whole group, of which there are some. */
